@@ -1,0 +1,1 @@
+"""Log text: its stored format, and how it is sealed and read."""

@@ -1,0 +1,114 @@
+"""The stored format: a skippable zstd frame with the stamps, then a plain zstd frame with the log's own bytes.
+
+docs/architecture.md has the layout. Every version that was ever written must stay readable.
+"""
+
+import struct
+import threading
+import zlib
+from itertools import accumulate, pairwise
+
+import zstandard
+
+from archiver.errors import DamagedError
+from archiver.logs.lines import Lines
+from archiver.records import Block, Span
+
+FORMAT_VERSION = 1
+BLOCK_SIZE = 1 << 20  # large enough to compress well, small enough to read for one line
+
+_SKIPPABLE_MAGIC = 0x184D2A5A
+_SIGNATURE = b"EXAR"
+_FRAME = struct.Struct("<II")  # magic, length of what follows
+_HEADER = struct.Struct("<4sBBQQIIq")  # signature, version, flags, position, lines before, size, stamps, first stamp
+_CRC = struct.Struct("<I")
+_CONTINUES = 1
+_WORD = 2**64
+
+
+class _Codecs(threading.local):
+    """A zstd context is costly to make and must not be shared between threads."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def encode(lines: Lines, position: int, lines_before: int) -> Block:
+    stamps = lines.stamps
+    flags = _CONTINUES if lines.continues else 0
+    header = _HEADER.pack(
+        _SIGNATURE, FORMAT_VERSION, flags, position, lines_before, len(lines.text), len(stamps), stamps[0]
+    )
+    index = header + _pack_deltas(stamps)
+    text = _codecs.compressor.compress(lines.text)
+    checksum = _CRC.pack(zlib.crc32(text, zlib.crc32(index)))
+    data = b"".join((_FRAME.pack(_SKIPPABLE_MAGIC, len(index) + _CRC.size), index, checksum, text))
+    return Block(Span(position, len(lines.text), lines_before, lines.begun, min(stamps), max(stamps)), data)
+
+
+def decode(block: Block) -> Lines:
+    index, text = _open(block)
+    _, _, flags, _, _, _, count, first = _HEADER.unpack_from(index)
+    stamps = _unpack_deltas(index[_HEADER.size :], first, count)
+    return Lines(_decompress(text, block.span.size), stamps, bool(flags & _CONTINUES))
+
+
+def decode_text(block: Block) -> bytes:
+    """The text alone, for a reader that has no use for stamps."""
+    return _decompress(_open(block)[1], block.span.size)
+
+
+def check(block: Block) -> None:
+    _open(block)
+
+
+def _open(block: Block) -> tuple[bytes, bytes]:
+    data, span = block.data, block.span
+    if len(data) < _FRAME.size + _HEADER.size + _CRC.size:
+        raise DamagedError("a block is cut short")
+    magic, length = _FRAME.unpack_from(data)
+    signature, version, _, position, lines_before, size, _, _ = _HEADER.unpack_from(data, _FRAME.size)
+    if (magic, signature) != (_SKIPPABLE_MAGIC, _SIGNATURE):
+        raise DamagedError("a block does not start with its signature")
+    if version != FORMAT_VERSION:
+        raise DamagedError(f"a block has format version {version}, which needs a newer archiver or is damage")
+    end = _FRAME.size + length
+    index, checksum, text = data[_FRAME.size : end - _CRC.size], data[end - _CRC.size : end], data[end:]
+    if len(index) < _HEADER.size or checksum != _CRC.pack(zlib.crc32(text, zlib.crc32(index))):
+        raise DamagedError("a block fails its checksum")
+    if (position, lines_before, size) != (span.position, span.lines_before, span.size):
+        raise DamagedError("a block is not the one that the catalog lists at its place")
+    return index, text
+
+
+def _decompress(frame: bytes, size: int) -> bytes:
+    try:
+        if zstandard.frame_content_size(frame) == size:
+            return _codecs.decompressor.decompress(frame)
+    except zstandard.ZstdError as error:
+        raise DamagedError(f"a block does not decompress: {error}") from None
+    raise DamagedError("a block has the wrong size")
+
+
+def _pack_deltas(stamps: list[int]) -> bytes:
+    if len(stamps) == 1:
+        return b""
+    words = struct.pack(f"<{len(stamps) - 1}Q", *[(later - earlier) % _WORD for earlier, later in pairwise(stamps)])
+    # Byte planes put the deltas' high bytes, nearly all zero, side by side. A flush gives each its own code table.
+    packer = _codecs.compressor.compressobj(len(words))
+    planes = [packer.compress(words[n::8]) + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) for n in range(8)]
+    return b"".join(planes) + packer.flush()
+
+
+def _unpack_deltas(packed: bytes, first: int, count: int) -> list[int]:
+    if count == 1:
+        return [first]
+    deltas = count - 1
+    planes, words = _decompress(packed, 8 * deltas), bytearray(8 * deltas)
+    for n in range(8):
+        words[n::8] = planes[n * deltas : (n + 1) * deltas]
+    return list(accumulate(struct.unpack(f"<{deltas}q", words), initial=first))

@@ -1,0 +1,48 @@
+"""Objects as files under a folder."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from archiver.errors import StorageError
+from archiver.files import write_durably
+
+
+class FolderStorage:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.location = str(root)
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._translated():
+            write_durably(self._path(key), data)
+
+    def get(self, key: str, offset: int = 0, length: int | None = None) -> bytes | None:
+        with self._translated(), contextlib.suppress(FileNotFoundError), self._path(key).open("rb") as file:
+            file.seek(offset)
+            return file.read(length)
+        return None
+
+    def delete(self, key: str) -> None:
+        with self._translated():
+            self._path(key).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            for folder in Path(key).parents[:-1]:
+                (self._root / folder).rmdir()
+
+    def _path(self, key: str) -> Path:
+        if {"", ".", ".."} & set(key.split("/")):
+            raise ValueError(f"{key!r} is not an object key")
+        return self._root / key
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else error
+            raise StorageError(
+                f"Cannot use the storage folder {self._root}: {cause}. "
+                "Check its permissions and free space, or choose another with --storage."
+            ) from error

@@ -1,0 +1,16 @@
+from typing import Protocol
+
+
+class Storage(Protocol):
+    """Every call blocks, and raises `StorageError` while the storage is away. Keys are relative to its prefix."""
+
+    location: str
+
+    def put(self, key: str, data: bytes) -> None:
+        """When this returns, the object is there whole and durably. No reader ever sees a part of it."""
+
+    def get(self, key: str, offset: int = 0, length: int | None = None) -> bytes | None:
+        """The object or a range of it, shorter if it ends sooner. None if there is no such object."""
+
+    def delete(self, key: str) -> None:
+        """Deleting what is not there is no error."""

@@ -1,0 +1,89 @@
+"""Small tools for code that waits and retries."""
+
+import asyncio
+import contextlib
+import logging
+import random
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Backoff:
+    """Growing pauses, with jitter so that the streams cut by one outage do not all return at once."""
+
+    def __init__(self, first: float, longest: float) -> None:
+        self._first, self._longest = first, longest
+        self._next = first
+
+    def reset(self) -> None:
+        self._next = self._first
+
+    async def wait(self, at_least: float = 0) -> None:
+        pause, self._next = self._next, min(self._next * 2, self._longest)
+        await asyncio.sleep(max(at_least, pause * random.uniform(0.5, 1)))
+
+
+class Signal:
+    """Wakes whoever waits at the moment that it fires."""
+
+    def __init__(self) -> None:
+        self._event = asyncio.Event()
+
+    def fire(self) -> None:
+        self._event.set()
+        self._event.clear()
+
+    async def wait(self, timeout: float | None = None) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._event.wait()
+
+    async def until(self, condition: Callable[[], object], timeout: float | None = None) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while not condition():
+                    await self._event.wait()
+        return bool(condition())
+
+
+class Outage:
+    """Logs a failure when it begins and when it is over, not at each retry."""
+
+    def __init__(self, logger: logging.Logger, what: str) -> None:
+        self._logger, self._what = logger, what
+        self.ongoing = False
+
+    def failed(self, error: Exception) -> None:
+        if not self.ongoing:
+            self._logger.warning("%s is interrupted and will be retried. %s", self._what, error)
+        self.ongoing = True
+
+    def worked(self) -> None:
+        if self.ongoing:
+            self._logger.info("%s works again", self._what)
+        self.ongoing = False
+
+
+async def in_thread(function: Callable[..., T], *args: Any) -> T:
+    """Like `asyncio.to_thread`, but a call that hangs neither fills a shared pool nor holds up the exit."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(function(*args))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+async def cancel(*tasks: asyncio.Task[Any]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

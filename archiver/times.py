@@ -1,0 +1,61 @@
+"""Points in time are integer nanoseconds since the epoch: a float or a datetime would round a log's stamps."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache
+
+SECOND = 1_000_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LARGEST = 2**63 - 1
+_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:\.(\d+))?([Zz]|[-+ ]\d\d:\d\d)", re.ASCII)
+_NUMBER = re.compile(r"\d{1,20}(\.\d{1,20})?", re.ASCII)
+_MILLISECONDS_ABOVE = 10**11
+
+
+def now() -> int:
+    return time.time_ns()
+
+
+def parse_time(text: str) -> int:
+    """RFC 3339, clamped to what a database can hold. A space may stand for the `+` that a URL swallowed."""
+    match = _RFC_3339.fullmatch(text)
+    if not match:
+        raise ValueError(f"{text!r} is not an RFC 3339 time")
+    seconds, fraction, zone = match.groups("")
+    whole = datetime.fromisoformat(seconds + zone.upper().replace(" ", "+")) - _EPOCH
+    return _clamp(whole // timedelta(seconds=1) * SECOND + int(fraction[:9].ljust(9, "0")))
+
+
+def parse_moment(text: str) -> int:
+    """A time as a user gives it: RFC 3339, epoch seconds or epoch milliseconds."""
+    if _NUMBER.fullmatch(text):
+        number = Decimal(text)
+        return _clamp(int(number * (SECOND // 1000 if number > _MILLISECONDS_ABOVE else SECOND)))
+    try:
+        return parse_time(text)
+    except ValueError:
+        raise ValueError("give RFC 3339 with a zone (2026-01-31T12:00:00Z), epoch seconds or milliseconds") from None
+
+
+def format_stamp(at: int) -> str:
+    """Nine fraction digits, as the kubelet writes a line's stamp."""
+    seconds, nanoseconds = divmod(at, SECOND)
+    return f"{format_seconds(seconds)}.{nanoseconds:09d}Z"
+
+
+def format_time(at: int) -> str:
+    return format_stamp(at) if at % SECOND else f"{format_seconds(at // SECOND)}Z"
+
+
+@lru_cache(maxsize=1024)
+def format_seconds(seconds: int) -> str:
+    return f"{_EPOCH + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%S}"
+
+
+def _clamp(at: int) -> int:
+    return max(-_LARGEST, min(_LARGEST, at))
