@@ -1,0 +1,182 @@
+"""Real Kubernetes, PostgreSQL and MinIO, from `testbed/testbed`. Each test gets names of its own in them."""
+
+import contextlib
+import json
+import os
+import secrets
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import boto3
+import httpx
+import psycopg
+import pytest
+
+from archiver.times import now, parse_time
+from tests.support.waiting import eventually
+
+SCRIPT = Path(__file__).parents[2] / "testbed" / "testbed"
+NODE = "localhost"
+
+
+def _unique_name():
+    return f"test{secrets.token_hex(5)}"
+
+
+def _output(*command, env=None, stdin=None):
+    done = subprocess.run(command, env={**os.environ, **(env or {})}, input=stdin, capture_output=True, check=False)
+    assert done.returncode == 0, f"{shlex.join(map(str, command))}: {done.stderr.decode(errors='replace')}"
+    return done.stdout
+
+
+class Testbed:
+    """`env` has only the testbed's own variables, and is not put into this process's environment."""
+
+    __test__ = False
+
+    def __init__(self):
+        _output(SCRIPT, "up")
+        assignments = (word.split("=", 1) for word in shlex.split(_output(SCRIPT, "env").decode()) if word != "export")
+        self.env = {name: Template(value).substitute(os.environ) for name, value in assignments}
+        self.kubeconfig, self.pod_logs = Path(self.env["KUBECONFIG"]), Path(self.env["TESTBED_POD_LOGS"])
+        self.image, self.node = self.env["TESTBED_IMAGE"], NODE
+
+    def kubectl(self, *args, stdin=None):
+        return _output("kubectl", *args, env=self.env, stdin=stdin)
+
+    def stop(self, service):
+        """Kills the service and keeps it down."""
+        _output(SCRIPT, "stop", service)
+
+    def start(self, service):
+        _output(SCRIPT, "start", service)
+        self.wait_until_ready(service)
+
+    @contextlib.contextmanager
+    def stopped(self, service):
+        self.stop(service)
+        try:
+            yield
+        finally:
+            self.start(service)
+
+    def wait_until_ready(self, service):
+        """For the services that are not named here, it waits only for the API server."""
+        began = now()
+
+        def ready():
+            match service:
+                case "postgres":
+                    return self.sql("SELECT 1")
+                case "minio":
+                    return httpx.get(f"{self.env['AWS_ENDPOINT_URL']}/minio/health/cluster").is_success
+                case "kubelet":
+                    lease = json.loads(self.kubectl("--namespace=kube-node-lease", "get", "lease", NODE, "-ojson"))
+                    return parse_time(lease["spec"]["renewTime"]) > began
+                case _:
+                    return self.kubectl("get", "--raw", "/readyz")
+
+        eventually(ready, 90, retry_on=(AssertionError, psycopg.OperationalError, httpx.TransportError))
+
+    def sql(self, statement):
+        with psycopg.connect(self.env["TESTBED_POSTGRES"], autocommit=True) as connection:
+            return connection.execute(statement).statusmessage
+
+
+@dataclass
+class Namespace:
+    testbed: Testbed
+    name: str
+
+    def kubectl(self, *args, stdin=None):
+        return self.testbed.kubectl("--namespace", self.name, *args, stdin=stdin)
+
+    def create(self, manifest):
+        """The object as the server stored it."""
+        return json.loads(self.kubectl("create", "--filename=-", "--output=json", stdin=json.dumps(manifest).encode()))
+
+    def get(self, name, kind="pod"):
+        return json.loads(self.kubectl("get", kind, name, "--output=json"))
+
+    def container(self, script, name="main", env=None, **fields):
+        variables = [{"name": key, "value": value} for key, value in (env or {}).items()]
+        return {"name": name, "image": self.testbed.image, "command": ["sh", "-c", script], "env": variables} | fields
+
+    def run(self, name, script, labels=None, annotations=None, env=None, **spec):
+        """Creates a pod whose container `main` runs the shell script, and returns its UID. `spec` overrides."""
+        defaults = {
+            "containers": [self.container(script, env=env)],
+            "restartPolicy": "Never",
+            "terminationGracePeriodSeconds": 2,
+        }
+        metadata = {"name": name, "labels": labels, "annotations": annotations}
+        pod = self.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": defaults | spec})
+        return pod["metadata"]["uid"]
+
+    def wait(self, name, *phases, timeout=120):
+        """The pod, once it is in one of the phases."""
+
+        def reached():
+            pod = self.get(name)
+            assert pod["status"]["phase"] in phases, pod["status"]
+            return pod
+
+        return eventually(reached, timeout)
+
+    def delete(self, *names, force=False, wait=True):
+        self.kubectl("delete", "pod", *names, f"--wait={wait}", *(("--force", "--grace-period=0") if force else ()))
+
+
+@dataclass
+class Bucket:
+    name: str
+    env: dict
+    client: Any
+
+    def keys(self):
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.name)
+        return [item["Key"] for page in pages for item in page.get("Contents", ())]
+
+
+@pytest.fixture(scope="session")
+def testbed():
+    """It stays up afterwards, for the next run."""
+    return Testbed()
+
+
+@pytest.fixture
+def namespace(testbed):
+    made = Namespace(testbed, _unique_name())
+    testbed.kubectl("create", "namespace", made.name)
+    # Pods are refused until the controller manager has made this account.
+    eventually(lambda: made.get("default", "serviceaccount"), 60)
+    yield made
+    made.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
+    testbed.kubectl("delete", "namespace", made.name, "--wait=false")
+
+
+@pytest.fixture
+def postgres_url(testbed):
+    name = _unique_name()
+    testbed.sql(f"CREATE DATABASE {name}")
+    yield f"{testbed.env['TESTBED_POSTGRES'].rpartition('/')[0]}/{name}"
+    testbed.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def bucket(testbed, monkeypatch):
+    """A new bucket. Its `env` is also set in this process, for the length of the test."""
+    env = {name: value for name, value in testbed.env.items() if name.startswith("AWS_")}
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    with contextlib.closing(boto3.Session().client("s3")) as client:
+        made = Bucket(_unique_name(), env, client)
+        client.create_bucket(Bucket=made.name)
+        yield made
+        for key in made.keys():  # noqa: SIM118
+            client.delete_object(Bucket=made.name, Key=key)
+        client.delete_bucket(Bucket=made.name)
