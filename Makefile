@@ -1,0 +1,39 @@
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: help demo test test-cluster lint
+
+help:
+	@echo "make demo          archive a job on a simulated cluster, and serve its logs"
+	@echo "make test          the tests that need no root and no cluster"
+	@echo "make test-cluster  the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
+	@echo "make lint          ruff, mypy and import-linter"
+
+demo: .venv/.runtime
+	$(BIN)/archiver demo
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2
+
+# One at a time, because some of these tests stop the testbed's services.
+test-cluster: .venv/.dev
+	testbed/testbed up
+	$(BIN)/pytest -m testbed
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.runtime: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Python 3.11 is needed. Name it like this: make PYTHON=/path/to/python3.11" >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: .venv/.runtime
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
