@@ -42,6 +42,10 @@ class ClusterError(UnavailableError):
         self.retry_after = retry_after
 
 
+class RejectedError(ArchiverError):
+    """The database is there, and will not take these values."""
+
+
 class DamagedError(ArchiverError):
     """Stored bytes are missing, or are not what was written."""
 

@@ -3,7 +3,7 @@
 The spool and the database keep these as JSON, so a field is never renamed, and a new one needs a default.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -163,6 +163,17 @@ class PhaseStep:
     phase: str
     reason: str | None
     version: int
+
+
+def extend_history(history: tuple[PhaseStep, ...], step: PhaseStep) -> tuple[PhaseStep, ...]:
+    """A crash loop never stops adding steps, so a long history keeps its start and its end."""
+    if not history:
+        return (step,)
+    last = history[-1]
+    if (last.phase, last.reason) == (step.phase, step.reason):
+        return history
+    kept = history if len(history) < 200 else history[:50] + history[51:]
+    return (*kept, replace(step, at=max(step.at, last.at)))
 
 
 @dataclass(frozen=True)

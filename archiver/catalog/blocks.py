@@ -1,0 +1,51 @@
+"""Finds a log's blocks by position, line or time. Young and sealed ones come from one statement, so none is missed."""
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.tables import blocks, objects
+from archiver.catalog.views import StoredBlock, build
+from archiver.records import Span
+
+_MOST_ROWS = 1000
+
+
+def covering(database: Database, log_id: int, start: int, end: int) -> list[StoredBlock]:
+    """The blocks from the one that holds the byte at `start`, and up to `end`. A long stretch is cut short."""
+    own = blocks.c.log_id == log_id
+    first = sa.select(sa.func.max(blocks.c.position)).where(own, blocks.c.position <= start).correlate(None)
+    query = (
+        sa.select(blocks, objects.c.key)
+        .outerjoin(objects)
+        .where(own, blocks.c.position >= first.scalar_subquery(), blocks.c.position < end)
+        .order_by(blocks.c.position)
+        .limit(_MOST_ROWS)
+    )
+    with database.reading() as connection:
+        rows = connection.execute(query).all()
+    return [StoredBlock(build(Span, row), row.data, row.key, row.offset or 0, row.length) for row in rows]
+
+
+def position_of_line(database: Database, log_id: int, line: int) -> int:
+    """The start of the block in which the line begins."""
+    query = (
+        sa.select(blocks.c.position)
+        .where(blocks.c.log_id == log_id, blocks.c.lines_before < line)
+        .order_by(blocks.c.lines_before.desc(), blocks.c.position.desc())
+        .limit(1)
+    )
+    with database.reading() as connection:
+        return connection.scalar(query) or 0
+
+
+def stretch_in_time(database: Database, log_id: int, since: int | None, until: int | None) -> tuple[int, int] | None:
+    """The positions outside which no line is stamped in the period. Stamps may go backwards, so it is no more exact."""
+    query = sa.select(sa.func.min(blocks.c.position), sa.func.max(blocks.c.position + blocks.c.size))
+    query = query.where(blocks.c.log_id == log_id)
+    if since is not None:
+        query = query.where(blocks.c.max_stamp >= since)
+    if until is not None:
+        query = query.where(blocks.c.min_stamp < until)
+    with database.reading() as connection:
+        start, end = connection.execute(query).one()
+    return None if start is None else (start, end)

@@ -1,0 +1,116 @@
+"""Who is capturing, and which logs each one writes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, clock, upsert
+from archiver.catalog.tables import IS_CAPTURING, logs, owners, pods, workers
+from archiver.catalog.views import build, log_state
+from archiver.records import LogKey, LogState
+from archiver.times import HOUR, now
+
+_EVENT_LIFE = 2 * HOUR  # the API server keeps Events for one
+
+
+@dataclass(frozen=True)
+class Worker:
+    id: str
+    scope: str  # equal for workers that see the same pods
+    node: str | None  # an agent's node
+    behind: bool = False  # it holds writes that the catalog has not seen
+
+
+@dataclass(frozen=True)
+class OpenLog:
+    key: LogKey
+    worker: str | None
+    epoch: int
+    state: LogState
+    pod_deleted: bool
+
+
+@dataclass(frozen=True)
+class PresentPod:
+    uid: str
+    namespace: str
+    name: str
+
+
+def heartbeat(database: Database, worker: Worker) -> dict[Worker, int]:
+    """Every worker, with the time since it was last heard of."""
+    with database.writing() as connection:
+        at = clock(connection)
+        values = {**asdict(worker), "seen_at": at}
+        connection.execute(
+            upsert(connection, workers).values(values).on_conflict_do_update(index_elements=["id"], set_=values)
+        )
+        return {build(Worker, row): at - row.seen_at for row in connection.execute(workers.select())}
+
+
+def retire(database: Database, worker_id: str) -> None:
+    """Lets the others take over at once. An agent may not delete rows, so the heartbeat is set back."""
+    with database.writing() as connection:
+        connection.execute(workers.update().where(workers.c.id == worker_id), {"seen_at": 0})
+
+
+def forget_workers(database: Database, ids: Collection[str]) -> None:
+    with database.writing() as connection:
+        connection.execute(workers.delete().where(workers.c.id.in_(ids), workers.c.seen_at < clock(connection) - HOUR))
+
+
+def open_logs(
+    database: Database, namespaces: Sequence[str], node: str | None, but_of: Collection[str]
+) -> list[OpenLog]:
+    unclaimed = sa.or_(logs.c.worker.is_(None), logs.c.worker.not_in(but_of))
+    query = sa.select(logs, pods.c.deleted_at).join(pods).where(IS_CAPTURING, unclaimed, *_scope(namespaces, node))
+    with database.reading() as connection:
+        rows = connection.execute(query).all()
+    return [
+        OpenLog(
+            LogKey(row.pod_uid, row.container, row.attempt), row.worker, row.epoch, log_state(row), bool(row.deleted_at)
+        )
+        for row in rows
+    ]
+
+
+def begun_logs(database: Database, namespaces: Sequence[str], node: str | None) -> set[LogKey]:
+    """The logs of pods that still exist, which some worker has written to."""
+    query = sa.select(logs.c.pod_uid, logs.c.container, logs.c.attempt).join(pods)
+    query = query.where(pods.c.deleted_at.is_(None), logs.c.epoch > 0, *_scope(namespaces, node))
+    with database.reading() as connection:
+        return {LogKey(*row) for row in connection.execute(query)}
+
+
+def claim(database: Database, worker_id: str, wanted: Sequence[OpenLog]) -> list[OpenLog]:
+    """Raises the epoch of each log that nobody has claimed meanwhile, which shuts out its former writer."""
+    claimed = []
+    with database.writing() as connection:
+        for log in sorted(wanted, key=lambda each: each.key):
+            update = (
+                logs.update().filter_by(**log.key._asdict(), epoch=log.epoch, worker=log.worker).where(IS_CAPTURING)
+            )
+            if row := connection.execute(update.values(worker=worker_id, epoch=log.epoch + 1).returning(logs)).first():
+                claimed.append(OpenLog(log.key, worker_id, row.epoch, log_state(row), log.pod_deleted))
+    return claimed
+
+
+def present_pods(database: Database, namespaces: Sequence[str]) -> list[PresentPod]:
+    query = sa.select(pods.c.uid, pods.c.namespace, pods.c.name).where(pods.c.deleted_at.is_(None))
+    with database.reading() as connection:
+        return [PresentPod(*row) for row in connection.execute(query.where(*_scope(namespaces, None)))]
+
+
+def recent_objects(database: Database, namespaces: Sequence[str]) -> set[str]:
+    """The UIDs of archived pods and owners that the cluster may still hold Events for."""
+    recent = sa.or_(pods.c.deleted_at.is_(None), pods.c.deleted_at > now() - _EVENT_LIFE), *_scope(namespaces, None)
+    their_owners = sa.select(owners.c.uid).where(
+        owners.c.experiment_id.in_(sa.select(pods.c.experiment_id).where(*recent))
+    )
+    with database.reading() as connection:
+        return set(connection.scalars(sa.select(pods.c.uid).where(*recent).union(their_owners)))
+
+
+def _scope(namespaces: Sequence[str], node: str | None) -> list[sa.ColumnElement[bool]]:
+    return ([pods.c.namespace.in_(namespaces)] if namespaces else []) + ([pods.c.node == node] if node else [])

@@ -1,0 +1,109 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import contextlib
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from archiver.errors import DatabaseError, RejectedError, SettingsError, first_line
+from archiver.times import SECOND, now
+
+T = TypeVar("T")
+
+_POSTGRES_DEFAULTS = {
+    "application_name": "experiment-archiver",
+    "connect_timeout": "5",
+    # A link that dies silently must fail in seconds, not in the kernel's quarter of an hour.
+    "tcp_user_timeout": "15000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "3",
+    "keepalives_count": "3",
+}
+# A paused process must not keep rows locked against the replica that takes over from it.
+_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '8s'"
+_PARAMETERS_PER_STATEMENT = 500
+
+
+class Database:
+    def __init__(self, url: str, connections: int = 10) -> None:
+        try:
+            parsed = sa.make_url(url)
+        except (sa.exc.ArgumentError, ValueError):
+            raise SettingsError("--database is not a URL. Give postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
+        self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
+        options: dict[str, Any] = {"pool_size": connections, "max_overflow": 0, "hide_parameters": True}
+        if self.file:
+            self.location = str(self.file)
+            self.engine = sa.create_engine(parsed, connect_args={"timeout": 30, "isolation_level": None}, **options)
+            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+        else:
+            if "@" in (parsed.host or ""):
+                raise SettingsError("The password in --database holds an '@'. Write it as %40.")
+            self.location = str(sa.URL.create("postgresql", None, None, parsed.host, parsed.port, parsed.database))
+            parsed = parsed.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **parsed.query})
+            self.engine = sa.create_engine(parsed, pool_pre_ping=True, pool_timeout=10, **options)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """Each statement sees what is committed when it runs, and no transaction stays open."""
+        with self._translated(), self.engine.connect() as connection:
+            yield connection if self.file else connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self._translated(), self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _IDLE_LIMIT)
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DataError, sa.exc.IntegrityError, OverflowError) as error:
+            raise RejectedError(first_line(getattr(error, "orig", error))) from error
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            remedy = (
+                "Check its permissions and the free space, or choose another --data-dir."
+                if self.file
+                else "Check that it is up, and the address, role and password in --database."
+            )
+            cause = first_line(getattr(error, "orig", error)).rpartition(" failed: ")[2]
+            raise DatabaseError(f"Cannot use the database {self.location}: {cause}. {remedy}") from error
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    # FULL, because a batch leaves the spool as soon as it is committed.
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def lock(connection: sa.Connection, name: str) -> None:
+    """Held to the end of the transaction. On SQLite a writing transaction is alone anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(f"archiver:{name}".encode()))))
+
+
+def clock(connection: sa.Connection) -> int:
+    """The one time that all replicas agree on."""
+    if connection.dialect.name == "postgresql":
+        return int(connection.execute(sa.text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one() * SECOND)
+    return now()
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def in_groups(values: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(values)
+    while group := list(islice(rest, _PARAMETERS_PER_STATEMENT)):
+        yield group

@@ -1,0 +1,78 @@
+"""Reading experiments and their Events."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.paging import page, read_cursor
+from archiver.catalog.tables import events, experiments, owners, pods
+from archiver.catalog.views import Experiment, Page, build
+from archiver.errors import AmbiguousError, NotFoundError
+from archiver.records import EventRecord
+
+
+@dataclass(frozen=True)
+class ExperimentFilter:
+    namespace: str | None = None
+    platform: str | None = None
+    phase: str | None = None
+    since: int | None = None
+    until: int | None = None
+    prefix: str | None = None
+
+
+def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, cursor: str | None) -> Page[Experiment]:
+    column = experiments.c
+    equal = {name: value for name in ("namespace", "platform", "phase") if (value := getattr(wanted, name))}
+    query = experiments.select().filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
+    if wanted.since is not None:
+        query = query.where(column.created_at >= wanted.since)
+    if wanted.until is not None:
+        query = query.where(column.created_at < wanted.until)
+    if wanted.prefix:
+        query = query.where(column.name >= wanted.prefix, column.name < wanted.prefix + "\x7f")  # ids are ASCII
+    if cursor:
+        query = query.where(sa.tuple_(column.created_at, column.id) < _after(cursor, int, int))
+    with database.reading() as connection:
+        rows = connection.execute(query.limit(limit + 1)).all()
+    return page(rows, limit, lambda row: (row.created_at, row.id), lambda row: build(Experiment, row))
+
+
+def find_experiment(database: Database, name: str, namespace: str | None, run: int | None) -> Experiment:
+    named = experiments.c.name == name
+    with database.reading() as connection:
+        if not namespace:
+            places = sorted(connection.scalars(sa.select(experiments.c.namespace).where(named).distinct()))
+            if len(places) > 1:
+                raise AmbiguousError(
+                    f"The experiment {name!r} exists in several namespaces: {', '.join(places)}. Name the namespace."
+                )
+        query = experiments.select().where(named).order_by(experiments.c.run.desc()).limit(1)
+        query = query.filter_by(**{key: value for key, value in (("namespace", namespace), ("run", run)) if value})
+        if row := connection.execute(query).first():
+            return build(Experiment, row)
+    what = f"run {run} of the experiment {name!r}" if run else f"experiment {name!r}"
+    where = f" in the namespace {namespace!r}" if namespace else ""
+    raise NotFoundError(f"There is no {what}{where}. List the experiments to see what is archived.")
+
+
+def list_events(database: Database, experiment: Experiment, limit: int, cursor: str | None) -> Page[EventRecord]:
+    involved = sa.union(
+        *(sa.select(each.c.uid).where(each.c.experiment_id == experiment.id) for each in (pods, owners))
+    )
+    order = events.c.first_at, events.c.first_version, events.c.uid
+    # An Event's author chooses the UID that it names, so one from another namespace is not believed.
+    query = events.select().where(events.c.object_uid.in_(involved), events.c.namespace == experiment.namespace)
+    if cursor:
+        query = query.where(sa.tuple_(*order) > _after(cursor, int, int, str))
+    with database.reading() as connection:
+        rows = connection.execute(query.order_by(*order).limit(limit + 1)).all()
+    return page(
+        rows, limit, lambda row: (row.first_at, row.first_version, row.uid), lambda row: build(EventRecord, row)
+    )
+
+
+def _after(cursor: str, *types: type) -> sa.Tuple:
+    key = read_cursor(cursor, *types)
+    return sa.tuple_(*(sa.literal(part, sa.BigInteger if isinstance(part, int) else sa.Text) for part in key))

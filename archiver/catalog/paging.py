@@ -1,0 +1,36 @@
+"""Cursors: the sort key of a page's last item, in a form that callers take as opaque."""
+
+import base64
+import binascii
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from archiver.catalog.views import Page
+from archiver.errors import BadParameterError
+
+T = TypeVar("T")
+
+
+def page(
+    rows: Sequence[Any], limit: int, key: Callable[[Any], Sequence[int | str]], view: Callable[[Any], T]
+) -> Page[T]:
+    """`rows` has one more than `limit` if there is another page."""
+    last = json.dumps(list(key(rows[limit - 1])), separators=(",", ":")) if len(rows) > limit else None
+    return Page(
+        [view(row) for row in rows[:limit]], last and base64.urlsafe_b64encode(last.encode()).decode().rstrip("=")
+    )
+
+
+def read_cursor(cursor: str, *types: type) -> tuple[Any, ...]:
+    try:
+        key = json.loads(base64.urlsafe_b64decode(cursor + "=="))
+        if isinstance(key, list) and tuple(map(type, key)) == types and all(map(_storable, key)):
+            return tuple(key)
+    except (ValueError, binascii.Error, RecursionError):
+        pass
+    raise BadParameterError("cursor: this is not one that this list gave. Pass its next_cursor unchanged.")
+
+
+def _storable(value: int | str) -> bool:
+    return value.isprintable() if isinstance(value, str) else abs(value) < 2**63

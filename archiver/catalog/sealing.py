@@ -1,0 +1,106 @@
+"""The catalog's part in moving young blocks to objects. No row ever points to bytes that are not there."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.tables import blocks, experiments, logs, objects, pods
+from archiver.catalog.views import build
+from archiver.records import Block, Completeness
+from archiver.times import HOUR, MINUTE, now
+
+SEAL_SIZE = 8 << 20
+_SEAL_AGE = 10 * MINUTE
+_LEASE = MINUTE  # only saves double work: the swap is safe without it
+_LONGEST_UPLOAD = HOUR
+
+
+@dataclass(frozen=True)
+class DueLog:
+    id: int
+    namespace: str
+    experiment: str
+    pod: str
+    pod_uid: str
+    container: str
+    attempt: int
+    sealed_size: int
+    size: int
+
+
+def seal_time(young_size: int, closed: bool, created_at: int, planned: int | None) -> int | None:
+    """A slow log waits longer as it ages, so that the number of its objects grows only with the logarithm."""
+    if not young_size:
+        return None
+    at = now()
+    if closed or young_size >= SEAL_SIZE:
+        return min(at, planned or at)
+    return planned or at + max(_SEAL_AGE, (at - created_at) // 4)
+
+
+def lease_due(database: Database, count: int) -> list[DueLog]:
+    at = now()
+    free = sa.or_(logs.c.seal_lease.is_(None), logs.c.seal_lease < at)
+    own = (logs.c[name] for name in DueLog.__annotations__ if name in logs.c)
+    names = pods.c.namespace, pods.c.name.label("pod"), experiments.c.name.label("experiment")
+    due = sa.select(*own, *names).select_from(logs.join(pods).join(experiments)).where(logs.c.seal_at <= at, free)
+    due = due.order_by(logs.c.seal_at).limit(count)
+    with database.reading() as connection:
+        if connection.execute(due).first() is None:
+            return []
+    with database.writing() as connection:
+        rows = connection.execute(due.with_for_update(of=logs, skip_locked=True, key_share=True)).all()
+        connection.execute(logs.update().where(logs.c.id.in_([row.id for row in rows])), {"seal_lease": at + _LEASE})
+    return [build(DueLog, row) for row in rows]
+
+
+def release(database: Database, log: DueLog) -> None:
+    with database.writing() as connection:
+        connection.execute(logs.update().where(logs.c.id == log.id), {"seal_lease": None})
+
+
+def announce(database: Database, key: str, length: int) -> int:
+    """Records a key before its object is written, so that a crash leaves nothing that the catalog does not know."""
+    insert = objects.insert().values(key=key, state="pending", length=length, expires_at=now() + _LONGEST_UPLOAD)
+    with database.writing() as connection:
+        return int(connection.execute(insert.returning(objects.c.id)).scalar_one())
+
+
+def swap(database: Database, log: DueLog, object_id: int, sealed: Sequence[Block]) -> bool:
+    """Puts the object's blocks in place of the young ones, unless another sealer or a sweep came first."""
+    end = sealed[-1].span.position + sealed[-1].span.size
+    this_log, pending = logs.c.id == log.id, sa.and_(objects.c.id == object_id, objects.c.state == "pending")
+    with database.writing() as connection:
+        current = sa.select(logs.c.size, logs.c.sealed_size, logs.c.completeness, logs.c.created_at).where(this_log)
+        row = connection.execute(current.with_for_update(key_share=True)).first()
+        if row is None or row.sealed_size != log.sealed_size:
+            connection.execute(objects.update().where(pending), {"state": "doomed", "expires_at": now()})
+            return False
+        if not connection.execute(objects.update().where(pending), {"state": "live", "expires_at": None}).rowcount:
+            return False
+        replaced = blocks.c.position >= log.sealed_size, blocks.c.position < end
+        connection.execute(blocks.delete().where(blocks.c.log_id == log.id, *replaced))
+        rows, offset = [], 0
+        for block in sealed:
+            rows.append({**asdict(block.span), "offset": offset, "length": len(block.data)})
+            offset += len(block.data)
+        connection.execute(blocks.insert().values(log_id=log.id, object_id=object_id), rows)
+        seal_at = seal_time(row.size - end, row.completeness != Completeness.CAPTURING, row.created_at, None)
+        connection.execute(logs.update().where(this_log), {"sealed_size": end, "seal_at": seal_at, "seal_lease": None})
+    return True
+
+
+def doom_expired(database: Database, count: int) -> list[str]:
+    """Keys that may be deleted. Once doomed, an object can no longer be swapped in."""
+    expired = objects.c.expires_at <= now()
+    some = sa.select(objects.c.id).where(expired).order_by(objects.c.expires_at).limit(count)
+    with database.writing() as connection:
+        doom = objects.update().where(objects.c.id.in_(some), expired).values(state="doomed")
+        return list(connection.scalars(doom.returning(objects.c.key)))
+
+
+def forget(database: Database, keys: Sequence[str]) -> None:
+    with database.writing() as connection:
+        connection.execute(objects.delete().where(objects.c.key.in_(keys), objects.c.state == "doomed"))

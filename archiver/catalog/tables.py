@@ -1,0 +1,188 @@
+"""The schema. Times are nanoseconds since the epoch. A change here needs a migration, and a test says so."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+        "ix": "%(table_name)s_%(column_0_N_name)s_ix",
+    }
+)
+
+# SQLite numbers only INTEGER keys by itself. PostgreSQL compares names byte by byte only in the C collation.
+_Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_Time = sa.BigInteger()
+
+
+def _required(name: str, *args: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, *args, nullable=False, **options)
+
+
+def _partial_index(name: str, column: str, where: str) -> sa.Index:
+    return sa.Index(name, column, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
+
+
+archive = sa.Table(
+    "archive",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _required("paired", sa.Boolean),  # the storage has been seen to hold the same id
+)
+
+experiments = sa.Table(
+    "experiments",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    _required("namespace", _Name),
+    _required("name", _Name),
+    _required("run", sa.Integer),
+    _required("platform", sa.Text),
+    _required("phase", sa.Text),
+    sa.Column("completeness", sa.Text),
+    _required("pinned", sa.Boolean),
+    _required("pod_count", sa.Integer),
+    _required("created_at", _Time),
+    sa.Column("finished_at", _Time),
+    sa.UniqueConstraint("name", "namespace", "run"),
+    sa.Index(None, "created_at", "id"),
+    sa.Index(None, "namespace", "created_at", "id"),
+    sqlite_autoincrement=True,
+)
+
+owners = sa.Table(
+    "owners",
+    metadata,
+    sa.Column("experiment_id", _Id, sa.ForeignKey("experiments.id"), primary_key=True),
+    sa.Column("uid", _Name, primary_key=True, index=True),
+    _required("api_version", sa.Text),
+    _required("kind", sa.Text),
+    _required("name", _Name),
+)
+
+pods = sa.Table(
+    "pods",
+    metadata,
+    sa.Column("uid", _Name, primary_key=True),
+    _required("experiment_id", _Id, sa.ForeignKey("experiments.id"), index=True),
+    _required("namespace", _Name),
+    _required("name", _Name, index=True),
+    _required("version", sa.BigInteger),
+    sa.Column("owner_uid", _Name),
+    sa.Column("role", sa.Text),
+    sa.Column("index", sa.Integer),
+    sa.Column("rank", sa.Integer),
+    _required("main_container", sa.Text),
+    _required("containers", sa.JSON),
+    sa.Column("node", _Name),
+    _required("phase", sa.Text),
+    sa.Column("reason", sa.Text),
+    _required("ended_by_deletion", sa.Boolean),
+    _required("disrupted", sa.Boolean),
+    _required("created_at", _Time),
+    sa.Column("finished_at", _Time),
+    sa.Column("deletion_requested_at", _Time),
+    sa.Column("deleted_at", _Time, index=True),
+    _required("history", sa.JSON),
+    _required("manifest", sa.JSON),
+    sa.Index(None, "node", "created_at"),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("uid", _Name, primary_key=True),
+    _required("version", sa.BigInteger),
+    _required("namespace", _Name),
+    _required("object_uid", _Name, index=True),
+    _required("object_kind", sa.Text),
+    _required("object_name", sa.Text),
+    sa.Column("field_path", sa.Text),
+    _required("type", sa.Text),
+    _required("reason", sa.Text),
+    _required("message", sa.Text),
+    sa.Column("reporter", sa.Text),
+    _required("count", sa.BigInteger),
+    _required("first_at", _Time),
+    _required("last_at", _Time),
+    _required("first_version", sa.BigInteger),  # orders the Events of one second
+)
+
+logs = sa.Table(
+    "logs",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    _required("pod_uid", _Name, sa.ForeignKey("pods.uid")),
+    _required("container", _Name),
+    _required("attempt", sa.Integer),
+    sa.Column("container_id", sa.Text),
+    sa.Column("started_at", _Time),
+    sa.Column("finished_at", _Time),
+    sa.Column("exit_code", sa.BigInteger),
+    sa.Column("reason", sa.Text),
+    sa.Column("message", sa.Text),
+    _required("source", sa.Text),
+    _required("size", sa.BigInteger),
+    _required("lines", sa.BigInteger),
+    _required("completeness", sa.Text),
+    _required("gaps", sa.JSON),
+    _required("cursor", sa.JSON),
+    sa.Column("worker", _Name),
+    _required("epoch", sa.Integer),
+    _required("created_at", _Time),
+    _required("sealed_size", sa.BigInteger),
+    sa.Column("seal_at", _Time),
+    sa.Column("seal_lease", _Time),
+    sa.UniqueConstraint("pod_uid", "container", "attempt"),
+    _partial_index("logs_capturing_ix", "worker", "completeness = 'capturing'"),
+    _partial_index("logs_unsealed_ix", "seal_at", "seal_at IS NOT NULL"),
+    sqlite_autoincrement=True,
+)
+
+# A young block has its `data` here. A sealed one has its place in an object.
+blocks = sa.Table(
+    "blocks",
+    metadata,
+    sa.Column("log_id", _Id, sa.ForeignKey("logs.id"), primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+    _required("size", sa.Integer),
+    _required("lines_before", sa.BigInteger),
+    _required("line_count", sa.Integer),
+    _required("min_stamp", _Time),
+    _required("max_stamp", _Time),
+    sa.Column("object_id", _Id, sa.ForeignKey("objects.id"), index=True),
+    sa.Column("offset", sa.BigInteger),
+    _required("length", sa.Integer),
+    sa.Column("data", sa.LargeBinary),
+    sa.Index(None, "log_id", "lines_before", "position"),
+)
+
+# Only an object with `expires_at` is ever deleted: one that is still being written, or one that no block needs.
+objects = sa.Table(
+    "objects",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    _required("key", _Name, unique=True),
+    _required("state", sa.Text),
+    _required("length", sa.BigInteger),
+    sa.Column("expires_at", _Time),
+    _partial_index("objects_expiring_ix", "expires_at", "expires_at IS NOT NULL"),
+    sqlite_autoincrement=True,
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", _Name, primary_key=True),
+    _required("scope", sa.Text),
+    sa.Column("node", _Name),
+    _required("behind", sa.Boolean),
+    _required("seen_at", _Time),
+)
+
+# Written out, because SQLite uses a partial index only for a literal.
+IS_CAPTURING = logs.c.completeness == sa.literal_column("'capturing'")

@@ -1,0 +1,127 @@
+"""What readers get from the catalog."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from archiver.records import Completeness, Cursor, Gap, Json, LogState, PhaseStep, Span
+
+T = TypeVar("T")
+
+GAPS = TypeAdapter(tuple[Gap, ...])
+CURSOR = TypeAdapter(Cursor)
+HISTORY = TypeAdapter(tuple[PhaseStep, ...])
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    id: int
+    namespace: str
+    name: str
+    run: int
+    platform: str
+    phase: str
+    completeness: Completeness | None
+    pinned: bool
+    pod_count: int
+    created_at: int
+    finished_at: int | None
+
+
+@dataclass(frozen=True)
+class Log:
+    id: int
+    pod_uid: str
+    container: str
+    attempt: int
+    source: str
+    exit_code: int | None
+    reason: str | None
+    message: str | None
+    started_at: int | None
+    finished_at: int | None
+    lines: int
+    size: int
+    completeness: Completeness
+    gaps: tuple[Gap, ...]
+
+
+@dataclass(frozen=True)
+class Pod:
+    uid: str
+    name: str
+    namespace: str
+    role: str | None
+    index: int | None
+    rank: int | None
+    node: str | None
+    phase: str
+    reason: str | None
+    ended_by_deletion: bool
+    created_at: int
+    finished_at: int | None
+    deleted_at: int | None
+    main_container: str
+    containers: list[str]
+    logs: list[Log]
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    uid: str
+    name: str
+    namespace: str
+    experiment: str
+    run: int
+    resources: Json
+
+
+@dataclass(frozen=True)
+class PodDetail:
+    history: tuple[PhaseStep, ...]
+    manifest: Json
+    neighbours: list[Neighbour]
+
+
+@dataclass(frozen=True)
+class StoredBlock:
+    """Either `data` is there, or the block lies in the object `key`."""
+
+    span: Span
+    data: bytes | None
+    key: str | None
+    offset: int
+    length: int
+
+
+def columns(view: type, table: sa.Table) -> list[sa.Column[Any]]:
+    return [table.c[field.name] for field in fields(view) if field.name in table.c]
+
+
+def build(view: type[T], row: sa.Row[Any], **others: Any) -> T:
+    values = row._mapping
+    return view(**{name: values[name] for name in view.__annotations__ if name not in others}, **others)
+
+
+def log_state(row: sa.Row[Any]) -> LogState:
+    closed = row.completeness != Completeness.CAPTURING
+    return LogState(row.size, row.lines, CURSOR.validate_python(row.cursor), GAPS.validate_python(row.gaps), closed)
+
+
+def state_columns(state: LogState) -> Json:
+    return {
+        "size": state.size,
+        "lines": state.lines,
+        "completeness": state.completeness.value,
+        "gaps": GAPS.dump_python(state.gaps, mode="json"),
+        "cursor": CURSOR.dump_python(state.cursor, mode="json"),
+    }

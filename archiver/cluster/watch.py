@@ -1,0 +1,105 @@
+"""List, then watch: one connection, resumed where it ended, and a new list when the server has forgotten that place."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import random
+from typing import Protocol
+
+from archiver.cluster.connection import Cluster, Query
+from archiver.errors import ClusterError, SettingsError
+from archiver.records import Json
+from archiver.tasks import Backoff, Outage
+
+logger = logging.getLogger(__name__)
+
+_PAGE_SIZE = 500
+# The server is asked to end each watch soon, so that silence for any longer shows a connection that hangs.
+WATCH_SECONDS = 50
+_HANG_FACTOR = 1.5
+
+
+class Observer(Protocol):
+    def changed(self, item: Json) -> None: ...
+
+    def deleted(self, item: Json) -> None: ...
+
+    def listed(self, namespace: str | None, uids: set[str]) -> None:
+        """A list is through. Whatever else was known in its scope has gone unseen."""
+
+
+class Watch:
+    def __init__(self, cluster: Cluster, resource: str, namespace: str | None, query: Query, observer: Observer):
+        self._cluster, self._namespace, self._query, self._observer = cluster, namespace, query, observer
+        self._path = f"/api/v1/namespaces/{namespace}/{resource}" if namespace else f"/api/v1/{resource}"
+        self.name = f"The watch of {resource} in {namespace or 'all namespaces'}"
+        self.synced = False
+        self._version: str | None = None
+        self._outage = Outage(logger, self.name)
+        # Short pauses: a pod that comes and goes during one is lost.
+        self._backoff = Backoff(0.1, 1)
+
+    async def run(self) -> None:
+        while True:
+            try:
+                if self._version is None:
+                    await self._list()
+                await self._watch()
+            except ClusterError as error:
+                if error.status == 400 and not self.synced:
+                    raise SettingsError(f"{error} Correct --selector.") from error
+                if error.status in (410, 504):
+                    self._version = None
+                else:
+                    self._outage.failed(error)
+                await self._backoff.wait(error.retry_after)
+
+    async def _list(self) -> None:
+        uids: set[str] = set()
+        token = None
+        while True:
+            page = await self._cluster.get(self._path, {**self._query, "limit": _PAGE_SIZE, "continue": token})
+            # Oldest first, so that runs are numbered in the order in which they began.
+            for item in sorted(page.get("items") or (), key=lambda each: each["metadata"]["creationTimestamp"]):
+                uids.add(item["metadata"]["uid"])
+                self._observer.changed(item)
+            if not (token := page["metadata"].get("continue")):
+                break
+        self._observer.listed(self._namespace, uids)
+        self._version, self.synced = page["metadata"]["resourceVersion"], True
+
+    async def _watch(self) -> None:
+        seconds = max(1, round(WATCH_SECONDS * random.uniform(0.8, 1.2)))
+        query = {"watch": True, "resourceVersion": self._version, "allowWatchBookmarks": True}
+        reply = await self._cluster.open(self._path, {**self._query, **query, "timeoutSeconds": seconds})
+        self._outage.worked()
+        rest, heard = b"", False
+        try:
+            with contextlib.closing(reply):
+                async with asyncio.timeout(WATCH_SECONDS * _HANG_FACTOR):
+                    while data := await reply.read():
+                        *lines, rest = (rest + data).split(b"\n")
+                        for line in filter(None, lines):
+                            self._handle(line)
+                            heard = True
+        except TimeoutError:
+            raise ClusterError("The connection hung.") from None
+        if not heard:
+            await self._backoff.wait()
+
+    def _handle(self, line: bytes) -> None:
+        try:
+            change = json.loads(line)
+            kind, item = change["type"], change["object"]
+        except (ValueError, LookupError, TypeError):
+            raise ClusterError("The API server sent something that is not a watch event.") from None
+        if kind == "ERROR":
+            retry_after = (item.get("details") or {}).get("retryAfterSeconds", 0)
+            raise ClusterError(f"The API server ended it: {item.get('message')}.", item.get("code"), retry_after)
+        if kind == "DELETED":
+            self._observer.deleted(item)
+        elif kind != "BOOKMARK":
+            self._observer.changed(item)
+        self._version = item["metadata"]["resourceVersion"]
+        self._backoff.reset()

@@ -1,0 +1,73 @@
+"""Merges the three sources, and names the place of a bad value."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_settings import EnvSettingsSource
+
+from archiver.errors import SettingsError, first_line
+from archiver.settings.model import Settings
+
+_LARGEST_FILE = 1 << 20
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def flag_name(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def load_settings(flags: Mapping[str, Any], config: Path | None = None) -> Settings:
+    environment = EnvSettingsSource(Settings)()
+    # Kubernetes sets ARCHIVER_PORT=tcp://… in every pod near a Service named "archiver".
+    if str(environment.get("port")).startswith("tcp://"):
+        del environment["port"]
+    given = {key: (value, f"{key} in {config}") for key, value in (_read_file(config) if config else {}).items()}
+    given |= {key: (value, f"ARCHIVER_{key.upper()}") for key, value in environment.items()}
+    given |= {key: (value, flag_name(key)) for key, value in flags.items() if value not in (None, [], ())}
+    try:
+        return Settings(**{key: value for key, (value, _) in given.items()})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        _, place = given[str(problem["loc"][0])]
+        raise SettingsError(f"Bad value for {place}: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    settings = {}
+    for key, value in _parse(path):
+        if key not in Settings.model_fields:
+            similar = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1)
+            remedy = f"Did you mean {similar[0]}?" if similar else "`archiver serve --help` lists the settings."
+            raise SettingsError(f"Unknown key {key!r} in {path}. {remedy}")
+        if key in settings:
+            raise SettingsError(f"The key {key} stands twice in {path}. Keep one; several values go in a list.")
+        settings[key] = value
+    return {key: value for key, value in settings.items() if value not in _NULLS}
+
+
+def _parse(path: Path) -> list[tuple[str, Any]]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise SettingsError(f"Cannot read the config file {path}: {error.strerror}. Check --config.") from None
+    if len(data) > _LARGEST_FILE:
+        raise SettingsError(f"{path} is larger than 1 MiB, so it is not a config file. Check --config.")
+    try:
+        # From bytes the parser honours a BOM. The base loader leaves the namespace `no` and the label `010` as text.
+        loader = yaml.BaseLoader(data)
+        root = loader.get_single_node()
+        if root is None or root.value in _NULLS:
+            return []
+        if not isinstance(root, yaml.MappingNode):
+            raise SettingsError(f"{path} does not hold settings. Write one `key: value` on each line.")
+        return [(str(key.value), loader.construct_object(value, deep=True)) for key, value in root.value]
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise SettingsError(f"{path} is not valid YAML{line}: {error.problem}. Correct it and start again.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise SettingsError(f"Cannot read {path}: {first_line(error)}. Save it as YAML in UTF-8.") from None

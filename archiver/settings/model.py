@@ -1,0 +1,78 @@
+"""Every setting, once. The flags and their help are made from this."""
+
+from pathlib import Path
+
+import platformdirs
+from pydantic import Field
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from archiver.settings import values
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="ARCHIVER_", env_ignore_empty=True, extra="forbid", frozen=True, str_strip_whitespace=True
+    )
+
+    data_dir: values.FullPath = Field(
+        default_factory=lambda: platformdirs.user_data_path("experiment-archiver"),
+        description="Holds the embedded database, the local storage and the spool. Default: the user's data folder.",
+    )
+    database: values.DatabaseUrl | None = Field(
+        default=None, repr=False, description="A postgresql:// URL. Default: SQLite in the data folder."
+    )
+    storage: values.StorageLocation | None = Field(
+        default=None, description="A folder, or s3://BUCKET/PREFIX. Default: a folder in the data folder."
+    )
+    spool_size: values.Size = Field(
+        default=1 << 30, ge=0, description="Disk for lines that wait for the database. Default: 1Gi."
+    )
+    migrate: bool = Field(default=True, description="Bring the schema up to date at start, or wait until it is.")
+    host: str = Field(default="127.0.0.1", min_length=1, description="The address to listen on. Default: 127.0.0.1.")
+    port: int = Field(default=8470, ge=0, le=65535, description="The port to listen on. Default: 8470.")
+    public_url: values.PublicUrl | None = Field(
+        default=None, description="The address that links carry, perhaps with a path. Default: as requested."
+    )
+    kubeconfig: values.FullPath | None = Field(
+        default=None, description="Default: as kubectl; in a pod, its service account."
+    )
+    context: str | None = Field(default=None, description="The kubeconfig's context. Default: its current one.")
+    namespace: values.Namespaces = Field(default=(), description="Watch this namespace; repeatable. Default: all.")
+    selector: str | None = Field(default=None, description="A label selector that narrows the pod watch.")
+    experiment_label: values.LabelKeys = Field(
+        default=("experiment-id",),
+        description="A pod with this label belongs to the experiment it names; repeatable. Default: experiment-id.",
+    )
+    platform: values.Names = Field(
+        default=(), description="Apply this platform's rule; repeatable. 'none' for labels alone. Default: all."
+    )
+    kubelet_log_max_size: values.Size = Field(
+        default=10 << 20, ge=1024, description="The size at which the nodes rotate a log. Default: 10Mi."
+    )
+    kubelet_log_max_files: int = Field(
+        default=5, ge=2, description="How many files of a log the nodes keep. Default: 5."
+    )
+    node: str | None = Field(default=None, description="For the agent: the name of the node that it runs on.")
+    pod_logs: values.FullPath = Field(
+        default=Path("/var/log/pods"), description="For the agent: the kubelet's log folder. Default: /var/log/pods."
+    )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """`load_settings` merges the sources, so that an error can say where the value came from."""
+        return (init_settings,)
+
+    @property
+    def database_url(self) -> str:
+        return self.database or f"sqlite:///{self.data_dir / 'archive.db'}"
+
+    @property
+    def storage_location(self) -> str:
+        return self.storage or str(self.data_dir / "objects")

@@ -1,0 +1,79 @@
+"""The kinds of value that settings take. Each check says what it would accept."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+from pydantic_settings import NoDecode
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([KkMGT])(i?))?B?", re.ASCII)
+_NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_LABEL_KEY = r"([a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+
+
+def _size(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    match = _SIZE.fullmatch(value.strip())
+    if not match:
+        raise ValueError(f"{value!r} is not a size. Write it as Kubernetes does: 512Mi, 10Gi or 500M")
+    number, unit, binary = match.groups()
+    power = "KMGT".index(unit.upper()) + 1 if unit else 0
+    return int(Decimal(number) * (1024 if binary else 1000) ** power)
+
+
+def _items(value: object) -> object:
+    values = [value] if isinstance(value, str) else value
+    if not isinstance(values, list | tuple) or not all(isinstance(each, str) for each in values):
+        raise ValueError("give one value, or a list of values")
+    return tuple(dict.fromkeys(item.strip() for each in values for item in each.split(",") if item.strip()))
+
+
+def _matching(pattern: str, what: str) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} is not {what}")
+        return value
+
+    return check
+
+
+def _path(value: Path) -> Path:
+    try:
+        return value.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError(f"the home folder in {str(value)!r} is not known. Give the full path") from None
+
+
+def _database(value: str) -> str:
+    # The value may hold a password, so it is not repeated.
+    if not re.match(r"postgres(ql(\+psycopg)?)?://|sqlite:///.", value):
+        raise ValueError("give postgresql://USER:PASSWORD@HOST:PORT/NAME or sqlite:///PATH")
+    return value
+
+
+def _storage(value: str) -> str:
+    if re.match(r"s3://[^/]", value):
+        return value
+    if "://" in value or not value:
+        raise ValueError("give a folder's path, or s3://BUCKET/PREFIX")
+    return str(_path(Path(value)))
+
+
+Size = Annotated[int, BeforeValidator(_size)]
+FullPath = Annotated[Path, AfterValidator(_path)]
+DatabaseUrl = Annotated[str, AfterValidator(_database)]
+StorageLocation = Annotated[str, AfterValidator(_storage)]
+PublicUrl = Annotated[
+    str,
+    AfterValidator(_matching(r"https?://[^\s/?#@]+(/[^\s?#]*)?", "an address like https://logs.example.com/archiver")),
+    AfterValidator(lambda url: url.rstrip("/")),
+]
+_Namespace = Annotated[str, AfterValidator(_matching(_NAMESPACE, "a namespace: use a-z, 0-9 and '-'"))]
+_LabelKey = Annotated[str, AfterValidator(_matching(_LABEL_KEY, "a label key such as example.com/run-id"))]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_items)]
+Namespaces = Annotated[tuple[_Namespace, ...], NoDecode, BeforeValidator(_items)]
+LabelKeys = Annotated[tuple[_LabelKey, ...], NoDecode, BeforeValidator(_items)]
