@@ -11,6 +11,7 @@ Json = dict[str, Any]
 
 LIVE_PHASES = ("Pending", "Running")
 FINAL_PHASES = ("Succeeded", "Failed")
+FIRST_EPOCH = 1  # of a writer that starts a log without a claim; 0 stands for none yet
 
 
 class Completeness(StrEnum):
@@ -232,3 +233,11 @@ class Batch:
         self.pods += later.pods
         self.events += later.events
         self.appends += later.appends
+
+    def halves(self) -> tuple["Batch", "Batch"]:
+        """In the order in which they must be written."""
+        pods = len(self) // 2
+        events = max(0, pods - len(self.pods))
+        appends = max(0, events - len(self.events))
+        first = Batch(self.pods[:pods], self.events[:events], self.appends[:appends])
+        return first, Batch(self.pods[pods:], self.events[events:], self.appends[appends:])

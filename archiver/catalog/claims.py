@@ -1,14 +1,14 @@
 """Who is capturing, and which logs each one writes."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, upsert
 from archiver.catalog.tables import IS_CAPTURING, logs, owners, pods, workers
 from archiver.catalog.views import build, log_state
-from archiver.records import LogKey, LogState
+from archiver.records import FIRST_EPOCH, Attempt, LogKey, LogState
 from archiver.times import HOUR, now
 
 _EVENT_LIFE = 2 * HOUR  # the API server keeps Events for one
@@ -23,19 +23,24 @@ class Worker:
 
 
 @dataclass(frozen=True)
-class OpenLog:
-    key: LogKey
-    worker: str | None
-    epoch: int
-    state: LogState
-    pod_deleted: bool
-
-
-@dataclass(frozen=True)
-class PresentPod:
+class PodName:
     uid: str
     namespace: str
     name: str
+
+
+@dataclass(frozen=True)
+class OpenLog:
+    pod: PodName
+    pod_deleted: bool
+    attempt: Attempt
+    worker: str | None
+    epoch: int
+    state: LogState
+
+    @property
+    def key(self) -> LogKey:
+        return LogKey(self.pod.uid, self.attempt.container, self.attempt.number)
 
 
 def heartbeat(database: Database, worker: Worker) -> dict[Worker, int]:
@@ -64,12 +69,17 @@ def open_logs(
     database: Database, namespaces: Sequence[str], node: str | None, but_of: Collection[str]
 ) -> list[OpenLog]:
     unclaimed = sa.or_(logs.c.worker.is_(None), logs.c.worker.not_in(but_of))
-    query = sa.select(logs, pods.c.deleted_at).join(pods).where(IS_CAPTURING, unclaimed, *_scope(namespaces, node))
+    query = sa.select(logs, pods.c.namespace, pods.c.name, pods.c.deleted_at).join(pods)
     with database.reading() as connection:
-        rows = connection.execute(query).all()
+        rows = connection.execute(query.where(IS_CAPTURING, unclaimed, *_scope(namespaces, node))).all()
     return [
         OpenLog(
-            LogKey(row.pod_uid, row.container, row.attempt), row.worker, row.epoch, log_state(row), bool(row.deleted_at)
+            pod=PodName(row.pod_uid, row.namespace, row.name),
+            pod_deleted=row.deleted_at is not None,
+            attempt=build(Attempt, row, number=row.attempt),
+            worker=row.worker,
+            epoch=row.epoch,
+            state=log_state(row),
         )
         for row in rows
     ]
@@ -91,15 +101,17 @@ def claim(database: Database, worker_id: str, wanted: Sequence[OpenLog]) -> list
             update = (
                 logs.update().filter_by(**log.key._asdict(), epoch=log.epoch, worker=log.worker).where(IS_CAPTURING)
             )
-            if row := connection.execute(update.values(worker=worker_id, epoch=log.epoch + 1).returning(logs)).first():
-                claimed.append(OpenLog(log.key, worker_id, row.epoch, log_state(row), log.pod_deleted))
+            if row := connection.execute(
+                update.values(worker=worker_id, epoch=max(log.epoch, FIRST_EPOCH) + 1).returning(logs)
+            ).first():
+                claimed.append(replace(log, worker=worker_id, epoch=row.epoch, state=log_state(row)))
     return claimed
 
 
-def present_pods(database: Database, namespaces: Sequence[str]) -> list[PresentPod]:
+def present_pods(database: Database, namespaces: Sequence[str]) -> list[PodName]:
     query = sa.select(pods.c.uid, pods.c.namespace, pods.c.name).where(pods.c.deleted_at.is_(None))
     with database.reading() as connection:
-        return [PresentPod(*row) for row in connection.execute(query.where(*_scope(namespaces, None)))]
+        return [PodName(*row) for row in connection.execute(query.where(*_scope(namespaces, None)))]
 
 
 def recent_objects(database: Database, namespaces: Sequence[str]) -> set[str]:

@@ -107,7 +107,7 @@ def columns(view: type, table: sa.Table) -> list[sa.Column[Any]]:
     return [table.c[field.name] for field in fields(view) if field.name in table.c]
 
 
-def build(view: type[T], row: sa.Row[Any], **others: Any) -> T:
+def build(view: type[T], row: sa.Row[*tuple[Any, ...]], **others: Any) -> T:
     values = row._mapping
     return view(**{name: values[name] for name in view.__annotations__ if name not in others}, **others)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import socket
 from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -37,8 +38,21 @@ class Reply:
             async with asyncio.timeout(_ANSWER_TIMEOUT):
                 return await self._response.read()
 
+    def narrow(self) -> None:
+        """Makes the sender stall soon while nothing is read."""
+        self._set_buffer(16 << 10)
+
+    def widen(self) -> None:
+        self._set_buffer(1 << 20)
+
     def close(self) -> None:
         self._response.close()
+
+    def _set_buffer(self, size: int) -> None:
+        connection = self._response.connection
+        if connection and connection.transport and (raw := connection.transport.get_extra_info("socket")):
+            with contextlib.suppress(OSError):
+                raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, size)
 
 
 class Cluster:

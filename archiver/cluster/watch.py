@@ -40,6 +40,11 @@ class Watch:
         # Short pauses: a pod that comes and goes during one is lost.
         self._backoff = Backoff(0.1, 1)
 
+    @property
+    def watching(self) -> bool:
+        """Changes arrive as they happen, not from a list."""
+        return self._version is not None
+
     async def run(self) -> None:
         while True:
             try:

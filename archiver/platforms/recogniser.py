@@ -4,7 +4,8 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from archiver.platforms.rules import RULES, Rule
+from archiver.errors import SettingsError
+from archiver.platforms.rules import PLATFORMS, RULES, Rule
 from archiver.records import Json, Membership
 
 logger = logging.getLogger(__name__)
@@ -17,8 +18,10 @@ _SMALL_NUMBER = re.compile(r"[0-9]{1,9}")
 
 class Recogniser:
     def __init__(self, labels: Sequence[str], platforms: Sequence[str]) -> None:
+        if unknown := [name for name in platforms if name not in (*PLATFORMS, "none")]:
+            raise SettingsError(f"Unknown platform {unknown[0]!r}. For --platform give {', '.join(PLATFORMS)} or none.")
         self._rules = [*(Rule("label", id=(f"label:{label}",)) for label in labels), *RULES]
-        self._enabled = {"label", *platforms}
+        self._enabled = {"label", *(platforms or PLATFORMS)}
 
     def recognise(self, pod: Json) -> Membership | None:
         metadata = pod["metadata"]

@@ -1,0 +1,66 @@
+"""Builds the application. `python -m archiver_api.app` prints its OpenAPI document."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import FastAPI, Response
+from fastapi.responses import PlainTextResponse, RedirectResponse
+
+from archiver import __version__
+from archiver_api import experiments, logs, problems, schemas
+from archiver_api.context import Archive
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["schemas"]["Problem"] = schemas.Problem.model_json_schema(mode="serialization")
+        return document
+
+
+def create_probes(unready: Callable[[], str | None], with_docs: bool = False) -> FastAPI:
+    """All that `watch` and `agent` serve. `unready` gives what the process is still waiting for."""
+    app = _App(
+        title="experiment-archiver",
+        summary="The logs, phases and Events of experiment pods, after the pods are gone.",
+        version=__version__,
+        openapi_url="/openapi.json" if with_docs else None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    problems.install(app)
+
+    @app.get("/healthz", tags=["probes"], response_class=PlainTextResponse)
+    async def healthz() -> str:
+        """200 while the process works, even with the database away."""
+        return "ok\n"
+
+    @app.get("/readyz", tags=["probes"], response_class=PlainTextResponse, responses=problems.documented(503))
+    async def readyz() -> Response:
+        """200 once the schema is current and, where the process captures, it has taken its share of the pods."""
+        awaited = unready()
+        return problems.problem(503, f"Waiting for {awaited}.") if awaited else PlainTextResponse("ok\n")
+
+    return app
+
+
+def create_app(archive: Archive | None, unready: Callable[[], str | None]) -> FastAPI:
+    app = create_probes(unready, with_docs=True)
+    app.state.archive = archive
+    for module in (experiments, logs):
+        app.include_router(module.router, prefix="/api/v1")
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> Response:
+        return RedirectResponse("docs")
+
+    return app
+
+
+def openapi_document() -> str:
+    return json.dumps(create_app(None, lambda: None).openapi(), indent=2) + "\n"
+
+
+if __name__ == "__main__":
+    print(openapi_document(), end="")

@@ -1,0 +1,62 @@
+"""Every error is application/problem+json."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from archiver import errors
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+_STATUSES = {
+    errors.NotFoundError: 404,
+    errors.AmbiguousError: 409,
+    errors.BadParameterError: 422,
+    errors.UnavailableError: 503,
+}
+_MEANINGS = {
+    404: "It is not in the archive.",
+    409: "The id exists in several namespaces.",
+    422: "A parameter is bad; `detail` names it.",
+    503: "The database or the storage is away.",
+}
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    return JSONResponse(body, status, {"Retry-After": "2"} if status == 503 else headers, MEDIA_TYPE)
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(errors.ArchiverError)
+    async def ours(request: Request, error: errors.ArchiverError) -> JSONResponse:
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+        if status == 500:
+            logger.error("%s", error)
+        return problem(status, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        causes = (f"{each['loc'][1]}: {each['msg'].removeprefix('Value error, ')}." for each in error.errors())
+        return problem(422, " ".join(causes))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+        detail = "There is no such route. /docs lists them." if error.status_code == 404 else error.detail
+        return problem(error.status_code, detail, error.headers)
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> JSONResponse:
+        return problem(500, "The archiver has a bug. Its own log has the details.")

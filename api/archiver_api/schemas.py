@@ -1,0 +1,126 @@
+"""The JSON that the API gives. Fields are added here, and never renamed or removed."""
+
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+
+from archiver.records import Completeness
+from archiver.times import format_time
+
+T = TypeVar("T")
+
+Time = Annotated[
+    int,
+    PlainSerializer(format_time),
+    WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2026-04-01T07:33:04Z"]}),
+]
+ExperimentPhase = Literal["Pending", "Running", "Succeeded", "Failed", "Stopped", "Unknown"]
+
+
+def _field(description: str, *examples: Any, source: str | None = None, **options: Any) -> Any:
+    alias = AliasChoices(source) if source else None
+    return Field(description=description, examples=list(examples) or None, validation_alias=alias, **options)
+
+
+class _Schema(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Page(_Schema, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = _field("Pass it as `cursor` for the next page. Null on the last one.", None)
+
+
+class Experiment(_Schema):
+    id: str = _field("With the namespace and the run, it identifies the experiment.", "bert-large", source="name")
+    namespace: str = _field("Its pods' namespace.", "research")
+    run: int = _field("Counts from 1. A job that is applied again under the same name is a new run.", 1)
+    platform: str = _field("The rule that recognised it. New values may appear.", "kubeflow")
+    phase: ExperimentPhase
+    completeness: Completeness | None = _field("`capturing` while any log is, else the worst of its logs.", "complete")
+    pinned: bool = _field("Exempt from retention.", False)
+    pod_count: int = _field("Every incarnation of a name counts.", 3)
+    created_at: Time
+    finished_at: Time | None = _field("Its last pod's end, once nothing runs and no log is being captured.")
+
+
+class Gap(_Schema):
+    after_line: int = _field("Lines may be missing after this stored line; 0 is the start.", 4180)
+    start: Time | None = Field(serialization_alias="from")
+    end: Time | None = Field(serialization_alias="to")
+    reason: str = _field("New values may appear.", "rotated")
+
+
+class Log(_Schema):
+    container: str = _field("The container's name.", "pytorch")
+    attempt: int = _field("The container's restart count.", 0)
+    source: Literal["api", "node"] = _field("Where its last writer read it.")
+    exit_code: int | None = _field("Null while it runs, or if its end was not seen.", 143)
+    reason: str | None = _field("Kubernetes' word for its end.", "Error")
+    message: str | None = _field("The container's termination message.", None)
+    started_at: Time | None
+    finished_at: Time | None
+    lines: int = _field("Stored lines, an unfinished last one included.", 812)
+    bytes: int = _field("Stored text, without stamps.", 40210, source="size")
+    completeness: Completeness
+    gaps: list[Gap]
+
+
+class Pod(_Schema):
+    uid: str = _field("A name may be used again; this is not.", "6f1c2b9e-58a3-4c1d-9a57-0e8f4d7b3c21")
+    name: str = _field("The pod's name.", "bert-large-worker-1")
+    namespace: str = _field("The pod's namespace.", "research")
+    role: str | None = _field("Its part in the job, in lower case.", "worker")
+    index: int | None = _field("Its number within the role.", 1)
+    rank: int | None = _field("Its number within the whole job.", 2)
+    node: str | None = _field("Null until it is scheduled.", "gpu-7")
+    phase: str = _field("The last that Kubernetes reported, or `Unknown` if it vanished while it ran.", "Failed")
+    reason: str | None = _field("Why it is in this phase, such as `Evicted` or `CrashLoopBackOff`.", None)
+    ended_by_deletion: bool = _field("Deletion was asked for before the main container ended.", True)
+    created_at: Time
+    finished_at: Time | None
+    deleted_at: Time | None = _field("When the archiver saw that it had left the cluster.")
+    main_container: str = _field("The container whose log is given by default.", "pytorch")
+    logs: list[Log] = _field("One for each attempt of each container that started; the main container first.")
+
+
+class PhaseStep(_Schema):
+    at: Time
+    phase: str = _field("The pod's phase from then on.", "Pending")
+    reason: str | None = _field("As the pod's `reason`.", "Unschedulable")
+
+
+class Neighbour(_Schema):
+    uid: str
+    name: str = _field("The pod's name.", "llama-ft-worker-0")
+    namespace: str
+    experiment: str = _field("The id of its experiment.", "llama-ft")
+    run: int
+    resources: dict[str, Any] = _field("By container.", {"pytorch": {"limits": {"nvidia.com/gpu": "4"}}})
+
+
+class PodDetail(Pod):
+    history: list[PhaseStep]
+    manifest: dict[str, Any] = _field("The pod as last seen, with secrets masked.")
+    neighbours: list[Neighbour] = _field("Archived pods that ran on its node at the same time; the newest 200.")
+
+
+class Event(_Schema):
+    object_kind: str = _field("`Pod`, or the kind of a pod's owner.", "PyTorchJob")
+    object_name: str = _field("The object's name.", "bert-large")
+    object_uid: str
+    field_path: str | None = _field("The part of the object that it is about.", None)
+    type: str = _field("`Normal` or `Warning`.", "Normal")
+    reason: str = _field("A word for what happened.", "ExitedWithCode")
+    message: str = _field("The reporter's own text.", "Pod: research.bert-large-master-0 exited with code 0")
+    reporter: str | None = _field("The component that reported it.", "pytorchjob-controller")
+    count: int = _field("Repeats are one Event.", 1)
+    first_at: Time
+    last_at: Time
+
+
+class Problem(BaseModel):
+    type: str = _field("Always `about:blank`.", "about:blank")
+    title: str = _field("The status, in words.", "Not Found")
+    status: int = _field("The HTTP status.", 404)
+    detail: str = _field("The cause and the remedy.", "There is no experiment 'bert'. List the experiments.")

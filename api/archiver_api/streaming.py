@@ -1,0 +1,66 @@
+"""A streamed reply that is aborted, never ended cleanly, when it cannot be finished."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Mapping
+
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from archiver.errors import ArchiverError
+
+logger = logging.getLogger(__name__)
+
+WAIT = None  # yielded by a source that has nothing yet
+_WAIT_SECONDS = 0.25
+_SEND_SIZE = 256 << 10
+
+Source = Iterator[bytes | None]
+
+
+class Stream(Response):
+    """The source blocks, and holds neither a thread nor a connection between its items."""
+
+    def __init__(self, source: Source, media_type: str, headers: Mapping[str, str], stopping: Callable[[], bool]):
+        self.status_code, self.media_type, self.background = 200, media_type, None
+        self.init_headers({**headers, "X-Accel-Buffering": "no"})
+        self._source, self._stopping = source, stopping
+        self._waiting = self._ended = False
+        self._first = self._gather()  # an error this early still gets its own status
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        hung_up = asyncio.create_task(_disconnect(receive))
+        data = self._first
+        try:
+            while not hung_up.done():
+                await send({"type": "http.response.body", "body": data, "more_body": not self._ended})
+                if self._ended or self._stopping():
+                    return
+                if self._waiting:
+                    await asyncio.wait([hung_up], timeout=_WAIT_SECONDS)
+                data = await run_in_threadpool(self._gather)
+        except ArchiverError as error:
+            # Without the last chunk, the server closes the connection and the client knows.
+            logger.warning("A download was aborted. %s", error)
+        finally:
+            hung_up.cancel()
+
+    def _gather(self) -> bytes:
+        parts, size, self._waiting = [], 0, False
+        for data in self._source:
+            if data is None:
+                self._waiting = True
+                break
+            parts.append(data)
+            if (size := size + len(data)) >= _SEND_SIZE:
+                break
+        else:
+            self._ended = True
+        return b"".join(parts)
+
+
+async def _disconnect(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

@@ -1,0 +1,129 @@
+"""Decides which logs this process writes, and runs a follower for each."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+
+from archiver.capture.outbox import Outbox
+from archiver.capture.pod import TrackedPod
+from archiver.capture.target import Target
+from archiver.capture.team import Team
+from archiver.capture.writer import LogWriter
+from archiver.catalog.claims import OpenLog
+from archiver.records import FIRST_EPOCH, Append, LogKey, LogState, Source
+from archiver.tasks import cancel
+
+logger = logging.getLogger(__name__)
+
+_FIRST_REFUSAL = 2  # seconds for which a free log is left to the worker that it falls to
+
+
+class Dispatcher:
+    def __init__(self, team: Team, outbox: Outbox, follow: Callable[[Target], Awaitable[None]]) -> None:
+        self._team, self._outbox, self._follow = team, outbox, follow
+        self._source = Source.NODE if team.me.node else Source.API
+        self._running: dict[LogKey, tuple[Target, asyncio.Task[None]]] = {}
+        self._begun: set[LogKey] = set()
+        self._own: dict[LogKey, tuple[int, LogState]] = {}
+        self._free_since: dict[LogKey, float] = {}
+        self._stopped = False
+        self.has_dropped = False  # some log may be this worker's in the catalog, with no follower here
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def remember(self, begun: set[LogKey], own: Iterable[OpenLog], spooled: Iterable[Append]) -> None:
+        """What earlier processes left. Call it before any pod is offered."""
+        self._own = {log.key: (log.epoch, log.state) for log in own}
+        self._own |= {append.key: (append.epoch, append.state) for append in spooled}
+        self._begun = begun
+
+    def offer(self, pod: TrackedPod, prompt: bool) -> None:
+        """A new attempt is opened at once. The catalog hears of it with the first append, and may then refuse it."""
+        for attempt in (attempt for view in pod.views.values() for attempt in view.attempts):
+            key = LogKey(pod.uid, attempt.container, attempt.number)
+            if key in pod.offered:
+                continue
+            pod.offered.add(key)
+            if key in self._own:
+                self._start(pod, key, *self._own.pop(key))
+            elif key in self._begun:
+                self._begun.discard(key)
+            elif self._team.prefers_me(pod.uid, pod.node):
+                self._start(pod, key, FIRST_EPOCH, LogState(), prompt)
+
+    def choose(self, logs: list[OpenLog], pods: dict[str, TrackedPod]) -> list[OpenLog]:
+        """Of the logs that are free, or this worker's to take, those to claim now."""
+        at, me = time.monotonic(), self._team.me
+        unfollowed = [log for log in logs if log.key not in self._running]
+        idle = [log for log in unfollowed if not self._outbox.holds(log.key)]
+        self.has_dropped |= len(idle) < len(unfollowed)
+        self._free_since = {log.key: self._free_since.get(log.key, at) for log in idle}
+        # A worker that is catching up may be writing a log that the catalog still shows as nobody's.
+        catching_up = any(worker.behind for worker in self._team.living)
+
+        def is_mine(log: OpenLog) -> bool:
+            pod = pods.get(log.key.pod_uid)
+            if pod is None and not log.pod_deleted:
+                self.has_dropped |= log.worker == me.id  # look again once the pod's fate is known
+                return False
+            if log.worker == me.id or (pod and self._team.prefers_me(pod.uid, pod.node) and not catching_up):
+                return True
+            return at - self._free_since[log.key] > _FIRST_REFUSAL and not (catching_up and log.worker is None)
+
+        return [log for log in idle if is_mine(log)]
+
+    def take_over(self, log: OpenLog, pod: TrackedPod | None) -> None:
+        if pod is None:
+            pod = TrackedPod(log.pod.uid, log.pod.namespace, log.pod.name)
+            pod.leave(unseen=True)
+        pod.attempts.setdefault((log.key.container, log.key.attempt), log.attempt)
+        pod.offered.add(log.key)
+        self._own.pop(log.key, None)
+        self._drop(log.key)
+        self._start(pod, log.key, log.epoch, log.state)
+
+    def refused(self, append: Append) -> None:
+        self.has_dropped = True
+        if append.key in self._running and (target := self._running[append.key][0]).writer.epoch == append.epoch:
+            logger.info("The log of %s has passed to another writer", target)
+            self._drop(append.key)
+
+    async def stop(self, patience: float) -> None:
+        """The logs of deleted pods cannot be opened again, so those get a moment to finish."""
+        self._stopped = True
+        if last_chance := [task for target, task in self._running.values() if target.pod.deleted_at]:
+            await asyncio.wait(last_chance, timeout=patience)
+        await cancel(*(task for _, task in self._running.values()))
+
+    def _start(self, pod: TrackedPod, key: LogKey, epoch: int, state: LogState, prompt: bool = False) -> None:
+        if state.closed or self._stopped:
+            return
+        writer = LogWriter(key, epoch, self._source, state, self._outbox.add_log)
+        target = Target(pod, writer, partial(self._outbox.room, writer), prompt)
+        writer.touch()
+        self._running[key] = target, asyncio.create_task(self._run(target))
+
+    async def _run(self, target: Target) -> None:
+        writer = target.writer
+        try:
+            await self._follow(target)
+        except Exception:
+            logger.exception("The follower of %s failed, and will start again from what is stored", target)
+            await asyncio.sleep(1)
+            self.has_dropped = True
+        else:
+            writer.close()
+            if writer.gaps:
+                reasons = ", ".join(dict.fromkeys(gap.reason for gap in writer.gaps))
+                logger.warning("The log of %s may lack lines: %s", target, reasons)
+        del self._running[writer.key]
+
+    def _drop(self, key: LogKey) -> None:
+        if key in self._running:
+            target, task = self._running.pop(key)
+            task.cancel()
+            target.writer.disown()
+            self._outbox.drop_log(key)

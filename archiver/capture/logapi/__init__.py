@@ -1,0 +1,1 @@
+"""Following a log through the API server. docs/completeness.md says what is proved, and how."""

@@ -1,0 +1,95 @@
+"""Finds where a followed stream has passed from its own file into a later one. The kubelet does not mark the place.
+
+If the old file ends inside a line, the new file's first line comes glued to it, without its stamp.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from archiver.logs.lines import Lines
+from archiver.times import SECOND
+
+_OVERLAP = SECOND  # the stamps of two files overlap by milliseconds
+_DISTINCTIVE = 4096
+LONGEST_WAIT = 8 << 20
+
+
+@dataclass(frozen=True)
+class Crossing:
+    offset: int  # the text before it is the old file's
+    reached: bool = False  # and no more is
+    sure: bool = True
+
+
+def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:
+    """`heads` are the starts of the later files, oldest first. With `ended`, nothing follows `held`."""
+    first = heads[0].stamps[0]
+    if not held:
+        return Crossing(0)
+    if len(held.stamps) > 1 and max(held.stamps) < first - _OVERLAP:
+        return Crossing(
+            len(held.text) if ended and not _may_end_with(held, heads) else held.offset(len(held.stamps) - 1)
+        )
+    found = [_find(held, head, ended) for head in heads]
+    if reached := [each for each in found if each.reached]:
+        found = reached
+    best = min(found, key=lambda each: each.offset)
+    # It may have crossed into a file that was never seen.
+    late = next((n for n, stamp in enumerate(held.stamps) if stamp > first + _OVERLAP), None)
+    if late is not None and (not best.reached or held.offset(late) < best.offset):
+        return Crossing(held.offset(late), reached=True, sure=False)
+    if not best.reached and len(held.text) - best.offset > LONGEST_WAIT:
+        return Crossing(best.offset, reached=True, sure=False)
+    return best
+
+
+def _may_end_with(held: Lines, heads: Sequence[Lines]) -> bool:
+    return any(held.text.endswith(head.text) for head in heads)
+
+
+def _find(held: Lines, head: Lines, ended: bool) -> Crossing:
+    first_line = head.text[: head.offset(1)]
+    if len(head.stamps) > 1:
+        for index in _indices(held, head.stamps[1]):
+            start = held.offset(index) - len(first_line)
+            if start >= 0 and _fits(held, start, head):
+                return Crossing(start, reached=True)
+    for index in _indices(held, head.stamps[0]):
+        start = held.offset(index)
+        # With equal stamps this could be the second line, after a first that came glued.
+        doubtful = len(head.stamps) == 1 and not ended and held.text.endswith(first_line, 0, start)
+        if not doubtful and _fits(held, start, head):
+            return Crossing(start, reached=True)
+    return _find_glued(held, head, first_line, ended)
+
+
+def _find_glued(held: Lines, head: Lines, first_line: bytes, ended: bool) -> Crossing:
+    """With no second stamp to go by, only the text can show the place."""
+    near = next((n for n, stamp in enumerate(held.stamps) if stamp >= head.stamps[0] - _OVERLAP), len(held.stamps))
+    probe = first_line[:_DISTINCTIVE]
+    start = held.text.find(probe, held.offset(max(0, near - 1)))
+    if len(probe) == _DISTINCTIVE and start >= 0 and probe.find(probe[:256], 1) < 0 and _fits(held, start, head):
+        return Crossing(start, reached=True)
+    if ended:
+        start = len(held.text) - len(first_line)
+        if held.text.endswith(first_line) and _fits(held, start, head):
+            return Crossing(start, reached=True, sure=False)  # or the old file happens to end with the same bytes
+        return Crossing(len(held.text))
+    if start < 0:  # the stream may stand in the middle of it
+        last_line = held.offset(len(held.stamps) - 1) if held.unfinished else len(held.text)
+        start = max(last_line, len(held.text) - len(probe) + 1)
+    return Crossing(start)
+
+
+def _indices(held: Lines, stamp: int) -> list[int]:
+    if stamp not in held.stamps:
+        return []
+    return [n for n, at in enumerate(held.stamps) if at == stamp and (n or not held.continues)]
+
+
+def _fits(held: Lines, start: int, head: Lines) -> bool:
+    """Whether the later file could begin at `start`."""
+    rest = held.after(start)
+    shared, known = min(len(rest.text), len(head.text)), min(len(rest.stamps), len(head.stamps))
+    skip = int(rest.continues)
+    return rest.text[:shared] == head.text[:shared] and rest.stamps[skip:known] == head.stamps[skip:known]

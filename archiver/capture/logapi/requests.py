@@ -1,0 +1,96 @@
+"""Requests for one attempt's log. They can name only the pod and the container, so each answer needs checking."""
+
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+
+from archiver.capture.logapi.stamped import StampedParser
+from archiver.capture.logapi.stream import LogStream
+from archiver.capture.pod import TrackedPod
+from archiver.capture.target import Target
+from archiver.cluster import Cluster
+from archiver.errors import ClusterError
+from archiver.logs.lines import Lines, join
+from archiver.times import SECOND, format_time
+
+_PROBE_TIMEOUT = 20
+_STAMP_BYTES = 37  # the longest stamp, and one byte of text
+_LATE_STAMP = 5 * SECOND  # a busy runtime stamps a container's last lines after its exit
+
+
+class LogGoneError(Exception):
+    """No request can read this attempt any more."""
+
+
+class LogRequests:
+    def __init__(self, cluster: Cluster, target: Target, refresh: Callable[[TrackedPod], Awaitable[bool]]) -> None:
+        self._cluster, self._target, self._refresh = cluster, target, refresh
+        self.last_doubted: int | None = None  # the last record's stamp when a stream was last taken to hang
+
+    async def open(
+        self, follow: bool, since: int | None = None, fragments_before: int | None = None, **limits: int
+    ) -> LogStream:
+        pod, previous = self._target.pod, self._previous()
+        if previous is None:
+            raise LogGoneError
+        query = {
+            "container": self._target.writer.key.container,
+            "timestamps": True,
+            "follow": follow or None,
+            "previous": previous or None,
+            "sinceTime": format_time(since - since % SECOND) if since else None,
+            **limits,
+        }
+        try:
+            reply = await self._cluster.open(f"{pod.path}/log", query)
+        except ClusterError as error:
+            # A kubelet that does not know the pod yet says 404 too.
+            if error.status in (400, 404) and not await self._refresh(pod):
+                raise LogGoneError from None
+            raise
+        return LogStream(reply, StampedParser(fragments_before), follow, previous, pod.uid.encode())
+
+    async def head(self) -> int | None:
+        """The first stamp of the live file, which tells one file from another. None while it is empty."""
+        lines = await self._probe(limitBytes=_STAMP_BYTES)
+        return lines.stamps[0] if lines else None
+
+    async def last_stamp(self) -> int | None:
+        lines = await self._probe(tailLines=1, limitBytes=_STAMP_BYTES)
+        return lines.stamps[0] if lines else None
+
+    async def is_own(self, stream: LogStream, patience: float) -> bool:
+        """Whether the stream reads this attempt, and not a restart or a new pod with the same name.
+
+        The kubelet is ahead of the API server, which gets `patience` seconds from the opening to catch up.
+        """
+        target, pod = self._target, self._target.pod
+        container = target.writer.key.container
+        left = stream.opened + patience - time.monotonic()
+        await pod.changed.until(lambda: target.successor_since is not None or not pod.may_restart(container), left)
+        await self._refresh(pod)
+        successor_since, finished_at = target.successor_since, target.attempt.finished_at
+        if successor_since is None and finished_at is None:
+            return True
+        first = next(iter((await stream.peek(_PROBE_TIMEOUT if not stream.follows else 2)).stamps), None)
+        if first is not None and successor_since is not None and first < successor_since:
+            return True
+        if first is not None and finished_at is not None and first > finished_at + _LATE_STAMP:
+            return successor_since is None and not pod.may_restart(container)
+        return successor_since is None or (stream.previous and self._previous() is True)
+
+    def _previous(self) -> bool | None:
+        pod, (_, container, number) = self._target.pod, self._target.writer.key
+        view = pod.views.get(container)
+        if view is None or pod.deleted_at or pod.namesake_since or number not in (view.plain, view.previous):
+            return None
+        return number != view.plain
+
+    async def _probe(self, **limits: int) -> Lines:
+        with contextlib.closing(await self.open(follow=False, **limits)) as stream:
+            parts = []
+            while lines := await stream.read(_PROBE_TIMEOUT):
+                parts.append(lines)
+        if not stream.clean:
+            raise stream.fault()
+        return join(parts)

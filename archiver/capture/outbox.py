@@ -1,0 +1,95 @@
+"""Gathers what has changed, and cuts it into batches. Nothing here waits for the database."""
+
+import asyncio
+
+from archiver.capture.backlog import Backlog
+from archiver.capture.pod import TrackedPod
+from archiver.capture.writer import LogWriter, Step
+from archiver.logs.block import BLOCK_SIZE
+from archiver.records import Append, Batch, EventRecord, LogKey
+from archiver.tasks import Signal, in_thread
+
+_INTERVAL = 0.5
+_APPENDS_PER_SECOND = 1000  # with more active logs than this allows, each waits longer
+_GATHERED = 32 << 20
+_LARGE_SHARE = 2 * BLOCK_SIZE
+_SMALL_SHARE = 64 << 10  # what a log may gather even when all is full, so that only the busiest ones wait
+
+
+class Outbox:
+    def __init__(self, backlog: Backlog) -> None:
+        self._backlog = backlog
+        self._pods: dict[str, TrackedPod] = {}
+        self._events: dict[str, EventRecord] = {}
+        self._changed: dict[LogKey, LogWriter] = {}
+        self._open: dict[LogKey, LogWriter] = {}
+        self._cutting: set[LogKey] = set()
+        self._gathered = 0
+        self._spilled = self._stopping = self._urgent = False
+        self._wake, self._emptied = Signal(), Signal()
+
+    def add_pod(self, pod: TrackedPod) -> None:
+        self._pods[pod.uid] = pod
+
+    def add_event(self, event: EventRecord) -> None:
+        self._events[event.uid] = event
+
+    def add_log(self, writer: LogWriter, size: int) -> None:
+        self._changed[writer.key] = self._open[writer.key] = writer
+        self._gathered += size
+        if writer.closed:
+            del self._open[writer.key]
+        elif writer.pending_size >= BLOCK_SIZE or self._gathered >= _GATHERED:
+            self._urgent = True
+            self._wake.fire()
+
+    def drop_log(self, key: LogKey) -> None:
+        self._open.pop(key, None)
+        if writer := self._changed.pop(key, None):
+            self._gathered -= writer.pending_size
+
+    def holds(self, key: LogKey) -> bool:
+        return key in self._changed or key in self._cutting or self._backlog.holds(key)
+
+    async def room(self, writer: LogWriter) -> None:
+        """A log that waits here stays on its node. If it is gone from there by then, it gets a gap."""
+        while writer.pending_size > _SMALL_SHARE and (
+            writer.pending_size > _LARGE_SHARE or self._gathered > _GATHERED or self._backlog.full
+        ):
+            await self._emptied.wait(_INTERVAL)
+
+    async def run(self) -> None:
+        """Returns after `stop`, with all that was gathered in the backlog."""
+        while not self._stopping:
+            await self._wake.until(lambda: self._urgent, max(_INTERVAL, len(self._changed) / _APPENDS_PER_SECOND))
+            self._urgent = False
+            behind = self._backlog.behind or self._backlog.full
+            if behind and not self._spilled:
+                # The spool alone must tell a new process where every log stands.
+                self._changed |= self._open
+            self._spilled = behind
+            if not self._backlog.full:
+                await self._cut()
+            if behind and not await self._backlog.spill():
+                await asyncio.sleep(_INTERVAL)
+        await self._cut()
+
+    def stop(self) -> None:
+        self._stopping = self._urgent = True
+        self._wake.fire()
+
+    async def _cut(self) -> None:
+        batch = Batch([pod.record() for pod in self._pods.values()], list(self._events.values()))
+        steps = [writer.take() for writer in self._changed.values()]
+        self._cutting = set(self._changed)
+        self._pods, self._events, self._changed, self._gathered = {}, {}, {}, 0
+        self._emptied.fire()
+        if steps:
+            batch.appends = await in_thread(_encode, steps)
+        if batch:
+            self._backlog.put(batch)
+        self._cutting = set()
+
+
+def _encode(steps: list[Step]) -> list[Append]:
+    return [step.encode() for step in steps]

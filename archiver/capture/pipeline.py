@@ -1,0 +1,137 @@
+"""Puts capture together. A watcher and an agent are the same pipeline with different followers."""
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+from functools import partial
+
+from archiver.capture.absences import Absences
+from archiver.capture.backlog import Backlog
+from archiver.capture.dispatcher import Dispatcher
+from archiver.capture.events import EventMatcher
+from archiver.capture.logapi.follower import ApiFollower
+from archiver.capture.logapi.requests import LogRequests
+from archiver.capture.node.follower import NodeFollower
+from archiver.capture.outbox import Outbox
+from archiver.capture.pod import TrackedPod
+from archiver.capture.sharing import Sharing
+from archiver.capture.spool import Spool
+from archiver.capture.statuses import owners_of
+from archiver.capture.target import Target
+from archiver.capture.team import Team
+from archiver.capture.tracker import PodTracker
+from archiver.catalog import Database, claims
+from archiver.catalog.writing import write_batch
+from archiver.cluster import Cluster, Watch, check_rights
+from archiver.errors import DatabaseError
+from archiver.platforms import Recogniser
+from archiver.settings import Settings
+from archiver.tasks import cancel, in_thread
+
+logger = logging.getLogger(__name__)
+
+_POD_RIGHTS = (("get", "pods"), ("list", "pods"), ("watch", "pods"))
+_WATCHER_RIGHTS = (*_POD_RIGHTS, ("get", "pods/log"), ("list", "events"), ("watch", "events"))
+_LAST_LINES, _LAST_WRITE = 4, 4  # seconds, within the 20 that a stop may take
+
+
+class Capture:
+    def __init__(
+        self, settings: Settings, cluster: Cluster, database: Database, spool: Spool, node: str | None
+    ) -> None:
+        self._settings, self._cluster, self._database, self._spool = settings, cluster, database, spool
+        recogniser = Recogniser(settings.experiment_label, settings.platform)
+        sight = sorted(settings.namespace), settings.selector, settings.experiment_label, sorted(settings.platform)
+        self._team = Team(claims.Worker(spool.worker, hashlib.sha256(repr(sight).encode()).hexdigest()[:16], node))
+        self._backlog = Backlog(spool, partial(write_batch, database, spool.worker))
+        self._outbox = Outbox(self._backlog)
+        self._dispatcher = Dispatcher(self._team, self._outbox, self._follow)
+        self._tracker = PodTracker(cluster, recogniser, bool(settings.selector), self._pod_changed)
+        self._events = EventMatcher(self._outbox.add_event)
+        query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
+        namespaces = settings.namespace or (None,)
+        self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker) for each in namespaces]
+        self._event_watches = [Watch(cluster, "events", each, {}, self._events) for each in namespaces if not node]
+        self._sharing = Sharing(database, settings.namespace, self._team, self._dispatcher, self._tracker)
+
+    @property
+    def ready(self) -> bool:
+        return self._sharing.has_share
+
+    async def check_rights(self) -> None:
+        await check_rights(
+            self._cluster, self._settings.namespace, _POD_RIGHTS if self._team.me.node else _WATCHER_RIGHTS
+        )
+
+    async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:
+        """Captures until `stop`, then stores what is in hand. It may start before the database is there."""
+        await self._sharing.recall(self._spool, with_database=database_ready.is_set())
+        async with asyncio.TaskGroup() as group:
+            cutter = group.create_task(self._outbox.run())
+            drainer = group.create_task(self._drain(database_ready))
+            watches = (watch.run() for watch in (*self._pod_watches, *self._event_watches))
+            chores = (self._tracker.follow_strays(), self._keep_in_step(database_ready))
+            tasks = [group.create_task(each) for each in (*watches, *chores)]
+            try:
+                await stop.wait()
+                await self._dispatcher.stop(_LAST_LINES)
+            finally:
+                await cancel(*tasks)
+                await self._dispatcher.stop(0)
+            self._outbox.stop()
+            await cutter
+            await self._finish()
+            drainer.cancel()
+
+    async def _drain(self, database_ready: asyncio.Event) -> None:
+        await database_ready.wait()
+        await self._backlog.drain(self._dispatcher.refused)
+
+    async def _keep_in_step(self, database_ready: asyncio.Event) -> None:
+        await database_ready.wait()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._sharing.run(self._listed, lambda: self._backlog.behind))
+            if not self._team.me.node:
+                absences = Absences(
+                    self._cluster, self._database, self._settings.namespace, self._tracker, self._events
+                )
+                group.create_task(absences.run(self._listed, lambda: self._backlog.behind))
+
+    def _listed(self) -> bool:
+        return all(watch.synced for watch in self._pod_watches)
+
+    async def _finish(self) -> None:
+        backlog = self._backlog
+        await backlog.changed.until(lambda: not backlog or backlog.behind, _LAST_WRITE)
+        if backlog:
+            safe = await backlog.spill()
+            await backlog.changed.until(lambda: not backlog or backlog.failing, _LAST_WRITE)
+            if backlog and safe:
+                logger.warning("Lines wait in the spool %s, and are stored at the next start", self._spool.folder)
+            elif backlog:
+                logger.error(
+                    "Some lines could be neither stored nor spooled. The next start reads them again if it can"
+                )
+        if not backlog:
+            with contextlib.suppress(DatabaseError, TimeoutError):
+                await asyncio.wait_for(in_thread(claims.retire, self._database, self._team.me.id), 2)
+
+    async def _follow(self, target: Target) -> None:
+        settings = self._settings
+        if self._team.me.node:
+            await NodeFollower(
+                target, settings.pod_logs, settings.kubelet_log_max_size, settings.kubelet_log_max_files
+            ).run()
+        else:
+            requests = LogRequests(self._cluster, target, self._tracker.refresh)
+            await ApiFollower(target, requests, settings.kubelet_log_max_size).run()
+
+    def _pod_changed(self, pod: TrackedPod) -> None:
+        self._outbox.add_pod(pod)
+        self._dispatcher.offer(pod, prompt=all(watch.watching for watch in self._pod_watches))
+        uids = [pod.uid, *(owner.uid for owner in owners_of(pod.manifest))]
+        if pod.deleted_at:
+            self._events.want_for_a_while(uids, pod.uid)
+        else:
+            self._events.want(pod.uid, uids)

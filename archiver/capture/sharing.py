@@ -1,0 +1,77 @@
+"""The heartbeat, and the claims that follow from it: logs of a dead worker, of nobody, or left over from a restart."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from archiver.capture.dispatcher import Dispatcher
+from archiver.capture.spool import Spool
+from archiver.capture.team import Team
+from archiver.capture.tracker import PodTracker
+from archiver.catalog import Database, claims
+from archiver.errors import DatabaseError
+from archiver.records import LogKey
+from archiver.tasks import Outage, in_thread
+
+logger = logging.getLogger(__name__)
+
+_ROUND = 1
+_FULL_ROUND = 30  # also goes through this worker's own logs, which may be thousands
+
+
+class Sharing:
+    def __init__(
+        self, database: Database, namespaces: Sequence[str], team: Team, dispatcher: Dispatcher, tracker: PodTracker
+    ) -> None:
+        self._database, self._team, self._dispatcher, self._tracker = database, team, dispatcher, tracker
+        self._scope = namespaces, team.me.node
+        self._next_full_round = 0.0
+        self.has_share = False
+
+    async def recall(self, spool: Spool, with_database: bool) -> None:
+        """Saves reading logs from their start in vain: one that is not new would be refused, and then claimed."""
+        spooled = await in_thread(lambda: {append.key: append for append in spool.appends()}.values())
+        begun: set[LogKey] = set()
+        own: list[claims.OpenLog] = []
+        with contextlib.suppress(DatabaseError):
+            if with_database:
+                await self._heartbeat(behind=bool(spooled))
+                begun = await in_thread(claims.begun_logs, self._database, *self._scope)
+                own = await in_thread(claims.open_logs, self._database, *self._scope, ())
+        self._dispatcher.remember(begun, (log for log in own if log.worker == self._team.me.id), spooled)
+
+    async def run(self, listed: Callable[[], bool], behind: Callable[[], bool]) -> None:
+        outage = Outage(logger, "The heartbeat")
+        while True:
+            try:
+                await self._heartbeat(behind())
+                if listed():
+                    await self._claim()
+                    self.has_share = True
+                outage.worked()
+            except DatabaseError as error:
+                outage.failed(error)
+                self._next_full_round = 0
+            await asyncio.sleep(_ROUND if self.has_share or outage.ongoing else _ROUND / 5)
+
+    async def _heartbeat(self, behind: bool) -> None:
+        self._team.hear(await in_thread(claims.heartbeat, self._database, replace(self._team.me, behind=behind)))
+
+    async def _claim(self) -> None:
+        me, pods = self._team.me, self._tracker.pods
+        # An agent takes its node's logs from living watchers too.
+        keepers = [worker.id for worker in self._team.living if worker.node or not me.node]
+        if time.monotonic() > self._next_full_round:
+            self._next_full_round = time.monotonic() + _FULL_ROUND
+            if not me.node and (retired := self._team.retired):
+                await in_thread(claims.forget_workers, self._database, retired)
+        elif not self._dispatcher.has_dropped:
+            keepers.append(me.id)
+        self._dispatcher.has_dropped = False
+        free = await in_thread(claims.open_logs, self._database, *self._scope, keepers)
+        if wanted := self._dispatcher.choose(free, pods):
+            for log in await in_thread(claims.claim, self._database, me.id, wanted):
+                self._dispatcher.take_over(log, pods.get(log.pod.uid))

@@ -1,0 +1,90 @@
+"""Reads a pod's JSON: the attempts of its containers, and why it is in its phase."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from archiver.capture.redaction import plain
+from archiver.records import Attempt, Json, Owner
+from archiver.times import SECOND, parse_time
+
+_ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
+
+
+@dataclass(frozen=True)
+class ContainerView:
+    """What one status says of a container."""
+
+    attempts: tuple[Attempt, ...]
+    plain: int | None  # the attempt that a log request reads
+    previous: int | None  # and the one that it reads with previous=true
+
+
+def time_of(item: Json, field: str) -> int | None:
+    """Kubernetes writes the epoch, or the year 1, where it has no time."""
+    at = parse_time(item[field]) if item.get(field) else 0
+    return at if at > 0 else None
+
+
+def container_specs(pod: Json) -> Iterator[Json]:
+    for kind in ("initContainers", "containers", "ephemeralContainers"):
+        yield from pod["spec"].get(kind) or ()
+
+
+def container_statuses(pod: Json) -> Iterator[Json]:
+    for kind in ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"):
+        yield from (pod.get("status") or {}).get(kind) or ()
+
+
+def view_container(status: Json) -> ContainerView:
+    number, own_id = status.get("restartCount", 0), status.get("containerID")
+    state, last = status.get("state") or {}, (status.get("lastState") or {}).get("terminated") or {}
+    if "running" in state:
+        current = _attempt(status, number, {**state["running"], "containerID": own_id})
+    else:
+        current = _attempt(status, number, state.get("terminated") or {})
+    # In back-off the container that has just ended is shown as the last state, with the count not yet raised.
+    is_latest = current is None and last.get("containerID") == own_id
+    earlier = _attempt(status, number if is_latest else number - 1, last)
+    if current and earlier and current.container_id == earlier.container_id:
+        earlier = None
+    served = current or (None if (state.get("terminated") or {}).get("containerID") else earlier)
+    attempts = tuple(attempt for attempt in (earlier, current) if attempt)
+    return ContainerView(attempts, served.number if served else None, earlier.number if earlier else None)
+
+
+def _attempt(status: Json, number: int, state: Json) -> Attempt | None:
+    started_at = time_of(state, "startedAt")
+    if number < 0 or not state.get("containerID") or started_at is None:
+        return None
+    reason, message = (plain(state[name]) if state.get(name) else None for name in ("reason", "message"))
+    finished_at, exit_code = time_of(state, "finishedAt"), state.get("exitCode")
+    return Attempt(status["name"], number, started_at, finished_at, exit_code, reason, message, state["containerID"])
+
+
+def phase_reason(pod: Json) -> str | None:
+    status = pod.get("status") or {}
+    reasons = [status.get("reason"), _condition(pod, "DisruptionTarget", "True").get("reason")]
+    if status.get("phase") in ("Pending", "Running"):
+        waits = (((each.get("state") or {}).get("waiting") or {}).get("reason") for each in container_statuses(pod))
+        reasons += [_condition(pod, "PodScheduled", "False").get("reason"), *waits]
+    return next((plain(reason) for reason in reasons if reason and reason not in _ORDINARY_WAITS), None)
+
+
+def is_disrupted(pod: Json) -> bool:
+    reason = (pod.get("status") or {}).get("reason")
+    return reason in ("Evicted", "Preempting") or bool(_condition(pod, "DisruptionTarget", "True"))
+
+
+def deletion_requested_at(pod: Json) -> int | None:
+    deadline = time_of(pod["metadata"], "deletionTimestamp")
+    return deadline and deadline - (pod["metadata"].get("deletionGracePeriodSeconds") or 0) * SECOND
+
+
+def owners_of(pod: Json) -> tuple[Owner, ...]:
+    references = sorted(pod["metadata"].get("ownerReferences") or (), key=lambda each: not each.get("controller"))
+    return tuple(Owner(*(plain(each[name]) for name in ("uid", "apiVersion", "kind", "name"))) for each in references)
+
+
+def _condition(pod: Json, kind: str, value: str) -> Json:
+    conditions = (pod.get("status") or {}).get("conditions") or ()
+    return next((each for each in conditions if (each.get("type"), each.get("status")) == (kind, value)), {})

@@ -1,0 +1,41 @@
+"""The container attempt that a follower reads, as the pod's statuses show it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from archiver.capture.pod import TrackedPod
+from archiver.capture.writer import LogWriter
+from archiver.records import Attempt
+
+
+@dataclass(frozen=True)
+class Target:
+    pod: TrackedPod
+    writer: LogWriter
+    room: Callable[[], Awaitable[None]]
+    prompt: bool  # the watch reported its start as it happened
+
+    def __str__(self) -> str:
+        return f"{self.pod.namespace}/{self.pod.name}/{self.writer.key.container} (attempt {self.writer.key.attempt})"
+
+    @property
+    def attempt(self) -> Attempt:
+        _, container, number = self.writer.key
+        return self.pod.attempts.get((container, number)) or Attempt(container, number)
+
+    @property
+    def exited(self) -> bool:
+        return self.attempt.exit_code is not None or self._next_attempt is not None
+
+    @property
+    def successor_since(self) -> int | None:
+        """When another container began to answer to this one's name."""
+        following = self._next_attempt
+        if following is None:
+            return self.pod.namesake_since
+        return following.started_at or self.attempt.finished_at or 0
+
+    @property
+    def _next_attempt(self) -> Attempt | None:
+        _, container, number = self.writer.key
+        return self.pod.attempts.get((container, number + 1))

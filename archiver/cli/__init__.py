@@ -1,0 +1,50 @@
+"""The `archiver` command."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from archiver import __version__
+from archiver.cli import clients, servers
+from archiver.cli.terminal import printable
+from archiver.errors import ArchiverError
+
+app = typer.Typer(
+    help="Keeps the logs, phases and Events of Kubernetes experiment pods after the pods are gone.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+servers.register(app)
+clients.register(app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"archiver {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        try:
+            app(prog_name="archiver")
+        finally:
+            sys.stdout.flush()
+    except ArchiverError as error:
+        print(f"archiver: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except BrokenPipeError:  # as in `archiver logs … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)

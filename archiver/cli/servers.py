@@ -1,0 +1,110 @@
+"""The commands that take settings. Their parts are imported only when one runs, so that the clients start quickly."""
+
+import inspect
+import logging
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, get_origin
+
+import typer
+
+from archiver.cli.terminal import printable
+from archiver.settings import Settings, load_settings
+from archiver.settings.loading import flag_name
+
+
+def serve(settings: Settings) -> None:
+    """Capture, and serve the REST API."""
+    _run("serve", settings)
+
+
+def watch(settings: Settings) -> None:
+    """Capture, without the REST API."""
+    _run("watch", settings)
+
+
+def api(settings: Settings) -> None:
+    """Serve the REST API only. Needs no cluster."""
+    _run("api", settings)
+
+
+def agent(settings: Settings) -> None:
+    """Capture one node's containers from its log files."""
+    _run("agent", settings)
+
+
+def migrate(settings: Settings) -> None:
+    """Bring the database's schema up to date."""
+    from archiver import service
+
+    print(service.migrate(settings))
+
+
+def demo(
+    settings: Settings,
+    once: Annotated[bool, typer.Option("--once", help="Exit once the job's logs have been read back.")] = False,
+) -> None:
+    """Run against a simulated cluster, in a temporary folder."""
+    from archiver.demo.show import show
+
+    _log_to_stderr(logging.WARNING)
+    show(settings, once)
+
+
+def register(app: typer.Typer) -> None:
+    for command in (serve, watch, api, agent, migrate, demo):
+        app.command(command.__name__)(_with_flags(command))
+
+
+def _run(role: str, settings: Settings) -> None:
+    from archiver.service import Role, Service
+
+    _log_to_stderr(logging.INFO)
+    Service(Role(role), settings).run()
+
+
+class _Formatter(logging.Formatter):
+    converter = staticmethod(time.gmtime)
+
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
+        return printable(super().formatMessage(record))
+
+
+def _log_to_stderr(level: int) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("archiver").setLevel(level)
+
+
+def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command one flag for each setting."""
+
+    def run(config: Path | None, **given: Any) -> None:
+        flags = {name: given.pop(name) for name in Settings.model_fields}
+        command(load_settings(flags, config), **given)
+
+    _, *own = inspect.signature(command).parameters.values()
+    config = typer.Option(envvar="ARCHIVER_CONFIG", metavar="FILE", help="A YAML file with any of these settings.")
+    parameters = [*own, _parameter("config", Annotated[Path | None, config]), *map(_flag, Settings.model_fields)]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__doc__ = command.__doc__
+    return run
+
+
+def _flag(name: str) -> inspect.Parameter:
+    """Values stay text here, so that a bad one gets the same message wherever it was given."""
+    field, flag = Settings.model_fields[name], flag_name(name)
+    if field.annotation is bool:
+        switch = typer.Option(f"{flag}/--no-{flag[2:]}", help=field.description, show_default=False)
+        return _parameter(name, Annotated[bool | None, switch])
+    option = typer.Option(flag, help=field.description, metavar=name.rpartition("_")[2].upper())
+    repeatable = get_origin(field.annotation) is tuple
+    return _parameter(name, Annotated[list[str] | None, option] if repeatable else Annotated[str | None, option])
+
+
+def _parameter(name: str, annotation: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,70 @@
+"""Gets a stretch of a log's blocks, wherever each one lies, and checks that they leave no hole."""
+
+import contextlib
+from collections.abc import Iterator
+from itertools import groupby
+
+from archiver.catalog import Database
+from archiver.catalog.blocks import covering
+from archiver.catalog.views import StoredBlock
+from archiver.errors import DamagedError
+from archiver.logs import block
+from archiver.objects import Storage
+from archiver.records import Block
+
+_FIRST_STRETCH = 1  # the one block at the position, which is all that most requests need
+_LONGEST_STRETCH = 8 << 20
+
+
+class Fetcher:
+    def __init__(self, database: Database, storage: Storage) -> None:
+        self.database, self._storage = database, storage
+
+    def forward(self, log_id: int, start: int, end: int) -> Iterator[Block]:
+        """From the block that holds `start`. Sealing moves the borders, so a block may overlap the one before it."""
+        stretch = _FIRST_STRETCH
+        while start < end:
+            rows = covering(self.database, log_id, start, min(end, start + stretch))
+            _check_run(rows, start)
+            for key, group in groupby(rows, key=lambda row: row.key):
+                yield from self._load(key, list(group))
+            start = rows[-1].span.position + rows[-1].span.size
+            stretch = min(_LONGEST_STRETCH, max(block.BLOCK_SIZE, 2 * stretch))
+
+    def backward(self, log_id: int, start: int, end: int) -> Iterator[Block]:
+        """From the block that holds the byte before `end`, back to the one that holds `start`."""
+        while end > start:
+            blocks = list(self.forward(log_id, max(start, end - (64 << 10)), end))
+            yield from reversed(blocks)
+            end = blocks[0].span.position
+
+    def _load(self, key: str | None, rows: list[StoredBlock]) -> Iterator[Block]:
+        if key is None:
+            return (Block(row.span, row.data or b"") for row in rows)
+        first = rows[0].offset
+        data = self._storage.get(key, first, rows[-1].offset + rows[-1].length - first)
+        with _naming(key):
+            if data is None:
+                raise DamagedError("it is missing")
+            blocks = [Block(row.span, data[row.offset - first : row.offset - first + row.length]) for row in rows]
+            for each in blocks:
+                block.check(each)
+        return iter(blocks)
+
+
+def _check_run(rows: list[StoredBlock], start: int) -> None:
+    expected = rows[0].span.position if rows and rows[0].span.position + rows[0].span.size > start else None
+    for row in rows:
+        expected = expected + row.span.size if row.span.position == expected else None
+    if expected is None:
+        raise DamagedError(
+            f"The log's blocks from byte {start} are missing from the catalog. It may have been removed."
+        )
+
+
+@contextlib.contextmanager
+def _naming(key: str) -> Iterator[None]:
+    try:
+        yield
+    except DamagedError as error:
+        raise DamagedError(f"The object {key} cannot be read: {error}. Restore it from a backup.") from None

@@ -1,0 +1,137 @@
+"""Reads the lines of one log that a request selects, a block at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from archiver.catalog.blocks import position_of_line, stretch_in_time
+from archiver.catalog.views import Log
+from archiver.logs import block
+from archiver.logs.fetching import Fetcher
+from archiver.logs.lines import Lines
+from archiver.records import Block
+
+
+@dataclass(frozen=True)
+class Selection:
+    from_line: int = 1
+    since: int | None = None
+    until: int | None = None
+    tail: int | None = None
+    limit: int | None = None
+
+    @property
+    def timed(self) -> bool:
+        return self.since is not None or self.until is not None
+
+    def has_time(self, stamp: int) -> bool:
+        return (self.since is None or stamp >= self.since) and (self.until is None or stamp < self.until)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Lines that follow one another in the log."""
+
+    number: int  # of the first, counted from 1
+    lines: Lines
+
+
+class LogReader:
+    """Goes on where it stopped each time that it is given the log's newer entry, which is how a follow works."""
+
+    def __init__(self, fetcher: Fetcher, selection: Selection) -> None:
+        self._fetcher, self._selection = fetcher, selection
+        self._position: int | None = None
+        self._from_line = selection.from_line
+        self._left = selection.limit
+        self._in_line = False  # the last line given is unfinished
+
+    @property
+    def exhausted(self) -> bool:
+        return self._left == 0 and not self._in_line
+
+    def text(self, log: Log) -> Iterator[bytes]:
+        """The selected bytes. A whole log is only decompressed."""
+        if self._selection != Selection():
+            yield from (run.lines.text for run in self.runs(log))
+            return
+        for each in self._fetcher.forward(log.id, self._position or 0, log.size):
+            start = each.span.position
+            text = block.decode_text(each)[(self._position or 0) - start : log.size - start]
+            self._position = (self._position or 0) + len(text)
+            yield text
+
+    def runs(self, log: Log) -> Iterator[Run]:
+        if self.exhausted:
+            return
+        end = log.size
+        if self._position is None:
+            self._position, end = self._find_stretch(log)
+        for each in self._fetcher.forward(log.id, self._position, end):
+            run = _cut(each, self._position, end)
+            self._position += len(run.lines.text)
+            for selected in self._select(run, self._from_line):
+                if limited := self._limit(selected):
+                    yield limited
+            if self.exhausted:
+                return
+        self._position = log.size
+
+    def _find_stretch(self, log: Log) -> tuple[int, int]:
+        database, selection = self._fetcher.database, self._selection
+        start, end = 0, log.size
+        if selection.timed:
+            start, end = stretch_in_time(database, log.id, selection.since, selection.until) or (end, end)
+            start, end = min(start, log.size), min(end, log.size)
+        if selection.tail is not None:
+            self._from_line = max(self._from_line, self._first_of_tail(log, selection.tail, start, end))
+        if self._from_line > log.lines:
+            return end, end
+        if self._from_line > 1:
+            start = max(start, position_of_line(database, log.id, self._from_line))
+        return min(start, end), end
+
+    def _first_of_tail(self, log: Log, count: int, start: int, end: int) -> int:
+        if not self._selection.timed or count == 0:
+            return log.lines - count + 1
+        for each in self._fetcher.backward(log.id, start, end):
+            run = _cut(each, 0, end)
+            end = each.span.position
+            for selected in reversed(list(self._select(run, 1))):
+                if (count := count - selected.lines.begun) <= 0:
+                    return selected.number + selected.lines.continues - count
+        return 1
+
+    def _select(self, run: Run, from_line: int) -> Iterator[Run]:
+        if from_line > run.number:
+            run = Run(from_line, run.lines.after(run.lines.offset(from_line - run.number)))
+        lines, has_time = run.lines, self._selection.has_time
+        if not lines:
+            return
+        if not self._selection.timed or (has_time(min(lines.stamps)) and has_time(max(lines.stamps))):
+            yield run
+            return
+        texts, index = lines.each(), 0
+        for wanted, group in groupby(lines.stamps, key=has_time):
+            stamps = list(group)
+            after = index + len(stamps)
+            if wanted:
+                text = b"\n".join(texts[index:after]) + (b"" if after == len(texts) and lines.unfinished else b"\n")
+                yield Run(run.number + index, Lines(text, stamps, lines.continues and index == 0))
+            index = after
+
+    def _limit(self, run: Run) -> Run | None:
+        lines = run.lines
+        if self._left is not None:
+            lines = lines.before(lines.offset(self._left + lines.continues))
+            self._left -= lines.begun
+        if not lines:
+            return None
+        self._in_line = lines.unfinished
+        return Run(run.number, lines)
+
+
+def _cut(stored: Block, start: int, end: int) -> Run:
+    span, lines = stored.span, block.decode(stored)
+    number, skipped = span.lines_before + (not lines.continues), max(0, start - span.position)
+    return Run(number + lines.text.count(b"\n", 0, skipped), lines.before(end - span.position).after(skipped))

@@ -1,0 +1,108 @@
+"""Merges a log's young blocks into large ones, and moves them from the database to an object."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+
+from archiver.catalog import Database, sealing
+from archiver.catalog.blocks import covering
+from archiver.catalog.sealing import DueLog
+from archiver.errors import DamagedError, StorageError, UnavailableError
+from archiver.logs import block
+from archiver.logs.layout import object_key, pair
+from archiver.logs.lines import Lines, join
+from archiver.objects import Storage
+from archiver.records import Block
+from archiver.tasks import Backoff, Outage, in_thread
+
+logger = logging.getLogger(__name__)
+
+_INTERVAL = 0.5
+_AT_ONCE = 4
+_LARGEST_OBJECT = 4 * sealing.SEAL_SIZE
+_SWEEP_INTERVAL = 600
+
+
+class Sealer:
+    def __init__(self, database: Database, storage: Storage) -> None:
+        self._database, self._storage = database, storage
+
+    async def run(self) -> None:
+        outage, backoff = Outage(logger, "Sealing"), Backoff(0.5, 10)
+        paired, next_sweep = False, 0.0
+        while True:
+            try:
+                if not paired:
+                    await in_thread(pair, self._database, self._storage)
+                    paired = True
+                due = await in_thread(sealing.lease_due, self._database, _AT_ONCE)
+                results = await asyncio.gather(*(in_thread(self.seal, log) for log in due), return_exceptions=True)
+                if failure := next((each for each in results if each is not None), None):
+                    raise failure
+                if time.monotonic() > next_sweep:
+                    await in_thread(self.sweep)
+                    next_sweep = time.monotonic() + _SWEEP_INTERVAL
+            except UnavailableError as error:
+                outage.failed(error)
+                paired = False  # what comes back at the same address may be another storage
+                await backoff.wait()
+                continue
+            outage.worked()
+            backoff.reset()
+            if not due:
+                await asyncio.sleep(_INTERVAL)
+
+    def seal(self, log: DueLog) -> None:
+        try:
+            blocks = list(self._merged(log))
+        except DamagedError as error:
+            logger.error("The log of %s/%s/%s cannot be sealed: %s", log.namespace, log.pod, log.container, error)
+            return
+        if not blocks:
+            return
+        key, data = object_key(log), b"".join(each.data for each in blocks)
+        object_id = sealing.announce(self._database, key, len(data))
+        try:
+            self._storage.put(key, data)
+        except StorageError:
+            sealing.release(self._database, log)
+            raise
+        sealing.swap(self._database, log, object_id, blocks)
+
+    def sweep(self) -> None:
+        """Deletes what an interrupted or outrun sealer left behind."""
+        while keys := sealing.doom_expired(self._database, 100):
+            for key in keys:
+                self._storage.delete(key)
+            sealing.forget(self._database, keys)
+
+    def _merged(self, log: DueLog) -> Iterator[Block]:
+        position, lines_before = log.sealed_size, None
+        gathered: list[Lines] = []
+        size = 0
+        for young, is_last in self._young(log):
+            lines_before = young.span.lines_before if lines_before is None else lines_before
+            gathered.append(block.decode(young))
+            size += young.span.size
+            if size >= block.BLOCK_SIZE or is_last:
+                pieces = list(join(gathered).pieces(block.BLOCK_SIZE))
+                gathered = [] if is_last else [pieces.pop()]
+                size = sum(len(each.text) for each in gathered)
+                for piece in pieces:
+                    yield block.encode(piece, position, lines_before)
+                    position, lines_before = position + len(piece.text), lines_before + piece.begun
+
+    def _young(self, log: DueLog) -> Iterator[tuple[Block, bool]]:
+        position, end = log.sealed_size, min(log.size, log.sealed_size + _LARGEST_OBJECT)
+        while position < end:
+            rows = covering(self._database, log.id, position, min(end, position + sealing.SEAL_SIZE))
+            if not rows:
+                return
+            for row in rows:
+                if row.data is None:  # another sealer came first, and the swap will say so
+                    return
+                if row.span.position != position:
+                    raise DamagedError(f"no block starts at byte {position}")
+                position += row.span.size
+                yield Block(row.span, row.data), position >= end

@@ -1,0 +1,181 @@
+"""One long-running process: `serve`, `watch`, `api` or `agent`."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+from collections.abc import Awaitable, Callable
+from enum import Enum
+
+import uvloop
+from fastapi import FastAPI
+
+from archiver.capture import Capture
+from archiver.capture.spool import Spool
+from archiver.catalog import Database, schema
+from archiver.cluster import connect
+from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
+from archiver.logs.fetching import Fetcher
+from archiver.logs.sealer import Sealer
+from archiver.objects import open_storage
+from archiver.service import starting
+from archiver.service.listening import address_of, listen, serve_http
+from archiver.settings import Settings
+from archiver.tasks import Outage, cancel, in_thread
+from archiver_api.app import create_app, create_probes
+from archiver_api.context import Archive
+
+logger = logging.getLogger(__name__)
+
+
+class Role(Enum):
+    SERVE = "serve"
+    WATCH = "watch"
+    API = "api"
+    AGENT = "agent"
+
+
+class Service:
+    def __init__(self, role: Role, settings: Settings) -> None:
+        self._role, self._settings = role, settings
+        self._serves_api = role in (Role.SERVE, Role.API)
+        self._opened, self._stop = asyncio.Event(), asyncio.Event()
+        self._capture: Capture | None = None
+        self._spool: Spool | None = None
+        self.address = ""
+
+    def run(self, companion: Callable[["Service"], Awaitable[None]] | None = None) -> None:
+        """Until SIGTERM or SIGINT. The companion starts once the service is ready."""
+        starting.allow_many_files()
+        uvloop.run(self._run_until_signalled(companion))
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def unready(self) -> str | None:
+        if not self._opened.is_set():
+            return "the database and its schema"
+        return "the first list of pods" if self._capture and not self._capture.ready else None
+
+    async def _run_until_signalled(self, companion: Callable[["Service"], Awaitable[None]] | None) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self.stop)
+        await self.serve(companion)
+
+    async def serve(self, companion: Callable[["Service"], Awaitable[None]] | None = None) -> None:
+        settings = self._settings
+        async with contextlib.AsyncExitStack() as stack:
+            listener = stack.enter_context(listen(settings.host, settings.port, loopback_only=self._serves_api))
+            self.address = address_of(listener)
+            starter = asyncio.create_task(self._start(stack))
+            stopper = asyncio.create_task(self._stop.wait())
+            await asyncio.wait([starter, stopper], return_when=asyncio.FIRST_COMPLETED)
+            await cancel(starter, stopper)
+            if starter.cancelled():
+                return
+            app = starter.result()
+            try:
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(serve_http(app, listener, self._stop))
+                    if self._capture:
+                        group.create_task(self._capture.run(self._opened, self._stop))
+                    chores = group.create_task(self._keep_archive()), group.create_task(self._announce(companion))
+                    await self._stop.wait()
+                    await cancel(*chores)
+            except ExceptionGroup as failures:
+                raise _first_of(failures) from None
+
+    async def _start(self, stack: contextlib.AsyncExitStack) -> FastAPI:
+        settings, role = self._settings, self._role
+        if role is Role.AGENT:
+            _check_agent(settings)
+        self._storage = None if role is Role.AGENT else await in_thread(open_storage, settings.storage_location)
+        if role is Role.API:
+            self._database = self._open_database(stack, 1)
+        else:
+            await self._prepare_capture(stack)
+        try:
+            if await in_thread(self._open_archive):
+                self._opened.set()
+            else:
+                logger.warning("The database's schema is not current. Waiting for `archiver migrate`")
+        except DatabaseError as error:
+            if not (self._spool and self._spool.files):
+                raise
+            logger.warning("%s Capture goes on into the spool.", error)
+        if not (self._serves_api and self._storage):
+            return create_probes(self.unready)
+        # Readers have connections of their own, so that they never hold up capture.
+        readers = self._open_database(stack, 10)
+        archive = Archive(readers, Fetcher(readers, self._storage), self._opened.is_set, self._stop.is_set)
+        return create_app(archive, self.unready)
+
+    async def _prepare_capture(self, stack: contextlib.AsyncExitStack) -> None:
+        settings, node = self._settings, self._settings.node if self._role is Role.AGENT else None
+        cluster = await stack.enter_async_context(connect(settings.kubeconfig, settings.context))
+        self._database = self._open_database(stack, 1 if node else 7)
+        if self._database.file:
+            stack.enter_context(starting.lock_for_capture(self._database.file))
+        starting.make_data_folder(settings.data_dir)
+        self._spool = stack.enter_context(contextlib.closing(Spool(settings.data_dir / "spool", settings.spool_size)))
+        self._capture = Capture(settings, cluster, self._database, self._spool, node)
+        try:
+            await self._capture.check_rights()
+        except ClusterError as error:
+            raise ClusterError(
+                f"{error} Check --kubeconfig, or run `archiver demo` to try it without a cluster."
+            ) from None
+
+    def _open_database(self, stack: contextlib.AsyncExitStack, connections: int) -> Database:
+        return stack.enter_context(contextlib.closing(starting.open_database(self._settings, connections)))
+
+    def _open_archive(self) -> bool:
+        if self._settings.migrate:
+            schema.migrate(self._database)
+        elif not schema.is_current(self._database):
+            return False
+        if self._storage:
+            starting.check_storage(self._database, self._storage)
+        if self._spool:
+            self._spool.belong_to(schema.identity(self._database).id)
+        return True
+
+    async def _keep_archive(self) -> None:
+        outage = Outage(logger, "Opening the database")
+        while not self._opened.is_set():
+            await asyncio.sleep(1)
+            try:
+                if await in_thread(self._open_archive):
+                    self._opened.set()
+            except DatabaseError as error:
+                outage.failed(error)
+        if self._capture and self._storage:
+            await Sealer(self._database, self._storage).run()
+
+    async def _announce(self, companion: Callable[["Service"], Awaitable[None]] | None) -> None:
+        while self.unready():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        what = "The REST API is" if self._serves_api else "Its probes are"
+        logger.info(
+            "The archiver is ready, with the database %s. %s at %s", self._database.location, what, self.address
+        )
+        if companion:
+            await companion(self)
+
+
+def _check_agent(settings: Settings) -> None:
+    if not settings.node:
+        raise SettingsError("The agent needs the name of its node. Give --node, or ARCHIVER_NODE from spec.nodeName.")
+    if settings.database_url.startswith("sqlite"):
+        raise SettingsError(
+            "An agent captures beside `serve` or `watch`, and SQLite allows only one capturing process. "
+            "Give both a PostgreSQL --database."
+        )
+    if not settings.pod_logs.is_dir():
+        raise SettingsError(f"There is no folder {settings.pod_logs}. Mount the node's pod logs, or give --pod-logs.")
+
+
+def _first_of(failures: BaseException) -> BaseException:
+    """A failure that has a message for the user stands for the whole group."""
+    ours = failures.subgroup(ArchiverError) if isinstance(failures, ExceptionGroup) else None
+    return _first_of(ours.exceptions[0]) if ours else failures

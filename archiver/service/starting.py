@@ -1,0 +1,66 @@
+"""What must hold before the archive is used."""
+
+import contextlib
+import logging
+import resource
+from pathlib import Path
+from typing import BinaryIO
+
+from archiver.catalog import Database, schema
+from archiver.errors import SettingsError, StorageError
+from archiver.files import try_lock
+from archiver.logs.layout import pair
+from archiver.objects import Storage
+from archiver.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+def open_database(settings: Settings, connections: int) -> Database:
+    if settings.database is None:
+        make_data_folder(settings.data_dir)
+    return Database(settings.database_url, connections)
+
+
+def make_data_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # logs are not for every user of the machine
+    except OSError as error:
+        raise SettingsError(f"Cannot make the folder {folder}: {error.strerror}. Choose another --data-dir.") from None
+
+
+def lock_for_capture(file: Path) -> BinaryIO:
+    file = file.resolve()
+    try:
+        lock = try_lock(file.with_name(f"{file.name}.capture-lock"))
+    except OSError as error:
+        raise SettingsError(f"Cannot write beside {file}: {error.strerror}. Check --database and --data-dir.") from None
+    if lock is None:
+        raise SettingsError(
+            f"Another process is capturing into {file}, and SQLite allows only one. "
+            "Stop it, choose another --data-dir, or give both a PostgreSQL --database."
+        )
+    return lock
+
+
+def check_storage(database: Database, storage: Storage) -> None:
+    """An archive that has worked before starts without its storage, as it would have gone on without it."""
+    try:
+        pair(database, storage)
+    except StorageError as error:
+        if not schema.identity(database).paired:
+            raise
+        logger.warning("%s Until it is back, logs stay in the database.", error)
+
+
+def allow_many_files() -> None:
+    """Each open log is a connection or a file."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def migrate(settings: Settings) -> str:
+    with contextlib.closing(open_database(settings, 1)) as database:
+        state = "has been brought up to date" if schema.migrate(database) else "is up to date"
+        return f"The schema of {database.location} {state}."
