@@ -1,10 +1,19 @@
-import pytest
+import contextlib
 
+import pytest
+from hypothesis import HealthCheck, settings
+
+from archiver.catalog import Database, schema
+from archiver.objects import open_storage
+from tests.support.archivers import Process, Threaded
 from archiver.demo.cluster import SimulatedCluster
 from tests.support.isolation import isolate
 from tests.support.testbed import bucket, namespace, postgres_url, testbed
 
 __all__ = ["bucket", "namespace", "postgres_url", "testbed"]
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -34,3 +43,52 @@ def _isolated_test(tmp_path_factory):
 def cluster(tmp_path_factory):
     with SimulatedCluster(tmp_path_factory.mktemp("cluster")) as simulated:
         yield simulated
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.testbed)])
+def database_url(request, tmp_path):
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else f"sqlite:///{tmp_path}/test.db"
+
+
+@pytest.fixture
+def database(database_url):
+    with contextlib.closing(Database(database_url)) as opened:
+        schema.migrate(opened)
+        yield opened
+
+
+@pytest.fixture
+def folder_storage(tmp_path):
+    return open_storage(str(tmp_path / "objects"))
+
+
+@pytest.fixture
+def threaded(tmp_path, caplog):
+    """Starts archivers in this process. None may log a bug."""
+    with contextlib.ExitStack() as stack:
+
+        def start(role="serve", **given):
+            archiver = Threaded(role, **{"data_dir": tmp_path / f"data{len(started)}", **given})
+            started.append(archiver.start())
+            stack.callback(archiver.stop)
+            return archiver
+
+        started = []
+        yield start
+    assert [record.getMessage() for record in caplog.get_records("call") if record.exc_info] == []
+
+
+@pytest.fixture
+def process(tmp_path):
+    """Starts archivers as processes of their own. None may print a traceback."""
+    started = []
+
+    def start(role, *flags, env=None, wait=True):
+        started.append(Process(tmp_path / f"process{len(started)}", role, flags, env))
+        return started[-1].start(wait)
+
+    yield start
+    for each in started:
+        each.kill()
+        print(each.output)
+    assert not any("Traceback" in each.output for each in started)

@@ -1,0 +1,128 @@
+"""Which pods, attempts and Events are archived."""
+
+import pytest
+
+from tests.support.archivers import LABELS
+from tests.support.waiting import eventually
+
+
+def test_every_kind_of_container_and_every_attempt(cluster, archiver):
+    pod = cluster.create_pod("p", labels=LABELS, init_containers=["fetch"], containers=["main", "side"], restart_policy="OnFailure")
+    pod.add_ephemeral("debug")
+    for container, text, code in [("fetch", b"f\n", 0), ("side", b"s", 0), ("debug", b"d\n", 0), ("main", b"0\n", 1), ("main", b"1\n", 0)]:
+        run = pod.start(container)
+        run.write(text)
+        run.exit(code)
+        archiver.has(text, container=container, attempt=run.attempt)
+    entries = archiver.ended(logs=5)["logs"]
+    assert [(log["container"], log["attempt"], log["exit_code"]) for log in entries[:2]] == [("main", 0, 1), ("main", 1, 0)]
+    assert {log["completeness"] for log in entries} == {"complete"}
+    assert [archiver.log(**query) for query in ({}, {"attempt": 0}, {"container": "side"})] == [b"1\n", b"0\n", b"s"]
+
+
+@pytest.mark.parametrize("text", [b"", b"\0\xff\r50%\n\n", b"x" * 5_000_000 + b"\nend", b"mine: rpc error: code = 1"], ids=len)
+def test_bytes_stay_as_written(cluster, serve, text):
+    archiver = serve(kubelet_log_max_size="10Mi")
+    run = cluster.create_pod("p", labels=LABELS).start("main")
+    run.write(text)
+    eventually(cluster.open_follows)
+    run.exit()
+    archiver.assert_whole(text)
+
+
+def test_a_running_pod_that_is_deleted_keeps_its_last_words(begun, archiver):
+    pod, run = begun()
+    pod.request_deletion()
+    run.write(b"stopping\n")
+    run.exit(143)
+    pod.remove()
+    archiver.assert_whole(b"first\nstopping\n")
+    assert eventually(lambda: archiver.ended()["deleted_at"]) and archiver.ended()["ended_by_deletion"]
+    assert archiver.get("/e").json()["phase"] == "Stopped"
+
+
+def test_a_force_deleted_pod_is_read_for_as_long_as_it_writes(begun, archiver):
+    pod, run = begun()
+    pod.remove(keep_files=True)
+    eventually(lambda: archiver.pods()[0]["deleted_at"])
+    run.write(b"still here\n")
+    run.exit(137, report=False)
+    assert archiver.result() == (b"first\nstill here\n", "unverified", [(2, "end_unseen")])
+
+
+def test_a_successor_with_the_same_name_during_an_outage(cluster, begun, archiver):
+    pod, run = begun()
+    with cluster.faults.down():
+        run.write(b"unseen\n")
+        run.exit()
+        pod.remove()
+        successor = cluster.create_pod("p", labels=LABELS).start("main")
+        successor.write(b"second\n")
+        cluster.faults.compact()
+    archiver.has(b"second\n")
+    successor.exit()
+    archiver.assert_whole(b"second\n")
+    assert archiver.result(pod.uid) == (b"first\n", "unverified", [(1, "end_unseen")])
+    assert archiver.ended(pod.uid)["phase"] == "Unknown"
+
+
+def test_a_restart_that_is_not_reported_yet_adds_nothing_to_the_attempt_before(cluster, begun, archiver):
+    pod, run = begun(restart_policy="OnFailure")
+    asked = len(cluster.requests)
+    with cluster.faults.paused_logs():
+        run.exit(1, report=False)
+        again = pod.start("main", report=False)
+        again.write(b"second\n")
+    eventually(lambda: any("/log" in path for path in cluster.requests[asked:]))
+    pod.report()
+    archiver.has(b"second\n", attempt=1)
+    again.exit()
+    assert {log["completeness"] for log in archiver.ended(logs=2)["logs"]} == {"complete"}
+    assert archiver.log(attempt=0) == b"first\n"
+
+
+def test_a_pod_that_vanishes_between_two_processes(begun, archiver):
+    pod, run = begun()
+    archiver.stop()
+    run.exit()
+    pod.remove()
+    archiver.start()
+    assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
+    assert archiver.get("/e").json()["phase"] == "Unknown"
+
+
+def test_a_pod_that_leaves_the_selector_has_not_been_deleted(cluster, serve):
+    archiver = serve(selector="team=a")
+    pod = cluster.create_pod("p", labels=LABELS | {"team": "a"})
+    run = pod.start("main")
+    eventually(cluster.open_follows)
+    pod.relabel({})
+    run.write(b"later\n")
+    run.exit()
+    archiver.assert_whole(b"later\n")
+    eventually(lambda: archiver.ended()["phase"] == "Succeeded")
+    assert archiver.ended()["deleted_at"] is None
+
+
+def test_events_before_the_pod_after_it_and_past_their_expiry(cluster, archiver):
+    job, stranger = cluster.owner("TFJob", "e"), cluster.owner("TFJob", "other")
+    for owner in (job, stranger):
+        cluster.event(owner, "Before", "a\0b")
+    pod = cluster.create_pod("p", labels=LABELS, owner=job)
+    pod.remove()
+    eventually(lambda: archiver.pods()[0]["deleted_at"])
+    for _ in range(3):
+        cluster.event(pod, "After", "again")
+    cluster.expire_events()
+    cluster.event(job, "TFJobFailed", "")
+    eventually(lambda: archiver.get("/e").json()["phase"] == "Failed")
+    events = [(each["reason"], each["count"], each["message"]) for each in archiver.get("/e/events").json()["items"]]
+    assert [event for event in events if event[0] in ("Before", "After")] == [("Before", 1, "a\ufffdb"), ("After", 3, "again")]
+
+
+@pytest.mark.parametrize(("silent_for", "verdict"), [(0, "complete"), (600, "unverified")])
+def test_a_log_found_late_is_complete_only_if_its_first_stamp_shows_so(cluster, serve, silent_for, verdict):
+    run = cluster.create_pod("p", labels=LABELS).start("main", started_ago=600)
+    run.write(b"x\n", stamp=run.started_at + silent_for * 10**9)
+    run.exit()
+    assert serve().result() == (b"x\n", verdict, [(0, "late_start")] if silent_for else [])

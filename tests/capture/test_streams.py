@@ -1,0 +1,101 @@
+"""Streams and watches that are cut, hang or are refused."""
+
+import random
+from datetime import timedelta
+
+import pytest
+
+from archiver.times import now
+from tests.support.archivers import LABELS, numbers
+from tests.support.waiting import eventually
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cut_again_and_again_among_lines_that_look_alike(cluster, serve, seed):
+    choose, archiver = random.Random(seed), serve(kubelet_log_max_size="10Mi")
+    cluster.faults.zone_offset = timedelta(hours=seed * 5.5)
+    run, text = cluster.create_pod("p", labels=LABELS).start("main"), b""
+    for _ in range(8):
+        eventually(cluster.open_follows)
+        for _ in range(3):
+            part = choose.choice([b"same\n", b"same\n" * 3000, b"y" * 50_000, b"\n"])
+            run.write(part, stamp=now() - choose.choice([0, 10**7]))
+            text += part
+        cluster.faults.cut(clean=choose.random() < 0.5)
+        if choose.random() < 0.25:
+            archiver.stop()
+            archiver.start()
+    run.exit()
+    archiver.assert_whole(text)
+
+
+def test_a_clean_end_while_the_container_runs_is_not_its_end(cluster, begun, archiver):
+    pod, run = begun()
+    cluster.faults.kubelet_down = True
+    asked = len(cluster.requests)
+    cluster.faults.cut(clean=True, watches=False)
+    eventually(lambda: sum("/log" in path for path in cluster.requests[asked:]) > 1)
+    run.write(b"unseen\n")
+    run.exit()
+    pod.remove()
+    assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
+
+
+@pytest.mark.usefixtures("_quick_hangs")
+def test_a_stream_and_a_watch_that_hang_without_closing(cluster, begun, archiver):
+    _, run = begun()
+    cluster.faults.hang()
+    run.write(b"second\n")
+    archiver.has(b"second\n")
+    run.exit()
+    archiver.assert_whole(b"first\nsecond\n")
+
+
+@pytest.mark.usefixtures("_quick_hangs")
+def test_a_silent_container_is_not_taken_for_a_hang(cluster, begun):
+    begun()
+    eventually(lambda: sum("tailLines=1" in path for path in cluster.requests) >= 2)
+    assert sum("follow=true" in path for path in cluster.requests) == 1
+
+
+def test_a_node_out_of_inotify_instances_is_polled(cluster, begun, archiver):
+    cluster.faults.inotify_exhausted = True
+    _, run = begun()
+    run.write(b"y" * 30_000)
+    eventually(lambda: len(archiver.log()) > 16_000)
+    run.write(b"\nlast")
+    run.exit()
+    archiver.assert_whole(b"first\n" + b"y" * 30_000 + b"\nlast")
+
+
+def test_an_api_server_that_restarts_and_has_forgotten_the_watchs_place(cluster, begun, archiver):
+    _, run = begun()
+    with cluster.faults.down():
+        run.write(numbers(1, 50))
+        run.exit()
+        cluster.create_pod("q", labels=LABELS)
+        cluster.faults.compact()
+    archiver.assert_whole(b"first\n" + numbers(1, 50))
+    eventually(lambda: [pod["name"] for pod in archiver.pods()] == ["p", "q"])
+
+
+def test_retry_after_is_honoured(cluster, begun, archiver):
+    _, run = begun()
+    cluster.faults.throttle(6, retry_after=1)
+    cluster.faults.cut()
+    run.write(b"second\n")
+    archiver.has(b"second\n")
+    run.exit()
+    archiver.assert_whole(b"first\nsecond\n")
+    assert (cluster.faults.throttles_left, cluster.faults.too_soon) == (0, [])
+
+
+@pytest.mark.parametrize("kubeconfig", ["kubeconfig", "exec_kubeconfig"])
+def test_a_token_that_expires_is_fetched_anew(cluster, serve, kubeconfig):
+    archiver = serve(kubeconfig=getattr(cluster, kubeconfig))
+    cluster.faults.rotate_token()
+    cluster.faults.cut()
+    run = cluster.create_pod("p", labels=LABELS).start("main")
+    run.write(b"x\n")
+    run.exit()
+    archiver.assert_whole(b"x\n")

@@ -1,0 +1,67 @@
+import itertools
+import json
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from archiver.catalog import experiments, pods, sealing
+from archiver.catalog.writing import write_batch
+from archiver.logs import block
+from archiver.logs.fetching import Fetcher
+from archiver.logs.reader import LogReader, Selection
+from archiver.logs.rendering import JsonLines, with_stamps
+from archiver.logs.sealer import Sealer
+from archiver.records import Batch
+from archiver.times import format_stamp
+from tests.support import strategies
+from tests.support.records import append_of, pod_record, store_log
+
+names = map(str, itertools.count())
+
+
+def selections(log, tails):
+    count, time = st.none() | st.integers(0, len(log.stamps) + 1), st.none() | st.sampled_from(log.stamps)
+    first = st.just(1) | st.integers(1, len(log.stamps) + 1)
+    return st.just(Selection()) | st.builds(Selection, first, time, time, count if tails else st.none(), count)
+
+
+def expected(log, selection):
+    rows = [(n, *row) for n, row in enumerate(strategies.rows_of(log), 1) if n >= selection.from_line]
+    rows = [row for row in rows if (selection.since or 0) <= row[1] < (selection.until or 2**63)]
+    return rows[0 if selection.tail is None else max(0, len(rows) - selection.tail) :][: selection.limit]
+
+
+def entry(database, name):
+    return pods.find_pod(database, experiments.find_experiment(database, name, None, None), "p").logs[0]
+
+
+@settings(max_examples=150)
+@given(log=strategies.logs(), sealed=st.booleans(), data=st.data())
+def test_any_selection_in_any_form_matches_the_plain_model(database, folder_storage, monkeypatch, log, sealed, data):
+    monkeypatch.setattr(block, "BLOCK_SIZE", 16)
+    store_log(database, pod_record(experiment=(name := next(names))), *strategies.split_lines(data.draw, log))
+    for due in sealing.lease_due(database, 9):
+        if sealed:
+            Sealer(database, folder_storage).seal(due)
+    stored, selection = entry(database, name), data.draw(selections(log, tails=True))
+    rows, fetcher = expected(log, selection), Fetcher(database, folder_storage)
+    assert b"".join(LogReader(fetcher, selection).text(stored)) == b"".join(text for *_, text in rows)
+    runs = list(LogReader(fetcher, selection).runs(stored))
+    assert b"".join(map(with_stamps, runs)) == b"".join(f"{format_stamp(at)} ".encode() + text for _, at, text in rows)
+    objects = JsonLines({"pod": "p"})
+    assert [json.loads(line) for line in (b"".join(map(objects.render, runs)) + objects.finish()).splitlines()] == [
+        {"time": format_stamp(at), "pod": "p", "line": n, "text": text.removesuffix(b"\n").decode(errors="replace")}
+        for n, at, text in rows
+    ]
+
+
+@settings(max_examples=60)
+@given(log=strategies.logs(), data=st.data())
+def test_a_follow_gives_the_same_as_a_read_afterwards(database, folder_storage, log, data):
+    writer = store_log(database, pod_record(experiment=(name := next(names))), close=False)
+    selection = data.draw(selections(log, tails=False))
+    reader, text = LogReader(Fetcher(database, folder_storage), selection), b""
+    for part in strategies.split_lines(data.draw, log):
+        write_batch(database, "w", Batch(appends=[append_of(writer, part)]))
+        text += b"".join(reader.text(entry(database, name)))
+    assert text == b"".join(line for *_, line in expected(log, selection))

@@ -1,0 +1,114 @@
+import io
+import random
+
+import pytest
+import sqlalchemy as sa
+import zstandard
+
+from archiver.catalog import experiments, pods, sealing, tables
+from archiver.errors import DamagedError, SettingsError, StorageError
+from archiver.logs import block
+from archiver.logs.fetching import Fetcher
+from archiver.logs.layout import pair
+from archiver.logs.reader import LogReader, Selection
+from archiver.logs.sealer import Sealer
+from archiver.objects import open_storage
+from archiver.times import HOUR, MINUTE, now
+from tests.support.archivers import numbers
+from tests.support.records import pod_record, store_log
+
+PARTS = [numbers(100 * n, 100 * n + 99) for n in range(30)]
+TEXT = b"".join(PARTS)
+
+
+@pytest.fixture
+def log(database, monkeypatch):
+    monkeypatch.setattr(block, "BLOCK_SIZE", 1000)
+    store_log(database, pod_record(), *PARTS)
+    return pods.find_pod(database, experiments.find_experiment(database, "e", None, None), "p").logs[0]
+
+
+@pytest.fixture
+def due(database, log):
+    (leased,) = sealing.lease_due(database, 9)
+    return leased
+
+
+@pytest.fixture
+def reading(database, folder_storage, log):
+    return lambda: LogReader(Fetcher(database, folder_storage), Selection()).text(log)
+
+
+def files(tmp_path):
+    return sorted((tmp_path / "objects").rglob("*.zst"))
+
+
+def test_an_ended_log_moves_to_an_object_that_zstd_opens(database, folder_storage, tmp_path, due, reading):
+    Sealer(database, folder_storage).seal(due)
+    (file,) = files(tmp_path)
+    assert file.parent == tmp_path / "objects" / "default" / "e" / f"p_{due.pod_uid}" / "main" / "0"
+    assert zstandard.ZstdDecompressor().stream_reader(io.BytesIO(file.read_bytes()), read_across_frames=True).read() == TEXT
+    with database.reading() as connection:
+        assert connection.scalar(sa.select(sa.func.count(tables.blocks.c.data))) == 0
+    assert (b"".join(reading()), sealing.lease_due(database, 9)) == (TEXT, [])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_reader_gets_every_byte_once_while_the_log_is_sealed_under_it(database, folder_storage, due, reading, seed):
+    chunks = reading()
+    begun = [next(chunks) for _ in range(random.Random(seed).randrange(1, 9))]
+    Sealer(database, folder_storage).seal(due)
+    assert b"".join([*begun, *chunks]) == TEXT
+
+
+def test_of_two_sealers_one_wins_and_the_others_object_is_swept(database, folder_storage, tmp_path, due, reading):
+    rival = Sealer(database, open_storage(folder_storage.location))
+    put = folder_storage.put
+    folder_storage.put = lambda key, data: (put(key, data), rival.seal(due))
+    Sealer(database, folder_storage).seal(due)
+    assert len(files(tmp_path)) == 2
+    rival.sweep()
+    assert (len(files(tmp_path)), b"".join(reading())) == (1, TEXT)
+
+
+def test_a_sealer_that_wakes_after_the_sweep_swaps_nothing_in(database, folder_storage, tmp_path, due, reading, monkeypatch):
+    monkeypatch.setattr(sealing, "_LONGEST_UPLOAD", 0)
+    sealer, put = Sealer(database, folder_storage), folder_storage.put
+    folder_storage.put = lambda key, data: (put(key, data), sealer.sweep())
+    sealer.seal(due)
+    assert (files(tmp_path), b"".join(reading())) == ([], TEXT)
+
+
+def test_a_failed_upload_leaves_the_log_readable_and_due(database, tmp_path, due, reading):
+    (tmp_path / "file").touch()
+    with pytest.raises(StorageError):
+        Sealer(database, open_storage(str(tmp_path / "file"))).seal(due)
+    assert (b"".join(reading()), sealing.lease_due(database, 9)) == (TEXT, [due])
+
+
+@pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_bytes(file.read_bytes()[:-9])])
+def test_a_damaged_object_is_named(database, folder_storage, tmp_path, due, reading, damage):
+    Sealer(database, folder_storage).seal(due)
+    (file,) = files(tmp_path)
+    damage(file)
+    with pytest.raises(DamagedError, match=file.name):
+        list(reading())
+
+
+def test_when_a_running_log_is_sealed():
+    began = now()
+    assert sealing.seal_time(0, True, began, None) is None
+    assert sealing.seal_time(sealing.SEAL_SIZE, False, began, None) <= now()
+    assert round((sealing.seal_time(1, False, began, None) - began) / MINUTE) == 10
+    assert round((sealing.seal_time(1, False, began - 8 * HOUR, None) - began) / MINUTE) == 120
+
+
+def test_a_database_takes_no_storage_but_its_own(database, folder_storage, tmp_path):
+    pair(database, folder_storage)
+    pair(database, folder_storage)
+    other = open_storage(str(tmp_path / "other"))
+    with pytest.raises(SettingsError, match=r"lacks the archive\.json"):
+        pair(database, other)
+    other.put("archive.json", b'{"id": "theirs"}')
+    with pytest.raises(SettingsError, match="another archive"):
+        pair(database, other)

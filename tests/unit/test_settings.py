@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import pytest
+
+from archiver.errors import SettingsError
+from archiver.settings import Settings, load_settings
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_file(content, **flags):
+        (tmp_path / "config.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_settings(flags, tmp_path / "config.yaml")
+
+    return from_file
+
+
+def test_a_flag_beats_the_environment_which_beats_the_file(load, monkeypatch):
+    monkeypatch.setenv("ARCHIVER_PORT", "2")
+    monkeypatch.setenv("ARCHIVER_NAMESPACE", "a, b")
+    settings = load("port: 1\nnamespace: [z]\nspool_size: 1.5Ki\n", port="3", selector=None)
+    assert (settings.port, settings.namespace, settings.spool_size) == (3, ("a", "b"), 1536)
+
+
+def test_what_kubernetes_sets_for_a_service_is_ignored(load, monkeypatch):
+    monkeypatch.setenv("ARCHIVER_PORT", "tcp://10.0.0.1:8470")
+    monkeypatch.setenv("ARCHIVER_SERVICE_HOST", "10.0.0.1")
+    assert load("port: 9").port == 9
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows(load, encoding):
+    settings = load("port: 9\r\nnamespace:\r\n  - no\r\n  - '010'\r\nselector:\r\n".encode(encoding))
+    assert (settings.port, settings.namespace, settings.selector) == (9, ("no", "010"), None)
+
+
+@pytest.mark.parametrize("content", ["", "# nothing\n", "---\n"])
+def test_an_empty_file_gives_the_defaults(load, content):
+    assert load(content) == Settings()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("spool-size: 1Gi", "Unknown key 'spool-size'.*Did you mean spool_size"),
+        ("port: many", "Bad value for port in "),
+        ("port: 1\nport: 2", "port stands twice"),
+        ("spool_size: lots", "spool_size.*512Mi"),
+        ("namespace: Prod", "namespace.*'Prod' is not a namespace"),
+        ("namespace: {a: b}", "namespace.*list"),
+        ("storage: gs://bucket", "storage.*s3://"),
+        ("- port", "does not hold settings"),
+        ("a: [\n", "not valid YAML at line 2"),
+        (b"\xff\x00\x80", "UTF-8"),
+    ],
+)
+def test_a_wrong_file_is_refused_with_the_place_and_the_remedy(load, content, message):
+    with pytest.raises(SettingsError, match=message):
+        load(content)
+
+
+def test_a_bad_database_url_is_not_repeated(monkeypatch):
+    monkeypatch.setenv("ARCHIVER_DATABASE", "mysql://me:hunter2@db/x")
+    with pytest.raises(SettingsError, match="ARCHIVER_DATABASE") as refusal:
+        load_settings({})
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_the_manual_has_every_setting():
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}`" not in manual] == []
