@@ -14,10 +14,6 @@ def filling(n):
     return numbers(1000 * n, 1000 * n + MAX_SIZE // 100, 60)
 
 
-def polled(cluster, since, count=1):
-    eventually(lambda: sum("limitBytes" in path for path in cluster.requests[since:]) >= count)
-
-
 def follows(cluster):
     return sum("follow=true" in path for path in cluster.requests)
 
@@ -33,9 +29,9 @@ def test_a_follower_that_keeps_up(cluster, begun, archiver, old_kubelet, unfinis
         run.write(unfinished)
         run.rotate()
         text += unfinished
-    run.write(b"last\n")
+    run.write(b"line\nlast\n")
     run.exit()
-    archiver.assert_whole(text + b"last\n")
+    archiver.assert_whole(text + b"line\nlast\n")
 
 
 @pytest.mark.parametrize("seed", range(3))

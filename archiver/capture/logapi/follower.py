@@ -89,6 +89,9 @@ class ApiFollower:
         if error.status in (400, 404):
             self._refused_since = self._refused_since or time.monotonic()
             expired = time.monotonic() - self._refused_since > REFUSAL_PATIENCE
+            if expired and not self._disturbed:
+                self._disturbed = True
+                logger.warning("The log of %s is being refused. %s", target, error)
             if target.exited and (expired or (self._last and await ending.reached_end(target, self._last))):
                 raise LogGoneError
         elif error.status != 429:

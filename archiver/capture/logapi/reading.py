@@ -10,9 +10,9 @@ from collections import deque
 
 from archiver.capture import start
 from archiver.capture.anchors import DISORDER
-from archiver.capture.logapi.crossing import LONGEST_WAIT, Crossing, find_crossing
+from archiver.capture.logapi.crossing import Crossing, find_crossing
 from archiver.capture.logapi.requests import LogGoneError, LogRequests
-from archiver.capture.logapi.rotation import POLL_INTERVAL, LaterFile, RotationWatch
+from archiver.capture.logapi.rotation import POLL_INTERVAL, RotationWatch
 from archiver.capture.logapi.stream import LogStream
 from archiver.capture.target import Target
 from archiver.capture.writer import weight
@@ -98,14 +98,14 @@ class FileReading:
         unwritten = self._head is None and self._writer.anchor is None
         # A restart must know for how long the log was empty, and most logs begin within a minute.
         noting = unwritten and time.monotonic() - stream.opened < _FIRST_MINUTE
-        timeout = _TICK if self._careful else min(1 if noting else HANG_TIMEOUT, HANG_TIMEOUT)
+        timeout = _TICK if self._careful or watch.polling else min(1 if noting else HANG_TIMEOUT, HANG_TIMEOUT)
         lines = await stream.read(timeout)
         if lines or stream.ended:
             self._heard, self._silence, self._silence_since_rotation = time.monotonic(), 0, 0
             watch.due |= self._careful
         else:  # counted, not timed: a process that was paused has not heard silence
             self._silence += timeout
-            self._silence_since_rotation += timeout if watch.later else 0
+            self._silence_since_rotation += timeout if await self._next_file_answers() else 0
         if lines:
             self._head = self._head or lines.stamps[0]
             self._held.append((self._heard, lines))
@@ -117,6 +117,13 @@ class FileReading:
         watch.near_limit |= self._stored_size + self._held_size >= watch.max_size - min(256 << 10, watch.max_size // 8)
         caught_up = now() - lines.stamps[-1] < SECOND if lines else self._silence > POLL_INTERVAL / 2
         watch.wants_keeper |= watch.near_limit and caught_up
+
+    async def _next_file_answers(self) -> bool:
+        """Only then does this stream's silence mean more than that the kubelet is busy."""
+        if self._head is None or not self._watch.later:
+            return False
+        following = self._watch.later[0]
+        return bool(await following.look()) or following.stream.ended
 
     def _ask_for_polls(self) -> None:
         if self._unpolled >= _POLL_EVERY:
@@ -132,7 +139,7 @@ class FileReading:
         text = join(parts)
         crossing = Crossing(len(text.text))
         if text and watch.later:
-            crossing = find_crossing(text, [await _start_of(file) for file in list(watch.later)], ended)
+            crossing = find_crossing(text, [await file.look() for file in list(watch.later)], ended)
         elif text and careful and watch.blind and text.stamps[-1] < self._newest - DISORDER:
             crossing = Crossing(0, reached=True, sure=False)  # the kubelet has begun a file a second time
         if rest := text.after(crossing.offset):
@@ -174,13 +181,3 @@ class FileReading:
             return self._target.exited
         self._requests.last_doubted = stamp
         return True
-
-
-async def _start_of(file: LaterFile) -> Lines:
-    """As far as the second stamp, if the file has one yet."""
-    start = await file.stream.peek(0)
-    while len(start.stamps) < 2 and len(start.text) < LONGEST_WAIT:
-        if len((longer := await file.stream.peek(_TICK / 10, more=True)).text) == len(start.text):
-            break
-        start = longer
-    return start

@@ -10,7 +10,6 @@ from archiver.capture.pod import TrackedPod
 from archiver.capture.target import Target
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
-from archiver.logs.lines import Lines, join
 from archiver.times import SECOND, format_time
 
 _PROBE_TIMEOUT = 20
@@ -52,12 +51,10 @@ class LogRequests:
 
     async def head(self) -> int | None:
         """The first stamp of the live file, which tells one file from another. None while it is empty."""
-        lines = await self._probe(limitBytes=_STAMP_BYTES)
-        return lines.stamps[0] if lines else None
+        return await self._first_stamp()
 
     async def last_stamp(self) -> int | None:
-        lines = await self._probe(tailLines=1, limitBytes=_STAMP_BYTES)
-        return lines.stamps[0] if lines else None
+        return await self._first_stamp(tailLines=1)
 
     async def is_own(self, stream: LogStream, patience: float) -> bool:
         """Whether the stream reads this attempt, and not a restart or a new pod with the same name.
@@ -86,11 +83,12 @@ class LogRequests:
             return None
         return number != view.plain
 
-    async def _probe(self, **limits: int) -> Lines:
-        with contextlib.closing(await self.open(follow=False, **limits)) as stream:
-            parts = []
-            while lines := await stream.read(_PROBE_TIMEOUT):
-                parts.append(lines)
+    async def _first_stamp(self, **limits: int) -> int | None:
+        with contextlib.closing(await self.open(follow=False, limitBytes=_STAMP_BYTES, **limits)) as stream:
+            # What follows a short line is cut off anywhere, so it may look like an error.
+            if lines := await stream.read(_PROBE_TIMEOUT):
+                await stream.read(_PROBE_TIMEOUT)  # to its end, so that the connection can be used again
+                return lines.stamps[0]
         if not stream.clean:
             raise stream.fault()
-        return join(parts)
+        return None

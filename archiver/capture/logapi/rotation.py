@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from dataclasses import dataclass
 
+from archiver.capture.logapi.crossing import LONGEST_WAIT
 from archiver.capture.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.logapi.stream import LogStream
 from archiver.capture.target import Target
@@ -17,17 +17,26 @@ POLL_INTERVAL = 0.5
 SHORTEST_FILE_LIFE = 3  # the kubelet cannot be set to check sizes more often
 _QUIET_PAUSES = 3  # between the polls of a log that is silent
 _MOST_FILES = 64
+_MOMENT = 0.01
 _KEEPER_LIFE = 600  # renewed, in case something on the way has dropped it
-_FIRST_LINE_TIMEOUT = 10
 _GIVE_UP_AFTER = 3  # refusals in a row from a kubelet that no longer has the container
 
 
-@dataclass
 class LaterFile:
-    stream: LogStream  # unread until its turn; it holds the file open on the node
-    head: int
-    watched: bool  # no other file can have come and gone just before it
-    skipped_before: bool
+    def __init__(self, stream: LogStream, head: int, watched: bool, skipped_before: bool) -> None:
+        self.stream = stream  # unread until its turn; it holds the file open on the node
+        self.head, self.skipped_before = head, skipped_before
+        self.watched = watched  # no other file can have come and gone just before it
+        self.beginning = Lines(b"", [head])
+
+    async def look(self) -> Lines:
+        """Its beginning through the second stamp, as far as that has arrived."""
+        while len(self.beginning.stamps) < 2 and len(self.beginning.text) < LONGEST_WAIT:
+            seen = await self.stream.peek(_MOMENT, more=True)
+            if len(seen.text) == len(self.beginning.text):
+                break
+            self.beginning = seen.before(seen.offset(2))
+        return self.beginning
 
 
 class RotationWatch:
@@ -39,7 +48,7 @@ class RotationWatch:
         self.final = False  # the container has exited, and there is no file beyond those that are known
         self.blind = False  # no poll will be answered again
         self.changed = Signal()
-        self.starts: deque[Lines] = deque(maxlen=_MOST_FILES)  # how the newest files begin
+        self.known: deque[LaterFile] = deque(maxlen=8)  # the newest files, read or not
         self.near_limit = self.wants_keeper = self.due = self.live_is_empty = False
         self._keeper: LogStream | None = None
         self._heads: set[int | None] = set()
@@ -50,12 +59,16 @@ class RotationWatch:
     def over(self) -> bool:
         return self.final or self.blind
 
+    @property
+    def polling(self) -> bool:
+        return self._task is not None and not self._task.done()
+
     def start(self, known_head: int | None) -> None:
         """Polls for as long as one is due, or a rotation is near."""
         self._heads.add(known_head)
         if self._task and self._task.done():
             self._task.result()
-        if not (self.over or self._closed) and (self._task is None or self._task.done()):
+        if not (self.over or self._closed or self.polling):
             self._task = asyncio.create_task(self._run())
 
     def next_file(self) -> LogStream:
@@ -122,12 +135,11 @@ class RotationWatch:
         stream = await self._requests.open(follow=True)
         with contextlib.ExitStack() as unless_queued:
             unless_queued.callback(stream.close)
-            first = await stream.peek(_FIRST_LINE_TIMEOUT)
-            if not first or first.stamps[0] in self._heads:
-                raise stream.failure or ClusterError("The live file changed again.")
-            self._heads.add(first.stamps[0])
-            self.later.append(LaterFile(stream, first.stamps[0], watched and first.stamps[0] == head, self._skipped))
-            self.starts.append(first.before(first.offset(2)))
+            if await self._requests.head() != head:
+                raise ClusterError("The live file changed again.")
+            self._heads.add(head)
+            self.later.append(file := LaterFile(stream, head, watched, self._skipped))
+            self.known.append(file)
             self._skipped = False
             unless_queued.pop_all()
 

@@ -117,4 +117,4 @@ class Session:
         await watch.changed.until(lambda: watch.over or watch.cleared > heard, 2 * SHORTEST_FILE_LIFE)
         if len(lines.stamps) < 2:
             lines = await stream.peek(1, more=True)
-        return any(find_crossing(lines, [start], ended=False) == Crossing(0, reached=True) for start in watch.starts)
+        return any(find_crossing(lines, [file.beginning], ended=False) == Crossing(0, reached=True) for file in watch.known)
