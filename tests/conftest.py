@@ -4,15 +4,17 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from archiver.catalog import Database, schema
+from archiver.demo.cluster import SimulatedCluster
 from archiver.objects import open_storage
 from tests.support.archivers import Process, Threaded
-from archiver.demo.cluster import SimulatedCluster
 from tests.support.isolation import isolate
 from tests.support.testbed import bucket, namespace, postgres_url, testbed
 
 __all__ = ["bucket", "namespace", "postgres_url", "testbed"]
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

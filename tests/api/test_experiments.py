@@ -26,7 +26,12 @@ def paged(api, path, field, **query):
 def test_an_experiment_and_its_pod_in_full(api, database):
     record = pod_record(role="worker", index=1, rank=2, phase="Succeeded", finished_at=START + SECOND)
     store_log(database, record, b"one\ntwo")
-    file(database, pod_record("beside", "other"), pod_record("elsewhere", "other", node="far"), pod_record("later", "other", created_at=START + 9 * SECOND))
+    file(
+        database,
+        pod_record("beside", "other"),
+        pod_record("elsewhere", "other", node="far"),
+        pod_record("later", "other", created_at=START + 9 * SECOND),
+    )
     assert api.get("/e").json() == {
         "id": "e",
         "namespace": "default",
@@ -60,7 +65,9 @@ def test_the_list_is_filtered_and_paged_newest_first(api, database):
 def test_pods_come_leader_first_and_events_oldest_first(api, database):
     places = [("worker", 10), ("evaluator", 0), ("worker", 2), ("master", 0), ("ps", 0)]
     records = [pod_record(f"{role}-{index}", role=role, index=index) for role, index in places]
-    events = [event_record(records[n].uid, f"r{n}") for n in range(4)] + [event_record(records[4].uid, "early", first_at=1)]
+    events = [event_record(records[n].uid, f"r{n}") for n in range(4)] + [
+        event_record(records[4].uid, "early", first_at=1)
+    ]
     file(database, *records, events=events)
     assert paged(api, "/e/pods", "name") == ["master-0", "evaluator-0", "ps-0", "worker-2", "worker-10"]
     assert paged(api, "/e/events", "reason") == ["early", "r0", "r1", "r2", "r3"]

@@ -94,7 +94,9 @@ def test_files_are_read_past_a_forced_deletion(cluster):
 
 
 @pytest.mark.parametrize(("rotations", "verdict", "gaps"), [(3, "complete", []), (6, "unverified", [(2, "rotated")])])
-def test_a_new_agent_goes_on_in_a_file_that_has_been_compressed_or_says_that_it_is_gone(cluster, rotations, verdict, gaps):
+def test_a_new_agent_goes_on_in_a_file_that_has_been_compressed_or_says_that_it_is_gone(
+    cluster, rotations, verdict, gaps
+):
     agent = Agent(cluster)
     agent.run.write(b"same\nsame\n", stamp=agent.run.started_at)
     agent.follow(lambda: agent.stored(2))

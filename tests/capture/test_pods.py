@@ -7,20 +7,33 @@ from tests.support.waiting import eventually
 
 
 def test_every_kind_of_container_and_every_attempt(cluster, archiver):
-    pod = cluster.create_pod("p", labels=LABELS, init_containers=["fetch"], containers=["main", "side"], restart_policy="OnFailure")
+    pod = cluster.create_pod(
+        "p", labels=LABELS, init_containers=["fetch"], containers=["main", "side"], restart_policy="OnFailure"
+    )
     pod.add_ephemeral("debug")
-    for container, text, code in [("fetch", b"f\n", 0), ("side", b"s", 0), ("debug", b"d\n", 0), ("main", b"0\n", 1), ("main", b"1\n", 0)]:
+    for container, text, code in [
+        ("fetch", b"f\n", 0),
+        ("side", b"s", 0),
+        ("debug", b"d\n", 0),
+        ("main", b"0\n", 1),
+        ("main", b"1\n", 0),
+    ]:
         run = pod.start(container)
         run.write(text)
         run.exit(code)
         archiver.has(text, container=container, attempt=run.attempt)
     entries = archiver.ended(logs=5)["logs"]
-    assert [(log["container"], log["attempt"], log["exit_code"]) for log in entries[:2]] == [("main", 0, 1), ("main", 1, 0)]
+    assert [(log["container"], log["attempt"], log["exit_code"]) for log in entries[:2]] == [
+        ("main", 0, 1),
+        ("main", 1, 0),
+    ]
     assert {log["completeness"] for log in entries} == {"complete"}
     assert [archiver.log(**query) for query in ({}, {"attempt": 0}, {"container": "side"})] == [b"1\n", b"0\n", b"s"]
 
 
-@pytest.mark.parametrize("text", [b"", b"\0\xff\r50%\n\n", b"x" * 5_000_000 + b"\nend", b"mine: rpc error: code = 1"], ids=len)
+@pytest.mark.parametrize(
+    "text", [b"", b"\0\xff\r50%\n\n", b"x" * 5_000_000 + b"\nend", b"mine: rpc error: code = 1"], ids=len
+)
 def test_bytes_stay_as_written(cluster, serve, text):
     archiver = serve(kubelet_log_max_size="10Mi")
     run = cluster.create_pod("p", labels=LABELS).start("main")
@@ -117,7 +130,10 @@ def test_events_before_the_pod_after_it_and_past_their_expiry(cluster, archiver)
     cluster.event(job, "TFJobFailed", "")
     eventually(lambda: archiver.get("/e").json()["phase"] == "Failed")
     events = [(each["reason"], each["count"], each["message"]) for each in archiver.get("/e/events").json()["items"]]
-    assert [event for event in events if event[0] in ("Before", "After")] == [("Before", 1, "a\ufffdb"), ("After", 3, "again")]
+    assert [event for event in events if event[0] in ("Before", "After")] == [
+        ("Before", 1, "a\ufffdb"),
+        ("After", 3, "again"),
+    ]
 
 
 @pytest.mark.parametrize(("silent_for", "verdict"), [(0, "complete"), (600, "unverified")])

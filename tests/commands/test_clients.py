@@ -33,7 +33,10 @@ def test_the_tables(client):
         ["worker-0", "worker", "-", "Failed", "(deleted)"],
     ]
     assert [row[2:] for row in rows(client("events", "e"))] == [["Started", "1", "Pod/x", r"a\x1b[2Jb"]]
-    assert [pod["name"] for pod in json.loads(client("pods", "e", "-o", "json").stdout)["items"]] == ["master-0", "worker-0"]
+    assert [pod["name"] for pod in json.loads(client("pods", "e", "-o", "json").stdout)["items"]] == [
+        "master-0",
+        "worker-0",
+    ]
 
 
 def test_a_log_in_a_pipe_is_its_own_bytes(client):

@@ -59,7 +59,11 @@ def test_a_database_that_does_not_answer(refusal):
 
 
 def test_a_bucket_that_does_not_answer(refusal):
-    env = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}", "AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
+    env = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
+        "AWS_ACCESS_KEY_ID": "a",
+        "AWS_SECRET_ACCESS_KEY": "b",
+    }
     assert says(refusal("api", "--storage", "s3://logs", env=env), 1, "s3://logs", "AWS_ENDPOINT_URL")
 
 

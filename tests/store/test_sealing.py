@@ -47,7 +47,10 @@ def test_an_ended_log_moves_to_an_object_that_zstd_opens(database, folder_storag
     Sealer(database, folder_storage).seal(due)
     (file,) = files(tmp_path)
     assert file.parent == tmp_path / "objects" / "default" / "e" / f"p_{due.pod_uid}" / "main" / "0"
-    assert zstandard.ZstdDecompressor().stream_reader(io.BytesIO(file.read_bytes()), read_across_frames=True).read() == TEXT
+    assert (
+        zstandard.ZstdDecompressor().stream_reader(io.BytesIO(file.read_bytes()), read_across_frames=True).read()
+        == TEXT
+    )
     with database.reading() as connection:
         assert connection.scalar(sa.select(sa.func.count(tables.blocks.c.data))) == 0
     assert (b"".join(reading()), sealing.lease_due(database, 9)) == (TEXT, [])
@@ -71,7 +74,9 @@ def test_of_two_sealers_one_wins_and_the_others_object_is_swept(database, folder
     assert (len(files(tmp_path)), b"".join(reading())) == (1, TEXT)
 
 
-def test_a_sealer_that_wakes_after_the_sweep_swaps_nothing_in(database, folder_storage, tmp_path, due, reading, monkeypatch):
+def test_a_sealer_that_wakes_after_the_sweep_swaps_nothing_in(
+    database, folder_storage, tmp_path, due, reading, monkeypatch
+):
     monkeypatch.setattr(sealing, "_LONGEST_UPLOAD", 0)
     sealer, put = Sealer(database, folder_storage), folder_storage.put
     folder_storage.put = lambda key, data: (put(key, data), sealer.sweep())

@@ -6,7 +6,9 @@ from archiver.objects import open_storage
 
 @pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.testbed)])
 def storage(request, folder_storage):
-    return open_storage(f"s3://{request.getfixturevalue('bucket').name}/a/b/") if request.param == "s3" else folder_storage
+    return (
+        open_storage(f"s3://{request.getfixturevalue('bucket').name}/a/b/") if request.param == "s3" else folder_storage
+    )
 
 
 def test_an_object_comes_back_whole_or_in_ranges(storage):

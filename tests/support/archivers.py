@@ -25,7 +25,9 @@ def free_port():
 
 
 def command(*args, env=None):
-    return subprocess.run([*COMMAND, *map(str, args)], env={**os.environ, **(env or {})}, capture_output=True, timeout=90)
+    return subprocess.run(
+        [*COMMAND, *map(str, args)], env={**os.environ, **(env or {})}, capture_output=True, timeout=90
+    )
 
 
 def numbers(first, last, width=0):

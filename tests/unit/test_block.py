@@ -21,7 +21,9 @@ def test_a_log_split_into_blocks_anywhere_comes_back_exact(log, data):
         position, lines_before = position + len(part.text), lines_before + part.begun
     assert join([block.decode(each) for each in blocks]) == log
     assert lines_before == len(log.stamps)
-    plain = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(b"".join(b.data for b in blocks)), read_across_frames=True)
+    plain = zstandard.ZstdDecompressor().stream_reader(
+        io.BytesIO(b"".join(b.data for b in blocks)), read_across_frames=True
+    )
     assert plain.read() == log.text
 
 

@@ -35,7 +35,11 @@ def test_any_records_and_any_split_give_the_log(log, data):
     assert first_stamp(file) == log.stamps[0]
 
 
-@given(st.lists(st.binary(max_size=30) | st.sampled_from([HEADER, HEADER.replace(b" F", b" P"), b"\n", b"0000" + HEADER[4:]])))
+@given(
+    st.lists(
+        st.binary(max_size=30) | st.sampled_from([HEADER, HEADER.replace(b" F", b" P"), b"\n", b"0000" + HEADER[4:]])
+    )
+)
 def test_arbitrary_bytes_give_well_formed_lines_or_damage(chunks):
     lines = join([each for each in parse(chunks) if each])
     assert len(lines.stamps) == len(strategies.rows_of(lines))

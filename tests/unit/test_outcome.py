@@ -24,7 +24,10 @@ KILLED = {"ended_by_deletion": True, "deleted_at": 9}
         ([pod("a", "Succeeded"), pod("a", "Failed", created_at=2)], "Failed"),
         ([pod("a", "Failed", owner_uid="j"), pod("b", "Succeeded", owner_uid="j", created_at=2)], "Succeeded"),
         ([pod("a", "Failed", owner_uid="j"), pod("b", "Succeeded", owner_uid="j")], "Failed"),
-        ([pod("a", "Failed", owner_uid="j", index=0), pod("b", "Succeeded", owner_uid="j", index=1, created_at=2)], "Failed"),
+        (
+            [pod("a", "Failed", owner_uid="j", index=0), pod("b", "Succeeded", owner_uid="j", index=1, created_at=2)],
+            "Failed",
+        ),
         ([pod("a", "Failed", **KILLED), pod("b", "Succeeded", **KILLED), pod("c", "Pending", **KILLED)], "Stopped"),
         ([pod("a", "Unknown", deleted_at=9)], "Unknown"),
     ],

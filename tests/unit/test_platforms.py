@@ -11,7 +11,9 @@ WORKER = {f"{TRAINING}job-name": "bert", f"{TRAINING}replica-type": "Worker", f"
 def recognise(labels, annotations=None, platforms=(), experiment_labels=("experiment-id",)):
     containers = [{"name": "istio-proxy"}, {"name": "pytorch", "env": [{"name": "RANK", "value": "2"}]}]
     metadata = {"name": "p", "namespace": "n", "labels": labels, "annotations": annotations}
-    return Recogniser(experiment_labels, platforms).recognise({"metadata": metadata, "spec": {"containers": containers}})
+    return Recogniser(experiment_labels, platforms).recognise(
+        {"metadata": metadata, "spec": {"containers": containers}}
+    )
 
 
 @pytest.mark.parametrize(
@@ -21,7 +23,11 @@ def recognise(labels, annotations=None, platforms=(), experiment_labels=("experi
         (WORKER | {f"{TRAINING}job-name": "experiment-1-0006"}, "experiment-1-0006", "submarine"),
         (WORKER | {"experiment-id": "mine"}, "mine", "label"),
         (WORKER | {"experiment-id": ""}, "bert", "kubeflow"),
-        ({"job-name": "old", "group-name": "kubeflow.org", "replica-type": "worker", "replica-index": "1"}, "old", "kubeflow"),
+        (
+            {"job-name": "old", "group-name": "kubeflow.org", "replica-type": "worker", "replica-index": "1"},
+            "old",
+            "kubeflow",
+        ),
     ],
 )
 def test_the_first_rule_gives_the_experiment_and_any_gives_the_place(labels, experiment, platform):

@@ -11,7 +11,9 @@ from tests.support.records import append_of, event_record, new_writer, pod_recor
 @pytest.fixture
 def batch():
     writer = new_writer()
-    return Batch([pod_record()], [event_record("u", "Started")], [append_of(writer, b"\xff\0\n"), append_of(writer, close=True)])
+    return Batch(
+        [pod_record()], [event_record("u", "Started")], [append_of(writer, b"\xff\0\n"), append_of(writer, close=True)]
+    )
 
 
 def left_behind(folder, batch):

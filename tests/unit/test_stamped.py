@@ -36,7 +36,10 @@ def test_the_kubelets_error_is_never_text_even_when_glued_to_a_line(log, error, 
     assert parse(strategies.split_bytes(data.draw, strategies.as_kubelet_sends(log) + error)) == (log, error)
 
 
-@given(st.lists(st.binary(max_size=40) | st.sampled_from([STAMP, b"\n", b"9999-99-99T99:99:99.000000000Z "])), st.booleans())
+@given(
+    st.lists(st.binary(max_size=40) | st.sampled_from([STAMP, b"\n", b"9999-99-99T99:99:99.000000000Z "])),
+    st.booleans(),
+)
 def test_arbitrary_bytes_give_well_formed_lines_or_an_error(chunks, replay):
     lines, _ = parse(chunks, fragments_before=2**62 if replay else None)
     assert len(lines.stamps) == len(strategies.rows_of(lines))

@@ -32,7 +32,13 @@ def track(*statuses, policy="Never"):
         if deletion:
             metadata |= {"deletionTimestamp": at(deletion + 30), "deletionGracePeriodSeconds": 30}
         status = {"phase": phase, "containerStatuses": [{"name": "main", **container}]}
-        pod.update({"metadata": metadata, "spec": {"restartPolicy": policy, "containers": [{"name": "main"}]}, "status": status})
+        pod.update(
+            {
+                "metadata": metadata,
+                "spec": {"restartPolicy": policy, "containers": [{"name": "main"}]},
+                "status": status,
+            }
+        )
     return pod
 
 
@@ -58,17 +64,27 @@ def test_a_crash_loop_that_is_deleted_in_back_off_was_ended_by_deletion():
     pod = track(("Running", waiting, None), ("Running", waiting, 9), ("Failed", ended(1, 2), 9), policy="Always")
     record = pod.record()
     assert record.ended_by_deletion
-    assert [(step.phase, step.reason) for step in record.history][-2:] == [("Running", "CrashLoopBackOff"), ("Failed", None)]
+    assert [(step.phase, step.reason) for step in record.history][-2:] == [
+        ("Running", "CrashLoopBackOff"),
+        ("Failed", None),
+    ]
 
 
 def test_attempts_are_numbered_alike_in_back_off_and_after_a_restart():
     back_off = {"restartCount": 2, "containerID": "c", "state": {"waiting": {}}, "lastState": end(1, 2, "c")}
     restarted = running("d") | {"restartCount": 3, "lastState": end(1, 2, "c")}
     pod = track(("Running", back_off, None), ("Running", restarted, None), policy="Always")
-    assert sorted((each.number, each.container_id) for each in pod.attempts.values()) == [(0, None), (1, None), (2, "c"), (3, "d")]
+    assert sorted((each.number, each.container_id) for each in pod.attempts.values()) == [
+        (0, None),
+        (1, None),
+        (2, "c"),
+        (3, "d"),
+    ]
     assert (pod.views["main"].plain, pod.views["main"].previous) == (3, 2)
 
 
 def test_a_container_that_could_not_start_has_no_attempt():
-    state = {"terminated": {"containerID": "a", "exitCode": 128, "startedAt": "1970-01-01T00:00:00Z", "finishedAt": at(1)}}
+    state = {
+        "terminated": {"containerID": "a", "exitCode": 128, "startedAt": "1970-01-01T00:00:00Z", "finishedAt": at(1)}
+    }
     assert track(("Failed", {"containerID": "a", "state": state}, None)).attempts == {}

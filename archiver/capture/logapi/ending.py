@@ -31,6 +31,11 @@ def names_removal(target: Target, stream: LogStream) -> bool:
     return target.pod.uid.encode() in found["path"]
 
 
+def ended_after_exit(target: Target, stream: LogStream) -> bool:
+    finished_at = target.attempt.finished_at
+    return stream.clean and finished_at is not None and finished_at <= (stream.ended_at or 0) + _CLOCK_SKEW
+
+
 async def reached_end(target: Target, stream: LogStream) -> bool:
     """A kubelet that crashes, or cuts a request at its time limit, ends the stream just as cleanly."""
     if names_removal(target, stream):
@@ -39,7 +44,7 @@ async def reached_end(target: Target, stream: LogStream) -> bool:
         return False
     await target.pod.changed.until(lambda: target.exited or target.pod.deleted_at, _FINAL_STATUS_DELAY)
     finished_at = target.attempt.finished_at
-    if finished_at is None or finished_at > stream.ended_at + _CLOCK_SKEW:
+    if finished_at is None or not ended_after_exit(target, stream):
         return False
     caught_up = stream.burst < _SMALL_BURST and (not stream.follows or stream.ended_at - finished_at < _PROMPT_END)
     return caught_up or stream.parser.last_stamp >= finished_at - SECOND

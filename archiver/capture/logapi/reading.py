@@ -154,7 +154,8 @@ class FileReading:
     def _admit_blindness(self) -> None:
         """The file is large enough to be rotated, and no poll can tell whether it has been."""
         watch = self._watch
-        if watch.blind and not watch.later and self._stored_size >= watch.max_size and not self._admitted_blindness:
+        unknown = watch.blind and not (watch.final or watch.later)
+        if unknown and self._stored_size >= watch.max_size and not self._admitted_blindness:
             self._admitted_blindness = True
             self._writer.gap(GapReason.END_UNSEEN, self._writer.last_stamp, None)
 

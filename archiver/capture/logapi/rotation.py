@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import deque
 
@@ -18,6 +19,8 @@ SHORTEST_FILE_LIFE = 3  # the kubelet cannot be set to check sizes more often
 _QUIET_PAUSES = 3  # between the polls of a log that is silent
 _MOST_FILES = 64
 _MOMENT = 0.01
+_KUBELET_RESTART = 1.5  # seconds, at the very least
+_REQUEST_LIFE = 3.9 * 3600  # the kubelet cuts every request at four hours
 _KEEPER_LIFE = 600  # renewed, in case something on the way has dropped it
 _GIVE_UP_AFTER = 3  # refusals in a row from a kubelet that no longer has the container
 
@@ -51,6 +54,7 @@ class RotationWatch:
         self.known: deque[LaterFile] = deque(maxlen=8)  # the newest files, read or not
         self.near_limit = self.wants_keeper = self.due = self.live_is_empty = False
         self._keeper: LogStream | None = None
+        self._answering_since = math.inf
         self._heads: set[int | None] = set()
         self._skipped = self._closed = False
         self._task: asyncio.Task[None] | None = None
@@ -68,8 +72,20 @@ class RotationWatch:
         self._heads.add(known_head)
         if self._task and self._task.done():
             self._task.result()
-        if not (self.over or self._closed or self.polling):
+        if not (self.blind or self._closed or self.polling):
             self._task = asyncio.create_task(self._run())
+
+    async def poll_once_more(self) -> None:
+        asked, self.due = time.monotonic(), True
+        self.start(None)
+        await self.changed.until(lambda: self.blind or self.cleared > asked, 2 * SHORTEST_FILE_LIFE)
+
+    async def vouches_for(self, stream: LogStream) -> bool:
+        """Whether the kubelet has answered all along, so that the stream's clean end was not its crash."""
+        ended = time.monotonic()
+        await self.poll_once_more()
+        steady = self._answering_since < stream.known_open + _KUBELET_RESTART / 2 and self.cleared > ended
+        return steady and ended - stream.opened < _REQUEST_LIFE
 
     def next_file(self) -> LogStream:
         file = self.later.popleft()
@@ -90,7 +106,7 @@ class RotationWatch:
 
     async def _run(self) -> None:
         refusals = 0
-        while (self.due or self.near_limit or self.rotated) and not self.over:
+        while not self.blind and (self.due or (not self.final and (self.near_limit or self.rotated))):
             self.due, pause = False, POLL_INTERVAL
             try:
                 await self._poll()
@@ -98,10 +114,11 @@ class RotationWatch:
             except LogGoneError:
                 self.blind = True
             except ClusterError as error:
+                self._answering_since = math.inf
                 refusals = refusals + 1 if error.status in (400, 404) and self._target.exited else 0
                 self.blind, self.due, pause = refusals >= _GIVE_UP_AFTER, True, max(pause, error.retry_after)
             self.changed.fire()
-            if not self.over:
+            if not self.blind:
                 await self._rest(pause)
 
     async def _rest(self, pause: float) -> None:
@@ -124,6 +141,8 @@ class RotationWatch:
         if head is not None and head not in self._heads:
             self.rotated = True
             await self._open_later(head, watched=time.monotonic() - self.cleared < SHORTEST_FILE_LIFE)
+        if sent - self.cleared > _KUBELET_RESTART or self._answering_since > sent:
+            self._answering_since = sent
         self.cleared, self.final = sent, exited
         if self.wants_keeper and not (self.rotated or exited):
             await self._keep()

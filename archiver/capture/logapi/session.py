@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 
 from archiver.capture.anchors import Seeker
 from archiver.capture.logapi import ending, reading
@@ -69,7 +68,7 @@ class Session:
         elif crossing.reached:
             return True
         elif not following:
-            self.log_is_whole = watch.live_is_empty and await ending.reached_end(self._target, stream)
+            self.log_is_whole = watch.live_is_empty and await self._reached_end(stream)
         elif not stream.ended:
             if (gap := writer.doubt(writer.last_stamp, following)) is None:
                 return True
@@ -77,9 +76,14 @@ class Session:
             task.add_done_callback(self._witnesses.discard)
             task.add_done_callback(lambda _: stream.close())
             return False
-        elif not await ending.reached_end(self._target, stream):
-            writer.gap(GapReason.ROTATED, writer.last_stamp, following)
+        elif not await self._reached_end(stream):
+            writer.gap(GapReason.END_UNSEEN if stream.clean else GapReason.ROTATED, writer.last_stamp, following)
         return True
+
+    async def _reached_end(self, stream: LogStream) -> bool:
+        if await ending.reached_end(self._target, stream):
+            return True
+        return ending.ended_after_exit(self._target, stream) and await self._watch.vouches_for(stream)
 
     def _judge_seam(self) -> None:
         writer, file, last = self._writer, self._watch.later[0], self._writer.last_stamp
@@ -111,10 +115,10 @@ class Session:
             self._writer.retract(gap)
 
     async def _begins_later_file(self, stream: LogStream, lines: Lines) -> bool:
-        watch, heard = self._watch, time.monotonic()
-        watch.due = True
-        watch.start(None)
-        await watch.changed.until(lambda: watch.over or watch.cleared > heard, 2 * SHORTEST_FILE_LIFE)
+        watch = self._watch
+        await watch.poll_once_more()
         if len(lines.stamps) < 2:
             lines = await stream.peek(1, more=True)
-        return any(find_crossing(lines, [file.beginning], ended=False) == Crossing(0, reached=True) for file in watch.known)
+        return any(
+            find_crossing(lines, [file.beginning], ended=False) == Crossing(0, reached=True) for file in watch.known
+        )

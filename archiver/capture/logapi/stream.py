@@ -22,6 +22,7 @@ class LogStream:
         self.ended_at: int | None = None
         self.failure: ClusterError | None = None
         self.burst = 0  # bytes since the last pause
+        self.known_open = self.opened  # what came after that may have waited in a buffer
         self._ahead: deque[Lines] = deque()
         self._heard = time.monotonic()
 
@@ -60,6 +61,10 @@ class LogStream:
     def close(self) -> None:
         self.reply.close()
 
+    def _note_wait(self, asked: float) -> None:
+        if time.monotonic() - asked >= _PAUSE:
+            self.burst, self.known_open = 0, asked
+
     async def _receive(self, timeout: float) -> Lines:
         deadline = time.monotonic() + timeout
         while self.ended_at is None:
@@ -68,7 +73,7 @@ class LogStream:
                 async with asyncio.timeout(min(left, _SILENCE) if self.parser.holding else left):
                     data = await self.reply.read()
             except TimeoutError:
-                self.burst = self.burst if time.monotonic() - asked < _PAUSE else 0
+                self._note_wait(asked)
                 lines = self.parser.release() if time.monotonic() - self._heard >= _SILENCE else NO_LINES
                 if lines or time.monotonic() >= deadline:
                     return lines
@@ -76,7 +81,8 @@ class LogStream:
             except ClusterError as error:
                 self.failure, self.ended_at = error, now()
                 break
-            self.burst = len(data) + (self.burst if time.monotonic() - asked < _PAUSE else 0)
+            self._note_wait(asked)
+            self.burst += len(data)
             self._heard = time.monotonic()
             # Only a read that follows meets the errors that do not name the pod's file.
             lines = self.parser.feed(data) if data else self.parser.finish(None if self.follows else self._own_mark)

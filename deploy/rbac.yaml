@@ -1,0 +1,35 @@
+# The least that `serve` and `watch` need. The archiver only reads the cluster.
+# With --namespace, a Role and a RoleBinding with these rules in each such namespace are enough.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: experiment-archiver
+  namespace: experiment-archiver
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: experiment-archiver
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: experiment-archiver
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: experiment-archiver
+subjects:
+  - kind: ServiceAccount
+    name: experiment-archiver
+    namespace: experiment-archiver
