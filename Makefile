@@ -2,12 +2,13 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-cluster lint
+.PHONY: help demo test test-cluster campaign lint openapi
 
 help:
 	@echo "make demo          archive a job on a simulated cluster, and serve its logs"
 	@echo "make test          the tests that need no root and no cluster"
 	@echo "make test-cluster  the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
+	@echo "make campaign      the fault campaign, on the same testbed; SEED=2 for another run"
 	@echo "make lint          ruff, mypy and import-linter"
 
 demo: .venv/.runtime
@@ -20,6 +21,12 @@ test: .venv/.dev
 test-cluster: .venv/.dev
 	testbed/testbed up
 	$(BIN)/pytest -m testbed
+
+campaign: .venv/.dev
+	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1)
+
+openapi: .venv/.runtime
+	$(BIN)/python -m archiver_api.app > api/openapi.json
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -50,7 +50,8 @@ def test_a_running_pod_that_is_deleted_keeps_its_last_words(begun, archiver):
     run.exit(143)
     pod.remove()
     archiver.assert_whole(b"first\nstopping\n")
-    assert eventually(lambda: archiver.ended()["deleted_at"]) and archiver.ended()["ended_by_deletion"]
+    eventually(lambda: archiver.ended()["deleted_at"])
+    assert archiver.ended()["ended_by_deletion"]
     assert archiver.get("/e").json()["phase"] == "Stopped"
 
 
