@@ -15,7 +15,19 @@ class NotFoundError(ArchiverError):
     pass
 
 
-class AmbiguousError(ArchiverError):
+class ConflictError(ArchiverError):
+    pass
+
+
+class UnauthorizedError(ArchiverError):
+    pass
+
+
+class ForbiddenError(ArchiverError):
+    pass
+
+
+class BusyError(ArchiverError):
     pass
 
 

@@ -9,12 +9,15 @@ from functools import lru_cache
 SECOND = 1_000_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LARGEST = 2**63 - 1
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:\.(\d+))?([Zz]|[-+ ]\d\d:\d\d)", re.ASCII)
 _NUMBER = re.compile(r"\d{1,20}(\.\d{1,20})?", re.ASCII)
 _MILLISECONDS_ABOVE = 10**11
+_UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([smhdw])", re.ASCII)
 
 
 def now() -> int:
@@ -40,6 +43,13 @@ def parse_moment(text: str) -> int:
         return parse_time(text)
     except ValueError:
         raise ValueError("give RFC 3339 with a zone (2026-01-31T12:00:00Z), epoch seconds or milliseconds") from None
+
+
+def parse_duration(text: str) -> int:
+    total = sum(int(Decimal(number) * _UNITS[unit]) for number, unit in _DURATION.findall(text))
+    if _DURATION.sub("", text).strip() or total < SECOND:
+        raise ValueError(f"{text!r} is not a duration of a second or more. Write it like 90s, 12h, 30d or 2w")
+    return _clamp(total)
 
 
 def format_stamp(at: int) -> str:

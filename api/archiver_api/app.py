@@ -1,15 +1,18 @@
 """Builds the application. `python -m archiver_api.app` prints its OpenAPI document."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from archiver import __version__
-from archiver_api import experiments, logs, problems, schemas
-from archiver_api.context import Archive
+from archiver_api import experiments, keeping, logs, problems, schemas
+from archiver_api.access import routes as access
+from archiver_api.context import Archive, admit
+from archiver_api.guards import Guards
 
 
 class _App(FastAPI):
@@ -42,14 +45,23 @@ def create_probes(unready: Callable[[], str | None], with_docs: bool = False) ->
         awaited = unready()
         return problems.problem(503, f"Waiting for {awaited}.") if awaited else PlainTextResponse("ok\n")
 
+    @app.get("/metrics", tags=["probes"], response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """For Prometheus. It names no experiment."""
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
     return app
 
 
-def create_app(archive: Archive | None, unready: Callable[[], str | None]) -> FastAPI:
+def create_app(
+    archive: Archive | None, unready: Callable[[], str | None], hosts: Collection[str] | None = None
+) -> FastAPI:
     app = create_probes(unready, with_docs=True)
     app.state.archive = archive
-    for module in (experiments, logs):
-        app.include_router(module.router, prefix="/api/v1")
+    app.add_middleware(Guards, hosts=hosts)
+    for module in (experiments, logs, keeping, access):
+        responses = problems.documented(401, 422, 503)
+        app.include_router(module.router, prefix="/api/v1", dependencies=[Depends(admit)], responses=responses)
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:

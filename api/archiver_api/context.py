@@ -1,27 +1,44 @@
 """What the routes work on, and the parameters that several of them share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Protocol
 
 from fastapi import Depends, Path, Query, Request
+from fastapi.security import APIKeyCookie, APIKeyQuery, HTTPBearer
 from pydantic import BeforeValidator, WithJsonSchema
+from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog import Database, experiments, views
-from archiver.errors import DatabaseError
+from archiver.errors import ConflictError, DatabaseError, NotFoundError, UnauthorizedError
 from archiver.logs.fetching import Fetcher
 from archiver.times import parse_moment
+from archiver_api.access.callers import SIGN_IN, Caller
+from archiver_api.access.gate import COOKIE, LINK, Gate
+from archiver_api.slots import Slots
 
 LARGEST = 2**53
 _TEXT: dict[str, Any] = {"max_length": 512, "pattern": r"^[^\x00]*$"}
+
+
+class Status(Protocol):
+    def unready(self) -> str | None:
+        """What the process is still waiting for."""
+
+    def is_open(self) -> bool:
+        """Whether the schema is current."""
+
+    def is_stopping(self) -> bool: ...
 
 
 @dataclass(frozen=True)
 class Archive:
     database: Database
     fetcher: Fetcher
-    is_open: Callable[[], bool]  # the schema is current
-    is_stopping: Callable[[], bool]
+    gate: Gate
+    status: Status
+    follows: Slots
+    searches: Slots
 
 
 def text_query(description: str, example: str | None = None) -> Any:
@@ -34,7 +51,7 @@ def text_path(description: str, example: str) -> Any:
 
 async def _archive(request: Request) -> Archive:
     archive: Archive = request.app.state.archive
-    if not archive.is_open():
+    if not archive.status.is_open():
         raise DatabaseError(
             "The database is away, or its schema is not current yet. Try again, or run `archiver migrate`."
         )
@@ -51,13 +68,46 @@ PodName = Annotated[
 ]
 
 
-def _experiment(
+async def admit(
+    request: Request,
     archive: OpenArchive,
+    _token: Annotated[object, Depends(HTTPBearer(scheme_name="token", auto_error=False))],
+    _link: Annotated[object, Depends(APIKeyQuery(name=LINK, scheme_name="link", auto_error=False))],
+    _cookie: Annotated[object, Depends(APIKeyCookie(name=COOKIE, scheme_name="cookie", auto_error=False))],
+) -> Caller:
+    """Runs before every route under /api. The last three parameters are there for the OpenAPI document."""
+    return await archive.gate.admit(request)
+
+
+Who = Annotated[Caller, Depends(admit)]
+
+
+async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None, name: str | None = None) -> list[str]:
+    if asked and caller.is_anonymous and asked not in caller.open_namespaces:
+        raise UnauthorizedError(f"The namespace {asked!r} needs credentials. {SIGN_IN}")
+    return await caller.readable(
+        [asked] if asked else await run_in_threadpool(experiments.namespaces, archive.database, name)
+    )
+
+
+async def _experiment(
+    archive: OpenArchive,
+    caller: Who,
     id: Annotated[str, text_path("The experiment's id.", "experiment-1680334381873-0006")],  # noqa: A002
     namespace: Annotated[str | None, text_query("Needed when several namespaces have this id.")] = None,
     run: Annotated[int | None, Query(ge=1, le=2**31 - 1, description="Default: the newest run.")] = None,
 ) -> views.Experiment:
-    return experiments.find_experiment(archive.database, id, namespace, run)
+    """What the caller may not read gets the same answer as what does not exist."""
+    places = [namespace] if caller.only_run else await visible_namespaces(archive, caller, namespace, id)
+    if len(places) > 1:
+        names = ", ".join(map(str, places))
+        raise ConflictError(f"The experiment {id!r} exists in several namespaces: {names}. Name the namespace.")
+    find = partial(experiments.find_experiment, archive.database, id, run=run, id=caller.only_run)
+    if places and (found := await run_in_threadpool(find, namespace=places[0])):
+        return found
+    what = f"run {run} of the experiment {id!r}" if run else f"experiment {id!r}"
+    where = f" in the namespace {namespace!r}" if namespace else ""
+    raise NotFoundError(f"There is no {what}{where}. List the experiments to see what is archived.")
 
 
 ChosenExperiment = Annotated[views.Experiment, Depends(_experiment)]

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
+from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog import experiments, pods
 from archiver_api import schemas
@@ -14,17 +15,20 @@ from archiver_api.context import (
     PageCursor,
     PageSize,
     PodName,
+    Who,
     text_query,
+    visible_namespaces,
 )
 from archiver_api.problems import documented
 
-router = APIRouter(tags=["experiments"], responses=documented(422, 503))
+router = APIRouter(tags=["experiments"])
 _OF_ONE = documented(404, 409)
 
 
 @router.get("/experiments", response_model=schemas.Page[schemas.Experiment])
-def list_experiments(
+async def list_experiments(
     archive: OpenArchive,
+    caller: Who,
     namespace: Annotated[str | None, text_query("Only this namespace.", "research")] = None,
     platform: Annotated[str | None, text_query("Only this platform.", "kubeflow")] = None,
     phase: Annotated[schemas.ExperimentPhase | None, Query(description="Only this phase.")] = None,
@@ -35,8 +39,10 @@ def list_experiments(
     cursor: PageCursor = None,
 ) -> Any:
     """Every run of every experiment, newest first."""
-    wanted = experiments.ExperimentFilter(namespace, platform, phase, since, until, q)
-    return experiments.list_experiments(archive.database, wanted, limit, cursor)
+    everywhere = not namespace and await caller.reads_everywhere()
+    namespaces = None if everywhere else await visible_namespaces(archive, caller, namespace)
+    wanted = experiments.ExperimentFilter(namespaces, caller.only_run, platform, phase, since, until, q)
+    return await run_in_threadpool(experiments.list_experiments, archive.database, wanted, limit, cursor)
 
 
 @router.get("/experiments/{id}", response_model=schemas.Experiment, responses=_OF_ONE)
@@ -54,10 +60,17 @@ def list_pods(
 
 
 @router.get("/experiments/{id}/pods/{pod}", response_model=schemas.PodDetail, responses=_OF_ONE)
-def get_pod(archive: OpenArchive, experiment: ChosenExperiment, pod: PodName) -> Any:
+async def get_pod(archive: OpenArchive, caller: Who, experiment: ChosenExperiment, pod: PodName) -> Any:
     """One pod, with its phase history, its manifest and its neighbours on the node."""
-    found = pods.find_pod(archive.database, experiment, pod)
-    return vars(found) | vars(pods.pod_detail(archive.database, found))
+    found = await run_in_threadpool(pods.find_pod, archive.database, experiment, pod)
+    detail = await run_in_threadpool(pods.pod_detail, archive.database, found)
+    readable = await caller.readable({each.namespace for each in detail.neighbours})
+    visible = [
+        each
+        for each in detail.neighbours
+        if each.namespace in readable and caller.only_run in (None, each.experiment_id)
+    ]
+    return vars(found) | vars(detail) | {"neighbours": visible}
 
 
 @router.get("/experiments/{id}/events", response_model=schemas.Page[schemas.Event], responses=_OF_ONE)

@@ -1,5 +1,6 @@
 """A pod's log."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -10,6 +11,7 @@ from archiver.catalog import pods, views
 from archiver.errors import NotFoundError
 from archiver.logs.reader import LogReader, Selection
 from archiver.logs.rendering import JsonLines, with_stamps
+from archiver.logs.search import LONGEST_PATTERN, MOST_CONTEXT, Pattern
 from archiver.records import LIVE_PHASES, Completeness
 from archiver_api.context import (
     LARGEST,
@@ -62,7 +64,7 @@ class _Request:
 @router.get(
     "/experiments/{id}/pods/{pod}/logs",
     response_class=Response,
-    responses={200: _LOG_REPLY, **documented(404, 409, 422, 503)},
+    responses={200: _LOG_REPLY, **documented(404, 409, 429)},
 )
 def get_pod_log(
     archive: OpenArchive,
@@ -73,6 +75,11 @@ def get_pod_log(
     from_line: Annotated[int, Query(ge=1, le=LARGEST, description="Start at this stored line.")] = 1,
     since: Annotated[Moment | None, Query(description=f"Lines stamped at this time or later. {MOMENT_HELP}")] = None,
     until: Annotated[Moment | None, Query(description="Lines stamped before this time.")] = None,
+    grep: Annotated[
+        str | None, Query(max_length=LONGEST_PATTERN, description="Only lines that match this RE2 pattern.")
+    ] = None,
+    ignore_case: Annotated[bool, Query(description="For `grep`.")] = False,
+    context: Annotated[int, Query(ge=0, le=MOST_CONTEXT, description="Lines before and after each match.")] = 0,
     tail: Annotated[int | None, Query(ge=0, description="The last so many lines.", examples=[100])] = None,
     limit: Annotated[int | None, Query(ge=0, description="At most so many lines.")] = None,
     timestamps: Annotated[bool, Query(description="Start each line with its stamp and a space.")] = False,
@@ -81,7 +88,7 @@ def get_pod_log(
 ) -> Response:
     """One attempt of one container, byte for byte.
 
-    The parameters apply in this order: `from_line`, `since` and `until`, `tail`, `limit`.
+    The parameters apply in this order: `from_line`, `since` and `until`, `grep` with `context`, `tail`, `limit`.
     """
     found = pods.find_pod(archive.database, experiment, pod)
     container = container or found.main_container
@@ -89,7 +96,7 @@ def get_pod_log(
         raise NotFoundError(
             f"The pod {found.name} has no container {container!r}. It has {', '.join(found.containers)}."
         )
-    selection = Selection(from_line, since, until, tail, limit)
+    selection = Selection(from_line, since, until, tail, limit, Pattern(grep, ignore_case, context) if grep else None)
     request = _Request(
         archive, experiment, found, container, attempt, selection, timestamps, follow, format == "ndjson"
     )
@@ -97,8 +104,13 @@ def get_pod_log(
     if log is None and attempt:
         raise NotFoundError(f"The container {container} has no attempt {attempt}. The pod's `logs` lists its attempts.")
     verdict = log.completeness if log else Completeness.CAPTURING if _may_start(found) else None
-    headers = {"X-Content-Type-Options": "nosniff"} | ({"Log-Completeness": verdict} if verdict else {})
-    return Stream(_content(request, log), _MEDIA_TYPES[format], headers, archive.is_stopping)
+    headers = {"Log-Completeness": verdict} if verdict else {}
+    with contextlib.ExitStack() as held:
+        if follow and verdict == Completeness.CAPTURING:
+            held.enter_context(archive.follows.taken())
+        if grep:
+            held.enter_context(archive.searches.taken())
+        return Stream(_content(request, log), _MEDIA_TYPES[format], headers, archive.status.is_stopping, held)
 
 
 def _entry(request: _Request, pod: views.Pod) -> views.Log | None:
@@ -121,15 +133,16 @@ def _content(request: _Request, log: views.Log | None) -> Source:
     reader = LogReader(request.archive.fetcher, request.selection)
     objects = JsonLines({"pod": pod.name, "uid": pod.uid, "container": log.container, "attempt": log.attempt})
     while True:
-        yield from _rendered(request, reader, log, objects)
-        if not request.follow or log.completeness != Completeness.CAPTURING or reader.exhausted:
+        last = not request.follow or log.completeness != Completeness.CAPTURING
+        yield from _rendered(request, reader, log, last, objects)
+        if last or reader.exhausted:
             break
         yield WAIT
         log = pods.refresh_log(database, log)
     yield objects.finish()
 
 
-def _rendered(request: _Request, reader: LogReader, log: views.Log, objects: JsonLines) -> Iterator[bytes]:
+def _rendered(request: _Request, reader: LogReader, log: views.Log, last: bool, objects: JsonLines) -> Iterator[bytes]:
     if request.as_json:
-        return map(objects.render, reader.runs(log))
-    return map(with_stamps, reader.runs(log)) if request.timestamps else reader.text(log)
+        return map(objects.render, reader.runs(log, last))
+    return map(with_stamps, reader.runs(log, last)) if request.timestamps else reader.text(log, last)

@@ -16,17 +16,24 @@ logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES = {
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
-    errors.AmbiguousError: 409,
+    errors.ConflictError: 409,
+    errors.BusyError: 429,
     errors.BadParameterError: 422,
     errors.UnavailableError: 503,
 }
 _MEANINGS = {
-    404: "It is not in the archive.",
-    409: "The id exists in several namespaces.",
+    401: "There are no credentials, or bad ones.",
+    403: "The caller may read it, but not do this.",
+    404: "It is not in the archive, or the caller may not read it.",
+    409: "The id exists in several namespaces, or the run cannot be removed now.",
+    429: "Too many follows or searches are running.",
     422: "A parameter is bad; `detail` names it.",
-    503: "The database or the storage is away.",
+    503: "The database, the storage or the cluster that checks access is away.",
 }
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -36,7 +43,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return JSONResponse(body, status, {"Retry-After": "2"} if status == 503 else headers, MEDIA_TYPE)
+    return JSONResponse(body, status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:

@@ -102,7 +102,7 @@ class Neighbour(_Schema):
 class PodDetail(Pod):
     history: list[PhaseStep]
     manifest: dict[str, Any] = _field("The pod as last seen, with secrets masked.")
-    neighbours: list[Neighbour] = _field("Archived pods that ran on its node at the same time; the newest 200.")
+    neighbours: list[Neighbour] = _field("Archived pods that ran on its node at the same time, of the newest 200.")
 
 
 class Event(_Schema):
@@ -117,6 +117,11 @@ class Event(_Schema):
     count: int = _field("Repeats are one Event.", 1)
     first_at: Time
     last_at: Time
+
+
+class Link(_Schema):
+    url: str = _field("Whoever has it may read the run.", "https://logs.example.com/api/v1/experiments/bert?link=…")
+    expires_at: Time
 
 
 class Problem(BaseModel):

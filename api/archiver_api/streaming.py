@@ -1,7 +1,9 @@
 """A streamed reply that is aborted, never ended cleanly, when it cannot be finished."""
 
 import asyncio
+import contextlib
 import logging
+import time
 from collections.abc import Callable, Iterator, Mapping
 
 from starlette.concurrency import run_in_threadpool
@@ -15,6 +17,8 @@ logger = logging.getLogger(__name__)
 WAIT = None  # yielded by a source that has nothing yet
 _WAIT_SECONDS = 0.25
 _SEND_SIZE = 256 << 10
+_TURN = 0.5  # seconds; a search that finds nothing must still notice that its reader has gone
+STALL_TIMEOUT = 3600.0
 
 Source = Iterator[bytes | None]
 
@@ -22,20 +26,33 @@ Source = Iterator[bytes | None]
 class Stream(Response):
     """The source blocks, and holds neither a thread nor a connection between its items."""
 
-    def __init__(self, source: Source, media_type: str, headers: Mapping[str, str], stopping: Callable[[], bool]):
+    def __init__(
+        self,
+        source: Source,
+        media_type: str,
+        headers: Mapping[str, str],
+        stopping: Callable[[], bool],
+        held: contextlib.ExitStack,
+    ):
         self.status_code, self.media_type, self.background = 200, media_type, None
         self.init_headers({**headers, "X-Accel-Buffering": "no"})
         self._source, self._stopping = source, stopping
         self._waiting = self._ended = False
         self._first = self._gather()  # an error this early still gets its own status
+        self._held = held.pop_all()  # until the reply is over
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        with self._held:
+            await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+            await self._send_body(receive, send)
+
+    async def _send_body(self, receive: Receive, send: Send) -> None:
         hung_up = asyncio.create_task(_disconnect(receive))
         data = self._first
         try:
             while not hung_up.done():
-                await send({"type": "http.response.body", "body": data, "more_body": not self._ended})
+                async with asyncio.timeout(STALL_TIMEOUT):
+                    await send({"type": "http.response.body", "body": data, "more_body": not self._ended})
                 if self._ended or self._stopping():
                     return
                 if self._waiting:
@@ -44,17 +61,20 @@ class Stream(Response):
         except ArchiverError as error:
             # Without the last chunk, the server closes the connection and the client knows.
             logger.warning("A download was aborted. %s", error)
+        except TimeoutError:
+            logger.warning("A download was aborted, because its reader had stopped reading")
         finally:
             hung_up.cancel()
 
     def _gather(self) -> bytes:
         parts, size, self._waiting = [], 0, False
+        deadline = time.monotonic() + _TURN
         for data in self._source:
             if data is None:
                 self._waiting = True
                 break
             parts.append(data)
-            if (size := size + len(data)) >= _SEND_SIZE:
+            if (size := size + len(data)) >= _SEND_SIZE or time.monotonic() > deadline:
                 break
         else:
             self._ended = True

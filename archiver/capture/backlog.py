@@ -8,10 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from archiver import metrics
 from archiver.capture.spool import Spool
 from archiver.errors import DatabaseError, RejectedError, StorageError
 from archiver.records import Append, Batch, LogKey
 from archiver.tasks import Backoff, Outage, Signal, in_thread
+from archiver.times import SECOND, now
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +35,9 @@ class _Entry:
 class Backlog:
     def __init__(self, spool: Spool, write: Callable[[Batch], list[Append]]) -> None:
         self._spool, self._write = spool, write
-        self._entries = deque(_Entry(path, size, [], 0) for path, size in spool.files.items())
+        self._entries = deque(
+            _Entry(path, size, [], time.monotonic() - _PATIENCE) for path, size in spool.files.items()
+        )
         self._inherited = len(self._entries)  # from an earlier process; their logs are not counted in `_keys`
         self._in_memory: deque[_Entry] = deque()
         self._keys: Counter[LogKey] = Counter()
@@ -55,7 +59,10 @@ class Backlog:
 
     @property
     def behind(self) -> bool:
-        return bool(self._entries) and (self.failing or time.monotonic() - self._entries[0].queued_at > _PATIENCE)
+        return bool(self._entries) and (self.failing or self.age() > _PATIENCE)
+
+    def age(self) -> float:
+        return time.monotonic() - self._entries[0].queued_at if self._entries else 0
 
     def holds(self, key: LogKey) -> bool:
         return bool(self._inherited) or key in self._keys
@@ -134,7 +141,11 @@ class Backlog:
         batch = Batch()
         for content in contents:
             batch.extend(self._spool.read(content) if isinstance(content, Path) else content)
-        return self._store_or_halve(batch)
+        refused, committed_at = self._store_or_halve(batch), now()
+        for append in batch.appends:
+            if append.block:
+                metrics.CAPTURE_LAG.observe(max(0, committed_at - append.block.span.max_stamp) / SECOND)
+        return refused
 
     def _store_or_halve(self, batch: Batch) -> list[Append]:
         """One record that the database will never take must not hold up all the others."""

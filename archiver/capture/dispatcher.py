@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
+from archiver import metrics
 from archiver.capture.outbox import Outbox
 from archiver.capture.pod import TrackedPod
 from archiver.capture.target import Target
@@ -26,6 +27,7 @@ class Dispatcher:
         self._source = Source.NODE if team.me.node else Source.API
         self._running: dict[LogKey, tuple[Target, asyncio.Task[None]]] = {}
         self._begun: set[LogKey] = set()
+        self._removed: set[str] = set()
         self._own: dict[LogKey, tuple[int, LogState]] = {}
         self._free_since: dict[LogKey, float] = {}
         self._stopped = False
@@ -34,11 +36,13 @@ class Dispatcher:
     def __len__(self) -> int:
         return len(self._running)
 
-    def remember(self, begun: set[LogKey], own: Iterable[OpenLog], spooled: Iterable[Append]) -> None:
+    def remember(
+        self, begun: set[LogKey], removed: set[str], own: Iterable[OpenLog], spooled: Iterable[Append]
+    ) -> None:
         """What earlier processes left. Call it before any pod is offered."""
         self._own = {log.key: (log.epoch, log.state) for log in own}
         self._own |= {append.key: (append.epoch, append.state) for append in spooled}
-        self._begun = begun
+        self._begun, self._removed = begun, removed
 
     def offer(self, pod: TrackedPod, prompt: bool) -> None:
         """A new attempt is opened at once. The catalog hears of it with the first append, and may then refuse it."""
@@ -49,7 +53,7 @@ class Dispatcher:
             pod.offered.add(key)
             if key in self._own:
                 self._start(pod, key, *self._own.pop(key))
-            elif key in self._begun:
+            elif key in self._begun or pod.uid in self._removed:
                 self._begun.discard(key)
             elif self._team.prefers_me(pod.uid, pod.node):
                 self._start(pod, key, FIRST_EPOCH, LogState(), prompt)
@@ -116,6 +120,7 @@ class Dispatcher:
             self.has_dropped = True
         else:
             writer.close()
+            metrics.CLOSED_LOGS.labels(LogState(gaps=writer.gaps, closed=True).completeness).inc()
             if writer.gaps:
                 reasons = ", ".join(dict.fromkeys(gap.reason for gap in writer.gaps))
                 logger.warning("The log of %s may lack lines: %s", target, reasons)

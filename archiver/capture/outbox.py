@@ -2,6 +2,7 @@
 
 import asyncio
 
+from archiver import metrics
 from archiver.capture.backlog import Backlog
 from archiver.capture.pod import TrackedPod
 from archiver.capture.writer import LogWriter, Step
@@ -92,4 +93,8 @@ class Outbox:
 
 
 def _encode(steps: list[Step]) -> list[Append]:
-    return [step.encode() for step in steps]
+    appends = [step.encode() for step in steps]
+    spans = [append.block.span for append in appends if append.block]
+    metrics.CAPTURED_BYTES.inc(sum(span.size for span in spans))
+    metrics.CAPTURED_LINES.inc(sum(span.line_count for span in spans))
+    return appends

@@ -6,6 +6,7 @@ import hashlib
 import logging
 from functools import partial
 
+from archiver import metrics
 from archiver.capture.absences import Absences
 from archiver.capture.backlog import Backlog
 from archiver.capture.dispatcher import Dispatcher
@@ -66,6 +67,7 @@ class Capture:
 
     async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:
         """Captures until `stop`, then stores what is in hand. It may start before the database is there."""
+        self._expose_metrics()
         await self._sharing.recall(self._spool, with_database=database_ready.is_set())
         async with asyncio.TaskGroup() as group:
             cutter = group.create_task(self._outbox.run())
@@ -97,6 +99,15 @@ class Capture:
                     self._cluster, self._database, self._settings.namespace, self._tracker, self._events
                 )
                 group.create_task(absences.run(self._listed, lambda: self._backlog.behind))
+
+    def _expose_metrics(self) -> None:
+        metrics.FOLLOWED_LOGS.set_function(lambda: len(self._dispatcher))
+        metrics.BACKLOG_AGE.set_function(self._backlog.age)
+        metrics.SPOOL_BYTES.set_function(lambda: self._spool.used)
+        metrics.SPOOL_LIMIT.set(self._settings.spool_size)
+        for resource, watches in (("pods", self._pod_watches), ("events", self._event_watches)):
+            if watches:
+                metrics.WATCH_AGE.labels(resource).set_function(partial(_longest_silence, watches))
 
     def _listed(self) -> bool:
         return all(watch.synced for watch in self._pod_watches)
@@ -135,3 +146,7 @@ class Capture:
             self._events.want_for_a_while(uids, pod.uid)
         else:
             self._events.want(pod.uid, uids)
+
+
+def _longest_silence(watches: list[Watch]) -> float:
+    return max(watch.silence for watch in watches)

@@ -35,13 +35,15 @@ class Sharing:
         """Saves reading logs from their start in vain: one that is not new would be refused, and then claimed."""
         spooled = await in_thread(lambda: {append.key: append for append in spool.appends()}.values())
         begun: set[LogKey] = set()
+        removed: set[str] = set()
         own: list[claims.OpenLog] = []
         with contextlib.suppress(DatabaseError):
             if with_database:
                 await self._heartbeat(behind=bool(spooled))
                 begun = await in_thread(claims.begun_logs, self._database, *self._scope)
+                removed = await in_thread(claims.removed_uids, self._database)
                 own = await in_thread(claims.open_logs, self._database, *self._scope, ())
-        self._dispatcher.remember(begun, (log for log in own if log.worker == self._team.me.id), spooled)
+        self._dispatcher.remember(begun, removed, (log for log in own if log.worker == self._team.me.id), spooled)
 
     async def run(self, listed: Callable[[], bool], behind: Callable[[], bool]) -> None:
         outage = Outage(logger, "The heartbeat")

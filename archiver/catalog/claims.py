@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, upsert
-from archiver.catalog.tables import IS_CAPTURING, logs, owners, pods, workers
+from archiver.catalog.tables import IS_CAPTURING, logs, owners, pods, removed_pods, workers
 from archiver.catalog.views import build, log_state
 from archiver.records import FIRST_EPOCH, Attempt, LogKey, LogState
 from archiver.times import HOUR, now
@@ -109,9 +109,18 @@ def claim(database: Database, worker_id: str, wanted: Sequence[OpenLog]) -> list
 
 
 def present_pods(database: Database, namespaces: Sequence[str]) -> list[PodName]:
-    query = sa.select(pods.c.uid, pods.c.namespace, pods.c.name).where(pods.c.deleted_at.is_(None))
+    """Those that have not been seen to leave the cluster, removed ones included."""
+    queries = (
+        sa.select(each.c.uid, each.c.namespace, each.c.name).filter_by(deleted_at=None) for each in (pods, removed_pods)
+    )
     with database.reading() as connection:
-        return [PodName(*row) for row in connection.execute(query.where(*_scope(namespaces, None)))]
+        found = [PodName(*row) for row in connection.execute(sa.union_all(*queries))]
+    return [pod for pod in found if not namespaces or pod.namespace in namespaces]
+
+
+def removed_uids(database: Database) -> set[str]:
+    with database.reading() as connection:
+        return set(connection.scalars(sa.select(removed_pods.c.uid).filter_by(deleted_at=None)))
 
 
 def recent_objects(database: Database, namespaces: Sequence[str]) -> set[str]:

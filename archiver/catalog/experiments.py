@@ -1,5 +1,6 @@
 """Reading experiments and their Events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -8,13 +9,13 @@ from archiver.catalog.database import Database
 from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import events, experiments, owners, pods
 from archiver.catalog.views import Experiment, Page, build
-from archiver.errors import AmbiguousError, NotFoundError
 from archiver.records import EventRecord
 
 
 @dataclass(frozen=True)
 class ExperimentFilter:
-    namespace: str | None = None
+    namespaces: Sequence[str] | None = None
+    id: int | None = None
     platform: str | None = None
     phase: str | None = None
     since: int | None = None
@@ -24,8 +25,10 @@ class ExperimentFilter:
 
 def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, cursor: str | None) -> Page[Experiment]:
     column = experiments.c
-    equal = {name: value for name in ("namespace", "platform", "phase") if (value := getattr(wanted, name))}
+    equal = {name: value for name in ("id", "platform", "phase") if (value := getattr(wanted, name))}
     query = experiments.select().filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
+    if wanted.namespaces is not None:
+        query = query.where(column.namespace.in_(wanted.namespaces))
     if wanted.since is not None:
         query = query.where(column.created_at >= wanted.since)
     if wanted.until is not None:
@@ -39,22 +42,19 @@ def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, c
     return page(rows, limit, lambda row: (row.created_at, row.id), lambda row: build(Experiment, row))
 
 
-def find_experiment(database: Database, name: str, namespace: str | None, run: int | None) -> Experiment:
-    named = experiments.c.name == name
+def namespaces(database: Database, name: str | None = None) -> list[str]:
+    """Those that have an experiment, or one with this id."""
+    query = sa.select(experiments.c.namespace).distinct().order_by(experiments.c.namespace)
     with database.reading() as connection:
-        if not namespace:
-            places = sorted(connection.scalars(sa.select(experiments.c.namespace).where(named).distinct()))
-            if len(places) > 1:
-                raise AmbiguousError(
-                    f"The experiment {name!r} exists in several namespaces: {', '.join(places)}. Name the namespace."
-                )
-        query = experiments.select().where(named).order_by(experiments.c.run.desc()).limit(1)
-        query = query.filter_by(**{key: value for key, value in (("namespace", namespace), ("run", run)) if value})
-        if row := connection.execute(query).first():
-            return build(Experiment, row)
-    what = f"run {run} of the experiment {name!r}" if run else f"experiment {name!r}"
-    where = f" in the namespace {namespace!r}" if namespace else ""
-    raise NotFoundError(f"There is no {what}{where}. List the experiments to see what is archived.")
+        return list(connection.scalars(query if name is None else query.where(experiments.c.name == name)))
+
+
+def find_experiment(database: Database, name: str, **exactly: str | int | None) -> Experiment | None:
+    """The newest run that has the given `namespace`, `run` or `id`."""
+    query = experiments.select().filter_by(name=name, **{key: value for key, value in exactly.items() if value})
+    with database.reading() as connection:
+        row = connection.execute(query.order_by(experiments.c.run.desc()).limit(1)).first()
+    return build(Experiment, row) if row else None
 
 
 def list_events(database: Database, experiment: Experiment, limit: int, cursor: str | None) -> Page[EventRecord]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database, in_groups, lock, upsert
 from archiver.catalog.runs import find_run
 from archiver.catalog.summary import summarise
-from archiver.catalog.tables import events, logs, owners, pods
+from archiver.catalog.tables import events, logs, owners, pods, removed_pods
 from archiver.catalog.views import HISTORY, state_columns
 from archiver.records import (
     FINAL_PHASES,
@@ -34,14 +34,24 @@ _STORED = sa.select(*(column for column in pods.c if column is not pods.c.manife
 
 def file_pods(connection: sa.Connection, records: Sequence[PodRecord]) -> set[int]:
     """Returns the experiments that changed."""
-    if records:
-        lock(connection, "filing")
-    return {_file_pod(connection, record) for record in records}
+    if not records:
+        return set()
+    lock(connection, "filing")
+    removed = _known(connection, removed_pods, {record.uid for record in records})
+    for record in records:
+        if record.uid in removed and record.deleted_at:
+            _note_departure(connection, record.uid)
+    return {_file_pod(connection, record) for record in records if record.uid not in removed}
 
 
 def file_events(connection: sa.Connection, records: Sequence[EventRecord]) -> set[int]:
     """Returns the experiments whose owner has news."""
     if not records:
+        return set()
+    lock(connection, "filing")
+    involved = {record.object_uid for record in records}
+    archived = _known(connection, pods, involved) | _known(connection, owners, involved)
+    if not (records := [record for record in records if record.object_uid in archived]):
         return set()
     rows = {record.uid: {**asdict(record), "first_version": record.version} for record in records}
     insert = upsert(connection, events)
@@ -62,6 +72,7 @@ def mark_vanished(database: Database, uid: str) -> None:
     """For a pod that left the cluster while nothing watched."""
     with database.writing() as connection:
         lock(connection, "filing")
+        _note_departure(connection, uid)
         stored = connection.execute(_STORED.where(pods.c.uid == uid, pods.c.deleted_at.is_(None))).first()
         if stored is None:
             return
@@ -71,6 +82,18 @@ def mark_vanished(database: Database, uid: str) -> None:
             values |= {"phase": "Unknown", "reason": None, "history": history}
         connection.execute(pods.update().where(pods.c.uid == uid).values(values))
         summarise(connection, {stored.experiment_id})
+
+
+def _known(connection: sa.Connection, table: sa.Table, uids: set[str]) -> set[str]:
+    return {
+        uid
+        for group in in_groups(uids)
+        for uid in connection.scalars(sa.select(table.c.uid).where(table.c.uid.in_(group)))
+    }
+
+
+def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
+    connection.execute(removed_pods.update().filter_by(uid=removed_uid, deleted_at=None), {"deleted_at": now()})
 
 
 def _file_pod(connection: sa.Connection, record: PodRecord) -> int:

@@ -89,7 +89,7 @@ def _neighbours(connection: sa.Connection, pod: Pod) -> list[Neighbour]:
         return []
     end = sa.func.coalesce(pods.c.finished_at, pods.c.deleted_at)
     query = (
-        sa.select(pods.c.uid, pods.c.name, pods.c.namespace, pods.c.manifest, experiments.c.run)
+        sa.select(pods.c.uid, pods.c.name, pods.c.namespace, pods.c.manifest, pods.c.experiment_id, experiments.c.run)
         .add_columns(experiments.c.name.label("experiment"))
         .join(experiments)
         .where(pods.c.node == pod.node, pods.c.uid != pod.uid, sa.or_(end.is_(None), end >= pod.created_at))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from archiver.catalog.tables import experiments, owners
+from archiver.catalog.tables import experiments, owners, removed_runs
 from archiver.records import PodRecord
 
 
@@ -16,11 +16,13 @@ def find_run(connection: sa.Connection, pod: PodRecord) -> int:
         .limit(1)
     )
     newest = connection.execute(runs).first()
-    if newest is None:
-        return _start_run(connection, pod, 1)
-    if namesake := next((owner for owner in pod.owners if owner.name == name), None):
-        if own := connection.execute(runs.join(owners).where(owners.c.uid == namesake.uid)).first():
-            return int(own.id)
+    removed = connection.scalar(sa.select(removed_runs.c.run).filter_by(name=name, namespace=pod.namespace)) or 0
+    namesake = next((owner for owner in pod.owners if owner.name == name), None)
+    if namesake and (own := connection.execute(runs.join(owners).where(owners.c.uid == namesake.uid)).first()):
+        return int(own.id)
+    if newest is None or newest.run < removed:
+        return _start_run(connection, pod, removed + 1)
+    if namesake:
         forerunner = owners.select().filter_by(experiment_id=newest.id, kind=namesake.kind, name=name)
         if connection.execute(forerunner).first():
             return _start_run(connection, pod, newest.run + 1)

@@ -1,5 +1,6 @@
 """Brings the schema up to date, and tells the archive's id."""
 
+import secrets
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, lock
-from archiver.catalog.tables import archive
+from archiver.catalog.tables import archive, signing_key
 
 _PACKAGED = Path(__file__).parents[1] / "_migrations"
 MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "migrations"
@@ -18,6 +19,11 @@ NEWEST = max(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py
 class Identity:
     id: str
     paired: bool
+
+
+def exists(database: Database) -> bool:
+    with database.reading() as connection:
+        return bool(_revision(connection))
 
 
 def is_current(database: Database) -> bool:
@@ -41,6 +47,7 @@ def migrate(database: Database) -> bool:
         command.upgrade(settings, "head")
         if connection.scalar(sa.select(archive.c.id)) is None:
             connection.execute(archive.insert().values(id=str(uuid.uuid4()), paired=False))
+            connection.execute(signing_key.insert().values(secret=secrets.token_hex(32)))
     return True
 
 

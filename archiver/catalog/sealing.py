@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database
+from archiver.catalog.database import Database, in_groups
 from archiver.catalog.tables import blocks, experiments, logs, objects, pods
 from archiver.catalog.views import build
 from archiver.records import Block, Completeness
@@ -92,15 +92,16 @@ def swap(database: Database, log: DueLog, object_id: int, sealed: Sequence[Block
     return True
 
 
-def doom_expired(database: Database, count: int) -> list[str]:
-    """Keys that may be deleted. Once doomed, an object can no longer be swapped in."""
+def doom_expired(database: Database, after: int, count: int) -> dict[int, str]:
+    """Keys that may be deleted, by id. Once doomed, an object can no longer be swapped in."""
     expired = objects.c.expires_at <= now()
-    some = sa.select(objects.c.id).where(expired).order_by(objects.c.expires_at).limit(count)
+    some = sa.select(objects.c.id).where(expired, objects.c.id > after).order_by(objects.c.id).limit(count)
     with database.writing() as connection:
         doom = objects.update().where(objects.c.id.in_(some), expired).values(state="doomed")
-        return list(connection.scalars(doom.returning(objects.c.key)))
+        return {row.id: row.key for row in connection.execute(doom.returning(objects.c.id, objects.c.key))}
 
 
 def forget(database: Database, keys: Sequence[str]) -> None:
     with database.writing() as connection:
-        connection.execute(objects.delete().where(objects.c.key.in_(keys), objects.c.state == "doomed"))
+        for group in in_groups(keys):
+            connection.execute(objects.delete().where(objects.c.key.in_(group), objects.c.state == "doomed"))

@@ -32,7 +32,10 @@ archive = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     _required("paired", sa.Boolean),  # the storage has been seen to hold the same id
+    sa.Column("retention_turn", sa.BigInteger),  # the minute of the last scheduled pass
 )
+
+signing_key = sa.Table("signing_key", metadata, sa.Column("secret", sa.Text, primary_key=True))
 
 experiments = sa.Table(
     "experiments",
@@ -50,6 +53,7 @@ experiments = sa.Table(
     sa.Column("finished_at", _Time),
     sa.UniqueConstraint("name", "namespace", "run"),
     sa.Index(None, "created_at", "id"),
+    sa.Index(None, "finished_at", "id"),
     sa.Index(None, "namespace", "created_at", "id"),
     sqlite_autoincrement=True,
 )
@@ -172,6 +176,24 @@ objects = sa.Table(
     sa.Column("expires_at", _Time),
     _partial_index("objects_expiring_ix", "expires_at", "expires_at IS NOT NULL"),
     sqlite_autoincrement=True,
+)
+
+# What is removed stays removed, although its pods may still be in the cluster, and its number is not used again.
+removed_pods = sa.Table(
+    "removed_pods",
+    metadata,
+    sa.Column("uid", _Name, primary_key=True),
+    _required("namespace", _Name),
+    _required("name", _Name),
+    sa.Column("deleted_at", _Time, index=True),
+)
+
+removed_runs = sa.Table(
+    "removed_runs",
+    metadata,
+    sa.Column("name", _Name, primary_key=True),
+    sa.Column("namespace", _Name, primary_key=True),
+    _required("run", sa.Integer),  # the highest
 )
 
 workers = sa.Table(

@@ -82,6 +82,7 @@ class Neighbour:
     namespace: str
     experiment: str
     run: int
+    experiment_id: int
     resources: Json
 
 

@@ -47,6 +47,7 @@ def ls(
         name.upper(): _field(name) for name in ("id", "namespace", "run", "platform", "phase")
     }
     columns |= {"PODS": _field("pod_count"), "LOGS": _field("completeness")}
+    columns["PINNED"] = lambda item: "yes" if item["pinned"] else None
     columns |= {"CREATED": _time("created_at"), "FINISHED": _time("finished_at")}
     _show([item for item in items if run in (None, item["run"])][:limit], columns, output, "experiments")
 
@@ -127,9 +128,34 @@ def logs(
         _report_gaps(_entry(rest.get(path_of(experiment, "pods", chosen["uid"]), scope), container, attempt))
 
 
+def _changing(method: str, route: tuple[str, ...], done: str) -> Callable[..., None]:
+    def command(
+        experiment: Id,
+        namespace: Namespace = None,
+        run: Run = None,
+        output: Format = Output.TEXT,
+        server: Server = _LOCAL,
+        token: Token = None,
+    ) -> None:
+        rest = Rest(server, token)
+        found = rest.get(path_of(experiment), {"namespace": namespace, "run": run})
+        scope = {"namespace": found["namespace"], "run": found["run"]}
+        with rest.stream(path_of(experiment, *route), scope, method):
+            pass
+        if output is Output.JSON:
+            print(json.dumps({"id": found["id"], **scope, "result": done}))
+        else:
+            print(printable(f"{found['namespace']}/{found['id']} run {found['run']} is {done}."))
+
+    return command
+
+
 def register(app: typer.Typer) -> None:
     for command in (ls, pods, logs, events):
         app.command()(command)
+    app.command("pin", help="Exempt a run from retention.")(_changing("PUT", ("pin",), "pinned"))
+    app.command("unpin", help="Let retention apply to a run again.")(_changing("DELETE", ("pin",), "unpinned"))
+    app.command("rm", help="Remove a run that has ended, for good.")(_changing("DELETE", (), "removed"))
 
 
 def _show(items: Sequence[Any], columns: dict[str, Callable[[Any], object]], output: Output, what: str) -> None:

@@ -50,12 +50,12 @@ class Rest:
                 return items
 
     @contextlib.contextmanager
-    def stream(self, path: str, query: Query) -> Iterator[httpx.Response]:
+    def stream(self, path: str, query: Query, method: str = "GET") -> Iterator[httpx.Response]:
         began = False
         try:
             given = {name: value for name, value in query.items() if value is not None and value is not False}
-            with self._client.stream("GET", path, params=given) as reply:
-                if reply.status_code != 200:
+            with self._client.stream(method, path, params=given) as reply:
+                if not reply.is_success:
                     raise self._refusal(reply)
                 began = True
                 yield reply

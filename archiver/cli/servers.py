@@ -1,16 +1,14 @@
 """The commands that take settings. Their parts are imported only when one runs, so that the clients start quickly."""
 
 import inspect
-import logging
-import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
 import typer
 
-from archiver.cli.terminal import printable
+from archiver.cli import upkeep
+from archiver.cli.logging_setup import log_to_stderr
 from archiver.settings import Settings, load_settings
 from archiver.settings.loading import flag_name
 
@@ -35,13 +33,6 @@ def agent(settings: Settings) -> None:
     _run("agent", settings)
 
 
-def migrate(settings: Settings) -> None:
-    """Bring the database's schema up to date."""
-    from archiver import service
-
-    print(service.migrate(settings))
-
-
 def demo(
     settings: Settings,
     once: Annotated[bool, typer.Option("--once", help="Exit once the job's logs have been read back.")] = False,
@@ -49,34 +40,20 @@ def demo(
     """Run against a simulated cluster, in a temporary folder."""
     from archiver.demo.show import show
 
-    _log_to_stderr(logging.WARNING)
+    log_to_stderr("warning", settings.log_format)
     show(settings, once)
 
 
 def register(app: typer.Typer) -> None:
-    for command in (serve, watch, api, agent, migrate, demo):
-        app.command(command.__name__)(_with_flags(command))
+    for command in (serve, watch, api, agent, demo, upkeep.migrate, upkeep.prune, upkeep.verify, upkeep.rotate_key):
+        app.command(command.__name__.replace("_", "-"))(_with_flags(command))
 
 
 def _run(role: str, settings: Settings) -> None:
-    from archiver.service import Role, Service
+    from archiver.service.process import Role, Service
 
-    _log_to_stderr(logging.INFO)
+    log_to_stderr(settings.log_level, settings.log_format)
     Service(Role(role), settings).run()
-
-
-class _Formatter(logging.Formatter):
-    converter = staticmethod(time.gmtime)
-
-    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
-        return printable(super().formatMessage(record))
-
-
-def _log_to_stderr(level: int) -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Formatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("archiver").setLevel(level)
 
 
 def _with_flags(command: Callable[..., None]) -> Callable[..., None]:

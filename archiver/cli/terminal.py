@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def size_in_words(size: int) -> str:
+    power = min(5, max(0, size.bit_length() - 1) // 10)
+    return f"{size / 1024**power:.1f} {'KMGTP'[power - 1]}iB" if power else f"{size} B"
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Nothing is cut or folded, so that a name can be copied and a line can be searched for."""
     cells = [list(headings), *([printable("-" if cell is None else str(cell)) for cell in row] for row in rows)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import json
 import os
 import socket
@@ -38,26 +39,13 @@ class Reply:
             async with asyncio.timeout(_ANSWER_TIMEOUT):
                 return await self._response.read()
 
-    def narrow(self) -> None:
-        """Makes the sender stall soon while nothing is read."""
-        self._set_buffer(16 << 10)
-
-    def widen(self) -> None:
-        self._set_buffer(1 << 20)
-
     def close(self) -> None:
         self._response.close()
 
-    def _set_buffer(self, size: int) -> None:
-        connection = self._response.connection
-        if connection and connection.transport and (raw := connection.transport.get_extra_info("socket")):
-            with contextlib.suppress(OSError):
-                raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, size)
-
 
 class Cluster:
-    def __init__(self, api: Any, credentials: "_Credentials") -> None:
-        self._api, self._credentials = api, credentials
+    def __init__(self, api: Any, narrow_api: Any, credentials: "_Credentials") -> None:
+        self._api, self._narrow_api, self._credentials = api, narrow_api, credentials
         self.address: str = api.configuration.host
 
     async def get(self, path: str, query: Query | None = None) -> Json:
@@ -66,21 +54,24 @@ class Cluster:
     async def post(self, path: str, body: Json) -> Json:
         return await self._json(await self.open(path, body=body))
 
-    async def open(self, path: str, query: Query | None = None, body: Json | None = None) -> Reply:
-        """The caller closes the reply."""
+    async def open(
+        self, path: str, query: Query | None = None, body: Json | None = None, narrow: bool = False
+    ) -> Reply:
+        """The caller closes the reply. If `narrow`, the sender stalls as soon as can be while nothing is read."""
+        api = self._narrow_api if narrow else self._api
         with _translated(self.address):
             async with asyncio.timeout(_ANSWER_TIMEOUT):
                 generation = await self._credentials.fresh()
-                response = await self._send(path, query or {}, body)
+                response = await self._send(api, path, query or {}, body)
                 if response.status == 401:
                     response.close()
                     await self._credentials.renew(generation)
-                    response = await self._send(path, query or {}, body)
+                    response = await self._send(api, path, query or {}, body)
                 if response.status >= 300:
                     raise await _refusal(response)
         return Reply(response)
 
-    async def _send(self, path: str, query: Query, body: Json | None) -> aiohttp.ClientResponse:
+    async def _send(self, api: Any, path: str, query: Query, body: Json | None) -> aiohttp.ClientResponse:
         request = await self._api.param_serialize(
             "GET" if body is None else "POST",
             path,
@@ -90,7 +81,7 @@ class Cluster:
             body=body,
             auth_settings=["BearerToken"],
         )
-        reply = await self._api.call_api(*request, _request_timeout=aiohttp.ClientTimeout(total=None))
+        reply = await api.call_api(*request, _request_timeout=aiohttp.ClientTimeout(total=None))
         response: aiohttp.ClientResponse = reply.response
         return response
 
@@ -158,8 +149,22 @@ async def connect(kubeconfig: Path | None, context: str | None) -> AsyncIterator
     except Exception as error:  # the loader lets through whatever a malformed file makes it raise
         source = f"the kubeconfig {files}" if files else "the pod's service account"
         raise SettingsError(f"Cannot find a cluster in {source}: {first_line(error)}. {_NO_CLUSTER}") from error
-    async with client.ApiClient(configuration) as api:
-        yield Cluster(api, credentials)
+    async with contextlib.AsyncExitStack() as stack:
+        api = await stack.enter_async_context(client.ApiClient(configuration))
+        connector = aiohttp.TCPConnector(ssl=api.rest_client.ssl_context, limit=0, socket_factory=_narrow_socket)
+        narrow = copy.copy(configuration)
+        narrow.client_session_kwargs = {
+            "read_bufsize": 1 << 16,
+            "connector": await stack.enter_async_context(connector),
+        }
+        yield Cluster(api, await stack.enter_async_context(client.ApiClient(narrow)), credentials)
+
+
+def _narrow_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    # Set before connecting: a buffer that shrinks later drops what the sender was already allowed to send.
+    narrow = socket.socket(*address[:3])
+    narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16 << 10)
+    return narrow
 
 
 def _find_kubeconfig(given: Path | None) -> str | None:

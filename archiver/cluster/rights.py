@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from archiver.cluster.connection import Cluster
+from archiver.cluster.reviews import Right, attributes_of
 from archiver.errors import ClusterError, SettingsError
-
-Right = tuple[str, str]
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
@@ -24,11 +23,11 @@ async def check_rights(cluster: Cluster, namespaces: Sequence[str], rights: Sequ
             )
 
 
-async def _allowed(cluster: Cluster, namespace: str, right: Right) -> bool:
-    verb, (resource, _, subresource) = right[0], right[1].partition("/")
-    attributes = {"namespace": namespace, "verb": verb, "resource": resource, "subresource": subresource}
+async def _allowed(cluster: Cluster, namespace: str, right: Right, group: str = "") -> bool:
     try:
-        review = await cluster.post(_REVIEWS, {"spec": {"resourceAttributes": attributes}})
+        review = await cluster.post(
+            _REVIEWS, {"spec": {"resourceAttributes": attributes_of(right, namespace) | {"group": group}}}
+        )
     except ClusterError as error:
         if error.status == 401:
             raise SettingsError(
@@ -38,3 +37,15 @@ async def _allowed(cluster: Cluster, namespace: str, right: Right) -> bool:
             return True
         raise
     return bool(review.get("status", {}).get("allowed"))
+
+
+async def check_review_rights(cluster: Cluster) -> None:
+    for resource, group in (
+        ("tokenreviews", "authentication.k8s.io"),
+        ("subjectaccessreviews", "authorization.k8s.io"),
+    ):
+        if not await _allowed(cluster, "", ("create", resource), group):
+            raise SettingsError(
+                f"The cluster's RBAC does not let the archiver create {resource}, which --auth kubernetes needs. "
+                "Bind its account to the ClusterRole system:auth-delegator."
+            )

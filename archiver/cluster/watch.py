@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 import random
+import time
 from typing import Protocol
 
 from archiver.cluster.connection import Cluster, Query
@@ -36,6 +37,7 @@ class Watch:
         self.name = f"The watch of {resource} in {namespace or 'all namespaces'}"
         self.synced = False
         self._version: str | None = None
+        self._heard = time.monotonic()
         self._outage = Outage(logger, self.name)
         # Short pauses: a pod that comes and goes during one is lost.
         self._backoff = Backoff(0.1, 1)
@@ -44,6 +46,10 @@ class Watch:
     def watching(self) -> bool:
         """Changes arrive as they happen, not from a list."""
         return self._version is not None
+
+    @property
+    def silence(self) -> float:
+        return time.monotonic() - self._heard
 
     async def run(self) -> None:
         while True:
@@ -79,6 +85,7 @@ class Watch:
         query = {"watch": True, "resourceVersion": self._version, "allowWatchBookmarks": True}
         reply = await self._cluster.open(self._path, {**self._query, **query, "timeoutSeconds": seconds})
         self._outage.worked()
+        self._heard = time.monotonic()
         rest, heard = b"", False
         try:
             with contextlib.closing(reply):
@@ -107,4 +114,5 @@ class Watch:
         elif kind != "BOOKMARK":
             self._observer.changed(item)
         self._version = item["metadata"]["resourceVersion"]
+        self._heard = time.monotonic()
         self._backoff.reset()

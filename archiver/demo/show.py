@@ -11,7 +11,7 @@ import httpx
 from archiver.demo import story
 from archiver.demo.cluster import SimulatedCluster
 from archiver.errors import ArchiverError
-from archiver.service import Role, Service
+from archiver.service.process import Role, Service
 from archiver.settings import Settings
 from archiver.tasks import in_thread
 
@@ -23,7 +23,13 @@ def show(given: Settings, once: bool) -> None:
     """Of the given settings only the address counts, so that the demo cannot touch a real archive or cluster."""
     with tempfile.TemporaryDirectory(prefix="archiver-demo-") as folder, SimulatedCluster(Path(folder)) as cluster:
         port = given.port if "port" in given.model_fields_set or _is_free(given.host, given.port) else 0
-        settings = Settings(data_dir=Path(folder, "data"), kubeconfig=cluster.kubeconfig, host=given.host, port=port)
+        settings = Settings(
+            data_dir=Path(folder, "data"),
+            kubeconfig=cluster.kubeconfig,
+            host=given.host,
+            port=port,
+            auth=given.auth if given.auth == "none" else None,
+        )
         _say("The cluster in this demo is simulated. The archiver is the real one, in a temporary folder.\n")
         Service(Role.SERVE, settings).run(partial(_tell, cluster, once))
 

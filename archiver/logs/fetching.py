@@ -18,7 +18,7 @@ _LONGEST_STRETCH = 8 << 20
 
 class Fetcher:
     def __init__(self, database: Database, storage: Storage) -> None:
-        self.database, self._storage = database, storage
+        self.database, self.storage = database, storage
 
     def forward(self, log_id: int, start: int, end: int) -> Iterator[Block]:
         """From the block that holds `start`. Sealing moves the borders, so a block may overlap the one before it."""
@@ -27,7 +27,7 @@ class Fetcher:
             rows = covering(self.database, log_id, start, min(end, start + stretch))
             _check_run(rows, start)
             for key, group in groupby(rows, key=lambda row: row.key):
-                yield from self._load(key, list(group))
+                yield from self.load(key, list(group))
             start = rows[-1].span.position + rows[-1].span.size
             stretch = min(_LONGEST_STRETCH, max(block.BLOCK_SIZE, 2 * stretch))
 
@@ -38,11 +38,11 @@ class Fetcher:
             yield from reversed(blocks)
             end = blocks[0].span.position
 
-    def _load(self, key: str | None, rows: list[StoredBlock]) -> Iterator[Block]:
+    def load(self, key: str | None, rows: list[StoredBlock]) -> Iterator[Block]:
         if key is None:
             return (Block(row.span, row.data or b"") for row in rows)
         first = rows[0].offset
-        data = self._storage.get(key, first, rows[-1].offset + rows[-1].length - first)
+        data = self.storage.get(key, first, rows[-1].offset + rows[-1].length - first)
         with _naming(key):
             if data is None:
                 raise DamagedError("it is missing")

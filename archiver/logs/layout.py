@@ -20,11 +20,11 @@ def object_key(log: DueLog) -> str:
     return "/".join((*(quote(folder, safe="") for folder in folders), str(log.attempt), name))
 
 
-def pair(database: Database, storage: Storage) -> None:
+def pair(database: Database, storage: Storage, create: bool = True) -> None:
     """Nothing is written to a storage, or removed from it, until this has returned."""
     archive = schema.identity(database)
     marker = storage.get(_MARKER)
-    if marker is None and not archive.paired:
+    if marker is None and create and not archive.paired:
         storage.put(_MARKER, json.dumps({"id": archive.id}).encode() + b"\n")
         marker = storage.get(_MARKER)
     if _id_in(marker) != archive.id:

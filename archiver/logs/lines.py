@@ -74,3 +74,19 @@ def join(parts: Sequence[Lines]) -> Lines:
     for part in parts[1:]:
         stamps += part.stamps[1:] if part.continues else part.stamps
     return Lines(b"".join(part.text for part in parts), stamps, parts[0].continues)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Lines that follow one another in the log."""
+
+    number: int  # of the first, counted from 1
+    lines: Lines
+
+    def picked(self, stretches: Sequence[tuple[int, int]]) -> Iterator["Run"]:
+        """The lines from each start index up to its end."""
+        lines = self.lines
+        texts = lines.each() if stretches else []
+        for start, end in stretches:
+            text = b"\n".join(texts[start:end]) + (b"" if end == len(texts) and lines.unfinished else b"\n")
+            yield Run(self.number + start, Lines(text, lines.stamps[start:end], lines.continues and start == 0))

@@ -1,15 +1,18 @@
 """Reads the lines of one log that a request selects, a block at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from archiver.catalog.blocks import position_of_line, stretch_in_time
 from archiver.catalog.views import Log
 from archiver.logs import block
 from archiver.logs.fetching import Fetcher
-from archiver.logs.lines import Lines
+from archiver.logs.lines import NO_LINES, Run
+from archiver.logs.search import Pattern, Search
 from archiver.records import Block
+
+_NOTHING = Run(0, NO_LINES)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Selection:
     until: int | None = None
     tail: int | None = None
     limit: int | None = None
+    grep: Pattern | None = None
 
     @property
     def timed(self) -> bool:
@@ -26,14 +30,6 @@ class Selection:
 
     def has_time(self, stamp: int) -> bool:
         return (self.since is None or stamp >= self.since) and (self.until is None or stamp < self.until)
-
-
-@dataclass(frozen=True)
-class Run:
-    """Lines that follow one another in the log."""
-
-    number: int  # of the first, counted from 1
-    lines: Lines
 
 
 class LogReader:
@@ -44,16 +40,18 @@ class LogReader:
         self._position: int | None = None
         self._from_line = selection.from_line
         self._left = selection.limit
+        self._search = selection.grep and Search(selection.grep)
+        self._to_skip = 0
         self._in_line = False  # the last line given is unfinished
 
     @property
     def exhausted(self) -> bool:
         return self._left == 0 and not self._in_line
 
-    def text(self, log: Log) -> Iterator[bytes]:
+    def text(self, log: Log, last: bool = True) -> Iterator[bytes]:
         """The selected bytes. A whole log is only decompressed."""
         if self._selection != Selection():
-            yield from (run.lines.text for run in self.runs(log))
+            yield from (run.lines.text for run in self.runs(log, last))
             return
         for each in self._fetcher.forward(log.id, self._position or 0, log.size):
             start = each.span.position
@@ -61,21 +59,42 @@ class LogReader:
             self._position = (self._position or 0) + len(text)
             yield text
 
-    def runs(self, log: Log) -> Iterator[Run]:
+    def runs(self, log: Log, last: bool = True) -> Iterator[Run]:
+        """A block that gives nothing gives an empty run, so that the caller can give up. Unless this call is the
+        `last`, a search waits for the rest of an unfinished line."""
         if self.exhausted:
             return
-        end = log.size
+        for run in self._found(log, last):
+            if self._to_skip:
+                skipped = min(self._to_skip, run.lines.begun)
+                self._to_skip -= skipped
+                index = skipped + run.lines.continues
+                run = Run(run.number + index, run.lines.after(run.lines.offset(index)))
+            if run.lines.continues and not self._in_line:  # the rest of a line that was left out
+                run = Run(run.number + 1, run.lines.after(run.lines.offset(1)))
+            yield self._limit(run)
+            if self.exhausted:
+                return
+
+    def _found(self, log: Log, last: bool) -> Iterator[Run]:
+        selection, end = self._selection, log.size
         if self._position is None:
+            if selection.grep and selection.tail is not None:  # counted first, so that no line needs to be kept
+                count = 0
+                for run in LogReader(self._fetcher, replace(selection, tail=None, limit=None)).runs(log, last):
+                    count += run.lines.begun
+                    yield _NOTHING
+                self._to_skip = max(0, count - selection.tail)
             self._position, end = self._find_stretch(log)
         for each in self._fetcher.forward(log.id, self._position, end):
             run = _cut(each, self._position, end)
             self._position += len(run.lines.text)
             for selected in self._select(run, self._from_line):
-                if limited := self._limit(selected):
-                    yield limited
-            if self.exhausted:
-                return
+                yield from self._search.feed(selected) if self._search else (selected,)
+            yield _NOTHING
         self._position = log.size
+        if self._search and last:
+            yield from self._search.finish()
 
     def _find_stretch(self, log: Log) -> tuple[int, int]:
         database, selection = self._fetcher.database, self._selection
@@ -83,7 +102,7 @@ class LogReader:
         if selection.timed:
             start, end = stretch_in_time(database, log.id, selection.since, selection.until) or (end, end)
             start, end = min(start, log.size), min(end, log.size)
-        if selection.tail is not None:
+        if selection.tail is not None and not selection.grep:
             self._from_line = max(self._from_line, self._first_of_tail(log, selection.tail, start, end))
         if self._from_line > log.lines:
             return end, end
@@ -111,23 +130,21 @@ class LogReader:
         if not self._selection.timed or (has_time(min(lines.stamps)) and has_time(max(lines.stamps))):
             yield run
             return
-        texts, index = lines.each(), 0
+        stretches, start = [], 0
         for wanted, group in groupby(lines.stamps, key=has_time):
-            stamps = list(group)
-            after = index + len(stamps)
+            end = start + len(list(group))
             if wanted:
-                text = b"\n".join(texts[index:after]) + (b"" if after == len(texts) and lines.unfinished else b"\n")
-                yield Run(run.number + index, Lines(text, stamps, lines.continues and index == 0))
-            index = after
+                stretches.append((start, end))
+            start = end
+        yield from run.picked(stretches)
 
-    def _limit(self, run: Run) -> Run | None:
+    def _limit(self, run: Run) -> Run:
         lines = run.lines
         if self._left is not None:
             lines = lines.before(lines.offset(self._left + lines.continues))
             self._left -= lines.begun
-        if not lines:
-            return None
-        self._in_line = lines.unfinished
+        if lines:
+            self._in_line = lines.unfinished
         return Run(run.number, lines)
 
 

@@ -4,12 +4,14 @@ import codecs
 import json
 from collections.abc import Mapping
 
-from archiver.logs.reader import Run
+from archiver.logs.lines import Run
 from archiver.times import format_stamp
 
 
 def with_stamps(run: Run) -> bytes:
     lines = run.lines
+    if not lines:
+        return b""
     texts = lines.each()
     stamped = [b"%s %s" % (format_stamp(stamp).encode(), text) for stamp, text in zip(lines.stamps, texts, strict=True)]
     if lines.continues:

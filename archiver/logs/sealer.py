@@ -5,13 +5,14 @@ import logging
 import time
 from collections.abc import Iterator
 
-from archiver.catalog import Database, sealing
+from archiver.catalog import Database, removal, sealing
 from archiver.catalog.blocks import covering
 from archiver.catalog.sealing import DueLog
 from archiver.errors import DamagedError, StorageError, UnavailableError
 from archiver.logs import block
 from archiver.logs.layout import object_key, pair
 from archiver.logs.lines import Lines, join
+from archiver.logs.sweeping import sweep
 from archiver.objects import Storage
 from archiver.records import Block
 from archiver.tasks import Backoff, Outage, in_thread
@@ -41,8 +42,8 @@ class Sealer:
                 if failure := next((each for each in results if each is not None), None):
                     raise failure
                 if time.monotonic() > next_sweep:
-                    await in_thread(self.sweep)
                     next_sweep = time.monotonic() + _SWEEP_INTERVAL
+                    await in_thread(self._tidy)
             except UnavailableError as error:
                 outage.failed(error)
                 paired = False  # what comes back at the same address may be another storage
@@ -70,12 +71,11 @@ class Sealer:
             raise
         sealing.swap(self._database, log, object_id, blocks)
 
-    def sweep(self) -> None:
-        """Deletes what an interrupted or outrun sealer left behind."""
-        while keys := sealing.doom_expired(self._database, 100):
-            for key in keys:
-                self._storage.delete(key)
-            sealing.forget(self._database, keys)
+    def _tidy(self) -> None:
+        """Deletes what an interrupted sealer or removal left behind."""
+        pair(self._database, self._storage)
+        removal.forget_old_tombstones(self._database)
+        sweep(self._database, self._storage)
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
         position, lines_before = log.sealed_size, None

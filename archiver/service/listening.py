@@ -12,6 +12,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from archiver.errors import ArchiverError, SettingsError
+from archiver_api.guards import LARGEST_HEAD
 
 
 class _Server(uvicorn.Server):
@@ -20,18 +21,22 @@ class _Server(uvicorn.Server):
         yield  # the service decides when to stop
 
 
-def listen(host: str, port: int, loopback_only: bool) -> socket.socket:
+def is_loopback(host: str) -> bool:
+    return ipaddress.ip_address(_resolve(host)[1]).is_loopback
+
+
+def _resolve(host: str) -> tuple[socket.AddressFamily, str]:
     try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        family, _, _, _, address = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0]
     except (OSError, UnicodeError):
-        raise SettingsError(f"--host {host!r} is not an address of this machine. Give 127.0.0.1.") from None
-    if loopback_only and not ipaddress.ip_address(address[0]).is_loopback:
-        raise SettingsError(
-            f"The API has no auth, so it does not listen on {host}. "
-            "Keep --host on 127.0.0.1, and put a proxy that checks callers in front of it."
-        )
+        raise SettingsError(f"--host {host!r} is not an address of this machine. Give 127.0.0.1 or 0.0.0.0.") from None
+    return family, str(address[0])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family, address = _resolve(host)
     try:
-        return socket.create_server(address[:2], family=family, backlog=1024)
+        return socket.create_server((address, port), family=family, dualstack_ipv6=address == "::", backlog=1024)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise ArchiverError(f"Port {port} on {host} is in use. Stop what has it, or give another --port.") from None
@@ -46,8 +51,18 @@ def address_of(listener: socket.socket) -> str:
 async def serve_http(app: ASGIApp, listener: socket.socket, stop: asyncio.Event) -> None:
     # That is how a download is aborted, and the cause has been logged.
     logging.getLogger("uvicorn.error").addFilter(lambda record: "without completing" not in str(record.msg))
-    options = {"lifespan": "off", "log_config": None, "access_log": False, "server_header": False}
-    server = _Server(uvicorn.Config(app, timeout_graceful_shutdown=3, log_level="warning", **options))  # type: ignore[arg-type]
+    config = uvicorn.Config(
+        app,
+        http="h11",  # which limits the size of a request's head
+        h11_max_incomplete_event_size=LARGEST_HEAD,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,  # an address may hold a signed link
+        server_header=False,
+        timeout_graceful_shutdown=3,
+    )
+    server = _Server(config)
     async with asyncio.TaskGroup() as group:
         group.create_task(server.serve([listener]))
         await stop.wait()

@@ -13,17 +13,20 @@ from fastapi import FastAPI
 from archiver.capture import Capture
 from archiver.capture.spool import Spool
 from archiver.catalog import Database, schema
-from archiver.cluster import connect
+from archiver.cluster import Cluster, check_review_rights, connect
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
-from archiver.logs.fetching import Fetcher
 from archiver.logs.sealer import Sealer
 from archiver.objects import open_storage
+from archiver.retention import Policy
+from archiver.retention.schedule import run_on_schedule
 from archiver.service import starting
+from archiver.service.census import keep_counting
 from archiver.service.listening import address_of, listen, serve_http
+from archiver.service.serving import build_api, check_auth
 from archiver.settings import Settings
+from archiver.settings.cron import parse_cron
 from archiver.tasks import Outage, cancel, in_thread
-from archiver_api.app import create_app, create_probes
-from archiver_api.context import Archive
+from archiver_api.app import create_probes
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +55,12 @@ class Service:
     def stop(self) -> None:
         self._stop.set()
 
+    def is_open(self) -> bool:
+        return self._opened.is_set()
+
+    def is_stopping(self) -> bool:
+        return self._stop.is_set()
+
     def unready(self) -> str | None:
         if not self._opened.is_set():
             return "the database and its schema"
@@ -65,7 +74,9 @@ class Service:
     async def serve(self, companion: Callable[["Service"], Awaitable[None]] | None = None) -> None:
         settings = self._settings
         async with contextlib.AsyncExitStack() as stack:
-            listener = stack.enter_context(listen(settings.host, settings.port, loopback_only=self._serves_api))
+            if self._serves_api:
+                check_auth(settings)
+            listener = stack.enter_context(listen(settings.host, settings.port))
             self.address = address_of(listener)
             starter = asyncio.create_task(self._start(stack))
             stopper = asyncio.create_task(self._stop.wait())
@@ -90,10 +101,20 @@ class Service:
         if role is Role.AGENT:
             _check_agent(settings)
         self._storage = None if role is Role.AGENT else await in_thread(open_storage, settings.storage_location)
-        if role is Role.API:
-            self._database = self._open_database(stack, 1)
-        else:
-            await self._prepare_capture(stack)
+        reviews = self._serves_api and settings.auth == "kubernetes"
+        cluster = None
+        if role is not Role.API or reviews:
+            cluster = await stack.enter_async_context(connect(settings.kubeconfig, settings.context))
+        self._database = self._open_database(stack, {Role.API: 1, Role.AGENT: 1}.get(role, 8))
+        try:
+            if cluster and role is not Role.API:
+                await self._prepare_capture(stack, cluster)
+            if cluster and reviews:
+                await check_review_rights(cluster)
+        except ClusterError as error:
+            raise ClusterError(
+                f"{error} Check --kubeconfig, or run `archiver demo` to try it without a cluster."
+            ) from None
         try:
             if await in_thread(self._open_archive):
                 self._opened.set()
@@ -106,25 +127,16 @@ class Service:
         if not (self._serves_api and self._storage):
             return create_probes(self.unready)
         # Readers have connections of their own, so that they never hold up capture.
-        readers = self._open_database(stack, 10)
-        archive = Archive(readers, Fetcher(readers, self._storage), self._opened.is_set, self._stop.is_set)
-        return create_app(archive, self.unready)
+        return build_api(settings, self._open_database(stack, 10), self._storage, cluster, self)
 
-    async def _prepare_capture(self, stack: contextlib.AsyncExitStack) -> None:
+    async def _prepare_capture(self, stack: contextlib.AsyncExitStack, cluster: Cluster) -> None:
         settings, node = self._settings, self._settings.node if self._role is Role.AGENT else None
-        cluster = await stack.enter_async_context(connect(settings.kubeconfig, settings.context))
-        self._database = self._open_database(stack, 1 if node else 7)
         if self._database.file:
             stack.enter_context(starting.lock_for_capture(self._database.file))
         starting.make_data_folder(settings.data_dir)
         self._spool = stack.enter_context(contextlib.closing(Spool(settings.data_dir / "spool", settings.spool_size)))
         self._capture = Capture(settings, cluster, self._database, self._spool, node)
-        try:
-            await self._capture.check_rights()
-        except ClusterError as error:
-            raise ClusterError(
-                f"{error} Check --kubeconfig, or run `archiver demo` to try it without a cluster."
-            ) from None
+        await self._capture.check_rights()
 
     def _open_database(self, stack: contextlib.AsyncExitStack, connections: int) -> Database:
         return stack.enter_context(contextlib.closing(starting.open_database(self._settings, connections)))
@@ -150,7 +162,12 @@ class Service:
             except DatabaseError as error:
                 outage.failed(error)
         if self._capture and self._storage:
-            await Sealer(self._database, self._storage).run()
+            async with asyncio.TaskGroup() as group:
+                group.create_task(Sealer(self._database, self._storage).run())
+                group.create_task(keep_counting(self._database))
+                if (policy := Policy.of(self._settings)) != Policy():
+                    cron = parse_cron(self._settings.retention_schedule)
+                    group.create_task(run_on_schedule(self._database, self._storage, policy, cron))
 
     async def _announce(self, companion: Callable[["Service"], Awaitable[None]] | None) -> None:
         while self.unready():  # noqa: ASYNC110

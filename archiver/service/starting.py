@@ -58,9 +58,3 @@ def allow_many_files() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-
-
-def migrate(settings: Settings) -> str:
-    with contextlib.closing(open_database(settings, 1)) as database:
-        state = "has been brought up to date" if schema.migrate(database) else "is up to date"
-        return f"The schema of {database.location} {state}."

@@ -1,6 +1,7 @@
 """Every setting, once. The flags and their help are made from this."""
 
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 from pydantic import Field
@@ -55,6 +56,36 @@ class Settings(BaseSettings):
     node: str | None = Field(default=None, description="For the agent: the name of the node that it runs on.")
     pod_logs: values.FullPath = Field(
         default=Path("/var/log/pods"), description="For the agent: the kubelet's log folder. Default: /var/log/pods."
+    )
+    retention: values.Duration | None = Field(
+        default=None, description="Remove a run this long after its end, such as 30d. Default: keep it for ever."
+    )
+    retention_failed: values.Duration | None = Field(
+        default=None, description="The same for failed runs. Default: --retention."
+    )
+    retention_max_size: values.Size | None = Field(
+        default=None, gt=0, description="Above this stored size, such as 500Gi, the oldest ended runs go."
+    )
+    retention_schedule: values.Schedule = Field(
+        default="0 * * * *", description="A cron expression, in UTC; day 0 is Sunday. Default: hourly."
+    )
+    auth: Literal["none", "token", "kubernetes"] | None = Field(
+        default=None, description="none, token or kubernetes. Default: none on loopback; required on any other host."
+    )
+    token: values.Token | None = Field(
+        default=None, repr=False, description="With --auth token, it may do everything. Safer as ARCHIVER_TOKEN."
+    )
+    read_token: values.Token | None = Field(
+        default=None, repr=False, description="With --auth token, it may only read. Safer as ARCHIVER_READ_TOKEN."
+    )
+    anonymous_namespace: values.Namespaces = Field(default=(), description="Readable without credentials; repeatable.")
+    max_follows: int = Field(default=200, ge=0, description="How many readers may follow logs at once. Default: 200.")
+    max_searches: int = Field(default=8, ge=0, description="How many searches may run at once. Default: 8.")
+    log_format: Literal["plain", "json"] = Field(
+        default="plain", description="Of the archiver's own log: plain or json."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="debug, info, warning or error. Default: info."
     )
 
     @classmethod

@@ -9,6 +9,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 from pydantic_settings import NoDecode
 
+from archiver.settings.cron import parse_cron
+from archiver.times import parse_duration
+
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([KkMGT])(i?))?B?", re.ASCII)
 _NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _LABEL_KEY = r"([a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -63,6 +66,20 @@ def _storage(value: str) -> str:
     return str(_path(Path(value)))
 
 
+def _schedule(value: str) -> str:
+    parse_cron(value)
+    return value
+
+
+def _token(value: str) -> str:
+    if not re.fullmatch(r"[!-~]+", value):
+        raise ValueError("a token is printable ASCII without spaces")
+    return value
+
+
+Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
+Schedule = Annotated[str, AfterValidator(_schedule)]
+Token = Annotated[str, AfterValidator(_token)]
 Size = Annotated[int, BeforeValidator(_size)]
 FullPath = Annotated[Path, AfterValidator(_path)]
 DatabaseUrl = Annotated[str, AfterValidator(_database)]

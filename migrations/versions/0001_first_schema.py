@@ -15,6 +15,7 @@ def upgrade() -> None:
         "archive",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("paired", sa.Boolean(), nullable=False),
+        sa.Column("retention_turn", sa.BigInteger()),
         sa.PrimaryKeyConstraint("id", name="archive_pk"),
     )
     op.create_table(
@@ -55,6 +56,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("experiments_created_at_id_ix", "experiments", ["created_at", "id"])
+    op.create_index("experiments_finished_at_id_ix", "experiments", ["finished_at", "id"])
     op.create_index("experiments_namespace_created_at_id_ix", "experiments", ["namespace", "created_at", "id"])
     op.create_table(
         "objects",
@@ -73,6 +75,27 @@ def upgrade() -> None:
         ["expires_at"],
         postgresql_where=sa.text("expires_at IS NOT NULL"),
         sqlite_where=sa.text("expires_at IS NOT NULL"),
+    )
+    op.create_table(
+        "removed_pods",
+        sa.Column("uid", NAME, nullable=False),
+        sa.Column("namespace", NAME, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("deleted_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("uid", name="removed_pods_pk"),
+    )
+    op.create_index("removed_pods_deleted_at_ix", "removed_pods", ["deleted_at"])
+    op.create_table(
+        "removed_runs",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("namespace", NAME, nullable=False),
+        sa.Column("run", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "namespace", name="removed_runs_pk"),
+    )
+    op.create_table(
+        "signing_key",
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("secret", name="signing_key_pk"),
     )
     op.create_table(
         "workers",

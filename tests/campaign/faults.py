@@ -12,11 +12,11 @@ class Faults:
             "a watcher killed": lambda: self._restart(choose.choice(watchers)),
             "both watchers killed": lambda: self._restart(*watchers),
             "a watcher paused": self._pause,
-            "the agent started or killed": self._toggle_agent,
+            "the agent started, and later killed": self._start_agent,
             **{f"{name} killed": partial(self._stop, name) for name in ("kubelet", "apiserver", "postgres", "minio")},
             **{f"link to {name} cut": partial(self._cut, link) for name, link in links.items()},
         }
-        self._deck = []
+        self._deck, self._agent_dies_at = [], 0
         self.staged = Counter()
 
     def stage_one(self):
@@ -24,6 +24,8 @@ class Faults:
         self._deck = self._deck or self._choose.sample(list(self._kinds), len(self._kinds))
         kind = self._deck.pop()
         self.staged[kind] += 1
+        if self.staged.total() == self._agent_dies_at:
+            self._agent.kill()
         self._kinds[kind]()
         self.revive()
 
@@ -47,10 +49,9 @@ class Faults:
         self._last(14)
         watcher.resume()
 
-    def _toggle_agent(self):
-        if self._agent.running:
-            self._agent.kill()
-        else:
+    def _start_agent(self):
+        self._agent_dies_at = self.staged.total() + 3
+        if not self._agent.running:
             self._agent.start()
 
     def _stop(self, service):

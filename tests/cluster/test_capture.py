@@ -48,7 +48,8 @@ def test_a_job_outlives_its_pods_and_the_archivers_restart(start, namespace, ser
 def test_every_kind_of_container_gives_the_same_bytes_as_kubectl_from_both_sources(start, namespace, servers, testbed):
     through_api, through_files = start(), start("serve", *servers)
     start("agent", *servers, "--node", testbed.node, "--pod-logs", testbed.pod_logs)
-    odd = r"head -c 3000000 /dev/zero | tr '\0' y; printf '\n\0\377\r1%%\r2%%\n\n'; echo err >&2; sleep 1; printf 'rpc error: mine'"
+    odd = r"head -c 3000000 /dev/zero | tr '\0' y; printf '\n\0\377\r1%%\r2%%\n\n'; echo err >&2"
+    odd += "; sleep 1; printf 'rpc error: mine'"
     sidecar = namespace.container(f"trap 'exit 0' TERM; echo side; {FOREVER}", "side", restartPolicy="Always")
     namespace.run(
         "p", f"{odd}; {until_told('end')}", LABELS, initContainers=[namespace.container("true", "quiet"), sidecar]
@@ -85,12 +86,8 @@ def test_an_unfinished_line_at_a_rotation_is_kept(start, namespace, testbed):
         )
         namespace.run(name, script, LABELS)
     line = b"y" * 999 + b"\n"
+    eventually(lambda: [log["lines"] for pod in archiver.pods() for log in pod["logs"]] == [10000] * len(names), 90)
     for name in names:
-        eventually(
-            lambda: archiver.get(f"/e/pods/{name}").json()["logs"][0]["lines"] == 10000,
-            90,
-            (AssertionError, IndexError),
-        )
         namespace.kubectl("exec", name, "--", "touch", "/tmp/more")
     for name in names:
         eventually(lambda: list(testbed.pod_logs.glob(f"{namespace.name}_{name}_*/main/0.log.*")), 60)  # noqa: B023

@@ -11,7 +11,7 @@ from tests.support.records import append_of, new_writer, pod_record, store_log
 @pytest.fixture
 def read(database, folder_storage):
     def stored(name="p"):
-        (log,) = pods.find_pod(database, experiments.find_experiment(database, "e", None, None), name).logs
+        (log,) = pods.find_pod(database, experiments.find_experiment(database, "e"), name).logs
         return b"".join(LogReader(Fetcher(database, folder_storage), Selection()).text(log)), log.completeness
 
     return stored

@@ -13,7 +13,7 @@ def file(database, *records, events=()):
 
 
 def experiment(database, run=None):
-    return experiments.find_experiment(database, "e", None, run)
+    return experiments.find_experiment(database, "e", run=run)
 
 
 def pod(database):

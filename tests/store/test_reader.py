@@ -32,7 +32,7 @@ def expected(log, selection):
 
 
 def entry(database, name):
-    return pods.find_pod(database, experiments.find_experiment(database, name, None, None), "p").logs[0]
+    return pods.find_pod(database, experiments.find_experiment(database, name), "p").logs[0]
 
 
 @settings(max_examples=150)

@@ -12,6 +12,7 @@ from archiver.logs.fetching import Fetcher
 from archiver.logs.layout import pair
 from archiver.logs.reader import LogReader, Selection
 from archiver.logs.sealer import Sealer
+from archiver.logs.sweeping import sweep
 from archiver.objects import open_storage
 from archiver.times import HOUR, MINUTE, now
 from tests.support.archivers import numbers
@@ -25,7 +26,7 @@ TEXT = b"".join(PARTS)
 def log(database, monkeypatch):
     monkeypatch.setattr(block, "BLOCK_SIZE", 1000)
     store_log(database, pod_record(), *PARTS)
-    return pods.find_pod(database, experiments.find_experiment(database, "e", None, None), "p").logs[0]
+    return pods.find_pod(database, experiments.find_experiment(database, "e"), "p").logs[0]
 
 
 @pytest.fixture
@@ -70,7 +71,7 @@ def test_of_two_sealers_one_wins_and_the_others_object_is_swept(database, folder
     folder_storage.put = lambda key, data: (put(key, data), rival.seal(due))
     Sealer(database, folder_storage).seal(due)
     assert len(files(tmp_path)) == 2
-    rival.sweep()
+    sweep(database, folder_storage)
     assert (len(files(tmp_path)), b"".join(reading())) == (1, TEXT)
 
 
@@ -79,7 +80,7 @@ def test_a_sealer_that_wakes_after_the_sweep_swaps_nothing_in(
 ):
     monkeypatch.setattr(sealing, "_LONGEST_UPLOAD", 0)
     sealer, put = Sealer(database, folder_storage), folder_storage.put
-    folder_storage.put = lambda key, data: (put(key, data), sealer.sweep())
+    folder_storage.put = lambda key, data: (put(key, data), sweep(database, folder_storage))
     sealer.seal(due)
     assert (files(tmp_path), b"".join(reading())) == ([], TEXT)
 

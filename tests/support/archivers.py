@@ -11,7 +11,7 @@ import threading
 import httpx
 import uvloop
 
-from archiver.service import Role, Service
+from archiver.service.process import Role, Service
 from archiver.settings import Settings
 from tests.support.waiting import eventually
 

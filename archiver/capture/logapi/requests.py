@@ -27,7 +27,13 @@ class LogRequests:
         self.last_doubted: int | None = None  # the last record's stamp when a stream was last taken to hang
 
     async def open(
-        self, follow: bool, since: int | None = None, fragments_before: int | None = None, **limits: int
+        self,
+        follow: bool,
+        since: int | None = None,
+        fragments_before: int | None = None,
+        *,
+        narrow: bool = False,
+        **limits: int,
     ) -> LogStream:
         pod, previous = self._target.pod, self._previous()
         if previous is None:
@@ -41,7 +47,7 @@ class LogRequests:
             **limits,
         }
         try:
-            reply = await self._cluster.open(f"{pod.path}/log", query)
+            reply = await self._cluster.open(f"{pod.path}/log", query, narrow=narrow)
         except ClusterError as error:
             # A kubelet that does not know the pod yet says 404 too.
             if error.status in (400, 404) and not await self._refresh(pod):
@@ -84,7 +90,9 @@ class LogRequests:
         return number != view.plain
 
     async def _first_stamp(self, **limits: int) -> int | None:
-        with contextlib.closing(await self.open(follow=False, limitBytes=_STAMP_BYTES, **limits)) as stream:
+        with contextlib.closing(
+            await self.open(False, None, None, narrow=False, limitBytes=_STAMP_BYTES, **limits)
+        ) as stream:
             # What follows a short line is cut off anywhere, so it may look like an error.
             if lines := await stream.read(_PROBE_TIMEOUT):
                 await stream.read(_PROBE_TIMEOUT)  # to its end, so that the connection can be used again

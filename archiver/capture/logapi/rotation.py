@@ -168,8 +168,7 @@ class RotationWatch:
         A plain read that nobody takes stalls a few megabytes into the file, holds it open, and can be finished later.
         """
         if self._keeper is None or time.monotonic() - self._keeper.opened > _KEEPER_LIFE:
-            keeper = await self._requests.open(follow=False)
-            keeper.reply.narrow()
+            keeper = await self._requests.open(follow=False, narrow=True)
             if self._keeper:
                 self._keeper.close()
             self._keeper = keeper

@@ -99,7 +99,6 @@ class Session:
         with contextlib.closing(keeper):
             if anchor is None or not self._watch.rotated or file.size_since_rotation > _BUFFERS:
                 return
-            keeper.reply.widen()
             seeker = Seeker(anchor)
             while not seeker.missed and (lines := await keeper.read(reading.HANG_TIMEOUT)):
                 if (lines := seeker.feed(lines)) and seeker.found:

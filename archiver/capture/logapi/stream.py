@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 
+from archiver import metrics
 from archiver.capture.logapi.stamped import StampedParser
 from archiver.cluster import Reply
 from archiver.errors import ClusterError
@@ -16,13 +17,15 @@ _PAUSE = 0.09
 
 class LogStream:
     def __init__(self, reply: Reply, parser: StampedParser, follows: bool, previous: bool, own_mark: bytes) -> None:
-        self.reply, self.parser, self._own_mark = reply, parser, own_mark
+        self._reply, self.parser, self._own_mark = reply, parser, own_mark
         self.follows, self.previous = follows, previous
         self.opened_at, self.opened = now(), time.monotonic()
         self.ended_at: int | None = None
         self.failure: ClusterError | None = None
         self.burst = 0  # bytes since the last pause
         self.known_open = self.opened  # what came after that may have waited in a buffer
+        self._open = True
+        metrics.OPEN_STREAMS.inc()
         self._ahead: deque[Lines] = deque()
         self._heard = time.monotonic()
 
@@ -59,7 +62,9 @@ class LogStream:
             self._ahead.appendleft(lines)
 
     def close(self) -> None:
-        self.reply.close()
+        metrics.OPEN_STREAMS.dec(self._open)
+        self._open = False
+        self._reply.close()
 
     def _note_wait(self, asked: float) -> None:
         if time.monotonic() - asked >= _PAUSE:
@@ -71,7 +76,7 @@ class LogStream:
             left = deadline - (asked := time.monotonic())
             try:
                 async with asyncio.timeout(min(left, _SILENCE) if self.parser.holding else left):
-                    data = await self.reply.read()
+                    data = await self._reply.read()
             except TimeoutError:
                 self._note_wait(asked)
                 lines = self.parser.release() if time.monotonic() - self._heard >= _SILENCE else NO_LINES

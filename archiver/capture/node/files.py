@@ -10,6 +10,7 @@ import zlib
 from collections import deque
 from pathlib import Path
 
+from archiver import metrics
 from archiver.capture.node.records import first_stamp
 
 READ_ERRORS = (OSError, EOFError, zlib.error)
@@ -20,6 +21,7 @@ _HEAD_BYTES = 128
 class NodeFile:
     def __init__(self, path: Path) -> None:
         self._raw = io.FileIO(path)
+        metrics.OPEN_STREAMS.inc()
         self._compressed = path.suffix == ".gz"
         self._reader = gzip.GzipFile(fileobj=self._raw) if self._compressed else self._raw
         self.inode = os.fstat(self._raw.fileno()).st_ino
@@ -53,6 +55,7 @@ class NodeFile:
         return self._reader.read1(size) if isinstance(self._reader, gzip.GzipFile) else self._raw.read(size)
 
     def close(self) -> None:
+        metrics.OPEN_STREAMS.dec(not self._raw.closed)
         self._raw.close()
 
 

@@ -1,0 +1,87 @@
+"""The three kinds of `--auth`. Each turns a token into an identity, and says what an identity may do."""
+
+import asyncio
+import hashlib
+import hmac
+import json
+import time
+from collections.abc import Awaitable, Callable, Hashable
+from enum import Enum
+from typing import Any, Protocol
+
+from archiver.cluster import Cluster
+from archiver.cluster.reviews import review_access, review_token
+from archiver.records import Json
+
+REVIEW_LIFE = 10.0  # seconds for which a right that was taken away may still hold
+_MOST_REVIEWS = 10_000
+_REVIEWS_AT_ONCE = 16
+
+
+class Action(Enum):
+    READ = ("get", "pods/log")
+    CHANGE = ("delete", "pods")
+
+
+class Authority(Protocol):
+    """An identity is JSON with no secret in it, so that a cookie can carry it."""
+
+    async def identify(self, token: str) -> Json | None: ...
+
+    async def allows(self, identity: Json, action: Action, namespace: str) -> bool:
+        """An empty namespace stands for all."""
+
+    async def still_knows(self, identity: Json) -> bool: ...
+
+
+class Tokens:
+    def __init__(self, token: str | None, read_token: str | None) -> None:
+        self._tokens = {role: each.encode() for role, each in (("all", token), ("read", read_token)) if each}
+        # A cookie names its token, so that it ends with it. The slow hash hides even a weak token.
+        self._identities = {
+            role: {"role": role, "of": hashlib.scrypt(each, salt=b"archiver", n=1 << 14, r=8, p=1, dklen=8).hex()}
+            for role, each in self._tokens.items()
+        }
+
+    async def identify(self, token: str) -> Json | None:
+        roles = [role for role, each in self._tokens.items() if hmac.compare_digest(each, token.encode())]
+        return self._identities[roles[-1]] if roles else None
+
+    async def allows(self, identity: Json, action: Action, namespace: str) -> bool:
+        return action is Action.READ or identity["role"] == "all"
+
+    async def still_knows(self, identity: Json) -> bool:
+        return identity in self._identities.values()
+
+
+class Kubernetes:
+    """A review that fails raises, and is not remembered."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._reviews: dict[Hashable, tuple[float, Any]] = {}
+        self._turns = asyncio.Semaphore(_REVIEWS_AT_ONCE)
+
+    async def identify(self, token: str) -> Json | None:
+        key = hashlib.sha256(token.encode()).digest()
+        identity: Json | None = await self._remembered(key, lambda: review_token(self._cluster, token))
+        return identity
+
+    async def allows(self, identity: Json, action: Action, namespace: str) -> bool:
+        key = json.dumps(identity, sort_keys=True), action, namespace
+        return bool(
+            await self._remembered(key, lambda: review_access(self._cluster, identity, action.value, namespace))
+        )
+
+    async def still_knows(self, identity: Json) -> bool:
+        return "user" in identity
+
+    async def _remembered(self, key: Hashable, review: Callable[[], Awaitable[Any]]) -> Any:
+        expires, answer = self._reviews.get(key, (0, None))
+        if time.monotonic() >= expires:
+            async with self._turns:
+                expires, answer = time.monotonic() + REVIEW_LIFE, await review()
+            if len(self._reviews) >= _MOST_REVIEWS:
+                self._reviews.clear()
+            self._reviews[key] = expires, answer
+        return answer

@@ -1,0 +1,52 @@
+"""What one request's credentials amount to."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from archiver.catalog.views import Experiment
+from archiver.errors import ForbiddenError, UnauthorizedError
+from archiver.records import Json
+from archiver_api.access.authorities import Action, Authority
+
+SIGN_IN = "Send a token in the header `Authorization: Bearer TOKEN`, or with --token."
+
+
+@dataclass(frozen=True)
+class Caller:
+    authority: Authority | None  # None with `--auth none`
+    identity: Json | None = None
+    open_namespaces: Collection[str] = ()
+    only_run: int | None = None  # the key of the run that its link names
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.authority is not None and self.identity is None and self.only_run is None
+
+    async def reads_everywhere(self) -> bool:
+        return self.only_run is not None or await self._may(Action.READ, "")
+
+    async def readable(self, namespaces: Collection[str]) -> list[str]:
+        """Whoever asks must also honour `only_run`."""
+        if await self.reads_everywhere():
+            return list(namespaces)
+        closed = [each for each in namespaces if each not in self.open_namespaces]
+        answers = dict(
+            zip(closed, await asyncio.gather(*(self._may(Action.READ, each) for each in closed)), strict=True)
+        )
+        return [each for each in namespaces if answers.get(each, True)]
+
+    async def require(self, action: Action, experiment: Experiment) -> None:
+        """In the caller's own right: an open namespace or a link is not enough."""
+        if self.is_anonymous:
+            raise UnauthorizedError(f"This needs credentials. {SIGN_IN}")
+        if not await self._may(action, experiment.namespace):
+            raise ForbiddenError(
+                f"You may only read the experiment {experiment.name!r}. "
+                f"This needs the full token, or the right to {' '.join(action.value)} in its namespace."
+            )
+
+    async def _may(self, action: Action, namespace: str) -> bool:
+        if self.authority is None:
+            return True
+        return self.identity is not None and await self.authority.allows(self.identity, action, namespace)

@@ -1,0 +1,79 @@
+"""Finds a request's credentials: a bearer token, else a signed link, else a cookie."""
+
+import hashlib
+import time
+from collections.abc import Collection
+from typing import Any
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from itsdangerous import BadData, URLSafeSerializer
+from starlette.concurrency import run_in_threadpool
+
+from archiver.catalog import Database, access
+from archiver.errors import ForbiddenError, UnauthorizedError
+from archiver_api.access.authorities import Authority
+from archiver_api.access.callers import SIGN_IN, Caller
+
+COOKIE = "archiver_session"
+LINK = "link"
+
+
+class Gate:
+    def __init__(
+        self, database: Database, authority: Authority | None, open_namespaces: Collection[str], public_url: str | None
+    ) -> None:
+        self._database, self._authority, self._open, self._public_url = database, authority, open_namespaces, public_url
+
+    def base_url(self, request: Request) -> str:
+        return self._public_url or str(request.base_url).rstrip("/")
+
+    async def admit(self, request: Request) -> Caller:
+        authority, header = self._authority, request.headers.get("Authorization")
+        if authority is None:
+            self._refuse_other_sites(request, must_say=False)
+            return Caller(None)
+        if header is not None:
+            scheme, _, token = header.strip().partition(" ")
+            identity = await authority.identify(token.strip()) if scheme.lower() == "bearer" and token else None
+            if identity is None:
+                raise UnauthorizedError("The token is not valid. Check it, or get a new one.")
+            return Caller(authority, identity, self._open)
+        if (link := request.query_params.get(LINK)) is not None:
+            if (run := await self._opened(LINK, link)) is None:
+                raise UnauthorizedError("This link has expired or is not valid. Ask for a new one.")
+            return Caller(authority, only_run=run)
+        # A stale cookie counts as none, so that it does not shut its browser out of the open namespaces.
+        identity = await self._opened(COOKIE, request.cookies[COOKIE]) if COOKIE in request.cookies else None
+        if identity is not None and await authority.still_knows(identity):
+            self._refuse_other_sites(request, must_say=True)
+            return Caller(authority, identity, self._open)
+        if not self._open:
+            raise UnauthorizedError(f"This needs credentials. {SIGN_IN}")
+        return Caller(authority, None, self._open)
+
+    async def sign(self, purpose: str, content: Any, expires_at: int) -> str:
+        return (await self._serializer(purpose)).dumps([content, expires_at])
+
+    async def _opened(self, purpose: str, signed: str) -> Any:
+        try:
+            content, expires_at = (await self._serializer(purpose)).loads(signed)
+        except BadData:
+            return None
+        return content if time.time() < expires_at else None
+
+    async def _serializer(self, purpose: str) -> URLSafeSerializer:
+        # Read each time, so that `rotate-key` holds at once on every replica.
+        key = await run_in_threadpool(access.current_key, self._database)
+        return URLSafeSerializer(
+            key, purpose, signer_kwargs={"digest_method": hashlib.sha256, "key_derivation": "hmac"}
+        )
+
+    def _refuse_other_sites(self, request: Request, must_say: bool) -> None:
+        """A browser adds the cookie to any site's request, and says which site that is."""
+        origin = request.headers.get("Origin")
+        if request.method in ("GET", "HEAD") or (origin is None and not must_say):
+            return
+        own = request.headers.get("Host"), urlsplit(self._public_url or "").netloc
+        if origin not in [f"{scheme}://{host}" for host in own if host for scheme in ("http", "https")]:
+            raise ForbiddenError("Only the archiver's own pages may change something this way. Send a bearer token.")

@@ -1,0 +1,43 @@
+"""The key that signs links and cookies, and the database rights of an agent."""
+
+import secrets
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.tables import signing_key
+from archiver.errors import SettingsError
+
+# It adds and updates what it captures. It cannot delete, unpin, read stored text, or read the signing key.
+_AGENT_RIGHTS = (
+    "SELECT ON archiver_version, archive, events, removed_runs",
+    "SELECT, INSERT ON experiments, owners",
+    "UPDATE (phase, completeness, pod_count, created_at, finished_at) ON experiments",
+    "SELECT, INSERT, UPDATE ON pods, logs, workers",
+    "SELECT, UPDATE (deleted_at) ON removed_pods",
+    "INSERT ON blocks",
+    "USAGE ON SEQUENCE experiments_id_seq, logs_id_seq",
+)
+
+
+def current_key(database: Database) -> str:
+    with database.reading() as connection:
+        return str(connection.execute(sa.select(signing_key.c.secret)).scalar_one())
+
+
+def rotate_key(database: Database) -> None:
+    with database.writing() as connection:
+        connection.execute(signing_key.update().values(secret=secrets.token_hex(32)))
+
+
+def grant_agent(database: Database, role: str) -> None:
+    if database.file:
+        raise SettingsError("SQLite has no roles. Give --agent-role only with a PostgreSQL --database.")
+    with database.writing() as connection:
+        name = connection.scalar(
+            sa.text("SELECT quote_ident(rolname) FROM pg_roles WHERE rolname = :role"), {"role": role}
+        )
+        if name is None:
+            raise SettingsError(f"The database has no role {role!r}. Make it with CREATE ROLE … LOGIN PASSWORD ….")
+        for right in _AGENT_RIGHTS:
+            connection.exec_driver_sql(f"GRANT {right} TO {name.replace('%', '%%')}")

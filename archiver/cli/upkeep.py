@@ -1,0 +1,97 @@
+"""The admin's commands, which work on the database and the storage directly."""
+
+import contextlib
+import sys
+from typing import Annotated
+
+import typer
+
+from archiver.cli.terminal import printable, size_in_words
+from archiver.errors import DamagedError
+from archiver.settings import Settings
+from archiver.times import format_time
+
+
+def migrate(
+    settings: Settings,
+    agent_role: Annotated[
+        str | None, typer.Option(metavar="ROLE", help="Also grant this PostgreSQL role what an agent needs.")
+    ] = None,
+) -> None:
+    """Bring the database's schema up to date."""
+    from archiver.catalog import access, schema
+    from archiver.service.starting import open_database
+
+    with contextlib.closing(open_database(settings, 1)) as database:
+        state = "has been brought up to date" if schema.migrate(database) else "is up to date"
+        print(f"The schema of {database.location} {state}.")
+        if agent_role:
+            access.grant_agent(database, agent_role)
+            print(f"The role {agent_role} has the rights of an agent.")
+
+
+def prune(
+    settings: Settings,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would go, and remove nothing.")] = False,
+) -> None:
+    """Run one retention pass, and print what goes."""
+    from archiver import retention
+    from archiver.objects import open_storage
+    from archiver.service.upkeep import existing_database
+
+    policy, count, size = retention.Policy.of(settings), 0, 0
+    with existing_database(settings) as database:
+        for gone in retention.prune(database, open_storage(settings.storage_location), policy, dry_run):
+            run, count, size = gone.experiment, count + 1, size + gone.size
+            ended = f"{run.phase}, ended {format_time(run.finished_at or 0)[:19]}Z"
+            print(
+                f"{run.namespace}/{run.name} run {run.run}: {ended}, {size_in_words(gone.size)}, by {gone.reason}",
+                flush=True,
+            )
+    runs = f"{count} run{'' if count == 1 else 's'}"
+    print(f"{'Would remove' if dry_run else 'Removed'} {runs}, freeing {size_in_words(size)} ({size} bytes).")
+    if policy == retention.Policy():
+        print("No retention is set, so all is kept. Give --retention or --retention-max-size.", file=sys.stderr)
+
+
+def verify(settings: Settings) -> None:
+    """Read every stored block, and check it against the catalog."""
+    from rich import console, progress
+
+    from archiver.catalog import census
+    from archiver.logs import layout, verifying
+    from archiver.logs.fetching import Fetcher
+    from archiver.objects import open_storage
+    from archiver.service.upkeep import existing_database
+
+    columns = progress.BarColumn(), progress.DownloadColumn(binary_units=True), progress.TimeRemainingColumn()
+    bar = progress.Progress(
+        *columns,
+        console=console.Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not sys.stderr.isatty(),
+    )
+    checked = damaged = 0
+    with existing_database(settings) as database, bar:
+        layout.pair(database, storage := open_storage(settings.storage_location), create=False)
+        task = bar.add_task("", total=(size := census.text_size(database)))
+        for log, faults in verifying.verify(Fetcher(database, storage), lambda done: bar.advance(task, done)):
+            checked, damaged = checked + 1, damaged + bool(faults)
+            for fault in faults:
+                print(printable(f"{log}: {fault}"), flush=True)
+    if damaged:
+        raise DamagedError(
+            f"{damaged} of {checked} logs are damaged. Restore them from a backup, or remove their runs."
+        )
+    print(f"All {checked} logs are sound: {size_in_words(size)} of text.")
+
+
+def rotate_key(settings: Settings) -> None:
+    """Void every signed link and cookie."""
+    from archiver.catalog import access
+    from archiver.service.upkeep import existing_database
+
+    with existing_database(settings) as database:
+        access.rotate_key(database)
+    print("Every link and cookie made so far is void.")

@@ -1,0 +1,114 @@
+"""Finds the lines that match a pattern. RE2 takes time in proportion to the text, whatever the pattern is."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import re2
+
+from archiver.errors import BadParameterError
+from archiver.logs.lines import Lines, Run, join
+
+LONGEST_PATTERN = 1000
+MOST_CONTEXT = 100
+_LONGEST_LINE = 16 << 20  # a longer line is matched on this much of its start
+_TIED_TO_THE_TEXT = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
+
+
+class Pattern:
+    def __init__(self, pattern: str, ignore_case: bool = False, context: int = 0) -> None:
+        self.context = context
+        options = re2.Options()
+        options.case_sensitive, options.never_nl, options.never_capture = not ignore_case, True, True
+        options.log_errors = False
+        try:
+            self._line = re2.compile(pattern.encode(), options)
+            # A whole block is searched at once, unless the pattern would then mean something else.
+            self._block = re2.compile(
+                b"(?m)" + (b"^" if _TIED_TO_THE_TEXT.search(pattern) else pattern.encode()), options
+            )
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+            raise BadParameterError(f"grep: {cause}. Give an RE2 pattern, with \\ before special characters.") from None
+
+    def matches(self, text: bytes) -> Iterator[int]:
+        """The index of each matching line."""
+        start = index = 0
+        while start < len(text) and (found := self._block.search(text, start)):
+            begin = max(start, text.rfind(b"\n", start, found.start()) + 1)
+            if begin == len(text):
+                return
+            end = text.find(b"\n", begin) % (len(text) + 1)
+            index += text.count(b"\n", start, begin)
+            if self._line.search(text[begin:end]):
+                yield index
+            start, index = end + 1, index + 1
+
+
+@dataclass
+class _Unfinished:
+    number: int
+    parts: list[Lines]
+    size: int = 0
+
+
+class Search:
+    """Passes on the matching lines and their context, each once and in order."""
+
+    def __init__(self, pattern: Pattern) -> None:
+        self._pattern = pattern
+        self._before: deque[Run] = deque(maxlen=pattern.context)
+        self._owed = 0  # lines of context after the last match
+        self._unfinished: _Unfinished | None = None
+        self._passing_rest = False  # of a line too long to wait for
+
+    def feed(self, run: Run) -> Iterator[Run]:
+        number, lines = run.number, run.lines
+        if lines.continues:
+            end = lines.offset(1)
+            yield from self._continue(Run(number, lines.before(end)))
+            number, lines = number + 1, lines.after(end)
+        end = lines.text.rfind(b"\n") + 1
+        if end:
+            yield from self._search(Run(number, lines.before(end)))
+        if last := lines.after(end):
+            self._unfinished = _Unfinished(number + len(lines.stamps) - 1, [last], len(last.text))
+
+    def finish(self) -> Iterator[Run]:
+        if held := self._unfinished:
+            self._unfinished = None
+            found = list(self._search(Run(held.number, join(held.parts))))
+            self._passing_rest = bool(found)
+            yield from found
+
+    def _continue(self, rest: Run) -> Iterator[Run]:
+        if held := self._unfinished:
+            held.parts.append(rest.lines)
+            held.size += len(rest.lines.text)
+            if not rest.lines.unfinished or held.size > _LONGEST_LINE:
+                yield from self.finish()
+        elif self._passing_rest:
+            yield rest
+
+    def _search(self, run: Run) -> Iterator[Run]:
+        lines, context, count = run.lines, self._pattern.context, len(run.lines.stamps)
+        stretches = [[0, min(self._owed, count)]]
+        self._owed = max(0, self._owed - count)
+        for index in self._pattern.matches(lines.text):
+            if index < context:
+                yield from list(self._before)[index - context :]
+            self._before.clear()
+            if index - context > stretches[-1][1]:
+                stretches.append([index - context, 0])
+            stretches[-1][1] = min(count, index + context + 1)
+            self._owed = max(0, index + context + 1 - count)
+        unsent = range(max(stretches[-1][1], count - context), count)
+        yield from run.picked([(start, end) for start, end in stretches if end > start])
+        for line in run.picked([(index, index + 1) for index in unsent]):
+            self._before.append(_ended(line) if len(line.lines.text) > _LONGEST_LINE else line)
+
+
+def _ended(line: Run) -> Run:
+    """The rest of it will have gone by before a match can ask for it as context."""
+    return Run(line.number, Lines(line.lines.text.rstrip(b"\n") + b"\n", line.lines.stamps))

@@ -1,0 +1,37 @@
+"""Every Prometheus metric. None names an experiment, because /metrics is open. Names are never changed."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from archiver.records import Completeness
+
+OPEN_STREAMS = Gauge("archiver_open_streams", "Log API streams and node files that are open")
+FOLLOWED_LOGS = Gauge("archiver_followed_logs", "Logs that this process is capturing")
+CAPTURED_BYTES = Counter("archiver_captured_bytes", "Log text that this process has captured")
+CAPTURED_LINES = Counter("archiver_captured_lines", "Lines that this process has captured")
+CAPTURE_LAG = Histogram(
+    "archiver_capture_lag_seconds",
+    "From the stamp of a block's newest line to its commit",
+    buckets=(0.5, 1, 2, 5, 15, 60, 300, 1800),
+)
+BACKLOG_AGE = Gauge("archiver_backlog_age_seconds", "For how long the oldest unwritten batch has waited")
+SPOOL_BYTES = Gauge("archiver_spool_bytes", "Disk that the spool takes")
+SPOOL_LIMIT = Gauge("archiver_spool_limit_bytes", "The value of --spool-size")
+CLOSED_LOGS = Counter("archiver_closed_logs", "Logs that this process has ended, by verdict", ["completeness"])
+WATCH_AGE = Gauge("archiver_watch_age_seconds", "Since the quietest watch last heard from the cluster", ["resource"])
+
+LOGS = Gauge("archiver_logs", "Logs in the whole archive, by verdict", ["completeness"])
+UNSEALED_BYTES = Gauge("archiver_unsealed_bytes", "Log text in the whole archive that is not in an object yet")
+
+RETENTION_PASSES = Counter("archiver_retention_passes", "Scheduled passes that this process has run", ["result"])
+RETENTION_REMOVED = Counter("archiver_retention_removed_experiments", "Runs that those passes removed")
+RETENTION_FREED = Counter("archiver_retention_freed_bytes", "Stored bytes that those passes freed")
+
+REQUEST_TIME = Histogram(
+    "archiver_request_duration_seconds", "From a request to the start of its reply", ["method", "route", "status"]
+)
+
+# An alert on an increase misses the first one unless the series was there before.
+for _verdict in (Completeness.COMPLETE, Completeness.UNVERIFIED, Completeness.PARTIAL):
+    CLOSED_LOGS.labels(_verdict)
+for _result in ("done", "failed"):
+    RETENTION_PASSES.labels(_result)

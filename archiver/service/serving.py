@@ -1,0 +1,46 @@
+"""Builds the REST API with the access rules that the settings ask for."""
+
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI
+
+from archiver.catalog import Database
+from archiver.cluster import Cluster
+from archiver.errors import SettingsError
+from archiver.logs.fetching import Fetcher
+from archiver.objects import Storage
+from archiver.service.listening import is_loopback
+from archiver.settings import Settings
+from archiver_api.access.authorities import Authority, Kubernetes, Tokens
+from archiver_api.access.gate import Gate
+from archiver_api.app import create_app
+from archiver_api.context import Archive, Status
+from archiver_api.slots import Slots
+
+
+def check_auth(settings: Settings) -> None:
+    if settings.auth is None and not is_loopback(settings.host):
+        raise SettingsError(
+            f"On {settings.host} others can reach the logs, so choose how callers are checked: "
+            "--auth kubernetes, --auth token, or --auth none to let everyone read and remove."
+        )
+    if settings.auth == "token" and not (settings.token or settings.read_token):
+        raise SettingsError("--auth token needs a token. Set ARCHIVER_TOKEN, ARCHIVER_READ_TOKEN or both.")
+
+
+def build_api(
+    settings: Settings, database: Database, storage: Storage, cluster: Cluster | None, status: Status
+) -> FastAPI:
+    authority: Authority | None = None
+    if settings.auth == "token":
+        authority = Tokens(settings.token, settings.read_token)
+    elif settings.auth == "kubernetes":
+        assert cluster is not None
+        authority = Kubernetes(cluster)
+    gate = Gate(database, authority, settings.anonymous_namespace, settings.public_url)
+    slots = Slots(settings.max_follows, "follows"), Slots(settings.max_searches, "searches")
+    trusts_its_address = authority is None and is_loopback(settings.host)
+    hosts = (
+        [settings.host, urlsplit(settings.public_url or "").hostname or settings.host] if trusts_its_address else None
+    )
+    return create_app(Archive(database, Fetcher(database, storage), gate, status, *slots), status.unready, hosts)
