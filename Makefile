@@ -15,12 +15,12 @@ demo: .venv/.runtime
 	$(BIN)/archiver demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3
 
-# One at a time, because some of these tests stop the testbed's services.
 test-cluster: .venv/.dev
 	testbed/testbed up
-	$(BIN)/pytest -m testbed
+	$(BIN)/pytest -n 3 -m 'testbed and not alone'
+	$(BIN)/pytest -m alone
 
 campaign: .venv/.dev
 	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1)

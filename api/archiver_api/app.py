@@ -60,7 +60,7 @@ def create_app(
     app.state.archive = archive
     app.add_middleware(Guards, hosts=hosts)
     for module in (experiments, logs, keeping, access):
-        responses = problems.documented(401, 422, 503)
+        responses = problems.documented(401, 414, 422, 503)
         app.include_router(module.router, prefix="/api/v1", dependencies=[Depends(admit)], responses=responses)
 
     @app.get("/", include_in_schema=False)

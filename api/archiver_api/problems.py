@@ -30,6 +30,7 @@ _MEANINGS = {
     404: "It is not in the archive, or the caller may not read it.",
     409: "The id exists in several namespaces, or the run cannot be removed now.",
     429: "Too many follows or searches are running.",
+    414: "The address is longer than 8 KiB.",
     422: "A parameter is bad; `detail` names it.",
     503: "The database, the storage or the cluster that checks access is away.",
 }

@@ -21,6 +21,7 @@ def test_each_parameter_reaches_the_reader(api, database):
     assert api.log(limit=2) == api.log(until="2027-01-15T09:00:02+01:00") == b"1\n2\n"
     assert api.log(from_line=2, until=second + 6, tail=3, limit=1) == b"4\n"
     assert api.log(tail=10**30, limit=10**30, until="9999-12-31T00:00:00Z") == numbers(1, 9)
+    assert api.log(grep="[28]|X", ignore_case=True, context=1, tail=4) == b"3\n7\n8\n9\n"
     assert api.log(limit=1, timestamps=True) == b"2027-01-15T08:00:00.000000000Z 1\n"
     assert json.loads(api.log(tail=1, format="ndjson")) == {
         "time": "2027-01-15T08:00:08.000000000Z",

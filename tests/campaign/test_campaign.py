@@ -21,6 +21,7 @@ def test_the_judge_counts_lost_doubled_and_foreign_lines(stored, gaps_after, cou
     assert compare(stored, b"one\ntwo\ntwo\nthree", gaps_after) == counts
 
 
+@pytest.mark.alone
 @pytest.mark.timeout(420)
 def test_a_short_campaign(testbed):
     with tempfile.TemporaryDirectory(dir=testbed.pod_logs.parent) as folder:

@@ -76,6 +76,7 @@ def test_every_kind_of_container_gives_the_same_bytes_as_kubectl_from_both_sourc
             assert same, log
 
 
+@pytest.mark.alone
 def test_an_unfinished_line_at_a_rotation_is_kept(start, namespace, testbed):
     """Left to itself, a follow that has caught up loses it in about one rotation of five."""
     archiver, names = start(), [f"p{n}" for n in range(8)]
@@ -96,6 +97,7 @@ def test_an_unfinished_line_at_a_rotation_is_kept(start, namespace, testbed):
         archiver.assert_whole(line * 10200 + b"half 1\n2\n", name)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("service", ["kubelet", "apiserver"])
 def test_a_restart_of_the_clusters_own_parts(start, namespace, testbed, service):
     archiver = start()

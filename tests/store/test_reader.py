@@ -1,5 +1,7 @@
 import itertools
 import json
+import re
+from dataclasses import replace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +13,7 @@ from archiver.logs.fetching import Fetcher
 from archiver.logs.reader import LogReader, Selection
 from archiver.logs.rendering import JsonLines, with_stamps
 from archiver.logs.sealer import Sealer
+from archiver.logs.search import Pattern
 from archiver.records import Batch
 from archiver.times import format_stamp
 from tests.support import strategies
@@ -22,12 +25,25 @@ names = map(str, itertools.count())
 def selections(log, tails):
     count, time = st.none() | st.integers(0, len(log.stamps) + 1), st.none() | st.sampled_from(log.stamps)
     first = st.just(1) | st.integers(1, len(log.stamps) + 1)
-    return st.just(Selection()) | st.builds(Selection, first, time, time, count if tails else st.none(), count)
+    plain = st.just(Selection()) | st.builds(Selection, first, time, time, count if tails else st.none(), count)
+    patterns = st.sampled_from(["same", "^x", "x$", "^$", r"\Ax", "SAME", r"e\s*s", "none of it", "x*"])
+    return st.builds(searching, plain, st.none() | patterns, st.booleans(), st.integers(0, 3))
+
+
+def searching(selection, pattern, ignore_case, context):
+    if pattern is None:
+        return selection
+    grep = Pattern(pattern, ignore_case, context)
+    grep.model = re.compile(pattern.encode(), re.IGNORECASE if ignore_case else 0)
+    return replace(selection, grep=grep)
 
 
 def expected(log, selection):
     rows = [(n, *row) for n, row in enumerate(strategies.rows_of(log), 1) if n >= selection.from_line]
     rows = [row for row in rows if (selection.since or 0) <= row[1] < (selection.until or 2**63)]
+    if grep := selection.grep:
+        found = [n for n, row in enumerate(rows) if grep.model.search(row[2].removesuffix(b"\n"))]
+        rows = [row for n, row in enumerate(rows) if any(abs(n - match) <= grep.context for match in found)]
     return rows[0 if selection.tail is None else max(0, len(rows) - selection.tail) :][: selection.limit]
 
 
@@ -63,5 +79,6 @@ def test_a_follow_gives_the_same_as_a_read_afterwards(database, folder_storage, 
     reader, text = LogReader(Fetcher(database, folder_storage), selection), b""
     for part in strategies.split_lines(data.draw, log):
         write_batch(database, "w", Batch(appends=[append_of(writer, part)]))
-        text += b"".join(reader.text(entry(database, name)))
+        text += b"".join(reader.text(entry(database, name), last=False))
+    text += b"".join(reader.text(entry(database, name)))
     assert text == b"".join(line for *_, line in expected(log, selection))

@@ -1,0 +1,45 @@
+# Prometheus rules. Load this file as it is, or set monitoring.alerts in the chart.
+groups:
+  - name: experiment-archiver
+    rules:
+      - alert: ArchiverLostLines
+        expr: increase(archiver_closed_logs_total{completeness="partial"}[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A log has ended with lines known to be missing. The archiver's own log names it.
+      - alert: ArchiverMayHaveLostLines
+        expr: increase(archiver_closed_logs_total{completeness="unverified"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A log has ended with a gap. The archiver's own log names it, and the reason.
+      - alert: ArchiverCaptureLags
+        expr: histogram_quantile(0.9, rate(archiver_capture_lag_seconds_bucket[5m])) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Lines are stored over a minute after they were written. Add watchers, or run the agent.
+      - alert: ArchiverCannotWrite
+        expr: archiver_backlog_age_seconds > 120
+        labels: {severity: warning}
+        annotations:
+          summary: The database has taken nothing for two minutes, and lines wait in the spool.
+      - alert: ArchiverSpoolFilling
+        expr: archiver_spool_bytes > 0.5 * archiver_spool_limit_bytes
+        labels: {severity: critical}
+        annotations:
+          summary: The spool is over half full. Once it is full, busy logs may get gaps.
+      - alert: ArchiverWatchStale
+        expr: archiver_watch_age_seconds > 180
+        labels: {severity: critical}
+        annotations:
+          summary: Nothing has been heard from the cluster for three minutes, so new pods are being missed.
+      - alert: ArchiverNotSealing
+        expr: max by (namespace) (min_over_time(archiver_unsealed_bytes[30m])) > 10 * 2 ^ 30
+        labels: {severity: warning}
+        annotations:
+          summary: Over 10 GiB of log text stays in the database. Check the storage.
+      - alert: ArchiverRetentionFails
+        expr: increase(archiver_retention_passes_total{result="failed"}[3h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A retention pass has failed. The archiver's own log has the cause.

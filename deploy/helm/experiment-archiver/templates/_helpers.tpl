@@ -1,0 +1,43 @@
+{{- define "archiver.name" -}}
+{{- if contains .Chart.Name .Release.Name }}{{ .Release.Name | trunc 40 | trimSuffix "-" }}
+{{- else }}{{ printf "%s-archiver" .Release.Name | trunc 40 | trimSuffix "-" }}{{ end }}
+{{- end }}
+
+{{/* For what lies outside the release's namespace, where another release may have the same name. */}}
+{{- define "archiver.wideName" -}}
+{{ include "archiver.name" . }}{{ if ne (include "archiver.name" .) .Release.Namespace }}-{{ .Release.Namespace }}{{ end }}
+{{- end }}
+
+{{- define "archiver.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "archiver.labels" -}}
+{{ include "archiver.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* Takes the root and a suffix for the name. */}}
+{{- define "archiver.metadata" -}}
+{{- $root := first . -}}
+name: {{ include "archiver.name" $root }}{{ last . }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "archiver.labels" $root | nindent 2 }}
+{{- end }}
+
+{{- define "archiver.config" -}}
+{{- $v := .Values -}}
+{{- $config := dict "host" "0.0.0.0" "data_dir" "/data/archiver" "spool_size" $v.spoolSize "auth" $v.auth.mode -}}
+{{- $optional := dict "namespace" $v.namespaces "anonymous_namespace" $v.auth.anonymousNamespaces "storage" $v.storage.url -}}
+{{- if not $v.retention.cronJob -}}
+{{- $optional = merge $optional (dict "retention" $v.retention.age "retention_failed" $v.retention.failedAge "retention_max_size" $v.retention.maxSize "retention_schedule" $v.retention.schedule) -}}
+{{- end -}}
+{{- if $v.ingress.enabled -}}
+{{- $_ := set $optional "public_url" (printf "%s://%s" (ternary "https" "http" (ne $v.ingress.tlsSecret "")) $v.ingress.host) -}}
+{{- end -}}
+{{- range $key, $value := $optional }}{{ if $value }}{{ $_ := set $config $key $value }}{{ end }}{{ end -}}
+{{- range $key, $value := $v.settings }}{{ $_ := set $config $key $value }}{{ end -}}
+{{- toYaml $config -}}
+{{- end }}

@@ -1,0 +1,127 @@
+{{/* The pod of every workload. Takes root, component, args, and `place`: the values with its resources and nodes. */}}
+{{- define "archiver.pod" -}}
+{{- $v := .root.Values -}}
+{{- $name := include "archiver.name" .root -}}
+{{- $agent := eq .component "agent" -}}
+{{- $job := has .component (list "migrate" "prune") -}}
+{{- $servesApi := has .component (list "server" "api") -}}
+{{- $database := ternary $v.agent.database $v.database $agent -}}
+metadata:
+  labels:
+    {{- include "archiver.labels" .root | nindent 4 }}
+    app.kubernetes.io/component: {{ .component }}
+  annotations:
+    checksum/config: {{ include "archiver.config" .root | sha256sum }}
+    {{- with $v.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  serviceAccountName: {{ $name }}{{ if $agent }}-agent{{ end }}
+  automountServiceAccountToken: {{ not $job }}
+  enableServiceLinks: false
+  {{- if $job }}
+  restartPolicy: Never
+  {{- end }}
+  {{- with $v.image.pullSecrets }}
+  imagePullSecrets: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  securityContext:
+    {{- /* The runtime's log files belong to root, and its group may read them. */}}
+    {{- toYaml (ternary (set (deepCopy $v.podSecurityContext) "supplementalGroups" (list 0)) $v.podSecurityContext $agent) | nindent 4 }}
+  {{- range $field := list "nodeSelector" "tolerations" "affinity" }}
+  {{- with get $.place $field }}
+  {{ $field }}: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- end }}
+  {{- if has .component (list "api" "watcher") }}
+  topologySpreadConstraints:
+    - maxSkew: 1
+      topologyKey: kubernetes.io/hostname
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels:
+          {{- include "archiver.selector" .root | nindent 10 }}
+          app.kubernetes.io/component: {{ .component }}
+  {{- end }}
+  containers:
+    - name: archiver
+      image: "{{ $v.image.repository }}:{{ $v.image.tag | default .root.Chart.AppVersion }}"
+      imagePullPolicy: {{ $v.image.pullPolicy }}
+      args: {{ toJson .args }}
+      env:
+        - {name: ARCHIVER_CONFIG, value: /etc/archiver/config.yaml}
+        {{- if $database.existingSecret }}
+        - name: ARCHIVER_DATABASE
+          valueFrom:
+            secretKeyRef: {name: {{ $database.existingSecret | quote }}, key: {{ $database.key | quote }}}
+        {{- end }}
+        {{- if $agent }}
+        - name: ARCHIVER_NODE
+          valueFrom:
+            fieldRef: {fieldPath: spec.nodeName}
+        {{- end }}
+        {{- if and $servesApi (eq $v.auth.mode "token") }}
+        {{- range $variable, $key := dict "ARCHIVER_TOKEN" "token" "ARCHIVER_READ_TOKEN" "read-token" }}
+        - name: {{ $variable }}
+          valueFrom:
+            secretKeyRef: {name: {{ $v.auth.existingSecret | quote }}, key: {{ $key }}, optional: true}
+        {{- end }}
+        {{- end }}
+        {{- with $v.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
+      {{- if and $v.storage.existingSecret (not $agent) (ne .component "migrate") }}
+      envFrom:
+        - secretRef: {name: {{ $v.storage.existingSecret | quote }}}
+      {{- end }}
+      {{- if not $job }}
+      ports:
+        - {name: http, containerPort: 8470}
+      startupProbe:
+        httpGet: {path: /healthz, port: http}
+        periodSeconds: 2
+        timeoutSeconds: 2
+        failureThreshold: 150
+      livenessProbe:
+        httpGet: {path: /healthz, port: http}
+        timeoutSeconds: 5
+        failureThreshold: 6
+      readinessProbe:
+        httpGet: {path: /readyz, port: http}
+        periodSeconds: 3
+        timeoutSeconds: 3
+      {{- end }}
+      resources: {{- toYaml .place.resources | nindent 8 }}
+      securityContext: {{- toYaml $v.securityContext | nindent 8 }}
+      terminationMessagePolicy: FallbackToLogsOnError
+      volumeMounts:
+        - {name: config, mountPath: /etc/archiver, readOnly: true}
+        - {name: data, mountPath: /data}
+        - {name: tmp, mountPath: /tmp}
+        {{- if $agent }}
+        - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
+        {{- end }}
+        {{- with $v.extraVolumeMounts }}{{ toYaml . | nindent 8 }}{{ end }}
+  volumes:
+    - name: config
+      configMap: {name: {{ $name }}}
+    - name: data
+      {{- if eq .component "server" }}
+      persistentVolumeClaim: {claimName: {{ $v.persistence.existingClaim | default $name | quote }}}
+      {{- else }}
+      emptyDir: {}
+      {{- end }}
+    - name: tmp
+      emptyDir: {}
+    {{- if $agent }}
+    - name: pod-logs
+      hostPath: {path: {{ $v.agent.podLogs | quote }}, type: Directory}
+    {{- end }}
+    {{- with $v.extraVolumes }}{{ toYaml . | nindent 4 }}{{ end }}
+{{- end }}
+
+{{/* What a Deployment's and a DaemonSet's spec share. Takes the same. */}}
+{{- define "archiver.workload" -}}
+selector:
+  matchLabels:
+    {{- include "archiver.selector" .root | nindent 4 }}
+    app.kubernetes.io/component: {{ .component }}
+template:
+  {{- include "archiver.pod" . | nindent 2 }}
+{{- end }}

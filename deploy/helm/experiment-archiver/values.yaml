@@ -1,0 +1,132 @@
+image:
+  # No image is published. Build deploy/Dockerfile, and push it where your nodes can pull it.
+  repository: experiment-archiver
+  tag: "" # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The namespaces to archive. Empty: all, under a ClusterRole. Otherwise a Role in each.
+namespaces: []
+
+# Any other setting, as in the config file, such as `experiment_label: [run-id]`. Not for secrets.
+settings: {}
+
+auth:
+  mode: kubernetes # kubernetes, token or none
+  existingSecret: "" # for `token`: a Secret with the keys `token`, `read-token` or both
+  anonymousNamespaces: []
+
+# Empty: SQLite, in one pod with a volume. With a Secret: PostgreSQL, API and watcher replicas, and a migration Job.
+database:
+  existingSecret: ""
+  key: url # holds postgresql://…
+
+storage:
+  url: "" # s3://BUCKET/PREFIX; needed with PostgreSQL. Empty: a folder on the volume
+  existingSecret: "" # its keys become variables: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_ENDPOINT_URL, …
+
+spoolSize: 1Gi
+
+retention:
+  age: "" # such as 30d. Empty: keep for ever
+  failedAge: ""
+  maxSize: "" # such as 500Gi
+  schedule: "0 * * * *"
+  cronJob: false # run the passes in a CronJob, not in the watchers; needs PostgreSQL
+
+# The one pod, without PostgreSQL.
+server:
+  resources:
+    requests: {cpu: 200m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+persistence:
+  existingClaim: ""
+  size: 20Gi
+  storageClass: ""
+
+api:
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+watcher:
+  replicas: 2
+  resources:
+    requests: {cpu: 200m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+agent:
+  enabled: false # needs PostgreSQL
+  podLogs: /var/log/pods
+  database:
+    role: archiver_agent # make it yourself; the migration Job grants its rights
+    existingSecret: "" # with that role's URL
+    key: url
+  resources:
+    requests: {cpu: 50m, memory: 160Mi}
+    limits: {memory: 512Mi}
+  nodeSelector: {}
+  tolerations:
+    - operator: Exists
+  affinity: {}
+
+# The migration Job and the retention CronJob.
+jobs:
+  resources:
+    requests: {cpu: 100m, memory: 160Mi}
+    limits: {memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+rbac:
+  create: true
+
+serviceAccount:
+  annotations: {} # for a cloud's workload identity; the agent's account does not get them
+
+podAnnotations: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+service:
+  type: ClusterIP
+  port: 8470
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  annotations: {}
+  tlsSecret: ""
+
+# Both need the Prometheus operator.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  labels: {}

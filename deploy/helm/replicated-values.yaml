@@ -1,0 +1,10 @@
+# PostgreSQL and S3, with replicas and agents. Make the three Secrets first: docs/operations.md shows how.
+database:
+  existingSecret: archiver-database
+storage:
+  url: s3://experiment-logs/archive
+  existingSecret: archiver-s3
+agent:
+  enabled: true
+  database:
+    existingSecret: archiver-agent-database

@@ -1,0 +1,151 @@
+"""Tokens, links and cookies. What the cluster's own RBAC decides is in tests/cluster/test_access.py."""
+
+import httpx
+import pytest
+
+from archiver.catalog import Database
+from tests.support.archivers import command
+from tests.support.routes import OPEN, ROUTES, add_teams, bearer, walk
+
+FULL, READ = "full-0123456789", "read-0123456789"
+
+
+@pytest.fixture
+def serve(threaded, tmp_path):
+    def start(**given):
+        api = threaded(
+            "api", **{"auth": "token", "token": FULL, "read_token": READ, "data_dir": tmp_path / "data", **given}
+        )
+        if not started:
+            add_teams(Database(api.settings.database_url), "mine", "theirs")
+        started.append(api)
+        return api
+
+    started = []
+    return start
+
+
+def link_to(api, experiment="own", **query):
+    reply = api.http.post(f"/api/v1/experiments/{experiment}/links", params=query, headers=bearer(READ))
+    return httpx.URL(reply.json()["url"])
+
+
+def cookie_for(api, token):
+    reply = httpx.post(f"{api.url}/api/v1/session", headers=bearer(token))
+    assert {"HttpOnly", "SameSite=lax"} <= set(reply.headers["set-cookie"].split("; "))
+    return {"Cookie": reply.headers["set-cookie"].partition(";")[0]}
+
+
+def test_only_the_probes_and_the_documentation_are_open():
+    assert {"/", "/healthz", "/readyz", "/metrics", "/docs", "/docs/oauth2-redirect", "/openapi.json"} == OPEN
+    assert len(ROUTES) >= 12
+
+
+@pytest.mark.parametrize(
+    "credentials",
+    [
+        {},
+        {"headers": bearer("wrong")},
+        {"headers": {"Authorization": f"Basic {FULL}"}},
+        {"params": {"link": "forged.x"}},
+        {"headers": {"Cookie": "archiver_session=forged"}},
+    ],
+)
+def test_every_route_refuses_a_stranger(serve, credentials):
+    replies = walk(serve(), "own", **credentials)
+    assert {(reply.status_code, reply.headers["WWW-Authenticate"]) for reply in replies.values()} == {(401, "Bearer")}
+
+
+@pytest.mark.parametrize("by", ["an open namespace", "a link"])
+def test_every_route_hides_what_the_caller_may_not_read(serve, by):
+    api = serve(anonymous_namespace="mine")
+    credentials = {"params": {"link": link_to(api).params["link"]}} if by == "a link" else {}
+    for experiment in ("own", "both", "hidden", "absent"):
+        replies = walk(api, experiment, **credentials)
+        assert [route for route, reply in replies.items() if "theirs" in reply.text] == []
+        statuses = {(method, reply.status_code) for (method, path), reply in replies.items() if "{id}" in path}
+        if experiment == "own" or (experiment == "both" and not credentials):
+            refused = 403 if credentials else 401
+            assert statuses == {("GET", 200), ("PUT", refused), ("POST", refused), ("DELETE", refused)}
+        else:
+            assert {status for _, status in statuses} == {404}
+    listed = [item["id"] for item in api.http.get("/api/v1/experiments", **credentials).json()["items"]]
+    beside = [
+        each["experiment"]
+        for each in api.http.get("/api/v1/experiments/own/pods/p", **credentials).json()["neighbours"]
+    ]
+    assert (sorted(listed), beside) == ((["own"], []) if credentials else (["both", "own"], ["both"]))
+    assert "theirs" in api.http.get("/api/v1/experiments/both", headers=bearer(READ)).text
+    assert [name for name in ("own", "hidden", "mine") if f'"{name}' in api.http.get("/metrics").text] == []
+
+
+def test_the_read_token_changes_nothing(serve):
+    api = serve()
+    assert {
+        reply.status_code
+        for (method, path), reply in walk(api, "own", headers=bearer(READ)).items()
+        if method != "GET" and "{id}" in path and "links" not in path
+    } == {403}
+    assert api.http.delete("/api/v1/experiments/own", headers=bearer(FULL)).status_code == 204
+
+
+def test_a_link_holds_on_another_replica_until_it_expires_or_the_key_is_rotated(serve, monkeypatch):
+    api, replica = serve(public_url="https://logs.example.com/archiver/"), serve()
+    link, cookie = link_to(api, expires_in="1h"), cookie_for(replica, READ)
+    assert str(link).startswith("https://logs.example.com/archiver/api/v1/experiments/own?")
+
+    def statuses():
+        return [
+            replica.http.get("/api/v1/experiments/own", **each).status_code
+            for each in ({"params": link.params}, {"headers": cookie})
+        ]
+
+    assert statuses() == [200, 200]
+    assert replica.request("/own", link=cookie["Cookie"].partition("=")[2]).status_code == 401
+    with monkeypatch.context() as later:
+        later.setattr("archiver_api.access.gate.time", type("Clock", (), {"time": lambda: 2**40}))
+        assert statuses() == [401, 401]
+    assert command("rotate-key", "--data-dir", api.settings.data_dir).returncode == 0
+    assert statuses() == [401, 401]
+
+
+def test_a_cookie_is_of_no_use_to_another_site_and_ends_with_its_token(serve):
+    api = serve()
+    cookie = cookie_for(api, FULL)
+    for origin, status in [
+        ({}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": api.url}, 204),
+    ]:
+        assert api.http.put("/api/v1/experiments/own/pin", headers=cookie | origin).status_code == status
+    assert api.http.post("/api/v1/session", headers=cookie | {"Origin": api.url}).status_code == 401
+    assert serve(token="changed").http.get("/api/v1/experiments", headers=cookie).status_code == 401
+
+
+def test_without_auth_a_foreign_host_or_site_is_refused(serve):
+    api = serve(auth=None, public_url="https://logs.example.com")
+    hosts = {
+        "evil.example": 403,
+        "127.0.0.1.evil.example": 403,
+        "[": 403,
+        "localhost:1": 200,
+        "[::1]:1": 200,
+        "logs.example.com": 200,
+    }
+    assert {host: api.http.get("/api/v1/experiments", headers={"Host": host}).status_code for host in hosts} == hosts
+    assert api.http.put("/api/v1/experiments/own/pin", headers={"Origin": "https://evil.example"}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"), [(("--host", "0.0.0.0"), b"--auth kubernetes"), (("--auth", "token"), b"ARCHIVER_TOKEN")]
+)
+def test_a_start_that_would_be_open_or_shut_by_accident(flags, words, tmp_path):
+    result = command("api", "--data-dir", tmp_path, *flags)
+    assert (result.returncode, words in result.stderr) == (2, True)
+
+
+def test_no_token_reaches_the_log(process):
+    api = process("api", "--auth", "token", "--log-level", "debug", env={"ARCHIVER_TOKEN": FULL})
+    replies = [*walk(api, "e", headers=bearer(FULL)).values(), *walk(api, "e", headers=bearer(FULL + "x")).values()]
+    assert FULL not in api.output + "".join(reply.text for reply in replies)

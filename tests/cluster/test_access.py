@@ -1,0 +1,66 @@
+"""`--auth kubernetes`, decided by the real API server's RBAC."""
+
+import json
+from urllib.parse import urlsplit
+
+import pytest
+
+from archiver.catalog import Database
+from archiver_api.access import authorities
+from tests.support.relay import Relay
+from tests.support.routes import add_teams, bearer, walk
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def api(threaded, testbed, namespace, tmp_path, monkeypatch):
+    monkeypatch.setattr(authorities, "REVIEW_LIFE", 0.5)
+    server = json.loads(testbed.kubectl("config", "view", "--output=json"))["clusters"][0]["cluster"]["server"]
+    with Relay(urlsplit(server).port) as link:
+        (tmp_path / "kubeconfig").write_text(
+            testbed.kubeconfig.read_text().replace(server, f"https://127.0.0.1:{link.port}")
+        )
+        started = threaded("api", auth="kubernetes", kubeconfig=tmp_path / "kubeconfig")
+        add_teams(Database(started.settings.database_url), namespace.name, "theirs")
+        started.link = link
+        yield started
+
+
+def account(namespace, name, verb, resource):
+    namespace.kubectl("create", "serviceaccount", name)
+    namespace.kubectl("create", "role", name, f"--verb={verb}", f"--resource={resource}")
+    namespace.kubectl("create", "rolebinding", name, f"--role={name}", f"--serviceaccount={namespace.name}:{name}")
+    return bearer(namespace.kubectl("create", "token", name).decode().strip())
+
+
+def statuses(api, experiment, headers):
+    replies = walk(api, experiment, headers=headers)
+    assert [route for route, reply in replies.items() if "theirs" in reply.text] == []
+    return {(method, reply.status_code) for (method, path), reply in replies.items() if "{id}" in path}
+
+
+def test_every_route_follows_the_callers_rights(api, namespace):
+    reader = account(namespace, "reader", "get", "pods/log")
+    lister = account(namespace, "lister", "get,list,delete", "pods")
+    owner = account(namespace, "owner", "get,delete", "pods,pods/log")
+    for experiment in ("own", "both"):
+        assert statuses(api, experiment, reader) == {("GET", 200), ("POST", 200), ("PUT", 403), ("DELETE", 403)}
+    for experiment, headers, status in (("hidden", owner, 404), ("own", lister, 404), ("own", bearer("wrong"), 401)):
+        assert {each for _, each in statuses(api, experiment, headers)} == {status}
+    assert statuses(api, "own", owner) == {("GET", 200), ("POST", 200), ("PUT", 204), ("DELETE", 204)}
+
+
+def test_a_right_that_is_taken_away_ends_for_tokens_and_cookies_and_a_failed_review_admits_no_one(api, namespace):
+    reader = account(namespace, "reader", "get", "pods/log")
+    cookie = {"Cookie": api.http.post("/api/v1/session", headers=reader).headers["set-cookie"].partition(";")[0]}
+    api.http.cookies.clear()
+
+    def answers():
+        return {api.http.get("/api/v1/experiments/own", headers=each).status_code for each in (reader, cookie)}
+
+    assert answers() == {200}
+    with api.link.down():
+        eventually(lambda: answers() == {503})
+    eventually(lambda: answers() == {200})
+    namespace.kubectl("delete", "rolebinding", "reader")
+    eventually(lambda: answers() == {404})

@@ -1,0 +1,100 @@
+"""The chart, linted and accepted by the real API server."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from archiver import __version__
+from archiver.settings import Settings, load_settings
+from tests.deploy.conftest import CHART, DEPLOY
+
+REPLICATED = yaml.safe_load((DEPLOY / "helm" / "replicated-values.yaml").read_text())
+EXTRAS = {
+    "ingress": {"enabled": True, "host": "logs.example.com", "tlsSecret": "tls", "className": "nginx"},
+    "monitoring": {"serviceMonitor": True, "alerts": True, "labels": {"release": "prometheus"}},
+    "settings": {"experiment_label": ["run-id"], "max_searches": 0, "log_format": "json"},
+    "serviceAccount": {"annotations": {"a": "b"}},
+    "podAnnotations": {"c": "d"},
+}
+MODES = {
+    "default": {},
+    "namespaced": {"namespaces": ["default", "kube-public"], "auth": {"mode": "token", "existingSecret": "tokens"}},
+    "own-volume": {
+        "persistence": {"existingClaim": "x"},
+        "rbac": {"create": False},
+        "retention": {"age": "30d"},
+        **EXTRAS,
+    },
+    "replicated": REPLICATED,
+    "everything": {**REPLICATED, **EXTRAS, "namespaces": ["default"], "retention": {"cronJob": True, "maxSize": "1Ti"}},
+}
+
+
+@pytest.fixture(scope="module")
+def _prometheus_kinds(testbed):
+    """Stand-ins for the operator's own definitions, which take any spec."""
+    for kind in ("ServiceMonitor", "PrometheusRule"):
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        name, versions = (
+            f"{kind.lower()}s.monitoring.coreos.com",
+            [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        )
+        spec = {
+            "group": "monitoring.coreos.com",
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": f"{kind.lower()}s"},
+            "versions": versions,
+        }
+        definition = {
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": name},
+            "spec": spec,
+        }
+        testbed.kubectl("apply", "--filename=-", stdin=json.dumps(definition).encode())
+        testbed.kubectl("wait", "--for=condition=Established", f"crd/{name}")
+
+
+@pytest.mark.usefixtures("_prometheus_kinds")
+@pytest.mark.parametrize("mode", MODES)
+def test_every_mode_is_linted_and_accepted(chart, mode, tmp_path):
+    linted = chart.helm("lint", "--strict", values=MODES[mode])
+    assert linted.returncode == 0, linted.stdout
+    manifests = chart.render(MODES[mode])
+    chart.apply(manifests, "--dry-run=server")
+    (config,) = (each["data"]["config.yaml"] for each in manifests if each["kind"] == "ConfigMap")
+    (tmp_path / "config.yaml").write_text(config)
+    assert list(load_settings({}, tmp_path / "config.yaml").namespace) == MODES[mode].get("namespaces", [])
+    assert ("ClusterRole" in {each["kind"] for each in manifests}) == (mode in ("default", "replicated"))
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"retension": {}}, "retension"),
+        ({"retention": {"age": "30 days"}}, "age"),
+        ({"agent": {"enabled": True}}, "database.existingSecret"),
+        ({"database": {"existingSecret": "x"}}, "storage.url"),
+        ({"auth": {"mode": "token"}}, "auth.existingSecret"),
+    ],
+)
+def test_wrong_values_are_named(chart, values, named):
+    result = chart.helm("template", "x", values=values)
+    assert (result.returncode, named in result.stderr) == (1, True), result.stderr
+
+
+def test_the_plain_manifests_are_current(testbed, tmp_path):
+    subprocess.run([DEPLOY / "render", tmp_path], env=testbed.env, check=True)
+    for name in ("single.yaml", "replicated.yaml"):
+        rendered, committed = (
+            list(yaml.safe_load_all((folder / name).read_text())) for folder in (tmp_path, DEPLOY / "manifests")
+        )
+        assert rendered == committed, "run deploy/render"
+
+
+def test_the_chart_has_the_packages_version_and_only_real_settings():
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+    schema = json.loads((CHART / "values.schema.json").read_text())
+    assert set(schema["properties"]["settings"]["properties"]) <= set(Settings.model_fields)

@@ -1,0 +1,85 @@
+"""The chart's workloads, running for real under the chart's own RBAC and security contexts."""
+
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.support.archivers import LABELS, Api, numbers
+from tests.support.routes import bearer
+from tests.support.waiting import eventually
+
+
+def secret(namespace, name, values):
+    namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": values})
+
+
+def test_one_pod_with_a_volume(chart, namespace, testbed):
+    folder = Path(tempfile.mkdtemp(dir=testbed.pod_logs.parent))
+    folder.chmod(0o777)
+    spec = {"capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": str(folder)}}
+    spec["claimRef"] = {"namespace": namespace.name, "name": chart.name}
+    chart.apply([{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": namespace.name}, "spec": spec}])
+    api = Api(chart.run({"settings": {"experiment_label": [namespace.name]}})["server"])
+    namespace.kubectl("rollout", "status", f"deployment/{chart.name}", "--timeout=120s")
+    namespace.run("p", "seq 100", {namespace.name: "e"})
+    assert api.request("").status_code == 401
+    api.http.headers.update(bearer(namespace.kubectl("create", "token", chart.name).decode().strip()))
+    api.assert_whole(numbers(1, 100))
+    namespace.delete("p")
+    namespace.kubectl("delete", "pod", "--selector=app.kubernetes.io/component=server")
+    eventually(api.is_ready, 90)
+    api.assert_whole(numbers(1, 100))
+
+
+def test_replicas_an_agent_with_its_own_role_and_the_jobs(chart, namespace, testbed, postgres_url, bucket):
+    testbed.sql(f"CREATE ROLE {namespace.name} LOGIN")
+    agent_url = postgres_url.replace("//postgres@", f"//{namespace.name}@")
+    for name, values in {
+        "db": {"url": postgres_url},
+        "agent": {"url": agent_url},
+        "s3": bucket.env,
+        "tokens": {"token": "t"},
+    }.items():
+        secret(namespace, name, values)
+    agent = {
+        "enabled": True,
+        "podLogs": str(testbed.pod_logs),
+        "database": {"role": namespace.name, "existingSecret": "agent"},
+    }
+    ports = chart.run(
+        {
+            "namespaces": [namespace.name],
+            "auth": {"mode": "token", "existingSecret": "tokens"},
+            "database": {"existingSecret": "db"},
+            "storage": {"url": f"s3://{bucket.name}", "existingSecret": "s3"},
+            "retention": {"cronJob": True, "age": "1s", "schedule": "0 0 29 2 *"},
+            "api": {"replicas": 1},  # two would need the same port of the one node
+            "watcher": {"replicas": 1},
+            "agent": agent,
+        }
+    )
+    for workload in ("deployment/{}-api", "deployment/{}-watcher", "daemonset/{}-agent"):
+        namespace.kubectl("rollout", "status", workload.format(chart.name), "--timeout=150s")
+    api = Api(ports["api"])
+    api.http.headers.update(bearer("t"))
+    namespace.run("p", "seq 100; sleep 3", LABELS)
+    api.assert_whole(numbers(1, 100))
+    assert api.pods()[0]["logs"][0]["source"] == "node"
+    eventually(lambda: len(bucket.keys()) == 2)
+
+    forbidden = (
+        "DELETE FROM logs",
+        "SELECT * FROM signing_key",
+        "SELECT data FROM blocks",
+        "UPDATE experiments SET pinned = false",
+    )
+    for statement in (*forbidden, "ALTER TABLE logs ADD x int"):
+        with psycopg.connect(agent_url) as connection, pytest.raises(psycopg.errors.InsufficientPrivilege):
+            connection.execute(statement)
+
+    namespace.kubectl("create", "job", "now", f"--from=cronjob/{chart.name}-prune")
+    namespace.kubectl("wait", "job/now", "--for=condition=Complete", "--timeout=90s")
+    assert (api.get("").json()["items"], bucket.keys()) == ([], ["archive.json"])
+    assert b"WARNING" not in namespace.kubectl("logs", f"daemonset/{chart.name}-agent").partition(b"is ready")[2]

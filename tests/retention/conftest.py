@@ -1,0 +1,56 @@
+import pytest
+
+from archiver.catalog import experiments, sealing
+from archiver.logs.fetching import Fetcher
+from archiver.logs.layout import pair
+from archiver.logs.sealer import Sealer
+from archiver.logs.verifying import verify
+from archiver.objects import open_storage
+from archiver.times import DAY, now
+from tests.support.archivers import numbers
+from tests.support.records import pod_record, store_log
+
+
+class Archive:
+    def __init__(self, database, storage, keys):
+        self.database, self.storage, self.keys = database, storage, keys
+        self.flags = (
+            "--database",
+            database.engine.url.render_as_string(hide_password=False),
+            "--storage",
+            storage.location,
+        )
+        pair(database, storage)
+
+    def add(self, name, days=None, phase="Succeeded", **fields):
+        """A run that ended so many days ago, or still runs. Its log is sealed."""
+        ending = {} if days is None else {"phase": phase, "finished_at": now() - days * DAY}
+        store_log(self.database, record := pod_record(experiment=name, **ending, **fields), numbers(1, 1000))
+        for due in sealing.lease_due(self.database, 9):
+            Sealer(self.database, self.storage).seal(due)
+        return record
+
+    def find(self, name):
+        return experiments.find_experiment(self.database, name)
+
+    def names(self):
+        return {
+            each.name
+            for each in experiments.list_experiments(self.database, experiments.ExperimentFilter(), 99, None).items
+        }
+
+    def stored_names(self):
+        return {key.split("/")[1] for key in self.keys() if key.endswith(".zst")}
+
+    def faults(self):
+        return [fault for _, faults in verify(Fetcher(self.database, self.storage), lambda _: None) for fault in faults]
+
+
+@pytest.fixture
+def archive(database, folder_storage, request, tmp_path):
+    """SQLite with a folder, and PostgreSQL with S3."""
+    if database.file:
+        root = tmp_path / "objects"
+        return Archive(database, folder_storage, lambda: [str(path.relative_to(root)) for path in root.rglob("*.*")])
+    bucket = request.getfixturevalue("bucket")
+    return Archive(database, open_storage(f"s3://{bucket.name}"), bucket.keys)

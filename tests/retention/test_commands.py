@@ -1,0 +1,57 @@
+import pytest
+
+from archiver.catalog import tables
+from tests.support.archivers import command, numbers
+
+
+@pytest.fixture
+def api(archive, threaded):
+    return threaded("api", database=archive.flags[1], storage=archive.flags[3])
+
+
+def test_prune_reports_what_goes(archive):
+    archive.add("old", 9)
+    for flags, words in [
+        (["--dry-run"], "Would remove 1 run, freeing"),
+        ([], "Removed 1 run, freeing"),
+        ([], "Removed 0 runs"),
+    ]:
+        report = command("prune", *archive.flags, "--retention", "1w", *flags).stdout.decode()
+        assert (words in report, "default/old run 1" in report) == (True, "1 run" in words)
+
+
+@pytest.mark.parametrize("name", ["prune", "verify", "rotate-key"])
+def test_these_never_create_an_archive(name, tmp_path):
+    result = command(name, "--data-dir", tmp_path / "new")
+    assert (result.returncode, b"There is no archive" in result.stderr, (tmp_path / "new").exists()) == (2, True, False)
+
+
+def test_verify_names_each_damaged_log_and_no_other_is_affected(archive, api):
+    for name in ("flipped", "missing", "miscounted", "sound"):
+        archive.add(name, 1)
+    assert b"All 4 logs are sound" in command("verify", *archive.flags).stdout
+    flipped, missing = (
+        next(key for key in archive.keys() if f"/{name}/" in key and key.endswith(".zst"))
+        for name in ("flipped", "missing")
+    )  # noqa: SIM118
+    archive.storage.put(flipped, archive.storage.get(flipped)[:-1] + b"?")
+    archive.storage.delete(missing)
+    with archive.database.writing() as connection:
+        connection.execute(tables.logs.update().filter_by(id=3), {"lines": 7})
+    result = command("verify", *archive.flags)
+    assert (result.returncode, b"3 of 4 logs" in result.stderr) == (1, True)
+    report = result.stdout.decode().splitlines()
+    assert [flipped in report[0], missing in report[1], "default/miscounted" in report[2]] == [True] * 3
+    assert flipped in api.request("/flipped/pods/p/logs").json()["detail"]
+    assert api.log(experiment="sound") == numbers(1, 1000)
+
+
+def test_pin_unpin_and_rm(archive, api):
+    archive.add("e", 1)
+    archive.add("running")
+    steps = [("pin", "e", 0), ("rm", "e", 1), ("unpin", "e", 0), ("rm", "running", 1), ("rm", "e", 0), ("rm", "e", 1)]
+    assert [command(name, target, "--server", api.url).returncode for name, target, _ in steps] == [
+        step[2] for step in steps
+    ]
+    assert archive.names() == archive.stored_names() == {"running"}
+    assert api.request("/running", "DELETE").status_code == 409

@@ -1,0 +1,40 @@
+"""Every route of the application, found by asking it, so that a new one is tested without being named."""
+
+from archiver.catalog.writing import write_batch
+from archiver.records import Batch
+from archiver_api.app import create_app
+from tests.support.records import START, event_record, pod_record, store_log
+
+
+def _flattened(routes, prefix=""):
+    for route in routes:
+        if included := getattr(route, "original_router", None):
+            yield from _flattened(included.routes, prefix + route.include_context.prefix)
+        else:
+            yield from ((method, prefix + route.path) for method in route.methods - {"HEAD"})
+
+
+_ALL = sorted(_flattened(create_app(None, lambda: None).routes), reverse=True)  # DELETE last
+ROUTES = [(method, path) for method, path in _ALL if path.startswith("/api/")]
+OPEN = {path for _, path in _ALL if not path.startswith("/api/")}
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def walk(api, experiment, **credentials):
+    replies = {}
+    for method, path in ROUTES:
+        replies[method, path] = api.http.request(method, path.format(id=experiment, pod="p"), **credentials)
+        api.http.cookies.clear()
+    return replies
+
+
+def add_teams(database, mine, theirs):
+    """Ended runs on one node: `own` in one namespace, `hidden` in the other, and `both` in each."""
+    for namespace, experiment in ((mine, "own"), (mine, "both"), (theirs, "both"), (theirs, "hidden")):
+        record = pod_record(experiment=experiment, namespace=namespace, phase="Succeeded", finished_at=START)
+        store_log(database, record, f"{namespace}\n".encode())
+        write_batch(database, "w", Batch(events=[event_record(record.uid, namespace, namespace=namespace)]))
+    database.close()
