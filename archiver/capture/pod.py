@@ -72,8 +72,14 @@ class TrackedPod:
             self._history = extend_history(self._history, PhaseStep(self.deleted_at, self.phase, None, self.version))
         self.changed.fire()
 
-    def may_restart(self, container: str) -> bool:
-        if self.deleted_at or self._deletion_requested_at or self.phase in FINAL_PHASES:
+    @property
+    def is_over(self) -> bool:
+        """No further status will tell more."""
+        return self.deleted_at is not None or self.phase in FINAL_PHASES
+
+    def may_have_restarted(self, container: str) -> bool:
+        """Beyond the attempts that are known."""
+        if self.phase in FINAL_PHASES:
             return False
         spec = next((each for each in statuses.container_specs(self.manifest) if each["name"] == container), {})
         policy = spec.get("restartPolicy") or self.manifest["spec"].get("restartPolicy")

@@ -36,6 +36,14 @@ class Target:
         return following.started_at or self.attempt.finished_at or 0
 
     @property
+    def may_have_successor(self) -> bool:
+        return self.may_have_restarted or self.pod.namesake_since is not None
+
+    @property
+    def may_have_restarted(self) -> bool:
+        return self._next_attempt is not None or self.pod.may_have_restarted(self.writer.key.container)
+
+    @property
     def _next_attempt(self) -> Attempt | None:
         _, container, number = self.writer.key
         return self.pod.attempts.get((container, number + 1))

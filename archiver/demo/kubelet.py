@@ -48,7 +48,7 @@ class LogOptions:
 
 
 def container_id(pod: Json, options: LogOptions) -> str:
-    """The attempt that a request reads: it names none, so the pod's present status decides."""
+    """The attempt that a request reads: it names none, so the kubelet's own status of the pod decides."""
     statuses = (status for field in STATUS_FIELDS.values() for status in pod["status"].get(field, ()))
     status = next(status for status in statuses if status["name"] == options.container)
     which = f'container "{options.container}" in pod "{pod["metadata"]["name"]}"'

@@ -7,6 +7,7 @@ from pathlib import Path
 from archiver.demo.logfiles import LogFiles
 from archiver.demo.loop import LoopThread
 from archiver.demo.runs import Run
+from archiver.records import Json
 
 
 class Node:
@@ -16,6 +17,7 @@ class Node:
         self._loop, self._max_files, self._zone = loop, max_files, zone
         self.pod_logs = pod_logs
         self.runs: dict[str, Run] = {}
+        self.statuses: dict[str, Json] = {}  # by pod UID; the API server's may be older
         pod_logs.mkdir(parents=True, exist_ok=True)
 
     def start(self, folder: Path, attempt: int, started_at: int, report: Callable[[], None]) -> Run:

@@ -26,6 +26,7 @@ class Pod:
         self.name, self.namespace, self.uid = self.subject.name, self.subject.namespace, self.subject.uid
         self.log_folder = node.pod_logs / f"{self.namespace}_{self.name}_{self.uid}"
         self.removed = False
+        self.delays_statuses = False  # the kubelet goes on by them, and they do not reach the API server
         self._metadata = {**metadata, "uid": self.uid, "creationTimestamp": whole_seconds(now())}
         self._spec = spec
         self._status: Json = {"phase": "Pending", "qosClass": "BestEffort"}
@@ -124,7 +125,9 @@ class Pod:
         self._publish()
 
     def _publish(self) -> None:
-        pod = copy.deepcopy({"metadata": self._metadata, "spec": self._spec, "status": self._status})
+        self._node.statuses[self.uid] = self._status
+        status = self._published["status"] if self.delays_statuses else self._status
+        pod = copy.deepcopy({"metadata": self._metadata, "spec": self._spec, "status": status})
         if not self.removed and pod != self._published:
             self._published = pod
             self._store.put("pods", pod)

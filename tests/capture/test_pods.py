@@ -82,17 +82,42 @@ def test_a_successor_with_the_same_name_during_an_outage(cluster, begun, archive
 
 def test_a_restart_that_is_not_reported_yet_adds_nothing_to_the_attempt_before(cluster, begun, archiver):
     pod, run = begun(restart_policy="OnFailure")
-    asked = len(cluster.requests)
+    asked, pod.delays_statuses = len(cluster.requests), True
     with cluster.faults.paused_logs():
-        run.exit(1, report=False)
-        again = pod.start("main", report=False)
+        run.exit(1)
+        again = pod.start("main")
         again.write(b"second\n")
-    eventually(lambda: any("/log" in path for path in cluster.requests[asked:]))
+    eventually(lambda: any("limitBytes" in path for path in cluster.requests[asked:]))
+    pod.delays_statuses = False
     pod.report()
     archiver.has(b"second\n", attempt=1)
     again.exit()
     assert {log["completeness"] for log in archiver.ended(logs=2)["logs"]} == {"complete"}
     assert archiver.log(attempt=0) == b"first\n"
+
+
+@pytest.mark.parametrize("last_reported", ["its start", "its end", "the next start"])
+def test_with_statuses_far_behind_the_kubelet_a_successor_is_never_taken_for_complete(cluster, serve, last_reported):
+    pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
+    first = pod.start("main")
+    first.write(b"first\n")
+    pod.delays_statuses |= last_reported == "its start"
+    first.exit(1)
+    pod.delays_statuses |= last_reported == "its end"
+    second = pod.start("main")
+    second.write(b"second\n", stamp=first.ending.at + 3 * 10**9)
+    pod.delays_statuses = True
+    second.exit(1)
+    archiver = serve()
+    eventually(lambda: sum("/log" in path for path in cluster.requests) > 2)
+    pod.delays_statuses = False
+    pod.report()
+    pod.remove()
+    entry = archiver.ended(logs=2)["logs"][0]
+    # Only where nothing at all has been reported is the successor read, and then that is said.
+    taken = last_reported == "its start"
+    assert (archiver.log(attempt=0), entry["completeness"]) == (b"second\n" if taken else b"", "unverified")
+    assert ("foreign_lines" in [gap["reason"] for gap in entry["gaps"]]) == taken
 
 
 def test_a_pod_that_vanishes_between_two_processes(begun, archiver):

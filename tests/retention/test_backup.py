@@ -22,7 +22,7 @@ def test_a_backup_that_was_taken_while_the_archive_grew_restores_whole(archive, 
         subprocess.run(pg_dump, check=True)
     archive.add("after", 1)
     copy = open_storage(str(tmp_path / "copy"))
-    for key in archive.keys():  # noqa: SIM118
+    for key in archive.keys():
         if key.endswith((".zst", ".json")):
             copy.put(key, archive.storage.get(key))
             archive.storage.delete(key)

@@ -33,7 +33,7 @@ def test_verify_names_each_damaged_log_and_no_other_is_affected(archive, api):
     flipped, missing = (
         next(key for key in archive.keys() if f"/{name}/" in key and key.endswith(".zst"))
         for name in ("flipped", "missing")
-    )  # noqa: SIM118
+    )
     archive.storage.put(flipped, archive.storage.get(flipped)[:-1] + b"?")
     archive.storage.delete(missing)
     with archive.database.writing() as connection:

@@ -177,6 +177,6 @@ def bucket(testbed, monkeypatch):
         made = Bucket(_unique_name(), env, client)
         client.create_bucket(Bucket=made.name)
         yield made
-        for key in made.keys():  # noqa: SIM118
+        for key in made.keys():
             client.delete_object(Bucket=made.name, Key=key)
         client.delete_bucket(Bucket=made.name)

@@ -6,6 +6,7 @@ import time
 
 from archiver.capture import start
 from archiver.capture.logapi import ending
+from archiver.capture.logapi.identity import Whose, whose
 from archiver.capture.logapi.joining import Joiner
 from archiver.capture.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.logapi.session import Session
@@ -42,6 +43,7 @@ class ApiFollower:
                     pass
             except LogGoneError:
                 await self._judge_unconfirmed_end()
+            self._judge_identity()
             if self._witnesses:
                 await asyncio.wait(self._witnesses, timeout=_WITNESS_PATIENCE)
         finally:
@@ -79,8 +81,10 @@ class ApiFollower:
 
     @property
     def _patience(self) -> float:
-        if self._connected or self._disturbed:
-            return STATUS_DELAYS[2 if self._disturbed else 1]
+        if self._disturbed or not self._target.prompt:
+            return STATUS_DELAYS[2]
+        if self._connected:
+            return STATUS_DELAYS[1]
         return STATUS_DELAYS[0] if self._target.exited else 0
 
     async def _wait_after(self, error: ClusterError) -> None:
@@ -110,6 +114,15 @@ class ApiFollower:
             )
         else:
             writer.gap(GapReason.NEVER_READ, target.attempt.started_at, target.attempt.finished_at)
+
+    def _judge_identity(self) -> None:
+        """The last statuses may show that a stream which was taken on trust had read a successor."""
+        writer = self._writer
+        first, last = writer.file_head, writer.last_stamp
+        if first and last and self._target.may_have_restarted:
+            verdict = whose(self._target, first, last)
+            if verdict is Whose.FOREIGN or (verdict is Whose.UNKNOWN and not writer.gaps):
+                writer.gap(GapReason.FOREIGN_LINES, first, last)
 
     def _judge_empty(self, stream: LogStream) -> None:
         if not self._writer.size:

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable
 
+from archiver.capture.logapi.identity import Whose, whose
 from archiver.capture.logapi.stamped import StampedParser
 from archiver.capture.logapi.stream import LogStream
 from archiver.capture.pod import TrackedPod
@@ -14,7 +15,7 @@ from archiver.times import SECOND, format_time
 
 _PROBE_TIMEOUT = 20
 _STAMP_BYTES = 37  # the longest stamp, and one byte of text
-_LATE_STAMP = 5 * SECOND  # a busy runtime stamps a container's last lines after its exit
+_FIRST_LINE_TIMEOUT = 1
 
 
 class LogGoneError(Exception):
@@ -63,24 +64,24 @@ class LogRequests:
         return await self._first_stamp(tailLines=1)
 
     async def is_own(self, stream: LogStream, patience: float) -> bool:
-        """Whether the stream reads this attempt, and not a restart or a new pod with the same name.
-
-        The kubelet is ahead of the API server, which gets `patience` seconds from the opening to catch up.
-        """
+        """Where the stamps leave a doubt, the statuses get `patience` seconds from the opening to catch up."""
         target, pod = self._target, self._target.pod
-        container = target.writer.key.container
-        left = stream.opened + patience - time.monotonic()
-        await pod.changed.until(lambda: target.successor_since is not None or not pod.may_restart(container), left)
         await self._refresh(pod)
-        successor_since, finished_at = target.successor_since, target.attempt.finished_at
-        if successor_since is None and finished_at is None:
+        if not target.may_have_successor:
             return True
-        first = next(iter((await stream.peek(_PROBE_TIMEOUT if not stream.follows else 2)).stamps), None)
-        if first is not None and successor_since is not None and first < successor_since:
-            return True
-        if first is not None and finished_at is not None and first > finished_at + _LATE_STAMP:
-            return successor_since is None and not pod.may_restart(container)
-        return successor_since is None or (stream.previous and self._previous() is True)
+        if patience or target.exited:
+            await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else _PROBE_TIMEOUT)
+        if await self._whose(stream) in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
+            left = stream.opened + patience - time.monotonic()
+            await pod.changed.until(lambda: target.successor_since is not None or pod.is_over, left)
+        verdict = await self._whose(stream)
+        if verdict in (Whose.OWN, Whose.FOREIGN):
+            return verdict is Whose.OWN
+        return target.successor_since is None or (stream.previous and self._previous() is True)
+
+    async def _whose(self, stream: LogStream) -> Whose:
+        stamps = (await stream.peek(0)).stamps
+        return whose(self._target, stamps[0], stamps[-1]) if stamps else Whose.UNKNOWN
 
     def _previous(self) -> bool | None:
         pod, (_, container, number) = self._target.pod, self._target.writer.key
