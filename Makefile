@@ -17,7 +17,7 @@ demo: .venv/.runtime
 test: .venv/.dev
 	$(BIN)/pytest -n 3
 
-test-cluster: .venv/.dev
+test-cluster: .venv/.dev .venv/submarine
 	testbed/testbed up
 	$(BIN)/pytest -n 3 -m 'testbed and not alone'
 	$(BIN)/pytest -m alone
@@ -44,3 +44,11 @@ lint: .venv/.dev
 .venv/.dev: .venv/.runtime
 	$(INSTALL) --editable '.[dev]'
 	@touch $@
+
+# Submarine's own SDK, for the cluster tests. It needs an old SQLAlchemy, so it has a venv of its own.
+.venv/submarine: | .venv/.runtime
+	$(PYTHON) -m venv $@.new
+	$@.new/bin/python -m pip install --quiet --disable-pip-version-check --no-deps apache-submarine==0.8.0
+	$@.new/bin/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts \
+		six urllib3 certifi python-dateutil 'sqlalchemy<2' boto3
+	mv $@.new $@

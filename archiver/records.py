@@ -148,6 +148,8 @@ class Membership:
     role: str | None = None
     index: int | None = None
     rank: int | None = None
+    alias: str | None = None
+    top_owner: str | None = None  # GROUP/KIND of the object to look for above the pod's owner
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,23 @@ class Owner:
     api_version: str
     kind: str
     name: str
+
+    @property
+    def group_kind(self) -> str:
+        return f"{group_of(self.api_version)}/{self.kind}"
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class OwnerRecord:
+    uid: str
+    version: int
+    phase: str | None
+    gone_at: int | None  # deleted, or no longer to be seen
+    manifest: Json | None
 
 
 @dataclass(frozen=True)
@@ -225,19 +244,23 @@ class Batch:
     pods: list[PodRecord] = field(default_factory=list)
     events: list[EventRecord] = field(default_factory=list)
     appends: list[Append] = field(default_factory=list)
+    owners: list[OwnerRecord] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.pods) + len(self.events) + len(self.appends)
+        return len(self.pods) + len(self.events) + len(self.appends) + len(self.owners)
 
     def extend(self, later: "Batch") -> None:
         self.pods += later.pods
         self.events += later.events
         self.appends += later.appends
+        self.owners += later.owners
 
     def halves(self) -> tuple["Batch", "Batch"]:
         """In the order in which they must be written."""
-        pods = len(self) // 2
-        events = max(0, pods - len(self.pods))
-        appends = max(0, events - len(self.events))
-        first = Batch(self.pods[:pods], self.events[:events], self.appends[:appends])
-        return first, Batch(self.pods[pods:], self.events[events:], self.appends[appends:])
+        first, second, left = Batch(), Batch(), len(self) // 2
+        for name in ("pods", "events", "appends", "owners"):
+            items = getattr(self, name)
+            setattr(first, name, items[:left])
+            setattr(second, name, items[left:])
+            left = max(0, left - len(items))
+        return first, second

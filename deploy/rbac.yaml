@@ -1,5 +1,6 @@
 # The least that `serve` and `watch` need. The archiver only reads the cluster.
 # With --namespace, a Role and a RoleBinding with these rules in each such namespace are enough.
+# To archive owners too, add get, list and watch on their kinds, as the Helm chart does.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

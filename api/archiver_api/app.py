@@ -9,10 +9,11 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from archiver import __version__
-from archiver_api import experiments, keeping, logs, problems, schemas
+from archiver_api import experiments, go, keeping, logs, problems, schemas, submarine
 from archiver_api.access import routes as access
 from archiver_api.context import Archive, admit
 from archiver_api.guards import Guards
+from archiver_api.kubernetes_api import routes as kubernetes_api
 
 
 class _App(FastAPI):
@@ -43,7 +44,7 @@ def create_probes(unready: Callable[[], str | None], with_docs: bool = False) ->
     async def readyz() -> Response:
         """200 once the schema is current and, where the process captures, it has taken its share of the pods."""
         awaited = unready()
-        return problems.problem(503, f"Waiting for {awaited}.") if awaited else PlainTextResponse("ok\n")
+        return problems.problem("/readyz", 503, f"Waiting for {awaited}.") if awaited else PlainTextResponse("ok\n")
 
     @app.get("/metrics", tags=["probes"], response_class=PlainTextResponse)
     async def metrics() -> Response:
@@ -59,9 +60,10 @@ def create_app(
     app = create_probes(unready, with_docs=True)
     app.state.archive = archive
     app.add_middleware(Guards, hosts=hosts)
-    for module in (experiments, logs, keeping, access):
-        responses = problems.documented(401, 414, 422, 503)
-        app.include_router(module.router, prefix="/api/v1", dependencies=[Depends(admit)], responses=responses)
+    for prefix, modules in (("/api/v1", (experiments, logs, keeping, access, submarine)), ("", (go, kubernetes_api))):
+        for module in modules:
+            responses = problems.documented(401, 414, 422, 503)
+            app.include_router(module.router, prefix=prefix, dependencies=[Depends(admit)], responses=responses)
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, WithJsonSchema
 from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog import Database, experiments, views
+from archiver.catalog.lookup import Sight
 from archiver.errors import ConflictError, DatabaseError, NotFoundError, UnauthorizedError
 from archiver.logs.fetching import Fetcher
 from archiver.times import parse_moment
@@ -75,7 +76,7 @@ async def admit(
     _link: Annotated[object, Depends(APIKeyQuery(name=LINK, scheme_name="link", auto_error=False))],
     _cookie: Annotated[object, Depends(APIKeyCookie(name=COOKIE, scheme_name="cookie", auto_error=False))],
 ) -> Caller:
-    """Runs before every route under /api. The last three parameters are there for the OpenAPI document."""
+    """Runs before every route that is not open. The last three parameters are there for the OpenAPI document."""
     return await archive.gate.admit(request)
 
 
@@ -88,6 +89,11 @@ async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None
     return await caller.readable(
         [asked] if asked else await run_in_threadpool(experiments.namespaces, archive.database, name)
     )
+
+
+async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> Sight:
+    everywhere = not namespace and await caller.reads_everywhere()
+    return Sight(None if everywhere else await visible_namespaces(archive, caller, namespace), caller.only_run)
 
 
 async def _experiment(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog import experiments, pods
+from archiver.catalog import experiments, owners, pods
 from archiver_api import schemas
 from archiver_api.context import (
     MOMENT_HELP,
@@ -16,8 +16,8 @@ from archiver_api.context import (
     PageSize,
     PodName,
     Who,
+    sight_of,
     text_query,
-    visible_namespaces,
 )
 from archiver_api.problems import documented
 
@@ -39,16 +39,15 @@ async def list_experiments(
     cursor: PageCursor = None,
 ) -> Any:
     """Every run of every experiment, newest first."""
-    everywhere = not namespace and await caller.reads_everywhere()
-    namespaces = None if everywhere else await visible_namespaces(archive, caller, namespace)
-    wanted = experiments.ExperimentFilter(namespaces, caller.only_run, platform, phase, since, until, q)
+    sight = await sight_of(archive, caller, namespace)
+    wanted = experiments.ExperimentFilter(sight.namespaces, sight.only_run, platform, phase, since, until, q)
     return await run_in_threadpool(experiments.list_experiments, archive.database, wanted, limit, cursor)
 
 
-@router.get("/experiments/{id}", response_model=schemas.Experiment, responses=_OF_ONE)
-def get_experiment(experiment: ChosenExperiment) -> Any:
+@router.get("/experiments/{id}", response_model=schemas.ExperimentDetail, responses=_OF_ONE)
+def get_experiment(archive: OpenArchive, experiment: ChosenExperiment) -> Any:
     """One run of an experiment."""
-    return experiment
+    return vars(experiment) | {"owners": owners.list_owners(archive.database, experiment, 10, None).items}
 
 
 @router.get("/experiments/{id}/pods", response_model=schemas.Page[schemas.Pod], responses=_OF_ONE)
@@ -79,3 +78,11 @@ def list_events(
 ) -> Any:
     """The Kubernetes Events of its pods and their owners, oldest first."""
     return experiments.list_events(archive.database, experiment, limit, cursor)
+
+
+@router.get("/experiments/{id}/owners", response_model=schemas.Page[schemas.Owner], responses=_OF_ONE)
+def list_owners(
+    archive: OpenArchive, experiment: ChosenExperiment, limit: PageSize = 100, cursor: PageCursor = None
+) -> Any:
+    """The objects that own its pods, such as its PyTorchJob; first the one that has its name."""
+    return owners.list_owners(archive.database, experiment, limit, cursor)

@@ -45,14 +45,18 @@ class Guards:
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         if len(scope["raw_path"]) + len(scope["query_string"]) > LONGEST_ADDRESS:
-            return problem(414, "The address is longer than 8 KiB. Shorten it.")
+            return problem(scope["path"], 414, "The address is longer than 8 KiB. Shorten it.")
         if sum(len(name) + len(value) for name, value in scope["headers"]) > LARGEST_HEAD:
-            return problem(431, "The headers are larger than 64 KiB. Send fewer.")
+            return problem(scope["path"], 431, "The headers are larger than 64 KiB. Send fewer.")
         if int(headers.get("Content-Length", 0)) > _LARGEST_BODY:
-            return problem(413, "The body is larger than 64 KiB, and no route takes one.", {"Connection": "close"})
+            return problem(
+                scope["path"], 413, "The body is larger than 64 KiB, and no route takes one.", {"Connection": "close"}
+            )
         if self._hosts is not None and not self._is_own(headers.get("Host", "")):
             # Or a web page could point its own name at 127.0.0.1, and read the archive through its visitor's browser.
-            return problem(403, "Without auth only loopback names are served. Give this name in --public-url.")
+            return problem(
+                scope["path"], 403, "Without auth only loopback names are served. Give this name in --public-url."
+            )
         return None
 
     def _is_own(self, header: str) -> bool:

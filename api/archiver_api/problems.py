@@ -1,4 +1,4 @@
-"""Every error is application/problem+json."""
+"""Errors are application/problem+json, but for the clients that expect another form."""
 
 import logging
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from archiver import errors
 logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+SUBMARINE_PATH, KUBERNETES_PATH = "/api/v1/experiment/", "/k8s/"
 _STATUSES = {
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
@@ -42,9 +43,26 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def problem(path: str, status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """In the form that the path's clients read."""
+    headers = headers or _HEADERS.get(status)
+    if path.startswith(SUBMARINE_PATH):
+        return JSONResponse(
+            submarine_envelope(status, "Not found experiment." if status == 404 else detail), status, headers
+        )
+    if path.startswith(KUBERNETES_PATH):
+        status = 400 if status == 422 else status
+        failure = {"status": "Failure", "message": detail, "reason": HTTPStatus(status).phrase.replace(" ", "")}
+        return JSONResponse(
+            {"apiVersion": "v1", "kind": "Status", "metadata": {}, **failure, "code": status}, status, headers
+        )
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return JSONResponse(body, status, headers or _HEADERS.get(status), MEDIA_TYPE)
+    return JSONResponse(body, status, headers, MEDIA_TYPE)
+
+
+def submarine_envelope(status: int, message: str | None) -> dict[str, Any]:
+    outcome = {"status": HTTPStatus(status).name, "code": status, "success": status == 200 or None}
+    return {**outcome, "message": message, "attributes": {}, "result": None}
 
 
 def install(app: FastAPI) -> None:
@@ -53,18 +71,18 @@ def install(app: FastAPI) -> None:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         if status == 500:
             logger.error("%s", error)
-        return problem(status, str(error))
+        return problem(request.scope["path"], status, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         causes = (f"{each['loc'][1]}: {each['msg'].removeprefix('Value error, ')}." for each in error.errors())
-        return problem(422, " ".join(causes))
+        return problem(request.scope["path"], 422, " ".join(causes))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
         detail = "There is no such route. /docs lists them." if error.status_code == 404 else error.detail
-        return problem(error.status_code, detail, error.headers)
+        return problem(request.scope["path"], error.status_code, detail, error.headers)
 
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> JSONResponse:
-        return problem(500, "The archiver has a bug. Its own log has the details.")
+        return problem(request.scope["path"], 500, "The archiver has a bug. Its own log has the details.")

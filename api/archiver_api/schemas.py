@@ -44,6 +44,22 @@ class Experiment(_Schema):
     finished_at: Time | None = _field("Its last pod's end, once nothing runs and no log is being captured.")
 
 
+class Owner(_Schema):
+    uid: str
+    api_version: str = _field("With `kind`, what it is.", "kubeflow.org/v1")
+    kind: str = _field("As the pod's owner reference has it.", "PyTorchJob")
+    name: str = _field("The object's name.", "bert-large")
+    phase: str | None = _field("What its last status said: `Running`, `Succeeded`, `Failed` or `Stopped`.", "Succeeded")
+    gone_at: Time | None = _field("When the archiver saw it deleted, or could no longer see it.")
+    manifest: dict[str, Any] | None = _field(
+        "As last seen, with its status and with secrets masked. Null if never seen."
+    )
+
+
+class ExperimentDetail(Experiment):
+    owners: list[Owner] = _field("The first ten of `/owners`.")
+
+
 class Gap(_Schema):
     after_line: int = _field("Lines may be missing after this stored line; 0 is the start.", 4180)
     start: Time | None = Field(serialization_alias="from")

@@ -30,16 +30,16 @@ class Stream(Response):
         self,
         source: Source,
         media_type: str,
-        headers: Mapping[str, str],
         stopping: Callable[[], bool],
-        held: contextlib.ExitStack,
-    ):
+        headers: Mapping[str, str] | None = None,
+        held: contextlib.ExitStack | None = None,
+    ) -> None:
         self.status_code, self.media_type, self.background = 200, media_type, None
-        self.init_headers({**headers, "X-Accel-Buffering": "no"})
+        self.init_headers({**(headers or {}), "X-Accel-Buffering": "no"})
         self._source, self._stopping = source, stopping
         self._waiting = self._ended = False
         self._first = self._gather()  # an error this early still gets its own status
-        self._held = held.pop_all()  # until the reply is over
+        self._held = (held or contextlib.ExitStack()).pop_all()  # until the reply is over
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._held:

@@ -7,7 +7,7 @@ from archiver.capture.backlog import Backlog
 from archiver.capture.pod import TrackedPod
 from archiver.capture.writer import LogWriter, Step
 from archiver.logs.block import BLOCK_SIZE
-from archiver.records import Append, Batch, EventRecord, LogKey
+from archiver.records import Append, Batch, EventRecord, LogKey, OwnerRecord
 from archiver.tasks import Signal, in_thread
 
 _INTERVAL = 0.5
@@ -22,6 +22,7 @@ class Outbox:
         self._backlog = backlog
         self._pods: dict[str, TrackedPod] = {}
         self._events: dict[str, EventRecord] = {}
+        self._owners: dict[str, OwnerRecord] = {}
         self._changed: dict[LogKey, LogWriter] = {}
         self._open: dict[LogKey, LogWriter] = {}
         self._cutting: set[LogKey] = set()
@@ -34,6 +35,9 @@ class Outbox:
 
     def add_event(self, event: EventRecord) -> None:
         self._events[event.uid] = event
+
+    def add_owner(self, owner: OwnerRecord) -> None:
+        self._owners[owner.uid] = owner
 
     def add_log(self, writer: LogWriter, size: int) -> None:
         self._changed[writer.key] = self._open[writer.key] = writer
@@ -80,10 +84,14 @@ class Outbox:
         self._wake.fire()
 
     async def _cut(self) -> None:
-        batch = Batch([pod.record() for pod in self._pods.values()], list(self._events.values()))
-        steps = [writer.take() for writer in self._changed.values()]
-        self._cutting = set(self._changed)
-        self._pods, self._events, self._changed, self._gathered = {}, {}, {}, 0
+        # A pod waits, with its logs, until its experiment is settled.
+        waiting = {uid: pod for uid, pod in self._pods.items() if not (pod.traced or self._stopping)}
+        records = [pod.record() for uid, pod in self._pods.items() if uid not in waiting]
+        batch = Batch(records, list(self._events.values()), owners=list(self._owners.values()))
+        self._cutting = {key for key in self._changed if key.pod_uid not in waiting}
+        steps = [self._changed.pop(key).take() for key in self._cutting]
+        self._pods, self._events, self._owners = waiting, {}, {}
+        self._gathered = sum(writer.pending_size for writer in self._changed.values())
         self._emptied.fire()
         if steps:
             batch.appends = await in_thread(_encode, steps)

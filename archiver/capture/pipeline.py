@@ -11,20 +11,22 @@ from archiver.capture.absences import Absences
 from archiver.capture.backlog import Backlog
 from archiver.capture.dispatcher import Dispatcher
 from archiver.capture.events import EventMatcher
+from archiver.capture.lineage import Lineage
 from archiver.capture.logapi.follower import ApiFollower
 from archiver.capture.logapi.requests import LogRequests
 from archiver.capture.node.follower import NodeFollower
 from archiver.capture.outbox import Outbox
+from archiver.capture.owners import OwnerTracker
 from archiver.capture.pod import TrackedPod
 from archiver.capture.sharing import Sharing
 from archiver.capture.spool import Spool
-from archiver.capture.statuses import owners_of
 from archiver.capture.target import Target
 from archiver.capture.team import Team
 from archiver.capture.tracker import PodTracker
 from archiver.catalog import Database, claims
 from archiver.catalog.writing import write_batch
 from archiver.cluster import Cluster, Watch, check_rights
+from archiver.cluster.kinds import Kinds
 from archiver.errors import DatabaseError
 from archiver.platforms import Recogniser
 from archiver.settings import Settings
@@ -42,14 +44,24 @@ class Capture:
         self, settings: Settings, cluster: Cluster, database: Database, spool: Spool, node: str | None
     ) -> None:
         self._settings, self._cluster, self._database, self._spool = settings, cluster, database, spool
-        recogniser = Recogniser(settings.experiment_label, settings.platform)
-        sight = sorted(settings.namespace), settings.selector, settings.experiment_label, sorted(settings.platform)
+        recogniser = Recogniser(settings.experiment_label, settings.platform, settings.platform_rules)
+        sight = (
+            sorted(settings.namespace),
+            settings.selector,
+            settings.experiment_label,
+            sorted(settings.platform),
+            settings.platform_rules,
+        )
         self._team = Team(claims.Worker(spool.worker, hashlib.sha256(repr(sight).encode()).hexdigest()[:16], node))
         self._backlog = Backlog(spool, partial(write_batch, database, spool.worker))
         self._outbox = Outbox(self._backlog)
         self._dispatcher = Dispatcher(self._team, self._outbox, self._follow)
         self._tracker = PodTracker(cluster, recogniser, bool(settings.selector), self._pod_changed)
         self._events = EventMatcher(self._outbox.add_event)
+        kinds = Kinds(cluster)
+        self._lineage = Lineage(kinds)
+        self._tracing: dict[str, asyncio.Task[None]] = {}
+        self._owners = OwnerTracker(cluster, kinds, settings.namespace, self._outbox.add_owner)
         query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
         namespaces = settings.namespace or (None,)
         self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker) for each in namespaces]
@@ -73,13 +85,13 @@ class Capture:
             cutter = group.create_task(self._outbox.run())
             drainer = group.create_task(self._drain(database_ready))
             watches = (watch.run() for watch in (*self._pod_watches, *self._event_watches))
-            chores = (self._tracker.follow_strays(), self._keep_in_step(database_ready))
+            chores = (self._tracker.follow_strays(), self._owners.run(), self._keep_in_step(database_ready))
             tasks = [group.create_task(each) for each in (*watches, *chores)]
             try:
                 await stop.wait()
                 await self._dispatcher.stop(_LAST_LINES)
             finally:
-                await cancel(*tasks)
+                await cancel(*tasks, *self._tracing.values())
                 await self._dispatcher.stop(0)
             self._outbox.stop()
             await cutter
@@ -96,7 +108,7 @@ class Capture:
             group.create_task(self._sharing.run(self._listed, lambda: self._backlog.behind))
             if not self._team.me.node:
                 absences = Absences(
-                    self._cluster, self._database, self._settings.namespace, self._tracker, self._events
+                    self._cluster, self._database, self._settings.namespace, self._tracker, self._events, self._owners
                 )
                 group.create_task(absences.run(self._listed, lambda: self._backlog.behind))
 
@@ -141,11 +153,26 @@ class Capture:
     def _pod_changed(self, pod: TrackedPod) -> None:
         self._outbox.add_pod(pod)
         self._dispatcher.offer(pod, prompt=all(watch.watching for watch in self._pod_watches))
-        uids = [pod.uid, *(owner.uid for owner in owners_of(pod.manifest))]
+        if pod.traced or not Lineage.is_needed(pod):
+            self._note_relations(pod)
+        elif pod.uid not in self._tracing:
+            self._tracing[pod.uid] = asyncio.create_task(self._trace(pod))
+
+    async def _trace(self, pod: TrackedPod) -> None:
+        try:
+            await self._lineage.trace(pod)
+        finally:
+            del self._tracing[pod.uid]
+            self._note_relations(pod)
+
+    def _note_relations(self, pod: TrackedPod) -> None:
+        if not pod.traced and not self._team.me.node:
+            self._owners.want(pod.namespace, pod.owners)
+        pod.traced = True
+        uids = [pod.uid, *(owner.uid for owner in pod.owners)]
+        self._events.want(pod.uid, uids)
         if pod.deleted_at:
             self._events.want_for_a_while(uids, pod.uid)
-        else:
-            self._events.want(pod.uid, uids)
 
 
 def _longest_silence(watches: list[Watch]) -> float:

@@ -12,6 +12,7 @@ from archiver.records import (
     Json,
     LogKey,
     Membership,
+    Owner,
     PhaseStep,
     PodRecord,
     extend_history,
@@ -34,6 +35,8 @@ class TrackedPod:
         self.views: dict[str, ContainerView] = {}
         self.deleted_at: int | None = None
         self.namesake_since: int | None = None  # when a later pod took the name
+        self.top_owner: Owner | None = None
+        self.traced = False  # its experiment is settled, so that it can be filed
         self.offered: set[LogKey] = set()
         self._history: tuple[PhaseStep, ...] = ()
         self._deletion_requested_at: int | None = None
@@ -45,8 +48,12 @@ class TrackedPod:
         return node
 
     @property
+    def owners(self) -> tuple[Owner, ...]:
+        return (*statuses.owners_of(self.manifest), *filter(None, [self.top_owner]))
+
+    @property
     def is_static(self) -> bool:
-        return any(owner.kind == "Node" for owner in statuses.owners_of(self.manifest))
+        return any(owner.kind == "Node" for owner in self.owners)
 
     def update(self, manifest: Json) -> bool:
         """False for a status that is older than the one in hand."""
@@ -93,7 +100,7 @@ class TrackedPod:
             name=self.name,
             version=self.version,
             membership=self.membership,
-            owners=statuses.owners_of(self.manifest),
+            owners=self.owners,
             containers=tuple(each["name"] for each in statuses.container_specs(self.manifest)),
             node=self.node,
             phase=self.phase,

@@ -13,6 +13,8 @@ _SECRET_WORDS = {"key", "token", "secret", "password", "credential"}
 _SECRET_WORDS |= {"secrets", "passwords", "credentials", "passwd", "passphrase", "apikey", "pgpassword"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _DROPPED = ("kubectl.kubernetes.io/last-applied-configuration", "ARGO_TEMPLATE")
+_PACKED = (*_DROPPED, "compressedNodes")  # copies of the manifest that cannot be looked into
+_REFERENCES = ("key", "secretName", "topologyKey")
 _URL_PASSWORD = re.compile(r"(://[^\s/:]*+:)[^\s/]+(?=@)")
 # `name=`, `"name": ` and `--name `, as they stand in a script, a command line or JSON.
 _NAMED = re.compile(r"""(?<![\w.-])(?:([\w.-]++)(?:\\?["'])?[ \t]*+[=:][ \t]*+|(--?[\w.-]++)[ \t]++(?!--))""")
@@ -25,6 +27,33 @@ def redact(manifest: Json) -> Json:
     kept = {name: value for name, value in manifest["metadata"].items() if name != "managedFields"}
     redacted: Json = _redact({**manifest, "metadata": kept})
     return redacted
+
+
+def redact_any(manifest: Json) -> Json:
+    """For a kind whose shape is not known: any string may be a script, and any map or list may hold variables."""
+    kept = {name: value for name, value in manifest["metadata"].items() if name != "managedFields"}
+    redacted: Json = _redact_any({**manifest, "metadata": kept})
+    return redacted
+
+
+def _redact_any(value: Any, name: str = "") -> Any:
+    if isinstance(value, str):
+        return _masked("" if name in _REFERENCES else name, value)
+    if isinstance(value, list):
+        previous = ["", *(each if isinstance(each, str) else "" for each in value)]
+        return [
+            _argument(each, flag) if isinstance(each, str) else _redact_any(each)
+            for flag, each in zip(previous, value, strict=False)
+        ]
+    if not isinstance(value, dict):
+        return value
+    label = next((value[field] for field in ("name", "key") if isinstance(value.get(field), str)), "")
+    kept = {
+        field: each
+        for field, each in value.items()
+        if field not in _PACKED and not (field == "value" and label in _DROPPED)
+    }
+    return {field: _redact_any(each, label if field in ("value", "default") else field) for field, each in kept.items()}
 
 
 def plain(text: str) -> str:

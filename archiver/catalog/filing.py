@@ -103,15 +103,15 @@ def _file_pod(connection: sa.Connection, record: PodRecord) -> int:
         connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": experiment})
     elif record.version > stored.version or (record.version == stored.version and record.deleted_at):
         connection.execute(pods.update().where(pods.c.uid == record.uid), _merged_status(record, stored))
-    if record.owners and (stored is None or stored.owner_uid != record.owners[0].uid):
-        rows = [{**asdict(owner), "experiment_id": experiment} for owner in record.owners]
+    if record.owners:
+        rows = [{**asdict(owner), "experiment_id": experiment, "version": 0} for owner in record.owners]
         connection.execute(upsert(connection, owners).on_conflict_do_nothing(), rows)
     _file_attempts(connection, record.uid, record.attempts)
     return experiment
 
 
 def _identity(record: PodRecord) -> Json:
-    place = {name: getattr(record.membership, name) for name in ("role", "index", "rank", "main_container")}
+    place = {name: getattr(record.membership, name) for name in ("role", "index", "rank", "main_container", "alias")}
     return {name: getattr(record, name) for name in ("uid", "namespace", "name", "created_at")} | place
 
 

@@ -17,7 +17,7 @@ def find_run(connection: sa.Connection, pod: PodRecord) -> int:
     )
     newest = connection.execute(runs).first()
     removed = connection.scalar(sa.select(removed_runs.c.run).filter_by(name=name, namespace=pod.namespace)) or 0
-    namesake = next((owner for owner in pod.owners if owner.name == name), None)
+    namesake = next((owner for owner in reversed(pod.owners) if owner.name == name), None)  # the topmost
     if namesake and (own := connection.execute(runs.join(owners).where(owners.c.uid == namesake.uid)).first()):
         return int(own.id)
     if newest is None or newest.run < removed:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from archiver.catalog.outcome import PodOutcome, experiment_phase, owner_verdict, worst
 from archiver.catalog.tables import events, experiments, logs, owners, pods
 from archiver.catalog.views import build, columns
-from archiver.records import Completeness
+from archiver.records import FINAL_PHASES, Completeness
 
 
 def summarise(connection: sa.Connection, experiment_ids: Iterable[int]) -> None:
@@ -22,25 +22,36 @@ def summarise(connection: sa.Connection, experiment_ids: Iterable[int]) -> None:
             build(PodOutcome, row) for row in connection.execute(sa.select(*columns(PodOutcome, pods)).where(own))
         ]
         completeness = worst(connection.scalars(sa.select(logs.c.completeness).join(pods).where(own).distinct()))
-        ended = completeness != Completeness.CAPTURING and not any(pod.live for pod in members)
+        word = _owners_word(connection, experiment, name, all(pod.owner_uid for pod in members))
+        live = any(pod.live for pod in members)
+        ended = completeness != Completeness.CAPTURING and not live and word != "Running"
+        end = max(pod.finished_at or pod.deleted_at or pod.created_at for pod in members)
         summary = {
-            "phase": _verdict(connection, experiment, name) or experiment_phase(members),
+            "phase": experiment_phase(members) if word is None or (word == "Running" and live) else word,
             "completeness": completeness,
             "pod_count": len(members),
             "created_at": min(pod.created_at for pod in members),
-            "finished_at": max(pod.finished_at or pod.deleted_at or pod.created_at for pod in members)
-            if ended
-            else None,
+            "finished_at": end if ended else None,
         }
         connection.execute(experiments.update().where(this), summary)
 
 
-def _verdict(connection: sa.Connection, experiment: int, name: str) -> str | None:
-    """One of several owners speaks for the experiment only if it has the experiment's name."""
-    found = connection.execute(owners.select().where(owners.c.experiment_id == experiment)).all()
-    speaker = found[0] if len(found) == 1 else next((owner for owner in found if owner.name == name), None)
-    if speaker is None:
-        return None
-    newest_first = (events.c.last_at.desc(), events.c.version.desc())
-    reasons = sa.select(events.c.reason).where(events.c.object_uid == speaker.uid).order_by(*newest_first)
-    return owner_verdict(speaker.kind, connection.scalars(reasons).all())
+def _owners_word(connection: sa.Connection, experiment: int, name: str, all_owned: bool) -> str | None:
+    """`Succeeded`, `Failed`, or `Running` while an owner is known to go on.
+
+    An owner gives the verdict if it has the experiment's name, or if it is the only one and owns every pod.
+    """
+    facts = sa.select(owners.c.uid, owners.c.kind, owners.c.name, owners.c.phase, owners.c.gone_at)
+    found = connection.execute(facts.where(owners.c.experiment_id == experiment, owners.c.kind != "Pod")).all()
+    speakers = [owner for owner in found if owner.name == name] or (found if len(found) == 1 and all_owned else [])
+    direct = sa.select(pods.c.owner_uid).where(pods.c.experiment_id == experiment)
+    if len(speakers) > 1:  # a Trial and its job have one name, and the outer one counts
+        inner = set(connection.scalars(direct))
+        speakers = [owner for owner in speakers if owner.uid not in inner and owner.phase] or speakers
+    for speaker in speakers[:1]:
+        newest_first = (events.c.last_at.desc(), events.c.version.desc())
+        reasons = sa.select(events.c.reason).where(events.c.object_uid == speaker.uid).order_by(*newest_first)
+        said = speaker.phase if speaker.phase in FINAL_PHASES else None
+        if verdict := said or owner_verdict(speaker.kind, connection.scalars(reasons).all()):
+            return verdict
+    return "Running" if any(owner.phase == "Running" and owner.gone_at is None for owner in speakers or found) else None

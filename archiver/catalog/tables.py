@@ -65,7 +65,11 @@ owners = sa.Table(
     sa.Column("uid", _Name, primary_key=True, index=True),
     _required("api_version", sa.Text),
     _required("kind", sa.Text),
-    _required("name", _Name),
+    _required("name", _Name, index=True),
+    _required("version", sa.BigInteger),  # 0 until the object itself has been seen
+    sa.Column("phase", sa.Text),
+    sa.Column("gone_at", _Time),
+    sa.Column("manifest", sa.JSON),
 )
 
 pods = sa.Table(
@@ -76,7 +80,8 @@ pods = sa.Table(
     _required("namespace", _Name),
     _required("name", _Name, index=True),
     _required("version", sa.BigInteger),
-    sa.Column("owner_uid", _Name),
+    sa.Column("owner_uid", _Name, index=True),
+    sa.Column("alias", _Name, index=True),
     sa.Column("role", sa.Text),
     sa.Column("index", sa.Integer),
     sa.Column("rank", sa.Integer),

@@ -1,6 +1,6 @@
 """What readers get from the catalog."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Generic, TypeVar
 
@@ -74,6 +74,22 @@ class Pod:
     containers: list[str]
     logs: list[Log]
 
+    def log(self, container: str, attempt: int | None = None) -> Log | None:
+        """By default the newest attempt."""
+        entries = (log for log in self.logs if log.container == container and attempt in (None, log.attempt))
+        return max(entries, key=lambda log: log.attempt, default=None)
+
+
+@dataclass(frozen=True)
+class OwnerView:
+    uid: str
+    api_version: str
+    kind: str
+    name: str
+    phase: str | None
+    gone_at: int | None
+    manifest: Json | None
+
 
 @dataclass(frozen=True)
 class Neighbour:
@@ -102,6 +118,14 @@ class StoredBlock:
     key: str | None
     offset: int
     length: int
+
+
+def every(pages: Callable[[str | None], Page[T]]) -> Iterator[T]:
+    page = pages(None)
+    yield from page.items
+    while page.next_cursor:
+        page = pages(page.next_cursor)
+        yield from page.items
 
 
 def columns(view: type, table: sa.Table) -> list[sa.Column[Any]]:

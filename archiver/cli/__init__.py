@@ -9,6 +9,7 @@ import typer
 
 from archiver import __version__
 from archiver.cli import clients, servers
+from archiver.cli.kubeconfig import kubeconfig
 from archiver.cli.terminal import printable
 from archiver.errors import ArchiverError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 servers.register(app)
 clients.register(app)
+app.command()(kubeconfig)
 
 
 def _show_version(wanted: bool) -> None:

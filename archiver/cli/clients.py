@@ -1,15 +1,20 @@
-"""The commands that read an archive through its REST API."""
+"""The commands that work through the REST API."""
 
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from enum import StrEnum
+from itertools import islice
+from operator import attrgetter
 from typing import Annotated, Any
 
 import typer
 
-from archiver.cli.rest import Rest, path_of
 from archiver.cli.terminal import LogFilter, printable, table
+from archiver.client import Client, Experiment, Gap, Log, Pod
+from archiver.client.client import LOCAL_SERVER
+from archiver.errors import SettingsError
 
 
 class Output(StrEnum):
@@ -17,7 +22,6 @@ class Output(StrEnum):
     JSON = "json"
 
 
-_LOCAL = "http://127.0.0.1:8470"
 Server = Annotated[str, typer.Option(envvar="ARCHIVER_SERVER", metavar="URL", help="The archiver's address.")]
 Token = Annotated[str | None, typer.Option(envvar="ARCHIVER_TOKEN", help="Sent as a bearer token.")]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The experiment's namespace.")]
@@ -25,6 +29,32 @@ Run = Annotated[int | None, typer.Option(min=1, help="Default: the newest run.")
 Format = Annotated[Output, typer.Option("--output", "-o", help="The form of the output.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="The experiment's id.")]
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="RFC 3339, or epoch seconds or milliseconds.")]
+Columns = Mapping[str, str | Callable[[Any], object]]
+
+_EXPERIMENTS: Columns = {
+    **{name: name for name in ("id", "namespace", "run", "platform", "phase")},
+    "pods": "pod_count",
+    "logs": "completeness",
+    "pinned": lambda experiment: "yes" if experiment.pinned else None,
+    "created": "created_at",
+    "finished": "finished_at",
+}
+_PODS: Columns = {
+    **{name: name for name in ("name", "role", "rank")},
+    "phase": lambda pod: _phase(pod),
+    "exit": lambda pod: getattr(pod.log(), "exit_code", None),
+    "restarts": lambda pod: getattr(pod.log(), "attempt", None),
+    "lines": lambda pod: getattr(pod.log(), "lines", None),
+    "log": lambda pod: getattr(pod.log(), "completeness", None),
+    "node": "node",
+    "uid": "uid",
+}
+_EVENTS: Columns = {
+    "time": "first_at",
+    **{name: name for name in ("type", "reason", "count")},
+    "object": lambda event: f"{event.object_kind}/{event.object_name}",
+    "message": "message",
+}
 
 
 def ls(
@@ -37,57 +67,19 @@ def ls(
     namespace: Namespace = None,
     run: Annotated[int | None, typer.Option(min=1, help="Only this run.")] = None,
     output: Format = Output.TEXT,
-    server: Server = _LOCAL,
+    server: Server = LOCAL_SERVER,
     token: Token = None,
 ) -> None:
     """List experiments, newest first."""
-    query = {"q": prefix, "phase": phase and phase.capitalize(), "platform": platform, "since": since, "until": until}
-    items = Rest(server, token).items(path_of(), {**query, "namespace": namespace}, None if run else limit)
-    columns: dict[str, Callable[[Any], object]] = {
-        name.upper(): _field(name) for name in ("id", "namespace", "run", "platform", "phase")
-    }
-    columns |= {"PODS": _field("pod_count"), "LOGS": _field("completeness")}
-    columns["PINNED"] = lambda item: "yes" if item["pinned"] else None
-    columns |= {"CREATED": _time("created_at"), "FINISHED": _time("finished_at")}
-    _show([item for item in items if run in (None, item["run"])][:limit], columns, output, "experiments")
-
-
-def pods(
-    experiment: Id,
-    namespace: Namespace = None,
-    run: Run = None,
-    output: Format = Output.TEXT,
-    server: Server = _LOCAL,
-    token: Token = None,
-) -> None:
-    """List an experiment's pods."""
-    items = Rest(server, token).items(path_of(experiment, "pods"), {"namespace": namespace, "run": run})
-    columns: dict[str, Callable[[Any], object]] = {name.upper(): _field(name) for name in ("name", "role", "rank")}
-    columns |= {
-        "PHASE": _phase,
-        "EXIT": lambda pod: _entry(pod).get("exit_code"),
-        "RESTARTS": lambda pod: _entry(pod).get("attempt"),
-        "LINES": lambda pod: _entry(pod).get("lines"),
-        "LOG": lambda pod: _entry(pod).get("completeness"),
-        "NODE": _field("node"),
-        "UID": _field("uid"),
-    }
-    _show(items, columns, output, "pods")
-
-
-def events(
-    experiment: Id,
-    namespace: Namespace = None,
-    run: Run = None,
-    output: Format = Output.TEXT,
-    server: Server = _LOCAL,
-    token: Token = None,
-) -> None:
-    """List the Events of an experiment's pods and their owners."""
-    items = Rest(server, token).items(path_of(experiment, "events"), {"namespace": namespace, "run": run})
-    columns = {"TIME": _time("first_at"), "TYPE": _field("type"), "REASON": _field("reason"), "COUNT": _field("count")}
-    columns |= {"OBJECT": lambda event: f"{event['object_kind']}/{event['object_name']}", "MESSAGE": _field("message")}
-    _show(items, columns, output, "Events")
+    found = connect(server, token).experiments(
+        namespace=namespace,
+        platform=platform,
+        phase=phase and phase.capitalize(),
+        since=since,
+        until=until,
+        prefix=prefix,
+    )
+    _show(islice((each for each in found if run in (None, each.run)), limit), _EXPERIMENTS, output, "experiments")
 
 
 def logs(
@@ -105,88 +97,112 @@ def logs(
     namespace: Namespace = None,
     run: Run = None,
     output: Format = Output.TEXT,
-    server: Server = _LOCAL,
+    server: Server = LOCAL_SERVER,
     token: Token = None,
 ) -> None:
     """Print a pod's log. If it may lack lines, say so on stderr."""
-    rest = Rest(server, token)
-    found = rest.get(path_of(experiment), {"namespace": namespace, "run": run})
-    scope = {"namespace": found["namespace"], "run": found["run"]}
-    if pod is None:
-        chosen = rest.items(path_of(experiment, "pods"), scope, 1)[0]
-        if found["pod_count"] > 1:
-            _note(f"This is {chosen['name']}, the first of {found['pod_count']} pods. Name another to see its log.")
-    else:
-        chosen = rest.get(path_of(experiment, "pods", pod), scope)
-    attempt = _entry(chosen, container).get("attempt") if attempt is None else attempt
-    query = {"container": container, "attempt": attempt, "follow": follow, "timestamps": timestamps, "tail": tail}
-    query |= {"limit": limit, "from_line": from_line, "since": since, "until": until}
-    query["format"] = "ndjson" if output is Output.JSON else None
-    with rest.stream(path_of(experiment, "pods", chosen["uid"], "logs"), scope | query) as reply:
-        _copy(reply.iter_bytes())
-    if reply.headers.get("Log-Completeness") != "complete":
-        _report_gaps(_entry(rest.get(path_of(experiment, "pods", chosen["uid"]), scope), container, attempt))
+    client = connect(server, token)
+    found = client.experiment(experiment, namespace=namespace, run=run)
+    chosen = client.pod(found, pod) if pod else next(client.pods(found))
+    if pod is None and found.pod_count > 1:
+        note(f"This is {chosen.name}, the first of {found.pod_count} pods. Name another to see its log.")
+    attempt = getattr(chosen.log(container), "attempt", None) if attempt is None else attempt
+    with client.open_log(
+        found,
+        chosen,
+        container=container,
+        attempt=attempt,
+        follow=follow,
+        timestamps=timestamps,
+        tail=tail,
+        limit=limit,
+        from_line=from_line,
+        since=since,
+        until=until,
+        format="ndjson" if output is Output.JSON else None,
+    ) as reply:
+        _copy(reply)
+    if reply.completeness != "complete":
+        _report_gaps(client.pod(found, chosen).log(container, attempt))
 
 
-def _changing(method: str, route: tuple[str, ...], done: str) -> Callable[..., None]:
+def register(app: typer.Typer) -> None:
+    app.command()(ls)
+    app.command()(logs)
+    for name, action, text in (
+        ("pods", _listing(Client.pods, _PODS, "pods"), "List an experiment's pods."),
+        ("events", _listing(Client.events, _EVENTS, "Events"), "List the Events of its pods and their owners."),
+        ("pin", _changing(Client.pin, "pinned"), "Exempt a run from retention."),
+        ("unpin", _changing(Client.unpin, "unpinned"), "Let retention apply to a run again."),
+        ("rm", _changing(Client.remove, "removed"), "Remove a run that has ended, for good."),
+    ):
+        app.command(name, help=text)(_on_one_run(action))
+
+
+def connect(server: str, token: str | None) -> Client:
+    try:
+        return Client(server, token)
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
+
+
+def note(text: str) -> None:
+    print(f"archiver: {printable(text)}", file=sys.stderr)
+
+
+Action = Callable[[Client, Experiment, Output], None]
+
+
+def _on_one_run(action: Action) -> Callable[..., None]:
     def command(
         experiment: Id,
         namespace: Namespace = None,
         run: Run = None,
         output: Format = Output.TEXT,
-        server: Server = _LOCAL,
+        server: Server = LOCAL_SERVER,
         token: Token = None,
     ) -> None:
-        rest = Rest(server, token)
-        found = rest.get(path_of(experiment), {"namespace": namespace, "run": run})
-        scope = {"namespace": found["namespace"], "run": found["run"]}
-        with rest.stream(path_of(experiment, *route), scope, method):
-            pass
-        if output is Output.JSON:
-            print(json.dumps({"id": found["id"], **scope, "result": done}))
-        else:
-            print(printable(f"{found['namespace']}/{found['id']} run {found['run']} is {done}."))
+        client = connect(server, token)
+        action(client, client.experiment(experiment, namespace=namespace, run=run), output)
 
     return command
 
 
-def register(app: typer.Typer) -> None:
-    for command in (ls, pods, logs, events):
-        app.command()(command)
-    app.command("pin", help="Exempt a run from retention.")(_changing("PUT", ("pin",), "pinned"))
-    app.command("unpin", help="Let retention apply to a run again.")(_changing("DELETE", ("pin",), "unpinned"))
-    app.command("rm", help="Remove a run that has ended, for good.")(_changing("DELETE", (), "removed"))
+def _listing(items: Callable[[Client, Experiment], Iterable[Any]], columns: Columns, what: str) -> Action:
+    return lambda client, experiment, output: _show(items(client, experiment), columns, output, what)
 
 
-def _show(items: Sequence[Any], columns: dict[str, Callable[[Any], object]], output: Output, what: str) -> None:
+def _changing(change: Callable[[Client, Experiment], None], done: str) -> Action:
+    def action(client: Client, run: Experiment, output: Output) -> None:
+        change(client, run)
+        if output is Output.JSON:
+            print(json.dumps({"id": run.id, "namespace": run.namespace, "run": run.run, "result": done}))
+        else:
+            print(printable(f"{run.namespace}/{run.id} run {run.run} is {done}."))
+
+    return action
+
+
+def _show(items: Iterable[Any], columns: Columns, output: Output, what: str) -> None:
+    cells = [attrgetter(each) if isinstance(each, str) else each for each in columns.values()]
     if output is Output.JSON:
-        print(json.dumps({"items": items, "next_cursor": None}, indent=2))
-    elif items:
-        print(table(list(columns), ([cell(item) for cell in columns.values()] for item in items)))
+        print(json.dumps({"items": [item.json for item in items], "next_cursor": None}, indent=2))
+    elif rows := [[_cell(cell(item)) for cell in cells] for item in items]:
+        print(table([name.upper() for name in columns], rows))
     else:
-        _note(f"No {what} were found.")
+        note(f"No {what} were found.")
 
 
-def _field(name: str) -> Callable[[Any], object]:
-    return lambda item: item[name]
+def _cell(value: object) -> object:
+    return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value
 
 
-def _time(name: str) -> Callable[[Any], object]:
-    return lambda item: item[name] and f"{item[name][:19]}Z"
+def _phase(pod: Pod) -> str:
+    reason = pod.reason or ("deleted" if pod.ended_by_deletion else None)
+    return f"{pod.phase} ({reason})" if reason else pod.phase
 
 
-def _phase(pod: Any) -> str:
-    reason = pod["reason"] or ("deleted" if pod["ended_by_deletion"] else None)
-    return f"{pod['phase']} ({reason})" if reason else str(pod["phase"])
-
-
-def _entry(pod: Any, container: str | None = None, attempt: int | None = None) -> dict[str, Any]:
-    named = container or pod["main_container"]
-    entries = [log for log in pod["logs"] if log["container"] == named and attempt in (None, log["attempt"])]
-    return entries[-1] if entries else {}
-
-
-def _copy(chunks: Any) -> None:
+def _copy(chunks: Iterable[bytes]) -> None:
     out, screen = sys.stdout.buffer, LogFilter() if sys.stdout.isatty() else None
     try:
         for chunk in chunks:
@@ -198,20 +214,14 @@ def _copy(chunks: Any) -> None:
             out.flush()
 
 
-def _report_gaps(log: dict[str, Any]) -> None:
-    if not log:
-        _note("The container has not started, so it has no log.")
-    elif gaps := log["gaps"]:
-        verb = "lacks" if log["completeness"] == "partial" else "may lack"
-        more = f", and in {len(gaps) - 5} more places" if len(gaps) > 5 else ""
-        _note(f"This log {verb} lines {', '.join(map(_place, gaps[:5]))}{more}.")
+def _report_gaps(log: Log | None) -> None:
+    if log is None:
+        note("The container has not started, so it has no log.")
+    elif log.gaps:
+        verb = "lacks" if log.completeness == "partial" else "may lack"
+        more = f", and in {len(log.gaps) - 5} more places" if len(log.gaps) > 5 else ""
+        note(f"This log {verb} lines {', '.join(map(_place, log.gaps[:5]))}{more}.")
 
 
-def _place(gap: Any) -> str:
-    return (
-        f"after line {gap['after_line']} ({gap['reason']})" if gap["after_line"] else f"at its start ({gap['reason']})"
-    )
-
-
-def _note(text: str) -> None:
-    print(f"archiver: {printable(text)}", file=sys.stderr)
+def _place(gap: Gap) -> str:
+    return f"after line {gap.after_line} ({gap.reason})" if gap.after_line else f"at its start ({gap.reason})"

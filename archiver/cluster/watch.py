@@ -8,6 +8,7 @@ import random
 import time
 from typing import Protocol
 
+from archiver.cluster import kinds
 from archiver.cluster.connection import Cluster, Query
 from archiver.errors import ClusterError, SettingsError
 from archiver.records import Json
@@ -31,9 +32,20 @@ class Observer(Protocol):
 
 
 class Watch:
-    def __init__(self, cluster: Cluster, resource: str, namespace: str | None, query: Query, observer: Observer):
+    def __init__(
+        self,
+        cluster: Cluster,
+        resource: str,
+        namespace: str | None,
+        query: Query,
+        observer: Observer,
+        api_version: str = "v1",
+        optional: bool = False,
+    ):
+        """An `optional` resource may be absent or forbidden, and is then tried now and again."""
         self._cluster, self._namespace, self._query, self._observer = cluster, namespace, query, observer
-        self._path = f"/api/v1/namespaces/{namespace}/{resource}" if namespace else f"/api/v1/{resource}"
+        self._path = f"{kinds.base_path(api_version)}{f'/namespaces/{namespace}' if namespace else ''}/{resource}"
+        self._optional = optional
         self.name = f"The watch of {resource} in {namespace or 'all namespaces'}"
         self.synced = False
         self._version: str | None = None
@@ -58,6 +70,10 @@ class Watch:
                     await self._list()
                 await self._watch()
             except ClusterError as error:
+                if self._optional and error.status in (400, 403, 404, 405):
+                    self._version = None
+                    await asyncio.sleep(kinds.ABSENCE_LIFE)
+                    continue
                 if error.status == 400 and not self.synced:
                     raise SettingsError(f"{error} Correct --selector.") from error
                 if error.status in (410, 504):
@@ -72,7 +88,9 @@ class Watch:
         while True:
             page = await self._cluster.get(self._path, {**self._query, "limit": _PAGE_SIZE, "continue": token})
             # Oldest first, so that runs are numbered in the order in which they began.
-            for item in sorted(page.get("items") or (), key=lambda each: each["metadata"]["creationTimestamp"]):
+            for item in sorted(
+                page.get("items") or (), key=lambda each: each["metadata"].get("creationTimestamp") or ""
+            ):
                 uids.add(item["metadata"]["uid"])
                 self._observer.changed(item)
             if not (token := page["metadata"].get("continue")):

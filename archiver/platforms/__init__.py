@@ -1,6 +1,6 @@
-"""From a pod to its experiment: a table of rules, and no input or output."""
+"""From a pod to its experiment, and from an owner to its verdict: tables of rules, and no input or output."""
 
-from archiver.platforms.recogniser import Recogniser
-from archiver.platforms.rules import PLATFORMS
+from archiver.platforms.recogniser import Recogniser, is_id
+from archiver.platforms.verdicts import owner_phase
 
-__all__ = ["PLATFORMS", "Recogniser"]
+__all__ = ["Recogniser", "is_id", "owner_phase"]

@@ -3,58 +3,80 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from archiver.errors import SettingsError
-from archiver.platforms.rules import PLATFORMS, RULES, Rule
-from archiver.records import Json, Membership
+from archiver.platforms.rules import ON_REQUEST, RULES
+from archiver.records import Json, Membership, group_of
+from archiver.settings.rule import Rule
 
 logger = logging.getLogger(__name__)
 
 SKIP_ANNOTATION = "experiment-archiver/skip"
-_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+_DEFAULT_CONTAINER = "annotation:kubectl.kubernetes.io/default-container"
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _SMALL_NUMBER = re.compile(r"[0-9]{1,9}")
+_LONGEST_VALUE = 1000  # of those that a pattern is tried on, or that are stored as a role
 
 
 class Recogniser:
-    def __init__(self, labels: Sequence[str], platforms: Sequence[str]) -> None:
-        if unknown := [name for name in platforms if name not in (*PLATFORMS, "none")]:
-            raise SettingsError(f"Unknown platform {unknown[0]!r}. For --platform give {', '.join(PLATFORMS)} or none.")
-        self._rules = [*(Rule("label", id=(f"label:{label}",)) for label in labels), *RULES]
-        self._enabled = {"label", *(platforms or PLATFORMS)}
+    def __init__(self, labels: Sequence[str], platforms: Sequence[str], own_rules: Sequence[Rule] = ()) -> None:
+        known = list(dict.fromkeys(rule.platform for rule in (*own_rules, *RULES)))
+        if unknown := [name for name in platforms if name not in (*known, "default", "none")]:
+            raise SettingsError(
+                f"Unknown platform {unknown[0]!r}. For --platform give default, none, or {', '.join(known)}."
+            )
+        usual = [name for name in known if name not in ON_REQUEST] if "default" in platforms or not platforms else []
+        self._rules = [*(Rule(platform="label", id=(f"label:{label}",)) for label in labels), *own_rules, *RULES]
+        self._enabled = {"label", *platforms, *usual}
 
     def recognise(self, pod: Json) -> Membership | None:
-        metadata = pod["metadata"]
         if _read(pod, f"annotation:{SKIP_ANNOTATION}") == "true":
             return None
         matches = [(rule, found) for rule in self._rules if (found := _experiment(rule, pod)) is not None]
         for rule, experiment in matches:
             if rule.platform not in self._enabled:
                 continue
-            if _LABEL_VALUE.fullmatch(experiment):
-                return _place(pod, experiment, rule.platform, [rule for rule, _ in matches])
-            logger.warning(
-                "Pod %s/%s does not match the %s rule: the id %r is not a valid, non-empty label value",
-                *(metadata["namespace"], metadata["name"], rule.platform, experiment),
-            )
+            if is_id(experiment):
+                return _place(pod, experiment, rule, [rule for rule, _ in matches])
+            _report_bad_id(pod["metadata"]["namespace"], pod["metadata"]["name"], rule.platform, experiment[:80])
         return None
+
+
+def is_id(text: str) -> bool:
+    return _LABEL_VALUE.fullmatch(text) is not None
+
+
+@lru_cache(maxsize=1000)  # once for a pod, not at each of its changes
+def _report_bad_id(namespace: str, name: str, platform: str, experiment: str) -> None:
+    problem = "The pod %s/%s does not match the %s rule: the id %r is not a valid, non-empty label value"
+    logger.warning(problem, namespace, name, platform, experiment)
 
 
 def _experiment(rule: Rule, pod: Json) -> str | None:
-    if any(_read(pod, source) != value for source, value in rule.requires.items()):
+    if any(_read(pod, source) is None for source in rule.requires):
         return None
-    return next((value for value in _values(pod, rule.id) if re.fullmatch(rule.id_pattern, value)), None)
+    return next(_values(pod, rule.id), None)
 
 
-def _place(pod: Json, experiment: str, platform: str, rules: list[Rule]) -> Membership:
-    """Any rule that matches may give the place, whichever gave the experiment."""
+def _place(pod: Json, experiment: str, filed_by: Rule, outer_first: list[Rule]) -> Membership:
+    """The innermost platform knows the pod's place best, whichever gave the experiment."""
+
+    def values(field: str, container: str | None = None) -> Iterator[str]:
+        sources = (source for rule in reversed(outer_first) for source in getattr(rule, field))
+        return filter(None, _values(pod, sources, container))
+
     names = [container["name"] for container in pod["spec"]["containers"]]
-    preferred = [_read(pod, f"annotation:{_DEFAULT_CONTAINER}"), *(n for rule in rules for n in rule.main_containers)]
-    main = next((name for name in preferred if name and name in names), names[0])
-    role = next(filter(None, _values(pod, (source for rule in rules for source in rule.role))), None)
-    index = _number(_values(pod, (source for rule in rules for source in rule.index)))
-    rank = _number(_values(pod, (source for rule in rules for source in rule.rank), main))
-    return Membership(experiment, platform, main, role and role.lower(), index, rank)
+    preferred = [*_values(pod, [_DEFAULT_CONTAINER]), *values("main_container")]
+    # Katib adds its collector, and may put it first.
+    main = next((name for name in preferred if name in names), min(names, key=lambda name: name.startswith("metrics-")))
+    role, alias = (
+        next((value[:_LONGEST_VALUE].replace("\0", "") for value in values(each)), None) for each in ("role", "alias")
+    )
+    index, rank = _number(values("index")), _number(values("rank", main))
+    return Membership(
+        experiment, filed_by.platform, main, role and role.lower(), index, rank, alias, filed_by.top_owner
+    )
 
 
 def _number(values: Iterable[str]) -> int | None:
@@ -66,10 +88,28 @@ def _values(pod: Json, sources: Iterable[str], container: str | None = None) -> 
 
 
 def _read(pod: Json, source: str, container: str | None = None) -> str | None:
-    kind, _, key = source.partition(":")
-    if kind == "env":
-        containers = (each for each in pod["spec"]["containers"] if container in (None, each["name"]))
-        values = {entry["name"]: entry.get("value") for each in containers for entry in each.get("env") or ()}
-    else:
-        values = pod["metadata"].get(f"{kind}s") or {}
+    place, _, pattern = source.partition("~")
+    value = _look_up(pod, *place.split(":", 1), container=container)
+    if value is None or not pattern:
+        return value
+    match = re.fullmatch(pattern, value, re.DOTALL) if len(value) <= _LONGEST_VALUE else None
+    return match[1 if match.re.groups else 0] if match else None
+
+
+def _look_up(pod: Json, kind: str, key: str = "", *, container: str | None) -> str | None:
+    metadata = pod["metadata"]
+    values: Json
+    match kind:
+        case "text":
+            return key
+        case "pod":
+            values = metadata
+        case "env":
+            containers = (each for each in pod["spec"]["containers"] if container in (None, each["name"]))
+            values = {entry["name"]: entry.get("value") for each in containers for entry in each.get("env") or ()}
+        case "owner":
+            owners = metadata.get("ownerReferences") or ()
+            values = {f"{group_of(each['apiVersion'])}/{each['kind']}": each["name"] for each in owners}
+        case _:
+            values = metadata.get(f"{kind}s") or {}
     return values.get(key)

@@ -1,37 +1,116 @@
 """The rule table. The first row that matches gives the experiment, so outer platforms come first."""
 
-from dataclasses import dataclass, field, replace
+from archiver.settings.rule import Rule
 
 
-@dataclass(frozen=True)
-class Rule:
-    """`id`, `role`, `index` and `rank` list where to look, in order: `label:KEY`, `annotation:KEY` or `env:NAME`."""
-
-    platform: str
-    id: tuple[str, ...]
-    id_pattern: str = ".*"
-    requires: dict[str, str] = field(default_factory=dict)
-    role: tuple[str, ...] = ()
-    index: tuple[str, ...] = ()
-    rank: tuple[str, ...] = ("env:RANK",)
-    main_containers: tuple[str, ...] = ()
+def _texts(*names: str) -> tuple[str, ...]:
+    return tuple(f"text:{name}" for name in names)
 
 
 _TRAINING = "label:training.kubeflow.org/"
+_COMPLETION_INDEX = ("annotation:batch.kubernetes.io/job-completion-index",)
+_SUBMARINE_ID = r"~experiment-\d+-\d+"
+_CLEARML_NAMES = ("label:job-name", "pod:name")
+
 _KUBEFLOW = Rule(
-    "kubeflow",
+    platform="kubeflow",
     id=(f"{_TRAINING}job-name", "label:mpi-job-name"),
     role=(f"{_TRAINING}replica-type", f"{_TRAINING}job-role", "label:replica-type", "label:mpi-job-role"),
     index=(f"{_TRAINING}replica-index", "label:replica-index"),
-    main_containers=("tensorflow", "pytorch", "xgboost", "paddle", "jax", "mpi"),
+    main_container=_texts("tensorflow", "pytorch", "xgboost", "paddle", "jax", "mpi"),
 )
 # Up to training-operator 1.3 the labels had no prefix, and a plain Job has `job-name` too.
-_OLD_KUBEFLOW = replace(_KUBEFLOW, id=("label:job-name",), requires={"label:group-name": "kubeflow.org"})
+_OLD_KUBEFLOW = _KUBEFLOW.model_copy(
+    update={"id": ("label:job-name",), "requires": (r"label:group-name~kubeflow\.org",)}
+)
+_FLYTE_MAIN = ("annotation:primary_container_name",)
 
 RULES = (
-    replace(_KUBEFLOW, platform="submarine", id_pattern=r"experiment-\d+-\d+"),
-    replace(_OLD_KUBEFLOW, platform="submarine", id_pattern=r"experiment-\d+-\d+"),
+    Rule(platform="katib", id=("label:katib.kubeflow.org/trial",), top_owner="kubeflow.org/Trial"),
+    Rule(
+        platform="flyte",
+        id=("label:execution-id",),
+        requires=("label:project", "label:domain"),
+        role=("label:node-id",),
+        main_container=_FLYTE_MAIN,
+    ),
+    Rule(
+        platform="flyte",
+        id=("label:run",),
+        requires=("label:action",),
+        role=("label:action",),
+        main_container=_FLYTE_MAIN,
+    ),
+    Rule(platform="kubeflow-pipelines", id=("label:pipeline/runid",), main_container=_texts("main")),
+    *(
+        rule.model_copy(update={"platform": "submarine", "id": tuple(source + _SUBMARINE_ID for source in rule.id)})
+        for rule in (_KUBEFLOW, _OLD_KUBEFLOW)
+    ),
+    Rule(
+        platform="clearml",
+        id=tuple(f"{name}~.*?([0-9a-f]{{32}}).*" for name in _CLEARML_NAMES),
+        requires=("label:CLEARML",),
+        main_container=_CLEARML_NAMES,
+    ),
+    Rule(
+        platform="clearml",
+        id=tuple(f"{name}~clearml-id-([0-9a-f]{{32}})" for name in _CLEARML_NAMES),
+        main_container=_CLEARML_NAMES,
+    ),
+    Rule(
+        platform="tao",
+        id=("label:job-name",),
+        requires=("label:purpose~tao-toolkit-job",),
+        rank=("env:NODE_RANK",),
+        main_container=_texts("container"),
+    ),
+    Rule(
+        platform="tao",
+        id=("label:job-id",),
+        requires=("label:app~multinode",),
+        index=(r"pod:name~.*-(\d+)",),
+        rank=("env:NODE_RANK",),
+        main_container=_texts("multinode-container"),
+    ),
+    Rule(platform="mlflow", id=("env:MLFLOW_RUN_ID",), requires=("owner:batch/Job",)),
     _KUBEFLOW,
     _OLD_KUBEFLOW,
+    Rule(
+        platform="spark",
+        id=("label:sparkoperator.k8s.io/app-name", "label:spark-app-selector"),
+        role=("label:spark-role",),
+        index=("label:spark-exec-id",),
+        main_container=_texts("spark-kubernetes-driver", "spark-kubernetes-executor"),
+        alias=("label:spark-app-selector",),
+        top_owner="sparkoperator.k8s.io/SparkApplication",
+    ),
+    Rule(platform="ray", id=("label:ray.io/cluster",), role=("label:ray.io/node-type",), top_owner="ray.io/RayJob"),
+    Rule(
+        platform="ray",
+        id=("label:ray.io/originated-from-cr-name",),
+        role=_texts("submitter"),
+        top_owner="ray.io/RayJob",
+    ),
+    Rule(
+        platform="jobset",
+        id=("label:jobset.sigs.k8s.io/jobset-name",),
+        role=("label:jobset.sigs.k8s.io/replicatedjob-name",),
+        index=_COMPLETION_INDEX,
+        main_container=_texts("node"),
+        top_owner="jobset.x-k8s.io/JobSet",
+    ),
+    Rule(
+        platform="argo",
+        id=("label:workflows.argoproj.io/workflow",),
+        role=(r"annotation:workflows.argoproj.io/node-name~(.*?)(?:\(\d+\))?",),  # a retry has the same role
+        main_container=_texts("main"),
+    ),
+    Rule(
+        platform="volcano",
+        id=("label:volcano.sh/job-name",),
+        role=("label:volcano.sh/task-spec",),
+        index=("label:volcano.sh/task-index",),
+    ),
+    Rule(platform="job", id=("label:batch.kubernetes.io/job-name", "label:job-name"), index=_COMPLETION_INDEX),
 )
-PLATFORMS = tuple(dict.fromkeys(rule.platform for rule in RULES))
+ON_REQUEST = ("job",)  # most Jobs are no experiments

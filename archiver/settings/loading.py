@@ -33,6 +33,8 @@ def load_settings(flags: Mapping[str, Any], config: Path | None = None) -> Setti
     except ValidationError as error:
         problem = error.errors()[0]
         _, place = given[str(problem["loc"][0])]
+        if len(problem["loc"]) > 2:
+            place += f", at {problem['loc'][2]} of its rule {int(problem['loc'][1]) + 1}"
         raise SettingsError(f"Bad value for {place}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 

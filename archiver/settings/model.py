@@ -45,8 +45,9 @@ class Settings(BaseSettings):
         description="A pod with this label belongs to the experiment it names; repeatable. Default: experiment-id.",
     )
     platform: values.Names = Field(
-        default=(), description="Apply this platform's rule; repeatable. 'none' for labels alone. Default: all."
+        default=(), description="Apply this platform's rule, or 'default' or 'none'; repeatable. Default: all but job."
     )
+    platform_rules: values.Rules = Field(default=(), description="Rules for more platforms. As a flag, one in JSON.")
     kubelet_log_max_size: values.Size = Field(
         default=10 << 20, ge=1024, description="The size at which the nodes rotate a log. Default: 10Mi."
     )

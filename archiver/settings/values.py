@@ -1,5 +1,6 @@
 """The kinds of value that settings take. Each check says what it would accept."""
 
+import json
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator
 from pydantic_settings import NoDecode
 
 from archiver.settings.cron import parse_cron
+from archiver.settings.rule import Rule
 from archiver.times import parse_duration
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([KkMGT])(i?))?B?", re.ASCII)
@@ -77,6 +79,19 @@ def _token(value: str) -> str:
     return value
 
 
+def _rules(value: object) -> object:
+    """From a flag or the environment they come as JSON."""
+    texts = [value] if isinstance(value, str) else value
+    if not (isinstance(texts, list) and all(isinstance(each, str) for each in texts)):
+        return value
+    try:
+        parsed = [json.loads(each) for each in texts]
+    except ValueError:
+        raise ValueError("give a list of rules, each with `platform` and `id`") from None
+    return [rule for each in parsed for rule in (each if isinstance(each, list) else [each])]
+
+
+Rules = Annotated[tuple[Rule, ...], NoDecode, BeforeValidator(_rules)]
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
 Schedule = Annotated[str, AfterValidator(_schedule)]
 Token = Annotated[str, AfterValidator(_token)]

@@ -84,6 +84,14 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+  - {apiGroups: ["argoproj.io"], resources: ["workflows"], verbs: [get, list, watch]}
+  - {apiGroups: ["batch"], resources: ["jobs"], verbs: [get, list, watch]}
+  - {apiGroups: ["batch.volcano.sh"], resources: ["jobs"], verbs: [get, list, watch]}
+  - {apiGroups: ["flyte.lyft.com"], resources: ["flyteworkflows"], verbs: [get, list, watch]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets"], verbs: [get, list, watch]}
+  - {apiGroups: ["kubeflow.org"], resources: ["tfjobs","pytorchjobs","xgboostjobs","mpijobs","paddlejobs","jaxjobs","trials"], verbs: [get, list, watch]}
+  - {apiGroups: ["ray.io"], resources: ["rayclusters","rayjobs"], verbs: [get, list, watch]}
+  - {apiGroups: ["sparkoperator.k8s.io"], resources: ["sparkapplications"], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -95,6 +103,14 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: ["argoproj.io"], resources: ["workflows"], verbs: [get]}
+  - {apiGroups: ["batch"], resources: ["jobs"], verbs: [get]}
+  - {apiGroups: ["batch.volcano.sh"], resources: ["jobs"], verbs: [get]}
+  - {apiGroups: ["flyte.lyft.com"], resources: ["flyteworkflows"], verbs: [get]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets"], verbs: [get]}
+  - {apiGroups: ["kubeflow.org"], resources: ["tfjobs","pytorchjobs","xgboostjobs","mpijobs","paddlejobs","jaxjobs","trials"], verbs: [get]}
+  - {apiGroups: ["ray.io"], resources: ["rayclusters","rayjobs"], verbs: [get]}
+  - {apiGroups: ["sparkoperator.k8s.io"], resources: ["sparkapplications"], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

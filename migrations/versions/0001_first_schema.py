@@ -113,9 +113,14 @@ def upgrade() -> None:
         sa.Column("api_version", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("name", NAME, nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("phase", sa.Text()),
+        sa.Column("gone_at", sa.BigInteger()),
+        sa.Column("manifest", sa.JSON()),
         sa.ForeignKeyConstraint(["experiment_id"], ["experiments.id"], name="owners_experiment_id_fk"),
         sa.PrimaryKeyConstraint("experiment_id", "uid", name="owners_pk"),
     )
+    op.create_index("owners_name_ix", "owners", ["name"])
     op.create_index("owners_uid_ix", "owners", ["uid"])
     op.create_table(
         "pods",
@@ -125,6 +130,7 @@ def upgrade() -> None:
         sa.Column("name", NAME, nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("owner_uid", NAME),
+        sa.Column("alias", NAME),
         sa.Column("role", sa.Text()),
         sa.Column("index", sa.Integer()),
         sa.Column("rank", sa.Integer()),
@@ -144,10 +150,12 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["experiment_id"], ["experiments.id"], name="pods_experiment_id_fk"),
         sa.PrimaryKeyConstraint("uid", name="pods_pk"),
     )
+    op.create_index("pods_alias_ix", "pods", ["alias"])
     op.create_index("pods_deleted_at_ix", "pods", ["deleted_at"])
     op.create_index("pods_experiment_id_ix", "pods", ["experiment_id"])
     op.create_index("pods_name_ix", "pods", ["name"])
     op.create_index("pods_node_created_at_ix", "pods", ["node", "created_at"])
+    op.create_index("pods_owner_uid_ix", "pods", ["owner_uid"])
     op.create_table(
         "logs",
         sa.Column("id", ID, nullable=False),

@@ -5,7 +5,7 @@ import pytest
 
 from archiver.catalog import Database
 from tests.support.archivers import command
-from tests.support.routes import OPEN, ROUTES, add_teams, bearer, walk
+from tests.support.routes import add_teams, bearer, walk
 
 FULL, READ = "full-0123456789", "read-0123456789"
 
@@ -36,11 +36,6 @@ def cookie_for(api, token):
     return {"Cookie": reply.headers["set-cookie"].partition(";")[0]}
 
 
-def test_only_the_probes_and_the_documentation_are_open():
-    assert {"/", "/healthz", "/readyz", "/metrics", "/docs", "/docs/oauth2-redirect", "/openapi.json"} == OPEN
-    assert len(ROUTES) >= 12
-
-
 @pytest.mark.parametrize(
     "credentials",
     [
@@ -53,6 +48,7 @@ def test_only_the_probes_and_the_documentation_are_open():
 )
 def test_every_route_refuses_a_stranger(serve, credentials):
     replies = walk(serve(), "own", **credentials)
+    assert len(replies) > 20
     assert {(reply.status_code, reply.headers["WWW-Authenticate"]) for reply in replies.values()} == {(401, "Bearer")}
 
 
@@ -69,6 +65,11 @@ def test_every_route_hides_what_the_caller_may_not_read(serve, by):
             assert statuses == {("GET", 200), ("PUT", refused), ("POST", refused), ("DELETE", refused)}
         else:
             assert {status for _, status in statuses} == {404}
+    asked = {**credentials.get("params", {}), "experiment": "hidden"}
+    assert api.http.get("/go", params=asked).status_code == 404
+    for (_, path), reply in walk(api, "absent", "theirs", **credentials).items():
+        if "{namespace}/" in path:
+            assert reply.status_code in (401, 404) or reply.json()["items"] == []
     listed = [item["id"] for item in api.http.get("/api/v1/experiments", **credentials).json()["items"]]
     beside = [
         each["experiment"]

@@ -43,6 +43,7 @@ def test_an_experiment_and_its_pod_in_full(api, database):
         "pod_count": 1,
         "created_at": "2027-01-15T08:00:00Z",
         "finished_at": "2027-01-15T08:00:01Z",
+        "owners": [],
     }
     pod = api.get(f"/e/pods/{record.uid}").json()
     assert (pod["role"], pod["index"], pod["rank"], pod["deleted_at"]) == ("worker", 1, 2, None)

@@ -124,8 +124,18 @@ def account(testbed, namespace, tmp_path):
 
 def test_the_shipped_rights_are_enough_and_a_missing_one_is_named(process, namespace, testbed, account, tmp_path):
     archiver = process("serve", "--kubeconfig", account, "--experiment-label", namespace.name)
-    namespace.run("p", "seq 9", {namespace.name: "e"})
-    archiver.assert_whole(numbers(1, 9))
+    template = {
+        "metadata": {"labels": {namespace.name: "e"}},
+        "spec": {"restartPolicy": "Never", "containers": [namespace.container("seq 9")]},
+    }
+    namespace.create(
+        {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j"}, "spec": {"template": template}}
+    )
+    eventually(lambda: archiver.get("/e").json()["finished_at"], 60)
+    assert [(each["kind"], each["manifest"]) for each in archiver.get("/e").json()["owners"]] == [
+        ("Job", None)
+    ]  # forbidden
+    archiver.assert_whole(numbers(1, 9), archiver.pods()[0]["uid"])
     eventually(lambda: archiver.get("/e/events").json()["items"])
     assert "WARNING" not in archiver.output
 

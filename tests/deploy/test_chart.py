@@ -14,7 +14,12 @@ REPLICATED = yaml.safe_load((DEPLOY / "helm" / "replicated-values.yaml").read_te
 EXTRAS = {
     "ingress": {"enabled": True, "host": "logs.example.com", "tlsSecret": "tls", "className": "nginx"},
     "monitoring": {"serviceMonitor": True, "alerts": True, "labels": {"release": "prometheus"}},
-    "settings": {"experiment_label": ["run-id"], "max_searches": 0, "log_format": "json"},
+    "settings": {
+        "experiment_label": ["run-id"],
+        "max_searches": 0,
+        "log_format": "json",
+        "platform_rules": [{"platform": "mine", "id": "label:a"}],
+    },
     "serviceAccount": {"annotations": {"a": "b"}},
     "podAnnotations": {"c": "d"},
 }
@@ -34,27 +39,8 @@ MODES = {
 
 @pytest.fixture(scope="module")
 def _prometheus_kinds(testbed):
-    """Stand-ins for the operator's own definitions, which take any spec."""
     for kind in ("ServiceMonitor", "PrometheusRule"):
-        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        name, versions = (
-            f"{kind.lower()}s.monitoring.coreos.com",
-            [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        )
-        spec = {
-            "group": "monitoring.coreos.com",
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-            "versions": versions,
-        }
-        definition = {
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": name},
-            "spec": spec,
-        }
-        testbed.kubectl("apply", "--filename=-", stdin=json.dumps(definition).encode())
-        testbed.kubectl("wait", "--for=condition=Established", f"crd/{name}")
+        testbed.define("monitoring.coreos.com/v1", kind)
 
 
 @pytest.mark.usefixtures("_prometheus_kinds")

@@ -8,7 +8,7 @@ from archiver.capture.writer import LogWriter
 from archiver.catalog.writing import write_batch
 from archiver.logs.lines import Lines
 from archiver.records import Attempt, Batch, EventRecord, LogKey, LogState, Membership, PhaseStep, PodRecord, Source
-from archiver.times import SECOND
+from archiver.times import SECOND, format_time
 
 START = 1_800_000_000 * SECOND
 _versions = itertools.count(1)
@@ -37,7 +37,9 @@ def pod_record(name="p", experiment="e", role=None, index=None, rank=None, **fie
         attempts=(Attempt("main", 0, START, container_id="containerd://1"),),
         manifest={"spec": {"containers": [{"name": "main"}]}},
     )
-    return replace(record, **fields)
+    record = replace(record, **fields)
+    metadata = {"name": name, "namespace": record.namespace, "uid": record.uid, "creationTimestamp": format_time(START)}
+    return replace(record, manifest={"metadata": metadata, **record.manifest})
 
 
 def later(record, **fields):

@@ -15,18 +15,20 @@ def _flattened(routes, prefix=""):
 
 
 _ALL = sorted(_flattened(create_app(None, lambda: None).routes), reverse=True)  # DELETE last
-ROUTES = [(method, path) for method, path in _ALL if path.startswith("/api/")]
-OPEN = {path for _, path in _ALL if not path.startswith("/api/")}
+OPEN = {"/", "/healthz", "/readyz", "/metrics", "/docs", "/docs/oauth2-redirect", "/openapi.json"}
+ROUTES = [(method, path) for method, path in _ALL if path not in OPEN]
 
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
-def walk(api, experiment, **credentials):
+def walk(api, experiment, namespace="mine", **credentials):
     replies = {}
     for method, path in ROUTES:
-        replies[method, path] = api.http.request(method, path.format(id=experiment, pod="p"), **credentials)
+        replies[method, path] = api.http.request(
+            method, path.format(id=experiment, pod="p", namespace=namespace), **credentials
+        )
         api.http.cookies.clear()
     return replies
 

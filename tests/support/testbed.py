@@ -48,6 +48,17 @@ class Testbed:
     def kubectl(self, *args, stdin=None):
         return _output("kubectl", *args, env=self.env, stdin=stdin)
 
+    def define(self, api_version, kind):
+        """Installs a custom resource that takes any content, in place of its operator's own definition."""
+        (group, version), plural = api_version.split("/"), f"{kind.lower()}s"
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+        spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
+        definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
+        definition["metadata"] = {"name": f"{plural}.{group}"}
+        self.kubectl("apply", "--server-side", "--filename=-", stdin=json.dumps(definition).encode())
+        eventually(lambda: f'"{plural}"'.encode() in self.kubectl("get", "--raw", f"/apis/{api_version}"))
+
     def stop(self, service):
         """Kills the service and keeps it down."""
         _output(SCRIPT, "stop", service)
@@ -106,14 +117,14 @@ class Namespace:
         variables = [{"name": key, "value": value} for key, value in (env or {}).items()]
         return {"name": name, "image": self.testbed.image, "command": ["sh", "-c", script], "env": variables} | fields
 
-    def run(self, name, script, labels=None, annotations=None, env=None, **spec):
+    def run(self, name, script, labels=None, annotations=None, env=None, owner=None, **spec):
         """Creates a pod whose container `main` runs the shell script, and returns its UID. `spec` overrides."""
         defaults = {
             "containers": [self.container(script, env=env)],
             "restartPolicy": "Never",
             "terminationGracePeriodSeconds": 2,
         }
-        metadata = {"name": name, "labels": labels, "annotations": annotations}
+        metadata = {"name": name, "labels": labels, "annotations": annotations, "ownerReferences": owner and [owner]}
         pod = self.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": defaults | spec})
         return pod["metadata"]["uid"]
 

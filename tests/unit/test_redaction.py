@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from archiver.capture.redaction import MASK, redact
+from archiver.capture.redaction import MASK, redact, redact_any
 
 
 def container(**fields):
@@ -58,3 +58,20 @@ def test_copies_of_the_manifest_are_dropped_and_references_kept():
     assert redacted["spec"]["initContainers"][0]["env"] == [reference]
     assert redacted["metadata"] == {"annotations": {"a/auth-token": MASK, "a/b": "c"}}
     assert redacted["status"]["message"] == "a\ufffdb"
+
+
+def test_an_owner_of_any_shape():
+    spec = {
+        "sparkConf": {"spark.hadoop.fs.s3a.secret.key": "hunter2", "spark.executor.cores": "4"},
+        "arguments": {"parameters": [{"name": "api-token", "value": "hunter2"}, {"name": "lr", "value": "0.1"}]},
+        "env": [{"key": "HF_TOKEN", "value": "hunter2"}, 7, None],
+        "runtimeEnvYAML": "env_vars:\n  WANDB_API_KEY: hunter2\n",
+        "args": ["--password", "hunter2", {"a": 1}],
+        "tolerations": [{"key": "nvidia.com/gpu", "value": "yes"}],
+    }
+    redacted = redact_any({"metadata": {"managedFields": ["hunter2"]}, "spec": spec})
+    assert "hunter2" not in json.dumps(redacted)
+    assert (redacted["spec"]["tolerations"], redacted["spec"]["sparkConf"]["spark.executor.cores"]) == (
+        spec["tolerations"],
+        "4",
+    )

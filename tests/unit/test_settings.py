@@ -49,6 +49,8 @@ def test_an_empty_file_gives_the_defaults(load, content):
         ("namespace: Prod", "namespace.*'Prod' is not a namespace"),
         ("namespace: {a: b}", "namespace.*list"),
         ("storage: gs://bucket", "storage.*s3://"),
+        ("platform_rules: [{platform: a, id: run}]", "platform_rules in .*, at id of its rule 1: .*label:KEY"),
+        ("platform_rules: [{platform: a, id: 'label:a', rol: x}]", "at rol of its rule 1"),
         ("- port", "does not hold settings"),
         ("a: [\n", "not valid YAML at line 2"),
         (b"\xff\x00\x80", "UTF-8"),

@@ -92,6 +92,16 @@ jobs:
 
 rbac:
   create: true
+  # The kinds of owner that are archived with their pods, by API group. A kind that is not installed does no harm.
+  owners:
+    batch: [jobs]
+    kubeflow.org: [tfjobs, pytorchjobs, xgboostjobs, mpijobs, paddlejobs, jaxjobs, trials]
+    jobset.x-k8s.io: [jobsets]
+    argoproj.io: [workflows]
+    flyte.lyft.com: [flyteworkflows]
+    sparkoperator.k8s.io: [sparkapplications]
+    ray.io: [rayclusters, rayjobs]
+    batch.volcano.sh: [jobs]
 
 serviceAccount:
   annotations: {} # for a cloud's workload identity; the agent's account does not get them

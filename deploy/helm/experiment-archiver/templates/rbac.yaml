@@ -27,6 +27,11 @@ rules:
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   {{- end }}
+  {{- range $group, $resources := $v.rbac.owners }}
+  {{- if $resources }}
+  - {apiGroups: [{{ $group | quote }}], resources: {{ toJson $resources }}, verbs: [get{{ if not $suffix }}, list, watch{{ end }}]}
+  {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding

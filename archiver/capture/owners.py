@@ -1,0 +1,100 @@
+"""Follows the owners of archived pods. Each kind is watched from the moment that it first owns one."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from archiver.capture.redaction import redact_any
+from archiver.cluster import Cluster, Watch
+from archiver.cluster.kinds import Kinds
+from archiver.errors import ClusterError
+from archiver.platforms import owner_phase
+from archiver.records import Json, Owner, OwnerRecord
+from archiver.tasks import Signal
+from archiver.times import now
+
+RECHECK = 60.0  # seconds; finds what a watch that was forbidden or interrupted has missed
+_NO_JOBS = ("/Pod", "/Node")
+
+
+@dataclass
+class _Followed:
+    namespace: str
+    reference: Owner
+    record: OwnerRecord | None = None
+    ask_at: float = 0
+    retried: bool = False
+
+    @property
+    def goes_on(self) -> bool:
+        return self.record is not None and self.record.phase == "Running"
+
+
+class OwnerTracker:
+    def __init__(
+        self, cluster: Cluster, kinds: Kinds, namespaces: Sequence[str], on_change: Callable[[OwnerRecord], None]
+    ) -> None:
+        self._cluster, self._kinds, self._namespaced, self._on_change = cluster, kinds, bool(namespaces), on_change
+        self._followed: dict[str, _Followed] = {}
+        self._watches: dict[tuple[str, str, str | None], Watch] = {}
+        self._wanted = Signal()
+
+    def want(self, namespace: str, owners: Iterable[Owner]) -> None:
+        for owner in owners:
+            if owner.group_kind not in _NO_JOBS:
+                followed = self._followed.setdefault(owner.uid, _Followed(namespace, owner))
+                if followed.record:  # it may be new to this pod's experiment
+                    self._on_change(followed.record)
+                else:
+                    followed.ask_at = 0
+                    self._wanted.fire()
+
+    def changed(self, item: Json, gone: bool = False) -> None:
+        followed, version = self._followed.get(item["metadata"]["uid"]), item["metadata"]["resourceVersion"]
+        if followed is None or not version.isdecimal() or (followed.record and followed.record.version > int(version)):
+            return
+        owner = followed.reference
+        manifest = redact_any({"apiVersion": owner.api_version, "kind": owner.kind, **item})
+        phase = owner_phase(item, owner.api_version, owner.kind)
+        followed.record = OwnerRecord(owner.uid, int(version), phase, now() if gone else None, manifest)
+        self._on_change(followed.record)
+
+    def deleted(self, item: Json) -> None:
+        self.changed(item, gone=True)
+        self._followed.pop(item["metadata"]["uid"], None)
+
+    def listed(self, namespace: str | None, uids: set[str]) -> None:
+        """Those that this list lacks may be of another kind, so each is asked for."""
+        for uid, followed in self._followed.items():
+            if uid not in uids and namespace in (None, followed.namespace) and followed.goes_on:
+                followed.ask_at = 0
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as watches:
+            while True:
+                while due := [each for each in self._followed.values() if each.ask_at <= time.monotonic()]:
+                    for followed in due:
+                        followed.ask_at = time.monotonic() + 2
+                        with contextlib.suppress(ClusterError):
+                            await self._ask(followed, watches)
+                await self._wanted.wait(1)
+
+    async def _ask(self, followed: _Followed, watches: asyncio.TaskGroup) -> None:
+        owner, scope = followed.reference, followed.namespace if self._namespaced else None
+        resource = await self._kinds.resource_of(owner)
+        found = await self._kinds.fetch(followed.namespace, owner)
+        if found and resource and (key := (owner.api_version, resource, scope)) not in self._watches:
+            self._watches[key] = Watch(self._cluster, resource, scope, {}, self, owner.api_version, optional=True)
+            watches.create_task(self._watches[key].run())
+        if found:
+            self.changed(found)
+            # One that has ended is only waited for to go, which its watch reports.
+            followed.ask_at = time.monotonic() + RECHECK * (1 if followed.goes_on else 60)
+        elif resource is None and followed.record is None and not followed.retried:
+            followed.ask_at, followed.retried = time.monotonic() + RECHECK, True  # its kind may be being installed
+        elif self._followed.pop(owner.uid, None):
+            # Out of sight, it must not keep its experiment open.
+            last = followed.record or OwnerRecord(owner.uid, 0, None, None, None)
+            self._on_change(replace(last, gone_at=now()))

@@ -1,0 +1,203 @@
+"""The requests."""
+
+import contextlib
+import ipaddress
+import json
+import os
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Self, TypedDict, Unpack
+from urllib.parse import quote
+
+import httpx
+
+from archiver.client.models import Event, Experiment, Line, Pod, read_pod
+from archiver.errors import ArchiverError, first_line
+
+LOCAL_SERVER = "http://127.0.0.1:8470"
+
+Moment = datetime | str | float
+Which = Experiment | str  # an id alone means its newest run, in the one namespace that has it
+
+
+class ClientError(ArchiverError):
+    """`status` is the HTTP status, or None if no whole answer came."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.exit_status = 2 if status == 422 else 1
+
+
+class LogOptions(TypedDict, total=False):
+    container: str | None
+    attempt: int | None
+    from_line: int | None
+    since: Moment | None
+    until: Moment | None
+    grep: str | None
+    ignore_case: bool
+    context: int | None
+    tail: int | None
+    limit: int | None
+    timestamps: bool
+    follow: bool
+    format: str | None
+
+
+class LogReply:
+    """A log's bytes as they arrive. Iterating raises `ClientError` if they are cut short."""
+
+    def __init__(self, reply: httpx.Response) -> None:
+        self._reply = reply
+        self.completeness: str | None = reply.headers.get("Log-Completeness")
+
+    def __iter__(self) -> Iterator[bytes]:
+        try:
+            yield from self._reply.iter_bytes()
+        except httpx.HTTPError:
+            raise ClientError("The reply was cut short. See the server's log for the cause, and try again.") from None
+
+
+class Client:
+    def __init__(self, server: str | None = None, token: str | None = None) -> None:
+        """By default from ARCHIVER_SERVER and ARCHIVER_TOKEN, else the archiver on this machine."""
+        server = (server or os.environ.get("ARCHIVER_SERVER") or LOCAL_SERVER).strip().rstrip("/")
+        self.server = server if "://" in server else f"http://{server}"
+        token = (token or os.environ.get("ARCHIVER_TOKEN") or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise ValueError("The token is not printable ASCII. Check it.")
+        try:
+            url = httpx.URL(f"{self.server}/api/v1")
+        except (httpx.InvalidURL, UnicodeError):
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host:
+            raise ValueError(f"The server {server!r} is not an address. Give one like {LOCAL_SERVER}.")
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(10, read=None),  # a follow may be silent for hours
+            trust_env=not _is_local(url.host),  # a proxy cannot reach this machine's loopback
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def experiments(
+        self,
+        *,
+        namespace: str | None = None,
+        platform: str | None = None,
+        phase: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        prefix: str | None = None,
+    ) -> Iterator[Experiment]:
+        """Newest first. Like every list, it fetches its pages as it is iterated over."""
+        query = {
+            "namespace": namespace,
+            "platform": platform,
+            "phase": phase,
+            "since": since,
+            "until": until,
+            "q": prefix,
+        }
+        return map(Experiment._of, self._items("/experiments", query))
+
+    def experiment(self, id: str, *, namespace: str | None = None, run: int | None = None) -> Experiment:  # noqa: A002
+        return Experiment._of(self._get(_locate(id)[0], {"namespace": namespace, "run": run}))
+
+    def pods(self, experiment: Which) -> Iterator[Pod]:
+        return map(read_pod, self._items(*_locate(experiment, "pods")))
+
+    def pod(self, experiment: Which, pod: Pod | str) -> Pod:
+        """As it is now. Its `json` also has `history`, `manifest` and `neighbours`."""
+        return read_pod(self._get(*_locate(experiment, "pods", pod)))
+
+    def events(self, experiment: Which) -> Iterator[Event]:
+        return map(Event._of, self._items(*_locate(experiment, "events")))
+
+    @contextlib.contextmanager
+    def open_log(self, experiment: Which, pod: Pod | str, **options: Unpack[LogOptions]) -> Iterator[LogReply]:
+        path, scope = _locate(experiment, "pods", pod, "logs")
+        with contextlib.closing(self._send("GET", path, {**scope, **options}, stream=True)) as reply:
+            yield LogReply(reply)
+
+    def lines(self, experiment: Which, pod: Pod | str, **options: Unpack[LogOptions]) -> Iterator[Line]:
+        """With `follow=True`, until the log ends."""
+        options["format"] = "ndjson"
+        with self.open_log(experiment, pod, **options) as reply:
+            unfinished: list[bytes] = []
+            for chunk in reply:
+                *whole, rest = chunk.split(b"\n")
+                for end in whole:
+                    yield Line._of(json.loads(b"".join([*unfinished, end])))
+                    unfinished = []
+                unfinished.append(rest)
+
+    def pin(self, experiment: Which) -> None:
+        self._send("PUT", *_locate(experiment, "pin"))
+
+    def unpin(self, experiment: Which) -> None:
+        self._send("DELETE", *_locate(experiment, "pin"))
+
+    def remove(self, experiment: Which) -> None:
+        self._send("DELETE", *_locate(experiment))
+
+    def _items(self, path: str, query: Mapping[str, object]) -> Iterator[Any]:
+        page = self._get(path, query)
+        yield from page["items"]
+        while page["next_cursor"]:
+            page = self._get(path, {**query, "limit": 1000, "cursor": page["next_cursor"]})
+            yield from page["items"]
+
+    def _get(self, path: str, query: Mapping[str, object]) -> Any:
+        reply = self._send("GET", path, query)
+        try:
+            return reply.json()
+        except ValueError:
+            raise ClientError(f"{self.server} does not answer as an archiver. Check the address.") from None
+
+    def _send(self, method: str, path: str, query: Mapping[str, object], stream: bool = False) -> httpx.Response:
+        given = {name: _as_text(value) for name, value in query.items() if value is not None and value is not False}
+        try:
+            reply = self._http.send(self._http.build_request(method, path, params=given), stream=stream)
+            if reply.is_success:
+                return reply
+            reply.read()
+        except httpx.HTTPError as error:
+            raise ClientError(
+                f"Cannot reach the archiver at {self.server}: {first_line(error)}. "
+                "Start it with `archiver serve`, or give its address in ARCHIVER_SERVER."
+            ) from None
+        try:
+            detail = str(reply.json()["detail"])
+        except (ValueError, LookupError, TypeError):
+            detail = f"{self.server} answered {reply.status_code} {reply.reason_phrase}. Check the address."
+        raise ClientError(detail, reply.status_code)
+
+
+def _locate(experiment: Which, *parts: Pod | str) -> tuple[str, dict[str, object]]:
+    named = isinstance(experiment, str)
+    names = (
+        experiment if isinstance(experiment, str) else experiment.id,
+        *(getattr(part, "uid", part) for part in parts),
+    )
+    path = "/experiments" + "".join(f"/{quote(str(name), safe='').replace('.', '%2E')}" for name in names)
+    return path, {} if named else {name: getattr(experiment, name) for name in ("namespace", "run")}
+
+
+def _as_text(value: object) -> str:
+    return value.astimezone().isoformat() if isinstance(value, datetime) else str(value)
+
+
+def _is_local(host: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"

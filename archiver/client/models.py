@@ -1,0 +1,114 @@
+"""The API's objects. Each keeps the JSON that it came from, with any fields that a newer server has added."""
+
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any, Self
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Model:
+    json: dict[str, Any] = field(repr=False, compare=False)
+
+    @classmethod
+    def _of(cls, json: dict[str, Any], **others: Any) -> Self:
+        values: dict[str, Any] = {each.name: json.get(each.name) for each in fields(cls)} | {"json": json} | others
+        times = {name: datetime.fromisoformat(text) for name, text in values.items() if text and _is_time(name)}
+        values.update(times)
+        return cls(**values)
+
+
+def _is_time(name: str) -> bool:
+    return name.endswith("_at") or name in ("time", "start", "end")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment(_Model):
+    id: str
+    namespace: str
+    run: int
+    platform: str
+    phase: str
+    completeness: str | None
+    pinned: bool
+    pod_count: int
+    created_at: datetime
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(_Model):
+    after_line: int
+    start: datetime | None
+    end: datetime | None
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Log(_Model):
+    container: str
+    attempt: int
+    source: str
+    exit_code: int | None
+    reason: str | None
+    started_at: datetime | None
+    finished_at: datetime | None
+    lines: int
+    bytes: int
+    completeness: str
+    gaps: tuple[Gap, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pod(_Model):
+    uid: str
+    name: str
+    namespace: str
+    role: str | None
+    index: int | None
+    rank: int | None
+    node: str | None
+    phase: str
+    reason: str | None
+    ended_by_deletion: bool
+    created_at: datetime
+    finished_at: datetime | None
+    deleted_at: datetime | None
+    main_container: str
+    logs: tuple[Log, ...]
+
+    def log(self, container: str | None = None, attempt: int | None = None) -> Log | None:
+        """By default the main container's newest attempt. None if it has not started."""
+        named = container or self.main_container
+        return next(
+            (log for log in reversed(self.logs) if log.container == named and attempt in (None, log.attempt)), None
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(_Model):
+    object_kind: str
+    object_name: str
+    type: str
+    reason: str
+    message: str
+    count: int
+    first_at: datetime
+    last_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line(_Model):
+    time: datetime  # in microseconds; `json["time"]` has nanoseconds
+    pod: str
+    uid: str
+    container: str
+    attempt: int
+    line: int
+    text: str
+
+
+def read_pod(json: dict[str, Any]) -> Pod:
+    def read_log(log: dict[str, Any]) -> Log:
+        return Log._of(log, gaps=tuple(Gap._of(gap, start=gap["from"], end=gap["to"]) for gap in log["gaps"]))
+
+    return Pod._of(json, logs=tuple(map(read_log, json["logs"])))
