@@ -5,6 +5,7 @@ import contextlib
 import logging
 import random
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -66,6 +67,24 @@ class Outage:
         if self.ongoing:
             self._logger.info("%s works again", self._what)
         self.ongoing = False
+
+
+class Pulse:
+    """Notices that the process has been paused or starved. What it then reads may have arrived long before."""
+
+    _BEAT, _STALL = 0.5, 2.5
+
+    def __init__(self) -> None:
+        self._beat, self._woke = time.monotonic(), 0.0
+
+    def steady_since(self, moment: float) -> bool:
+        return self._woke < moment and time.monotonic() - self._beat < self._STALL
+
+    async def run(self) -> None:
+        while True:
+            at = time.monotonic()
+            self._beat, self._woke = at, at if at - self._beat >= self._STALL else self._woke
+            await asyncio.sleep(self._BEAT)
 
 
 async def in_thread(function: Callable[..., T], *args: Any) -> T:

@@ -14,7 +14,7 @@ from archiver.capture.team import Team
 from archiver.capture.writer import LogWriter
 from archiver.catalog.claims import OpenLog
 from archiver.records import FIRST_EPOCH, Append, LogKey, LogState, Source
-from archiver.tasks import cancel
+from archiver.tasks import Pulse, cancel
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ class Dispatcher:
         self._own: dict[LogKey, tuple[int, LogState]] = {}
         self._free_since: dict[LogKey, float] = {}
         self._stopped = False
+        self.pulse = Pulse()
         self.has_dropped = False  # some log may be this worker's in the catalog, with no follower here
 
     def __len__(self) -> int:
@@ -106,7 +107,7 @@ class Dispatcher:
         if state.closed or self._stopped:
             return
         writer = LogWriter(key, epoch, self._source, state, self._outbox.add_log)
-        target = Target(pod, writer, partial(self._outbox.room, writer), prompt)
+        target = Target(pod, writer, partial(self._outbox.room, writer), prompt, self.pulse)
         writer.touch()
         self._running[key] = target, asyncio.create_task(self._run(target))
 

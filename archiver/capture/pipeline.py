@@ -85,7 +85,12 @@ class Capture:
             cutter = group.create_task(self._outbox.run())
             drainer = group.create_task(self._drain(database_ready))
             watches = (watch.run() for watch in (*self._pod_watches, *self._event_watches))
-            chores = (self._tracker.follow_strays(), self._owners.run(), self._keep_in_step(database_ready))
+            chores = (
+                self._tracker.follow_strays(),
+                self._owners.run(),
+                self._dispatcher.pulse.run(),
+                self._keep_in_step(database_ready),
+            )
             tasks = [group.create_task(each) for each in (*watches, *chores)]
             try:
                 await stop.wait()

@@ -1,11 +1,12 @@
 """The container attempt that a follower reads, as the pod's statuses show it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from archiver.capture.pod import TrackedPod
 from archiver.capture.writer import LogWriter
 from archiver.records import Attempt
+from archiver.tasks import Pulse
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Target:
     writer: LogWriter
     room: Callable[[], Awaitable[None]]
     prompt: bool  # the watch reported its start as it happened
+    pulse: Pulse = field(default_factory=Pulse)
 
     def __str__(self) -> str:
         return f"{self.pod.namespace}/{self.pod.name}/{self.writer.key.container} (attempt {self.writer.key.attempt})"

@@ -41,6 +41,21 @@ def test_a_clean_end_while_the_container_runs_is_not_its_end(cluster, begun, arc
     assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
 
 
+def test_a_kubelet_that_crashes_just_after_the_deletion_while_the_stream_is_behind(cluster, serve):
+    archiver, text = serve(kubelet_log_max_size="1Gi"), numbers(1, 40_000, 100)
+    cluster.faults.read_rate = 1_500_000
+    pod = cluster.create_pod("p", labels=LABELS)
+    run = pod.start("main")
+    eventually(cluster.open_follows)
+    run.write(text)
+    run.exit()
+    pod.remove(keep_files=True)
+    eventually(lambda: len(archiver.log()) > 500_000)
+    cluster.faults.cut(clean=True, watches=False)
+    stored, verdict, _ = archiver.result()
+    assert (text.startswith(stored), verdict) == (True, "unverified" if len(stored) < len(text) else "complete")
+
+
 @pytest.mark.usefixtures("_quick_hangs")
 def test_a_stream_and_a_watch_that_hang_without_closing(cluster, begun, archiver):
     _, run = begun()

@@ -13,8 +13,6 @@ _REMOVED = re.compile(
 )
 _FINAL_STATUS_DELAY = 10
 _CLOCK_SKEW = SECOND
-_PROMPT_END = 5 * SECOND
-_SMALL_BURST = 1 << 20
 
 
 def ended_at_end_of_file(stream: LogStream) -> bool:
@@ -40,11 +38,7 @@ async def reached_end(target: Target, stream: LogStream) -> bool:
     """A kubelet that crashes, or cuts a request at its time limit, ends the stream just as cleanly."""
     if names_removal(target, stream):
         return True
-    if not stream.clean or stream.ended_at is None:
+    if not stream.clean:
         return False
     await target.pod.changed.until(lambda: target.exited or target.pod.deleted_at, _FINAL_STATUS_DELAY)
-    finished_at = target.attempt.finished_at
-    if finished_at is None or not ended_after_exit(target, stream):
-        return False
-    caught_up = stream.burst < _SMALL_BURST and (not stream.follows or stream.ended_at - finished_at < _PROMPT_END)
-    return caught_up or stream.parser.last_stamp >= finished_at - SECOND
+    return ended_after_exit(target, stream) and stream.pace.caught_up and target.pulse.steady_since(stream.pace.heard)

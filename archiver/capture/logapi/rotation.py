@@ -84,7 +84,7 @@ class RotationWatch:
         """Whether the kubelet has answered all along, so that the stream's clean end was not its crash."""
         ended = time.monotonic()
         await self.poll_once_more()
-        steady = self._answering_since < stream.known_open + _KUBELET_RESTART / 2 and self.cleared > ended
+        steady = self._answering_since < stream.pace.known_open + _KUBELET_RESTART / 2 and self.cleared > ended
         return steady and ended - stream.opened < _REQUEST_LIFE
 
     def next_file(self) -> LogStream:

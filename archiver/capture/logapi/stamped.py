@@ -24,7 +24,7 @@ class StampedParser:
         self._fragments_before = fragments_before
         self._seconds = Seconds()
         self._rest = b""
-        self.last_stamp = 0
+        self._last_stamp = 0
         self._in_line = self._in_fragment = False
         self.zone_width = 0
         self.error: bytes | None = None
@@ -70,7 +70,7 @@ class StampedParser:
 
     @property
     def _expects_fragments(self) -> bool:
-        return self._fragments_before is not None and self.last_stamp < self._fragments_before
+        return self._fragments_before is not None and self._last_stamp < self._fragments_before
 
     def _text_start(self) -> int | None:
         if self._in_line:
@@ -94,8 +94,8 @@ class StampedParser:
             return NO_LINES
         if stamps:
             self.zone_width = len(parts[3]) - 1
-        lines = Lines(text, [self.last_stamp, *stamps] if self._in_line else stamps, self._in_line)
-        self.last_stamp, self._in_line = lines.stamps[-1], lines.unfinished
+        lines = Lines(text, [self._last_stamp, *stamps] if self._in_line else stamps, self._in_line)
+        self._last_stamp, self._in_line = lines.stamps[-1], lines.unfinished
         return lines
 
     def _parse_singly(self, data: bytes) -> Lines:

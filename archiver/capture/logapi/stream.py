@@ -5,6 +5,7 @@ import time
 from collections import deque
 
 from archiver import metrics
+from archiver.capture.logapi.pace import Pace
 from archiver.capture.logapi.stamped import StampedParser
 from archiver.cluster import Reply
 from archiver.errors import ClusterError
@@ -12,7 +13,6 @@ from archiver.logs.lines import NO_LINES, Lines, join
 from archiver.times import now
 
 _SILENCE = 1  # after this, the held end of an unfinished line is let through
-_PAUSE = 0.09
 
 
 class LogStream:
@@ -22,12 +22,10 @@ class LogStream:
         self.opened_at, self.opened = now(), time.monotonic()
         self.ended_at: int | None = None
         self.failure: ClusterError | None = None
-        self.burst = 0  # bytes since the last pause
-        self.known_open = self.opened  # what came after that may have waited in a buffer
+        self.pace = Pace()
         self._open = True
         metrics.OPEN_STREAMS.inc()
         self._ahead: deque[Lines] = deque()
-        self._heard = time.monotonic()
 
     @property
     def ended(self) -> bool:
@@ -66,10 +64,6 @@ class LogStream:
         self._open = False
         self._reply.close()
 
-    def _note_wait(self, asked: float) -> None:
-        if time.monotonic() - asked >= _PAUSE:
-            self.burst, self.known_open = 0, asked
-
     async def _receive(self, timeout: float) -> Lines:
         deadline = time.monotonic() + timeout
         while self.ended_at is None:
@@ -78,19 +72,19 @@ class LogStream:
                 async with asyncio.timeout(min(left, _SILENCE) if self.parser.holding else left):
                     data = await self._reply.read()
             except TimeoutError:
-                self._note_wait(asked)
-                lines = self.parser.release() if time.monotonic() - self._heard >= _SILENCE else NO_LINES
+                self.pace.waited(asked)
+                lines = self.parser.release() if time.monotonic() - self.pace.heard >= _SILENCE else NO_LINES
                 if lines or time.monotonic() >= deadline:
                     return lines
                 continue
             except ClusterError as error:
                 self.failure, self.ended_at = error, now()
                 break
-            self._note_wait(asked)
-            self.burst += len(data)
-            self._heard = time.monotonic()
+            self.pace.waited(asked)
             # Only a read that follows meets the errors that do not name the pod's file.
             lines = self.parser.feed(data) if data else self.parser.finish(None if self.follows else self._own_mark)
+            if data and self.error is None:
+                self.pace.received(len(data), lines)
             if not data or self.error is not None:
                 self.ended_at = now()
             if lines:
