@@ -55,7 +55,10 @@ class Testbed:
         spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
         spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
         definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
-        definition["metadata"] = {"name": f"{plural}.{group}"}
+        definition["metadata"] = {
+            "name": f"{plural}.{group}",
+            "annotations": {"api-approved.kubernetes.io": "unapproved"},
+        }
         self.kubectl("apply", "--server-side", "--filename=-", stdin=json.dumps(definition).encode())
         eventually(lambda: f'"{plural}"'.encode() in self.kubectl("get", "--raw", f"/apis/{api_version}"))
 
