@@ -1,5 +1,6 @@
 """Batches on disk, one file each, for as long as the database does not take them."""
 
+import contextlib
 import itertools
 import json
 import logging
@@ -81,7 +82,8 @@ class Spool:
 
     def remove(self, path: Path) -> None:
         self.used -= self.files.pop(path)
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # one that stays is written again by the next process, which does no harm
+            path.unlink()
 
     def read(self, path: Path, with_blocks: bool = True) -> Batch:
         """A damaged file counts as empty. The catalog then refuses what follows it, and those logs are read again."""

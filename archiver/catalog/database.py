@@ -43,7 +43,7 @@ class Database:
             self.engine = sa.create_engine(parsed, connect_args={"timeout": 30, "isolation_level": None}, **options)
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
         else:
-            if "@" in (parsed.host or ""):
+            if "@" in f"{parsed.host}{parsed.database}":  # they would show a part of it
                 raise SettingsError("The password in --database holds an '@'. Write it as %40.")
             self.location = str(sa.URL.create("postgresql", None, None, parsed.host, parsed.port, parsed.database))
             parsed = parsed.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **parsed.query})

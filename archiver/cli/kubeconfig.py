@@ -13,7 +13,7 @@ _NAME = "experiment-archiver"
 def kubeconfig(
     namespace: Namespace = None, output: Format = Output.TEXT, server: Server = LOCAL_SERVER, token: Token = None
 ) -> None:
-    """Print a kubeconfig with which kubectl and stern read the archive."""
+    """Print a kubeconfig for kubectl and stern."""
     address = connect(server, token).server
     if token and not address.startswith("https://"):
         note("kubectl sends a token only over HTTPS, so give an https:// --server.")

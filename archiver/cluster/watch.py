@@ -6,6 +6,7 @@ import json
 import logging
 import random
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 from archiver.cluster import kinds
@@ -92,7 +93,7 @@ class Watch:
                 page.get("items") or (), key=lambda each: each["metadata"].get("creationTimestamp") or ""
             ):
                 uids.add(item["metadata"]["uid"])
-                self._observer.changed(item)
+                self._tell(self._observer.changed, item)
             if not (token := page["metadata"].get("continue")):
                 break
         self._observer.listed(self._namespace, uids)
@@ -118,6 +119,13 @@ class Watch:
         if not heard:
             await self._backoff.wait()
 
+    def _tell(self, observer: Callable[[Json], None], item: Json) -> None:
+        """One odd object would come again after every restart, so it must not stop capture."""
+        try:
+            observer(item)
+        except Exception:
+            logger.exception("%s cannot make sense of %r, and passes it over", self.name, item["metadata"].get("name"))
+
     def _handle(self, line: bytes) -> None:
         try:
             change = json.loads(line)
@@ -128,9 +136,9 @@ class Watch:
             retry_after = (item.get("details") or {}).get("retryAfterSeconds", 0)
             raise ClusterError(f"The API server ended it: {item.get('message')}.", item.get("code"), retry_after)
         if kind == "DELETED":
-            self._observer.deleted(item)
+            self._tell(self._observer.deleted, item)
         elif kind != "BOOKMARK":
-            self._observer.changed(item)
+            self._tell(self._observer.changed, item)
         self._version = item["metadata"]["resourceVersion"]
         self._heard = time.monotonic()
         self._backoff.reset()

@@ -78,7 +78,7 @@ def test_every_kind_of_container_gives_the_same_bytes_as_kubectl_from_both_sourc
 
 @pytest.mark.alone
 def test_an_unfinished_line_at_a_rotation_is_kept(start, namespace, testbed):
-    """Left to itself, a follow that has caught up loses it in about one rotation of five."""
+    """Left to itself, a follow that has caught up loses it in about one rotation of ten."""
     archiver, names = start(), [f"p{n}" for n in range(8)]
     filler = "yes $(head -c 999 /dev/zero | tr '\\0' y) | head -n"
     for name in names:

@@ -58,6 +58,13 @@ def test_a_database_that_does_not_answer(refusal):
     assert "hunter2" not in outcome[1]
 
 
+@pytest.mark.parametrize("password", ["p@hunter2", "p@hunter2/x"])
+def test_a_password_that_breaks_the_url_is_not_shown(refusal, password):
+    outcome = refusal("migrate", "--database", f"postgres://me:{password}@127.0.0.1/x")
+    assert says(outcome, 2, "%40")
+    assert "hunter2" not in outcome[1]
+
+
 def test_a_bucket_that_does_not_answer(refusal):
     env = {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
