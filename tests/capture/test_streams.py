@@ -73,9 +73,11 @@ def test_a_silent_container_is_not_taken_for_a_hang(cluster, begun):
     assert sum("follow=true" in path for path in cluster.requests) == 1
 
 
-def test_a_node_out_of_inotify_instances_is_polled(cluster, begun, archiver):
+def test_a_node_out_of_inotify_instances_is_polled(cluster, begun, archiver, caplog):
     cluster.faults.inotify_exhausted = True
     _, run = begun()
+    eventually(lambda: sum("follow=true" in path for path in cluster.requests) > 3)
+    assert "refused" not in caplog.text
     run.write(b"y" * 30_000)
     eventually(lambda: len(archiver.log()) > 16_000)
     run.write(b"\nlast")

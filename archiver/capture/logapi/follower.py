@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 REFUSAL_PATIENCE = 20.0  # seconds for which a kubelet may deny having the log of a container that has exited
 # How long the API server may take to report a restart: at once, normally, and after an outage, when statuses queue.
 STATUS_DELAYS = (0.5, 2.0, 12.0)
+_NO_INOTIFY = b"failed to create fsnotify watcher"  # comes after all that the file holds, so such reads are polls
 _POLL_INTERVAL = 1
 _WITNESS_PATIENCE = 10
 
@@ -62,7 +63,7 @@ class ApiFollower:
         session = Session(target, self._requests, self._max_size, self._witnesses)
         stream = await session.run(stream, is_new)
         grew = writer.size > size
-        if stream.error and not grew and not ending.names_removal(target, stream):
+        if stream.error and not (grew or stream.error.startswith(_NO_INOTIFY) or ending.names_removal(target, stream)):
             await self._wait_after(stream.fault())
             return False
         self._connected, self._refused_since = True, None
