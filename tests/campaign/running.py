@@ -22,6 +22,7 @@ from tests.support.testbed import Namespace
 from tests.support.waiting import eventually
 
 _AT_ONCE = 14
+_FEWEST_FAULTS = 5
 _ENDINGS = {"deleted after its end": 6, "deleted while it runs": 3, "deleted by force": 1}
 
 
@@ -36,7 +37,11 @@ def run_campaign(testbed, folder, seed, logs, calm=6):
         api, watchers, agent, links = _start_archivers(stack, testbed, name, folder)
         truth = stack.enter_context(Truth(testbed.pod_logs, name, folder / "truth"))
         faults = Faults(random.Random(seed), testbed, watchers, agent, links)
-        pods = _Pods(namespace, random.Random(f"pods {seed}"), lambda: len(truth.keys) >= logs)
+        pods = _Pods(
+            namespace,
+            random.Random(f"pods {seed}"),
+            lambda: len(truth.keys) >= logs and faults.staged.total() >= _FEWEST_FAULTS,
+        )
         thread = threading.Thread(target=pods.run, daemon=True)
         thread.start()
         while thread.is_alive():

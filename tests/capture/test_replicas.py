@@ -34,7 +34,8 @@ def test_two_replicas_share_the_pods_and_one_takes_over_from_the_other(cluster, 
     eventually(lambda: count(postgres_url, "SELECT min(seen_at) FROM workers") > heard + 10**9)
     runs = {name: cluster.create_pod(name, labels=LABELS).start("main") for name in NAMES}
     write(survivor, runs, 1, 10)
-    assert (count(postgres_url, "SELECT count(DISTINCT worker) FROM logs"), cluster.open_follows()) == (2, len(NAMES))
+    assert count(postgres_url, "SELECT count(DISTINCT worker) FROM logs") == 2
+    eventually(lambda: cluster.open_follows() == len(NAMES))
     getattr(other, fate)()
     write(survivor, runs, 11, 20)
     if fate == "pause":

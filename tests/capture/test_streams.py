@@ -14,7 +14,9 @@ from tests.support.waiting import eventually
 def test_cut_again_and_again_among_lines_that_look_alike(cluster, serve, seed):
     choose, archiver = random.Random(seed), serve(kubelet_log_max_size="10Mi")
     cluster.faults.zone_offset = timedelta(hours=seed * 5.5)
-    run, text = cluster.create_pod("p", labels=LABELS).start("main"), b""
+    run, text = cluster.create_pod("p", labels=LABELS).start("main"), b"first\n"
+    run.write(text)
+    archiver.has(text)
     for _ in range(8):
         eventually(cluster.open_follows)
         for _ in range(3):

@@ -123,7 +123,7 @@ def account(testbed, namespace, tmp_path):
 
 
 def test_the_shipped_rights_are_enough_and_a_missing_one_is_named(process, namespace, testbed, account, tmp_path):
-    archiver = process("serve", "--kubeconfig", account, "--experiment-label", namespace.name)
+    archiver = process("serve", "--kubeconfig", account, "--experiment-label", namespace.name, "--platform", "none")
     template = {
         "metadata": {"labels": {namespace.name: "e"}},
         "spec": {"restartPolicy": "Never", "containers": [namespace.container("seq 9")]},

@@ -21,7 +21,7 @@ def test_one_pod_with_a_volume(chart, namespace, testbed):
     spec = {"capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": str(folder)}}
     spec["claimRef"] = {"namespace": namespace.name, "name": chart.name}
     chart.apply([{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": namespace.name}, "spec": spec}])
-    api = Api(chart.run({"settings": {"experiment_label": [namespace.name]}})["server"])
+    api = Api(chart.run({"settings": {"experiment_label": [namespace.name], "platform": ["none"]}})["server"])
     namespace.kubectl("rollout", "status", f"deployment/{chart.name}", "--timeout=120s")
     namespace.run("p", "seq 100", {namespace.name: "e"})
     assert api.request("").status_code == 401
