@@ -6,13 +6,15 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from urllib.parse import quote
-
-import httpx
 
 from archiver.client.models import Event, Experiment, Line, Pod, read_pod
 from archiver.errors import ArchiverError, first_line
+
+# httpx is imported where it is used: it is slow to load, and brings in any compression library that it finds.
+if TYPE_CHECKING:
+    import httpx
 
 LOCAL_SERVER = "http://127.0.0.1:8470"
 
@@ -48,11 +50,13 @@ class LogOptions(TypedDict, total=False):
 class LogReply:
     """A log's bytes as they arrive. Iterating raises `ClientError` if they are cut short."""
 
-    def __init__(self, reply: httpx.Response) -> None:
+    def __init__(self, reply: "httpx.Response") -> None:
         self._reply = reply
         self.completeness: str | None = reply.headers.get("Log-Completeness")
 
     def __iter__(self) -> Iterator[bytes]:
+        import httpx
+
         try:
             yield from self._reply.iter_bytes()
         except httpx.HTTPError:
@@ -62,6 +66,8 @@ class LogReply:
 class Client:
     def __init__(self, server: str | None = None, token: str | None = None) -> None:
         """By default from ARCHIVER_SERVER and ARCHIVER_TOKEN, else the archiver on this machine."""
+        import httpx
+
         server = (server or os.environ.get("ARCHIVER_SERVER") or LOCAL_SERVER).strip().rstrip("/")
         self.server = server if "://" in server else f"http://{server}"
         token = (token or os.environ.get("ARCHIVER_TOKEN") or "").strip()
@@ -164,7 +170,9 @@ class Client:
         except ValueError:
             raise ClientError(f"{self.server} does not answer as an archiver. Check the address.") from None
 
-    def _send(self, method: str, path: str, query: Mapping[str, object], stream: bool = False) -> httpx.Response:
+    def _send(self, method: str, path: str, query: Mapping[str, object], stream: bool = False) -> "httpx.Response":
+        import httpx
+
         given = {name: _as_text(value) for name, value in query.items() if value is not None and value is not False}
         try:
             reply = self._http.send(self._http.build_request(method, path, params=given), stream=stream)

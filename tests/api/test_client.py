@@ -14,8 +14,10 @@ from tests.support.records import START, append_of, pod_record, store_log
 def test_importing_it_loads_none_of_the_servers_libraries():
     code = "import sys, archiver.client; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    # httpx loads zstandard by itself where it finds it, for compressed replies.
-    assert loaded & {"fastapi", "sqlalchemy", "boto3", "kubernetes", "pydantic", "aiohttp", "uvicorn", "re2"} == set()
+    assert (
+        loaded & {"fastapi", "sqlalchemy", "boto3", "kubernetes", "pydantic", "aiohttp", "uvicorn", "zstandard"}
+        == set()
+    )
 
 
 def test_listing_getting_and_following(threaded):
