@@ -28,7 +28,6 @@ class StampedParser:
         self._in_line = self._in_fragment = False
         self.zone_width = 0
         self.error: bytes | None = None
-        self.error_was_glued = False
 
     @property
     def holding(self) -> bool:
@@ -64,7 +63,7 @@ class StampedParser:
             return NO_LINES
         if errors and (self._in_line or errors[-1] > start) and (own_mark is None or own_mark in data[errors[-1] :]):
             lines = self._parse(data[: errors[-1]])
-            self.error, self.error_was_glued = data[errors[-1] :], True
+            self.error = data[errors[-1] :]
             return lines
         return self._parse(data)
 
