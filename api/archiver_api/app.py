@@ -9,7 +9,7 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from archiver import __version__
-from archiver_api import experiments, go, keeping, logs, problems, schemas, submarine
+from archiver_api import bundle, diagnosis, diff, experiments, go, keeping, logs, problems, schemas, submarine
 from archiver_api.access import routes as access
 from archiver_api.context import Archive, admit
 from archiver_api.guards import Guards
@@ -60,7 +60,8 @@ def create_app(
     app = create_probes(unready, with_docs=True)
     app.state.archive = archive
     app.add_middleware(Guards, hosts=hosts)
-    for prefix, modules in (("/api/v1", (experiments, logs, keeping, access, submarine)), ("", (go, kubernetes_api))):
+    versioned = experiments, logs, diagnosis, diff, bundle, keeping, access, submarine
+    for prefix, modules in (("/api/v1", versioned), ("", (go, kubernetes_api))):
         for module in modules:
             responses = problems.documented(401, 414, 422, 503)
             app.include_router(module.router, prefix=prefix, dependencies=[Depends(admit)], responses=responses)

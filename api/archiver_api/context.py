@@ -6,10 +6,10 @@ from typing import Annotated, Any, Protocol
 
 from fastapi import Depends, Path, Query, Request
 from fastapi.security import APIKeyCookie, APIKeyQuery, HTTPBearer
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog import Database, experiments, views
+from archiver.catalog import Database, experiments, pods, views
 from archiver.catalog.lookup import Sight
 from archiver.errors import ConflictError, DatabaseError, NotFoundError, UnauthorizedError
 from archiver.logs.fetching import Fetcher
@@ -18,8 +18,9 @@ from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.gate import COOKIE, LINK, Gate
 from archiver_api.slots import Slots
 
-LARGEST = 2**53
+LARGEST, LARGEST_INT = 2**53, 2**31 - 1
 _TEXT: dict[str, Any] = {"max_length": 512, "pattern": r"^[^\x00]*$"}
+Text = Annotated[str, Field(**_TEXT)]
 
 
 class Status(Protocol):
@@ -64,6 +65,7 @@ Moment = Annotated[int, BeforeValidator(parse_moment), WithJsonSchema({"type": "
 MOMENT_HELP = "RFC 3339, epoch seconds or, above 10^11, milliseconds."
 PageSize = Annotated[int, Query(ge=1, le=1000, description="Items in one page.")]
 PageCursor = Annotated[str | None, Query(max_length=2048, description="The `next_cursor` of the page before.")]
+RunNumber = Annotated[int | None, Query(ge=1, le=LARGEST_INT, description="Default: the newest run.")]
 PodName = Annotated[
     str, text_path("A pod's UID, or its name, which means the newest pod that had it.", "train-worker-1")
 ]
@@ -96,12 +98,20 @@ async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> S
     return Sight(None if everywhere else await visible_namespaces(archive, caller, namespace), caller.only_run)
 
 
-async def _experiment(
+async def visible_neighbours(
+    archive: Archive, caller: Caller, pod: views.Pod, at: int | None = None
+) -> list[views.Neighbour]:
+    found = await run_in_threadpool(pods.neighbours, archive.database, pod, at)
+    readable = await caller.readable({each.namespace for each in found})
+    return [each for each in found if each.namespace in readable and caller.only_run in (None, each.experiment_id)]
+
+
+async def choose_experiment(
     archive: OpenArchive,
     caller: Who,
     id: Annotated[str, text_path("The experiment's id.", "experiment-1680334381873-0006")],  # noqa: A002
     namespace: Annotated[str | None, text_query("Needed when several namespaces have this id.")] = None,
-    run: Annotated[int | None, Query(ge=1, le=2**31 - 1, description="Default: the newest run.")] = None,
+    run: RunNumber = None,
 ) -> views.Experiment:
     """What the caller may not read gets the same answer as what does not exist."""
     places = [namespace] if caller.only_run else await visible_namespaces(archive, caller, namespace, id)
@@ -116,4 +126,4 @@ async def _experiment(
     raise NotFoundError(f"There is no {what}{where}. List the experiments to see what is archived.")
 
 
-ChosenExperiment = Annotated[views.Experiment, Depends(_experiment)]
+ChosenExperiment = Annotated[views.Experiment, Depends(choose_experiment)]

@@ -18,6 +18,7 @@ from archiver_api.context import (
     Who,
     sight_of,
     text_query,
+    visible_neighbours,
 )
 from archiver_api.problems import documented
 
@@ -40,7 +41,7 @@ async def list_experiments(
 ) -> Any:
     """Every run of every experiment, newest first."""
     sight = await sight_of(archive, caller, namespace)
-    wanted = experiments.ExperimentFilter(sight.namespaces, sight.only_run, platform, phase, since, until, q)
+    wanted = experiments.ExperimentFilter(sight, platform, phase, since, until, q)
     return await run_in_threadpool(experiments.list_experiments, archive.database, wanted, limit, cursor)
 
 
@@ -63,13 +64,7 @@ async def get_pod(archive: OpenArchive, caller: Who, experiment: ChosenExperimen
     """One pod, with its phase history, its manifest and its neighbours on the node."""
     found = await run_in_threadpool(pods.find_pod, archive.database, experiment, pod)
     detail = await run_in_threadpool(pods.pod_detail, archive.database, found)
-    readable = await caller.readable({each.namespace for each in detail.neighbours})
-    visible = [
-        each
-        for each in detail.neighbours
-        if each.namespace in readable and caller.only_run in (None, each.experiment_id)
-    ]
-    return vars(found) | vars(detail) | {"neighbours": visible}
+    return vars(found) | vars(detail) | {"neighbours": await visible_neighbours(archive, caller, found)}
 
 
 @router.get("/experiments/{id}/events", response_model=schemas.Page[schemas.Event], responses=_OF_ONE)

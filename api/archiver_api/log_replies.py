@@ -1,16 +1,25 @@
-"""Streams one attempt's log, for whichever route was asked."""
+"""Streams one attempt's log or a merged one, for whichever route was asked."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from archiver.catalog import pods, views
+from archiver.catalog import experiments, pods, views
+from archiver.catalog.entries import LogFilter, logs_of_run
+from archiver.catalog.outcome import worst
 from archiver.errors import NotFoundError
+from archiver.logs.merging import MergedReader
 from archiver.logs.reader import LogReader, Selection
-from archiver.logs.rendering import JsonLines, with_stamps
+from archiver.logs.rendering import Form
 from archiver.records import LIVE_PHASES, Completeness
 from archiver_api.context import Archive
 from archiver_api.streaming import WAIT, Source, Stream
+
+
+@dataclass(frozen=True)
+class Reading:
+    selection: Selection
+    form: Form
+    follow: bool
 
 
 @dataclass(frozen=True)
@@ -20,34 +29,49 @@ class LogRequest:
     pod: views.Pod
     container: str
     attempt: int | None
-    selection: Selection
-    timestamps: bool
-    follow: bool
-    as_json: bool = False
-    most_bytes: int | None = None
+    reading: Reading
 
 
-def log_reply(request: LogRequest) -> Stream:
-    archive, pod, container = request.archive, request.pod, request.container
+def log_reply(request: LogRequest, most_bytes: int | None = None) -> Stream:
+    pod, container = request.pod, request.container
     if container not in pod.containers:
         raise NotFoundError(f"The pod {pod.name} has no container {container!r}. It has {', '.join(pod.containers)}.")
     log = pod.log(container, request.attempt)
     if log is None and request.attempt:
         raise NotFoundError(f"The container {container} has no attempt {request.attempt}. The pod's `logs` lists them.")
     verdict = log.completeness if log else Completeness.CAPTURING if _may_start(pod) else None
-    content = _content(request, log)
+    content = _at_most(most_bytes, _content(request, log)) if most_bytes else _content(request, log)
+    return _reply(request.archive, request.reading, content, verdict, verdict == Completeness.CAPTURING)
+
+
+def merged_reply(archive: Archive, experiment: views.Experiment, wanted: LogFilter, reading: Reading) -> Stream:
+    logs, live = logs_of_run(archive.database, experiment, wanted), experiment.finished_at is None
+
+    def content(logs: list[views.PodLog], last: bool) -> Source:
+        reader = MergedReader(archive.fetcher, reading.selection, reading.form)
+        yield from reader.text(logs, last)
+        while not (last or reader.exhausted):
+            yield WAIT
+            # In this order, so that the logs are no older than the end.
+            run = experiments.find_experiment(archive.database, experiment.name, id=experiment.id)
+            if run is None:
+                raise NotFoundError("The experiment has just been removed from the archive.")
+            last = run.finished_at is not None
+            yield from reader.text(logs_of_run(archive.database, experiment, wanted), last)
+
+    verdict = worst(each.log.completeness for each in logs) or (Completeness.CAPTURING if live else None)
+    return _reply(archive, reading, content(logs, not (reading.follow and live)), verdict, live)
+
+
+def _reply(archive: Archive, reading: Reading, content: Source, verdict: Completeness | None, live: bool) -> Stream:
     with contextlib.ExitStack() as held:
-        if request.follow and verdict == Completeness.CAPTURING:
+        if reading.follow and live:
             held.enter_context(archive.follows.taken())
-        if request.selection.grep:
+        if reading.selection.grep:
             held.enter_context(archive.searches.taken())
-        return Stream(
-            _at_most(request.most_bytes, content) if request.most_bytes else content,
-            "application/x-ndjson" if request.as_json else "text/plain",
-            archive.status.is_stopping,
-            {"Log-Completeness": verdict} if verdict else {},
-            held,
-        )
+        media_type = "application/x-ndjson" if reading.form is Form.JSON else "text/plain"
+        headers = {"Log-Completeness": verdict} if verdict else {}
+        return Stream(content, media_type, archive.status.is_stopping, headers, held)
 
 
 def _at_most(size: int, source: Source) -> Source:
@@ -62,28 +86,20 @@ def _may_start(pod: views.Pod) -> bool:
 
 
 def _content(request: LogRequest, log: views.Log | None) -> Source:
-    database, pod = request.archive.database, request.pod
-    while log is None and request.follow and _may_start(pod):
+    database, pod, reading = request.archive.database, request.pod, request.reading
+    while log is None and reading.follow and _may_start(pod):
         yield WAIT
         pod = pods.find_pod(database, request.experiment, pod.uid)
         log = pod.log(request.container, request.attempt)
     if log is None:
         return
-    reader = LogReader(request.archive.fetcher, request.selection)
-    objects = JsonLines({"pod": pod.name, "uid": pod.uid, "container": log.container, "attempt": log.attempt})
+    reader = LogReader(request.archive.fetcher, reading.selection)
+    renderer = reading.form.renderer(views.PodLog(pod.name, log))
     while True:
-        last = not request.follow or log.completeness != Completeness.CAPTURING
-        yield from _rendered(request, reader, log, last, objects)
+        last = not reading.follow or log.completeness != Completeness.CAPTURING
+        yield from reader.text(log, last) if reading.form is Form.TEXT else map(renderer.render, reader.runs(log, last))
         if last or reader.exhausted:
             break
         yield WAIT
         log = pods.refresh_log(database, log)
-    yield objects.finish()
-
-
-def _rendered(
-    request: LogRequest, reader: LogReader, log: views.Log, last: bool, objects: JsonLines
-) -> Iterator[bytes]:
-    if request.as_json:
-        return map(objects.render, reader.runs(log, last))
-    return map(with_stamps, reader.runs(log, last)) if request.timestamps else reader.text(log, last)
+    yield renderer.finish()

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainSerializer, RootModel, WithJsonSchema
 
+from archiver.diagnosis import Cause
 from archiver.records import Completeness
 from archiver.times import format_time
 
@@ -135,8 +136,50 @@ class Event(_Schema):
     last_at: Time
 
 
+class Manifest(RootModel[dict[str, Any]]):
+    pass
+
+
+class Culprit(_Schema):
+    pod: str = _field("The pod's name.", "bert-large-worker-1")
+    uid: str
+    container: str = _field("The container's name.", "pytorch")
+    attempt: int | None = _field("Null if the container never started.", 0)
+    rank: int | None = _field("The pod's rank.", 2)
+
+
+class Evidence(_Schema):
+    kind: str = _field("`log`, `event`, `status` or `neighbour`. New values may appear.", "log")
+    pod: str | None = _field("Null for what an owner says, and for a neighbour.", "bert-large-worker-1")
+    uid: str | None
+    container: str | None
+    attempt: int | None
+    line: int | None = _field("For `log`, the stored line.", 4180)
+    time: Time | None
+    text: str = _field("Cleaned, and cut after 1,000 characters.", "ValueError: the batch is empty")
+
+
+class Diagnosis(_Schema):
+    cause: str = _field(f"One of {', '.join(f'`{each}`' for each in Cause)}. New values may appear.", "exception")
+    summary: str = _field("For people.", "bert-large-worker-1 (rank 2) raised ValueError: the batch is empty")
+    culprit: Culprit | None = _field("Null where the evidence does not single out a pod.")
+    evidence: list[Evidence] = _field("What decides it comes first.")
+    consequences: list[str] = _field("The pods that failed after it.", ["bert-large-master-0"])
+
+
+class Difference(_Schema):
+    path: str = _field("A place in the pod's spec.", "tolerations[nvidia.com/gpu]")
+    a: Any = _field("Null where that pod has none.", {"key": "nvidia.com/gpu", "operator": "Exists"})
+    b: Any = _field("The same of the other pod.", None)
+
+
+class Diff(Page[Difference]):
+    a_pod: str = _field("The name of the pod that `a` came to.", "etl-driver")
+    b_pod: str = _field("The same for `b`.", "etl-exec-1")
+
+
 class Link(_Schema):
-    url: str = _field("Whoever has it may read the run.", "https://logs.example.com/api/v1/experiments/bert?link=…")
+    url: str = _field("Whoever has it may read the run.", "https://logs.example.com/?experiment=bert&link=…")
     expires_at: Time
 
 

@@ -33,7 +33,7 @@ async def list_submarine_logs(
     sight = await sight_of(archive, caller, None)
 
     def result() -> Iterator[bytes]:
-        listed = _newest_runs(archive, ExperimentFilter(sight.namespaces, sight.only_run))
+        listed = _newest_runs(archive, ExperimentFilter(sight))
         yield b"["
         for n, experiment in enumerate(
             each for each in listed if not status or _status(each).lower() == status.lower()
@@ -70,14 +70,14 @@ def _enveloped(result: Iterator[bytes]) -> Source:
 def _newest_runs(archive: Archive, wanted: ExperimentFilter) -> Iterator[views.Experiment]:
     for experiment in views.every(lambda cursor: experiments.list_experiments(archive.database, wanted, 500, cursor)):
         newest = experiments.find_experiment(
-            archive.database, experiment.name, namespace=experiment.namespace, id=wanted.id
+            archive.database, experiment.name, namespace=experiment.namespace, id=wanted.sight.only_run
         )
         if newest and newest.id == experiment.id:
             yield experiment
 
 
 def _log_content(archive: Archive, experiment: views.Experiment, with_text: bool) -> Iterator[bytes]:
-    listed = views.every(lambda cursor: pods.list_pods(archive.database, experiment, 1000, cursor))
+    listed = pods.all_pods(archive.database, experiment)
     newest = {pod.name: pod for pod in listed}  # a name keeps its first place, and takes its last pod
     yield f'{{"experimentId":{json.dumps(experiment.name)},"logContent":['.encode()
     for n, pod in enumerate(newest.values()):

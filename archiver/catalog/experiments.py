@@ -1,21 +1,21 @@
 """Reading experiments and their Events."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
+from archiver.catalog.lookup import Sight
 from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import events, experiments, owners, pods
-from archiver.catalog.views import Experiment, Page, build
+from archiver.catalog.views import Experiment, Page, build, every
 from archiver.records import EventRecord
 
 
 @dataclass(frozen=True)
 class ExperimentFilter:
-    namespaces: Sequence[str] | None = None
-    id: int | None = None
+    sight: Sight = field(default_factory=Sight)
     platform: str | None = None
     phase: str | None = None
     since: int | None = None
@@ -25,10 +25,9 @@ class ExperimentFilter:
 
 def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, cursor: str | None) -> Page[Experiment]:
     column = experiments.c
-    equal = {name: value for name in ("id", "platform", "phase") if (value := getattr(wanted, name))}
+    equal = {name: value for name in ("platform", "phase") if (value := getattr(wanted, name))}
     query = experiments.select().filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
-    if wanted.namespaces is not None:
-        query = query.where(column.namespace.in_(wanted.namespaces))
+    query = query.where(*wanted.sight.conditions())
     if wanted.since is not None:
         query = query.where(column.created_at >= wanted.since)
     if wanted.until is not None:
@@ -71,6 +70,10 @@ def list_events(database: Database, experiment: Experiment, limit: int, cursor: 
     return page(
         rows, limit, lambda row: (row.first_at, row.first_version, row.uid), lambda row: build(EventRecord, row)
     )
+
+
+def all_events(database: Database, experiment: Experiment) -> Iterator[EventRecord]:
+    return every(lambda cursor: list_events(database, experiment, 1000, cursor))
 
 
 def _after(cursor: str, *types: type) -> sa.Tuple:

@@ -1,7 +1,7 @@
 """Reading pods and the entries of their logs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,14 +9,27 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database
 from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import experiments, logs, pods
-from archiver.catalog.views import GAPS, HISTORY, Experiment, Log, Neighbour, Page, Pod, PodDetail, build, columns
+from archiver.catalog.views import (
+    HISTORY,
+    LOG_COLUMNS,
+    Experiment,
+    Log,
+    Neighbour,
+    Page,
+    Pod,
+    PodDetail,
+    build,
+    columns,
+    every,
+    log_entry,
+)
 from archiver.errors import NotFoundError
-from archiver.times import now
+from archiver.times import SECOND, now
 
 _LEADING_ROLES = ("master", "chief", "launcher", "driver", "head")
 _MOST_NEIGHBOURS = 200
 _PODS = sa.select(*columns(Pod, pods))
-_LOGS = sa.select(*columns(Log, logs))
+_LOGS = sa.select(*LOG_COLUMNS)
 
 
 def list_pods(database: Database, experiment: Experiment, limit: int, cursor: str | None) -> Page[Pod]:
@@ -31,6 +44,10 @@ def list_pods(database: Database, experiment: Experiment, limit: int, cursor: st
         chosen = sorted((row for row in rows if key(row) > after), key=key)[: limit + 1]
         entries = _logs_of(connection, [row.uid for row in chosen])
     return page(chosen, limit, key, lambda row: _pod(row, entries[row.uid]))
+
+
+def all_pods(database: Database, experiment: Experiment) -> Iterator[Pod]:
+    return every(lambda cursor: list_pods(database, experiment, 1000, cursor))
 
 
 def find_pod(database: Database, experiment: Experiment, name_or_uid: str) -> Pod:
@@ -53,13 +70,13 @@ def pod_detail(database: Database, pod: Pod) -> PodDetail:
         row = connection.execute(sa.select(pods.c.history, pods.c.manifest).where(pods.c.uid == pod.uid)).first()
         if row is None:
             raise NotFoundError(f"The pod {pod.name!r} has just been removed from the archive.")
-        return PodDetail(HISTORY.validate_python(row.history), row.manifest, _neighbours(connection, pod))
+        return PodDetail(HISTORY.validate_python(row.history), row.manifest)
 
 
 def refresh_log(database: Database, log: Log) -> Log:
     with database.reading() as connection:
         if row := connection.execute(_LOGS.where(logs.c.id == log.id)).first():
-            return _log(row)
+            return log_entry(row)
     raise NotFoundError("The log has just been removed from the archive.")
 
 
@@ -73,31 +90,30 @@ def _pod(row: sa.Row[Any], entries: list[Log]) -> Pod:
     return build(Pod, row, logs=sorted(entries, key=lambda log: (order.get(log.container, (True, 0)), log.attempt)))
 
 
-def _log(row: sa.Row[Any]) -> Log:
-    return build(Log, row, gaps=GAPS.validate_python(row.gaps))
-
-
 def _logs_of(connection: sa.Connection, uids: Sequence[str]) -> dict[str, list[Log]]:
     entries = defaultdict(list)
     for row in connection.execute(_LOGS.where(logs.c.pod_uid.in_(uids))):
-        entries[row.pod_uid].append(_log(row))
+        entries[row.pod_uid].append(log_entry(row))
     return entries
 
 
-def _neighbours(connection: sa.Connection, pod: Pod) -> list[Neighbour]:
+def neighbours(database: Database, pod: Pod, at: int | None = None) -> list[Neighbour]:
+    """The pods on its node during its life, or at one moment."""
     if pod.node is None:
         return []
+    first, last = (at - SECOND, at) if at else (pod.created_at, pod.finished_at or pod.deleted_at or now())
     end = sa.func.coalesce(pods.c.finished_at, pods.c.deleted_at)
     query = (
         sa.select(pods.c.uid, pods.c.name, pods.c.namespace, pods.c.manifest, pods.c.experiment_id, experiments.c.run)
         .add_columns(experiments.c.name.label("experiment"))
         .join(experiments)
-        .where(pods.c.node == pod.node, pods.c.uid != pod.uid, sa.or_(end.is_(None), end >= pod.created_at))
-        .where(pods.c.created_at <= (pod.finished_at or pod.deleted_at or now()))
+        .where(pods.c.node == pod.node, pods.c.uid != pod.uid, sa.or_(end.is_(None), end >= first))
+        .where(pods.c.created_at <= last)
         .order_by(pods.c.created_at.desc())
         .limit(_MOST_NEIGHBOURS)
     )
-    return [build(Neighbour, row, resources=_resources(row.manifest)) for row in connection.execute(query)]
+    with database.reading() as connection:
+        return [build(Neighbour, row, resources=_resources(row.manifest)) for row in connection.execute(query)]
 
 
 def _resources(manifest: dict[str, Any]) -> dict[str, Any]:

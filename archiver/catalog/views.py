@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from archiver.catalog.tables import logs
 from archiver.records import Completeness, Cursor, Gap, Json, LogState, PhaseStep, Span
 
 T = TypeVar("T")
@@ -53,6 +54,13 @@ class Log:
     size: int
     completeness: Completeness
     gaps: tuple[Gap, ...]
+    unfinished: bool  # its last line lacks a newline
+
+
+@dataclass(frozen=True)
+class PodLog:
+    pod: str
+    log: Log
 
 
 @dataclass(frozen=True)
@@ -67,9 +75,12 @@ class Pod:
     phase: str
     reason: str | None
     ended_by_deletion: bool
+    disrupted: bool
     created_at: int
     finished_at: int | None
+    deletion_requested_at: int | None
     deleted_at: int | None
+    owner_uid: str | None
     main_container: str
     containers: list[str]
     logs: list[Log]
@@ -106,7 +117,6 @@ class Neighbour:
 class PodDetail:
     history: tuple[PhaseStep, ...]
     manifest: Json
-    neighbours: list[Neighbour]
 
 
 @dataclass(frozen=True)
@@ -135,6 +145,13 @@ def columns(view: type, table: sa.Table) -> list[sa.Column[Any]]:
 def build(view: type[T], row: sa.Row[*tuple[Any, ...]], **others: Any) -> T:
     values = row._mapping
     return view(**{name: values[name] for name in view.__annotations__ if name not in others}, **others)
+
+
+LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)
+
+
+def log_entry(row: sa.Row[*tuple[Any, ...]]) -> Log:
+    return build(Log, row, gaps=GAPS.validate_python(row.gaps), unfinished=row.cursor.get("open_line") is not None)
 
 
 def log_state(row: sa.Row[Any]) -> LogState:

@@ -13,14 +13,14 @@ from archiver.objects import Storage
 from archiver.records import Block
 
 _FIRST_STRETCH = 1  # the one block at the position, which is all that most requests need
-_LONGEST_STRETCH = 8 << 20
+LONGEST_STRETCH = 8 << 20
 
 
 class Fetcher:
     def __init__(self, database: Database, storage: Storage) -> None:
         self.database, self.storage = database, storage
 
-    def forward(self, log_id: int, start: int, end: int) -> Iterator[Block]:
+    def forward(self, log_id: int, start: int, end: int, longest: int = LONGEST_STRETCH) -> Iterator[Block]:
         """From the block that holds `start`. Sealing moves the borders, so a block may overlap the one before it."""
         stretch = _FIRST_STRETCH
         while start < end:
@@ -29,7 +29,7 @@ class Fetcher:
             for key, group in groupby(rows, key=lambda row: row.key):
                 yield from self.load(key, list(group))
             start = rows[-1].span.position + rows[-1].span.size
-            stretch = min(_LONGEST_STRETCH, max(block.BLOCK_SIZE, 2 * stretch))
+            stretch = min(longest, max(block.BLOCK_SIZE, 2 * stretch))
 
     def backward(self, log_id: int, start: int, end: int) -> Iterator[Block]:
         """From the block that holds the byte before `end`, back to the one that holds `start`."""

@@ -13,11 +13,15 @@ _MARKER = "archive.json"
 _LONGEST_POD_NAME = 200  # with the UID, within a file name's 255 bytes
 
 
+def pod_folder(name: str, uid: str) -> str:
+    return quote(f"{name[:_LONGEST_POD_NAME]}_{uid}", safe="")
+
+
 def object_key(log: DueLog) -> str:
     """A log's keys sort in the order of its text. The random part keeps a key from ever being written twice."""
-    folders = log.namespace, log.experiment, f"{log.pod[:_LONGEST_POD_NAME]}_{log.pod_uid}", log.container
+    namespace, experiment, container = (quote(each, safe="") for each in (log.namespace, log.experiment, log.container))
     name = f"{log.sealed_size:016d}-{secrets.token_hex(4)}.log.zst"
-    return "/".join((*(quote(folder, safe="") for folder in folders), str(log.attempt), name))
+    return "/".join((namespace, experiment, pod_folder(log.pod, log.pod_uid), container, str(log.attempt), name))
 
 
 def pair(database: Database, storage: Storage, create: bool = True) -> None:

@@ -1,13 +1,14 @@
 """Reads the lines of one log that a request selects, a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from archiver.catalog.blocks import position_of_line, stretch_in_time
 from archiver.catalog.views import Log
 from archiver.logs import block
-from archiver.logs.fetching import Fetcher
+from archiver.logs.cleaning import Cleaner, Cleaning
+from archiver.logs.fetching import LONGEST_STRETCH, Fetcher
 from archiver.logs.lines import NO_LINES, Run
 from archiver.logs.search import Pattern, Search
 from archiver.records import Block
@@ -23,6 +24,7 @@ class Selection:
     tail: int | None = None
     limit: int | None = None
     grep: Pattern | None = None
+    clean: Cleaning | None = None
 
     @property
     def timed(self) -> bool:
@@ -35,12 +37,14 @@ class Selection:
 class LogReader:
     """Goes on where it stopped each time that it is given the log's newer entry, which is how a follow works."""
 
-    def __init__(self, fetcher: Fetcher, selection: Selection) -> None:
-        self._fetcher, self._selection = fetcher, selection
+    def __init__(self, fetcher: Fetcher, selection: Selection, share: int = LONGEST_STRETCH) -> None:
+        """It holds no more than `share` of the text at once, and one block as it is stored."""
+        self._fetcher, self._selection, self._share = fetcher, selection, min(share, LONGEST_STRETCH)
         self._position: int | None = None
         self._from_line = selection.from_line
         self._left = selection.limit
         self._search = selection.grep and Search(selection.grep)
+        self._cleaner = selection.clean and Cleaner(selection.clean)
         self._to_skip = 0
         self._in_line = False  # the last line given is unfinished
 
@@ -61,7 +65,7 @@ class LogReader:
 
     def runs(self, log: Log, last: bool = True) -> Iterator[Run]:
         """A block that gives nothing gives an empty run, so that the caller can give up. Unless this call is the
-        `last`, a search waits for the rest of an unfinished line."""
+        `last`, searching and cleaning wait for the rest of an unfinished line."""
         if self.exhausted:
             return
         for run in self._found(log, last):
@@ -86,15 +90,21 @@ class LogReader:
                     yield _NOTHING
                 self._to_skip = max(0, count - selection.tail)
             self._position, end = self._find_stretch(log)
-        for each in self._fetcher.forward(log.id, self._position, end):
-            run = _cut(each, self._position, end)
-            self._position += len(run.lines.text)
-            for selected in self._select(run, self._from_line):
-                yield from self._search.feed(selected) if self._search else (selected,)
-            yield _NOTHING
+        for each in self._fetcher.forward(log.id, self._position, end, self._share):
+            while self._position < (stop := min(end, each.span.position + each.span.size)):
+                run = cut(each, self._position, min(stop, self._position + self._share))
+                self._position += len(run.lines.text)
+                for selected in self._select(run, self._from_line):
+                    yield from self._searched(self._cleaner.feed(selected) if self._cleaner else (selected,))
+                yield _NOTHING
         self._position = log.size
+        if self._cleaner and last:
+            yield from self._searched(self._cleaner.finish())
         if self._search and last:
             yield from self._search.finish()
+
+    def _searched(self, runs: Iterable[Run]) -> Iterable[Run]:
+        return chain.from_iterable(map(self._search.feed, runs)) if self._search else runs
 
     def _find_stretch(self, log: Log) -> tuple[int, int]:
         database, selection = self._fetcher.database, self._selection
@@ -114,7 +124,7 @@ class LogReader:
         if not self._selection.timed or count == 0:
             return log.lines - count + 1
         for each in self._fetcher.backward(log.id, start, end):
-            run = _cut(each, 0, end)
+            run = cut(each, 0, end)
             end = each.span.position
             for selected in reversed(list(self._select(run, 1))):
                 if (count := count - selected.lines.begun) <= 0:
@@ -148,7 +158,21 @@ class LogReader:
         return Run(run.number, lines)
 
 
-def _cut(stored: Block, start: int, end: int) -> Run:
+def without_unfinished_line(fetcher: Fetcher, log: Log) -> Log:
+    """The entry as it was before its last line began, if that lacks its newline."""
+    if not log.unfinished:
+        return log
+    start = position_of_line(fetcher.database, log.id, log.lines)
+    stored = next(fetcher.forward(log.id, start, start + 1))
+    while stored.span.lines_before + stored.span.line_count < log.lines:  # sealing has moved the borders
+        start = stored.span.position + stored.span.size
+        stored = next(fetcher.forward(log.id, start, start + 1))
+    run = cut(stored, 0, log.size)
+    size = stored.span.position + run.lines.offset(log.lines - run.number)
+    return replace(log, size=size, lines=log.lines - 1, unfinished=False)
+
+
+def cut(stored: Block, start: int, end: int) -> Run:
     span, lines = stored.span, block.decode(stored)
     number, skipped = span.lines_before + (not lines.continues), max(0, start - span.position)
     return Run(number + lines.text.count(b"\n", 0, skipped), lines.before(end - span.position).after(skipped))

@@ -3,20 +3,47 @@
 import codecs
 import json
 from collections.abc import Mapping
+from enum import Enum, auto
 
+from archiver.catalog.views import PodLog
 from archiver.logs.lines import Run
 from archiver.times import format_stamp
 
 
-def with_stamps(run: Run) -> bytes:
-    lines = run.lines
-    if not lines:
+class Form(Enum):
+    TEXT = auto()
+    STAMPED = auto()
+    JSON = auto()
+
+    def renderer(self, entry: PodLog, merged: bool = False) -> "TextLines | JsonLines":
+        log = entry.log
+        if self is Form.JSON:
+            return JsonLines({"pod": entry.pod, "uid": log.pod_uid, "container": log.container, "attempt": log.attempt})
+        return TextLines(self is Form.STAMPED, f"[{entry.pod}/{log.container}] ".encode() if merged else b"")
+
+
+class TextLines:
+    def __init__(self, stamped: bool, prefix: bytes = b"") -> None:
+        self._stamped, self._prefix = stamped, prefix
+
+    def render(self, run: Run) -> bytes:
+        lines, prefix = run.lines, self._prefix
+        if not lines:
+            return b""
+        if not self._stamped:
+            text = lines.text[:-1].replace(b"\n", b"\n" + prefix) + lines.text[-1:]
+            return text if lines.continues else prefix + text
+        texts = lines.each()
+        stamped = [
+            b"%s %s%s" % (format_stamp(stamp).encode(), prefix, text)
+            for stamp, text in zip(lines.stamps, texts, strict=True)
+        ]
+        if lines.continues:
+            stamped[0] = texts[0]
+        return b"\n".join(stamped) + (b"" if lines.unfinished else b"\n")
+
+    def finish(self) -> bytes:
         return b""
-    texts = lines.each()
-    stamped = [b"%s %s" % (format_stamp(stamp).encode(), text) for stamp, text in zip(lines.stamps, texts, strict=True)]
-    if lines.continues:
-        stamped[0] = texts[0]
-    return b"\n".join(stamped) + (b"" if lines.unfinished else b"\n")
 
 
 class JsonLines:

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from archiver.catalog import experiments, pods, sealing
 from archiver.catalog.writing import write_batch
 from archiver.logs import block
+from archiver.logs.cleaning import Cleaning
 from archiver.logs.fetching import Fetcher
 from archiver.logs.reader import LogReader, Selection
-from archiver.logs.rendering import JsonLines, with_stamps
+from archiver.logs.rendering import JsonLines, TextLines
 from archiver.logs.sealer import Sealer
 from archiver.logs.search import Pattern
 from archiver.records import Batch
@@ -20,6 +21,10 @@ from tests.support import strategies
 from tests.support.records import append_of, pod_record, store_log
 
 names = map(str, itertools.count())
+texts = strategies.texts.filter(lambda text: b"\x1b" not in text) | st.sampled_from(
+    [b"1%\r\x1b[32msame\x1b[0m", b"same\r\x1b[Kx\r\x1b[K\r", b"\rx\r"]
+)
+logs = strategies.logs(texts).filter(lambda log: not log.unfinished or cleaned(log.each()[-1]))
 
 
 def selections(log, tails):
@@ -27,6 +32,7 @@ def selections(log, tails):
     first = st.just(1) | st.integers(1, len(log.stamps) + 1)
     plain = st.just(Selection()) | st.builds(Selection, first, time, time, count if tails else st.none(), count)
     patterns = st.sampled_from(["same", "^x", "x$", "^$", r"\Ax", "SAME", r"e\s*s", "none of it", "x*"])
+    plain = st.builds(replace, plain, clean=st.sampled_from([None, None, Cleaning.PLAIN]))
     return st.builds(searching, plain, st.none() | patterns, st.booleans(), st.integers(0, 3))
 
 
@@ -38,9 +44,17 @@ def searching(selection, pattern, ignore_case, context):
     return replace(selection, grep=grep)
 
 
+def cleaned(line):
+    """Knows only the escapes that `texts` has."""
+    states = re.sub(rb"\x1b\[[0-9]*[mK]", b"", line.removesuffix(b"\n")).split(b"\r")
+    return next(filter(None, reversed(states)), b"") + b"\n" * line.endswith(b"\n")
+
+
 def expected(log, selection):
     rows = [(n, *row) for n, row in enumerate(strategies.rows_of(log), 1) if n >= selection.from_line]
     rows = [row for row in rows if (selection.since or 0) <= row[1] < (selection.until or 2**63)]
+    if selection.clean:
+        rows = [(n, at, text) for n, at, raw in rows if (text := cleaned(raw))]
     if grep := selection.grep:
         found = [n for n, row in enumerate(rows) if grep.model.search(row[2].removesuffix(b"\n"))]
         rows = [row for n, row in enumerate(rows) if any(abs(n - match) <= grep.context for match in found)]
@@ -52,7 +66,7 @@ def entry(database, name):
 
 
 @settings(max_examples=150)
-@given(log=strategies.logs(), sealed=st.booleans(), data=st.data())
+@given(log=logs, sealed=st.booleans(), data=st.data())
 def test_any_selection_in_any_form_matches_the_plain_model(database, folder_storage, monkeypatch, log, sealed, data):
     monkeypatch.setattr(block, "BLOCK_SIZE", 16)
     store_log(database, pod_record(experiment=(name := next(names))), *strategies.split_lines(data.draw, log))
@@ -63,7 +77,9 @@ def test_any_selection_in_any_form_matches_the_plain_model(database, folder_stor
     rows, fetcher = expected(log, selection), Fetcher(database, folder_storage)
     assert b"".join(LogReader(fetcher, selection).text(stored)) == b"".join(text for *_, text in rows)
     runs = list(LogReader(fetcher, selection).runs(stored))
-    assert b"".join(map(with_stamps, runs)) == b"".join(f"{format_stamp(at)} ".encode() + text for _, at, text in rows)
+    assert b"".join(map(TextLines(stamped=True).render, runs)) == b"".join(
+        f"{format_stamp(at)} ".encode() + text for _, at, text in rows
+    )
     objects = JsonLines({"pod": "p"})
     assert [json.loads(line) for line in (b"".join(map(objects.render, runs)) + objects.finish()).splitlines()] == [
         {"time": format_stamp(at), "pod": "p", "line": n, "text": text.removesuffix(b"\n").decode(errors="replace")}
@@ -72,7 +88,7 @@ def test_any_selection_in_any_form_matches_the_plain_model(database, folder_stor
 
 
 @settings(max_examples=60)
-@given(log=strategies.logs(), data=st.data())
+@given(log=logs, data=st.data())
 def test_a_follow_gives_the_same_as_a_read_afterwards(database, folder_storage, log, data):
     writer = store_log(database, pod_record(experiment=(name := next(names))), close=False)
     selection = data.draw(selections(log, tails=False))

@@ -11,12 +11,13 @@ from archiver.catalog import lookup, pods
 from archiver.catalog.lookup import Clues, Sight
 from archiver.errors import BadParameterError, NotFoundError
 from archiver.logs.reader import Selection
+from archiver.logs.rendering import Form
 from archiver.records import Json
 from archiver.times import SECOND, now
 from archiver_api.context import LARGEST, Archive, Moment, OpenArchive, Who, sight_of, text_path, text_query
 from archiver_api.kubernetes_api import objects
 from archiver_api.kubernetes_api.selectors import parse_selector, required_value
-from archiver_api.log_replies import LogRequest, log_reply
+from archiver_api.log_replies import LogRequest, Reading, log_reply
 from archiver_api.problems import KUBERNETES_PATH
 from archiver_api.streaming import Source, Stream
 
@@ -142,11 +143,8 @@ async def get_log(
                 raise BadParameterError(f'previous terminated container "{name}" in pod "{pod}" not found')
             attempt = newest.attempt - 1
         selection = Selection(since=max(0, now() - seconds * SECOND) if seconds else since, tail=tail)
-        return log_reply(
-            LogRequest(
-                archive, match.experiment, found, name, attempt, selection, timestamps, follow, most_bytes=most_bytes
-            )
-        )
+        reading = Reading(selection, Form.STAMPED if timestamps else Form.TEXT, follow)
+        return log_reply(LogRequest(archive, match.experiment, found, name, attempt, reading), most_bytes)
 
     return await run_in_threadpool(reply)
 

@@ -1,0 +1,142 @@
+"""What the rules are given, and what they give."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum, auto
+
+from archiver.catalog.views import Log, OwnerView, Pod, PodDetail
+from archiver.diagnosis.signs import Line, LogEnd, Sign
+from archiver.records import EventRecord
+
+LONGEST_QUOTE = 1000
+
+
+class Cause(StrEnum):
+    NONE = auto()
+    EXCEPTION = auto()
+    OOM_KILLED = auto()
+    GPU_OUT_OF_MEMORY = auto()
+    SIGNAL = auto()
+    HANG = auto()
+    CRASH_LOOP = auto()
+    EXIT_CODE = auto()
+    EVICTED = auto()
+    DEADLINE = auto()
+    UNSCHEDULABLE = auto()
+    IMAGE = auto()
+    CONFIG = auto()
+    UNKNOWN = auto()
+
+
+class Tier(IntEnum):
+    """Kinds of evidence, the strongest first."""
+
+    NEVER_STARTED = auto()
+    KILLED = auto()
+    RAISED = auto()
+    EXITED = auto()
+    DOUBTFUL = auto()  # it may be a consequence
+    BESIDE = auto()  # a sidecar, or a pod that the job can do without
+
+
+@dataclass(frozen=True)
+class Case:
+    phase: str
+    pods: Sequence[Pod]  # the leader first
+    details: Mapping[str, PodDetail]  # by UID
+    ends: Mapping[int, LogEnd]  # by the log's id
+    events: Sequence[EventRecord]
+    owners: Sequence[OwnerView]
+    now: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    kind: str
+    text: str
+    pod: str | None = None
+    uid: str | None = None
+    container: str | None = None
+    attempt: int | None = None
+    line: int | None = None
+    time: int | None = None
+
+
+@dataclass(frozen=True)
+class Culprit:
+    pod: str
+    uid: str
+    container: str
+    attempt: int | None
+    rank: int | None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: Cause
+    summary: str
+    culprit: Culprit | None = None
+    evidence: Sequence[Evidence] = ()
+    consequences: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A container that may have begun it."""
+
+    pod: Pod
+    container: str
+    log: Log | None
+    cause: Cause
+    tier: Tier
+    at: int
+    deed: str  # goes on from the pod's name
+    evidence: Sequence[Evidence]
+    needs_victims: bool = False  # without them, it is an error that a healthy run has logged
+
+
+@dataclass(frozen=True)
+class Victim:
+    """A container whose error is about its peers."""
+
+    pod: Pod
+    log: Log
+    sign: Sign
+
+    @property
+    def evidence(self) -> Evidence:
+        return from_log(self.pod, self.log, self.sign.line)
+
+
+def from_log(pod: Pod, log: Log, line: Line) -> Evidence:
+    text = shortened(line.text.strip(), LONGEST_QUOTE)
+    return Evidence("log", text, pod.name, pod.uid, log.container, log.attempt, line.number, line.stamp)
+
+
+def from_status(pod: Pod, text: str, log: Log | None = None) -> Evidence:
+    place = (log.container, log.attempt, None, log.finished_at) if log else ()
+    return Evidence("status", shortened(text, LONGEST_QUOTE), pod.name, pod.uid, *place)
+
+
+def from_event(event: EventRecord) -> Evidence:
+    pod, uid = (event.object_name, event.object_uid) if event.object_kind == "Pod" else (None, None)
+    return Evidence("event", shortened(f"{event.reason}: {event.message}", LONGEST_QUOTE), pod, uid, time=event.last_at)
+
+
+def shortened(text: str, length: int = 240) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def named(pod: Pod) -> str:
+    return pod.name if pod.rank is None else f"{pod.name} (rank {pod.rank})"
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    *others, last = names
+    if len(others) > most:
+        others, last = others[:most], f"{len(others) + 1 - most} more"
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,36 @@
+"""What a job's owner says of its failure."""
+
+from collections.abc import Iterator
+
+from archiver.diagnosis.case import LONGEST_QUOTE, Case, Evidence, from_event, from_status, shortened
+
+_DEADLINE = ("DeadlineExceeded", "longer than specified deadline", "exceeded its deadline")
+_REFUSED = ("FailedCreate", "FailedCreatePod", "FailedPodCreate")
+
+
+def complaints(case: Case) -> Iterator[Evidence]:
+    for owner in case.owners:
+        status = (owner.manifest or {}).get("status")
+        conditions = status.get("conditions") if isinstance(status, dict) else None
+        for each in conditions if isinstance(conditions, list) else ():
+            if isinstance(each, dict) and (each.get("type"), each.get("status")) == ("Failed", "True"):
+                text = f"{owner.kind} {owner.name}: {each.get('reason')}: {each.get('message')}"
+                yield Evidence("status", shortened(text, LONGEST_QUOTE))
+    for event in reversed(case.events):
+        if event.object_kind != "Pod" and (event.type == "Warning" or event.reason.endswith("Failed")):
+            yield from_event(event)
+
+
+def deadline(case: Case) -> list[Evidence]:
+    """Of the job, or of any of its pods."""
+    late = [pod for pod in case.pods if pod.reason == "DeadlineExceeded"][:3]
+    statuses = ((pod, case.details[pod.uid].manifest.get("status") or {}) for pod in late)
+    said = [each for each in complaints(case) if any(words in each.text for words in _DEADLINE)][:1]
+    return [*said, *(from_status(pod, f"DeadlineExceeded: {status.get('message')}") for pod, status in statuses)]
+
+
+def refused_pods(case: Case) -> list[Evidence]:
+    """A quota or a webhook keeps a pod from being made at all, unless one has been made since."""
+    newest = max(pod.created_at for pod in case.pods)
+    refusals = [each for each in case.events if each.reason in _REFUSED and "already exists" not in each.message]
+    return [from_event(each) for each in refusals if each.last_at >= newest and each.type == "Warning"][-1:]

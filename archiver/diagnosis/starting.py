@@ -1,0 +1,102 @@
+"""Why a pod does not start."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from archiver.catalog.views import Pod, PodDetail
+from archiver.diagnosis.case import Cause, Suspect, Tier, from_event, from_status, listed, shortened
+from archiver.records import EventRecord, Json
+
+_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
+_CONFIG = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_SET_UP = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "FailedMapVolume")
+_UNSCHEDULED = ("Unschedulable", "SchedulingGated")
+_REJECTED = re.compile(r"OutOf.+|UnexpectedAdmissionError|NodeAffinity|NodePorts|TopologyAffinityError")
+_TAINT = re.compile(r"(?:untolerated taint|had taint) \{([^}:]+): ?([^}]*)\}")
+_LACK = re.compile(r"Insufficient ([\w./-]*\w)")
+
+
+def never_started(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Suspect | None:
+    """A pod that was deleted as it waited has lost the reason from its status, and keeps it in its history."""
+    if pod.log(pod.main_container):
+        return None
+    status = detail.manifest.get("status") or {}
+    reason = next((step.reason for step in reversed(detail.history) if step.reason), None) or ""
+    warnings = [event for event in sorted(events, key=lambda each: each.last_at) if event.type == "Warning"]
+    container, message = next(_waits(status, reason), (pod.main_container, status.get("message")))
+
+    def suspect(cause: Cause, deed: str, *reasons: str) -> Suspect:
+        quoted = [from_event(event) for event in warnings if event.reason in reasons][-3:]
+        if message and not any(message in each.text for each in quoted):
+            quoted.insert(0, from_status(pod, f"{reason}: {message}"))
+        return Suspect(
+            pod, container, None, cause, Tier.NEVER_STARTED, pod.created_at, deed, quoted or [from_status(pod, reason)]
+        )
+
+    def told(*reasons: str) -> str:
+        texts = (event.message for event in reversed(warnings) if event.reason in reasons)
+        return shortened(message or next(texts, reason))
+
+    if _REJECTED.fullmatch(reason):
+        return suspect(Cause.UNSCHEDULABLE, f"was rejected by its node: {told(reason)}", reason)
+    if pod.node is None and (reason in _UNSCHEDULED or any(each.reason == "FailedScheduling" for each in warnings)):
+        conditions = (each for each in status.get("conditions") or () if each.get("type") == "PodScheduled")
+        message = next((each.get("message") for each in conditions), None)
+        said = message or next((each.message for each in reversed(warnings) if each.reason == "FailedScheduling"), "")
+        deed = f"cannot be scheduled: {_lacks(said, detail.manifest) or shortened(said or reason)}"
+        return suspect(Cause.UNSCHEDULABLE, deed, "FailedScheduling", "NotTriggerScaleUp")
+    if reason in _IMAGE:
+        image = next((each.get("image") for each in specs(detail.manifest) if each["name"] == container), "")
+        return suspect(Cause.IMAGE, f"cannot get its image {image}", "Failed", "InspectFailed", "ErrImageNeverPull")
+    if reason in _CONFIG and message != "" and not _has_passed(status, reason, pod):
+        return suspect(Cause.CONFIG, f"cannot start: {told('Failed')}", "Failed")
+    if not pod.logs and warnings and warnings[-1].reason in _SET_UP and not _is_pulling(events, warnings[-1]):
+        message = None
+        return suspect(Cause.CONFIG, f"cannot start: {told(*_SET_UP)}", *_SET_UP)
+    return None
+
+
+def specs(manifest: Json) -> Iterator[Json]:
+    for group in ("initContainers", "containers"):
+        yield from manifest.get("spec", {}).get(group) or ()
+
+
+def _waits(status: Json, reason: str) -> Iterator[tuple[str, str | None]]:
+    for group in ("initContainerStatuses", "containerStatuses"):
+        for each in status.get(group) or ():
+            waiting = (each.get("state") or {}).get("waiting") or {}
+            if reason and waiting.get("reason") == reason:
+                yield each["name"], waiting.get("message")
+
+
+def _has_passed(status: Json, reason: str, pod: Pod) -> bool:
+    return pod.phase == "Pending" and pod.deletion_requested_at is None and not any(_waits(status, reason))
+
+
+def _is_pulling(events: Sequence[EventRecord], warning: EventRecord) -> bool:
+    """The kubelet pulls only once the volumes and the sandbox are there."""
+    return any(event.reason in ("Pulling", "Pulled") and event.last_at >= warning.last_at for event in events)
+
+
+def _lacks(message: str, manifest: Json) -> str:
+    message = message.partition(" preemption:")[0]
+    taints = [f"{key}={value}" if value else key for key, value in _TAINT.findall(message)]
+    lacks = []
+    if resources := [_with_request(name, manifest) for name in dict.fromkeys(_LACK.findall(message))]:
+        lacks.append(f"no node that would take it has enough {listed(resources)}")
+    if taints:
+        lacks.append(f"it has no toleration for the taint{'s' * (len(taints) > 1)} {listed(taints)}")
+    elif "untolerated taint" in message:
+        lacks.append("it lacks a toleration for a taint that the scheduler does not name")
+    if "node affinity/selector" in message:
+        selector = ",".join(f"{key}={value}" for key, value in (manifest["spec"].get("nodeSelector") or {}).items())
+        lacks.append(f"its node selector {selector} rules nodes out" if selector else "its affinity rules nodes out")
+    return shortened("; ".join(lacks), 500)
+
+
+def _with_request(name: str, manifest: Json) -> str:
+    resources = (each.get("resources") or {} for each in manifest.get("spec", {}).get("containers") or ())
+    amounts = [
+        str(amount) for each in resources if (amount := (each.get("requests") or each.get("limits") or {}).get(name))
+    ]
+    return f"{name} (it asks for {' + '.join(amounts)})" if amounts else name

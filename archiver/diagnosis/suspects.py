@@ -1,0 +1,234 @@
+"""What each container's ending says by itself: that it may have begun the failure, or that it suffered from it."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from archiver.catalog.views import Log, Pod, PodDetail
+from archiver.diagnosis.case import (
+    Case,
+    Cause,
+    Evidence,
+    Suspect,
+    Tier,
+    Victim,
+    from_event,
+    from_log,
+    from_status,
+    shortened,
+)
+from archiver.diagnosis.messages import OF_PEERS, Kind, signal_name
+from archiver.diagnosis.signs import OWN, LogEnd, Sign
+from archiver.diagnosis.starting import never_started, specs
+from archiver.diagnosis.tracebacks import Weight
+from archiver.records import EventRecord
+from archiver.times import MINUTE, SECOND
+
+_CANNOT_RUN = ("StartError", "ContainerCannotRun")
+_SIGNALLED = range(129, 160)
+_STOP_CODES = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
+_LAST_WORDS = 30 * SECOND  # an error this soon before an end is taken for its cause
+
+
+def logs_to_read(pod: Pod) -> list[Log]:
+    """Each container's newest attempt, and the one before it while that is still running."""
+    chosen = []
+    for container in pod.containers:
+        for log in sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)[
+            :2
+        ]:
+            chosen.append(log)
+            if log.exit_code is not None and not _was_stopped(pod, log):
+                break
+    return chosen
+
+
+def examine(case: Case, pod: Pod, events: Sequence[EventRecord]) -> Iterator[Suspect | Victim]:
+    detail = case.details[pod.uid]
+    if waiting := never_started(pod, detail, events):
+        yield waiting
+    elif pod.disrupted:
+        yield _evicted(pod, detail, events)
+        return
+    main = pod.log(pod.main_container)
+    for spec in specs(detail.manifest):
+        if (log := pod.log(spec["name"])) is None:
+            continue
+        found = _Examination(case, pod, log, events).result()
+        if log is main or main is None:
+            yield from found
+        elif not (
+            main.finished_at and (log.finished_at or case.now) >= main.finished_at and log.exit_code in _STOP_CODES
+        ):
+            yield from (replace(each, tier=Tier.BESIDE) for each in found if isinstance(each, Suspect))
+
+
+def _was_stopped(pod: Pod, log: Log) -> bool:
+    """By Kubernetes, so that its exit code says nothing."""
+    if log is not pod.log(log.container):
+        return False
+    if pod.reason == "DeadlineExceeded" and log.exit_code in (*_STOP_CODES, None):
+        return True
+    if log.reason == "ContainerStatusUnknown":
+        return True
+    asked = pod.deletion_requested_at
+    if log.container == pod.main_container and not pod.ended_by_deletion:
+        return False
+    return asked is not None and (log.finished_at is None or log.finished_at >= asked)
+
+
+def _evicted(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Suspect:
+    status = detail.manifest.get("status") or {}
+    conditions = (each for each in status.get("conditions") or () if each.get("type") == "DisruptionTarget")
+    message = status.get("message") or next((each.get("message") for each in conditions), None) or ""
+    told = [each for each in events if each.reason in ("Evicted", "Preempted", "Preempting", "TaintManagerEviction")]
+    verb = "preempted" if "reempt" in (pod.reason or "") else "evicted"
+    evidence = [from_status(pod, f"{pod.reason or 'Evicted'}: {message}".rstrip(": ")), *map(from_event, told[-2:])]
+    at = pod.deletion_requested_at or pod.finished_at or detail.history[-1].at
+    deed = f"was {verb}: {shortened(message.strip())}".rstrip(": ")
+    return Suspect(pod, pod.main_container, pod.log(pod.main_container), Cause.EVICTED, Tier.KILLED, at, deed, evidence)
+
+
+class _Examination:
+    """Of one container, by its newest attempt, or by the last that failed while it keeps failing."""
+
+    def __init__(self, case: Case, pod: Pod, newest: Log, events: Sequence[EventRecord]) -> None:
+        self._case, self._pod, self._events = case, pod, events
+        self._crashes = self._crash_loop(newest)
+        self._log = self._crashes[0] if self._crashes else newest
+        self._end = case.ends.get(self._log.id, LogEnd())
+        self._stopped = _was_stopped(pod, self._log)
+        self._code = None if self._stopped else self._log.exit_code
+
+    def result(self) -> list[Suspect | Victim]:
+        found = self._findings()
+        if not self._crashes:
+            return found
+        times = f"keeps crashing ({len(self._crashes)} times in a row)" if self._crashes[1:] else "keeps crashing"
+        back_off = [from_event(each) for each in self._events if each.reason == "BackOff"][-1:]
+        own = next((each for each in found if isinstance(each, Suspect)), None)
+        if own is None:
+            victim = next((each for each in found if isinstance(each, Victim)), None)
+            deed = f"failed with {shortened(victim.sign.words)}" if victim else f"exited with code {self._code}"
+            evidence = [victim.evidence] if victim else self._last_lines()
+            own = self._suspect(Cause.CRASH_LOOP, Tier.DOUBTFUL if victim else Tier.EXITED, deed, *evidence)
+        cause = Cause.CONFIG if own.cause is Cause.CONFIG else Cause.CRASH_LOOP
+        looping = replace(own, cause=cause, deed=f"{times}; last it {own.deed}", evidence=[*own.evidence, *back_off])
+        return [looping, *(each for each in found if isinstance(each, Victim))]
+
+    def _crash_loop(self, newest: Log) -> list[Log]:
+        """The attempts that have failed in a row, newest first, unless the container has got over them."""
+        pod = self._pod
+        attempts = sorted((each for each in pod.logs if each.container == newest.container), key=lambda x: -x.attempt)
+        under_way = newest.exit_code is None or _was_stopped(pod, newest)
+        backing_off = pod.reason == "CrashLoopBackOff" and self._waiting_reason(newest) == "CrashLoopBackOff"
+        crashes = list(takewhile(lambda log: log.exit_code != 0 or backing_off, attempts[under_way:]))
+        if under_way and crashes and (started_at := newest.started_at):
+            lives = [log.finished_at - log.started_at for log in crashes[:3] if log.finished_at and log.started_at]
+            lasted = (newest.finished_at or pod.deleted_at or self._case.now) - started_at
+            if lasted > min(10 * MINUTE, max(MINUTE, 2 * max(lives, default=0))):
+                return []
+        # An operator gives up on a job as soon as a restart passes its limit.
+        given_up = under_way and self._case.phase == "Failed" and pod.deletion_requested_at is not None
+        return crashes if len(crashes) > 1 or backing_off or given_up else []
+
+    def _waiting_reason(self, log: Log) -> str | None:
+        status = self._case.details[self._pod.uid].manifest.get("status") or {}
+        statuses = (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ()))
+        states = (each.get("state") or {} for each in statuses if each["name"] == log.container)
+        return next(((state.get("waiting") or {}).get("reason") for state in states), None)
+
+    def _findings(self) -> list[Suspect | Victim]:
+        log, code, sign = self._log, self._code, self._sign()
+        if log.reason in _CANNOT_RUN:
+            return [self._suspect(Cause.CONFIG, Tier.NEVER_STARTED, f"cannot start: {shortened(log.message or '')}")]
+        if log.reason == "OOMKilled" and not self._stopped and (code or not self._went_on_well(sign)):
+            return [self._out_of_memory()]
+        if sign and sign.kind in OF_PEERS:
+            kill = self._end.kill
+            return [Victim(self._pod, log, sign), *([replace(self._killed(kill), tier=Tier.DOUBTFUL)] if kill else [])]
+        if sign and sign.kind is Kind.KILLED:
+            return [self._killed(sign)]
+        if sign and sign.kind in (*OWN, Kind.NETWORK) and self._explains_the_end(sign):
+            return [self._raised(sign)]
+        if code in _SIGNALLED:
+            return [self._signalled(code - 128)]
+        if not code:
+            return []
+        survived = self._end.survived
+        if code == 1 and survived and log.lines - survived.line.number <= 10 and self._is_recent(survived):
+            return [self._raised(survived)]
+        return [self._suspect(Cause.EXIT_CODE, Tier.EXITED, f"exited with code {code}", *self._last_lines())]
+
+    def _sign(self) -> Sign | None:
+        """What a process prints as it is being stopped says nothing."""
+        sign, asked = self._end.sign, self._pod.deletion_requested_at
+        return None if sign and self._stopped and asked and sign.began >= asked + SECOND else sign
+
+    def _went_on_well(self, sign: Sign | None) -> bool:
+        """The runtime says OOMKilled of a container in which any process was, even if the others finished the work."""
+        others = (pod for pod in self._case.pods if pod.phase == "Failed" and not pod.ended_by_deletion)
+        unbroken = sign is None and not self._log.unfinished
+        return unbroken and self._case.phase == "Succeeded" and not any(others)
+
+    def _explains_the_end(self, sign: Sign) -> bool:
+        if self._code in _SIGNALLED:
+            return sign.weight is Weight.FATAL or (self._code == 128 + signal.SIGABRT and self._is_recent(sign))
+        if self._code:
+            return sign.weight is not Weight.MENTION or self._is_recent(sign)
+        return sign.weight is not Weight.MENTION
+
+    def _is_recent(self, sign: Sign) -> bool:
+        return (self._log.finished_at or self._end.last_stamp or 0) - sign.line.stamp <= _LAST_WORDS
+
+    def _raised(self, sign: Sign) -> Suspect:
+        evidence = [from_log(self._pod, self._log, line) for line in (sign.line, *sign.detail)]
+        cause, deed = Cause.EXCEPTION, f"raised {shortened(sign.words)}"
+        if sign.kind is Kind.GPU_MEMORY:
+            cause, deed = Cause.GPU_OUT_OF_MEMORY, f"ran out of GPU memory: {shortened(sign.words, 120)}"
+        sure = sign.kind is not Kind.NETWORK and (sign.weight is Weight.FATAL or bool(self._code))
+        tier = Tier.DOUBTFUL if not sure else Tier.EXITED if sign.weight is Weight.MENTION else Tier.RAISED
+        suspect = replace(self._suspect(cause, tier, deed, *evidence), at=sign.began)
+        return suspect if sure or self._code or sign.weight is Weight.FATAL else replace(suspect, needs_victims=True)
+
+    def _out_of_memory(self) -> Suspect:
+        spec = next(
+            each for each in specs(self._case.details[self._pod.uid].manifest) if each["name"] == self._log.container
+        )
+        limit = ((spec.get("resources") or {}).get("limits") or {}).get("memory")
+        deed = "was killed for running out of memory" + (f", with a limit of {limit}" if limit else "")
+        return self._suspect(Cause.OOM_KILLED, Tier.KILLED, deed, *self._last_lines(1), status_first=True)
+
+    def _killed(self, sign: Sign) -> Suspect:
+        hidden = ", although its container exited with code 0" if self._code == 0 else ""
+        deed = f"had a process killed by {signal_name(sign.signal or 0)}{hidden}"
+        suspect = self._suspect(Cause.SIGNAL, Tier.KILLED, deed, from_log(self._pod, self._log, sign.line))
+        return replace(suspect, at=sign.line.stamp)
+
+    def _signalled(self, number: int) -> Suspect:
+        probes = [each for each in self._events if each.reason == "Killing" and " probe" in each.message]
+        deed = "was killed for failing a probe" if probes else f"was killed by {signal_name(number)}"
+        evidence = [*map(from_event, probes[-1:]), *self._last_lines(1)]
+        return self._suspect(Cause.SIGNAL, Tier.KILLED, deed, *evidence, status_first=True)
+
+    def _last_lines(self, count: int = 3) -> list[Evidence]:
+        return [from_log(self._pod, self._log, line) for line in reversed(self._end.last[-count:])]
+
+    def _suspect(self, cause: Cause, tier: Tier, deed: str, *quoted: Evidence, status_first: bool = False) -> Suspect:
+        pod, log = self._pod, self._log
+        status = [from_status(pod, ending_in_words(pod, log), log)]
+        evidence = [*status, *quoted] if status_first else [*quoted, *status]
+        return Suspect(pod, log.container, log, cause, tier, log.finished_at or self._case.now, deed, evidence)
+
+
+def ending_in_words(pod: Pod, log: Log) -> str:
+    if _was_stopped(pod, log):
+        how = "its deadline passed" if pod.reason == "DeadlineExceeded" else "the pod was deleted"
+        return f"The container {log.container} was still running when {how}."
+    if log.exit_code is None:
+        state = "had not been seen to end when the pod went" if pod.deleted_at else "is still running"
+        return f"The container {log.container} {state}."
+    reason = f" ({log.reason})" if log.reason not in (None, "Error", "Completed") else ""
+    message = f": {log.message.strip()}" if log.message else "."
+    return f"The container {log.container} exited with code {log.exit_code}{reason}{message}"

@@ -1,0 +1,71 @@
+"""Leaves of each line what a terminal showed last: no escape sequences, and one state of a progress bar."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum
+
+from archiver.logs.lines import Lines, Run, join
+
+_ESCAPE = rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n\r]{0,2048}+(?:\x07|\x1b\\)?|[ -/]*+[0-~]?)"
+_ESCAPES = re.compile(_ESCAPE)
+_INVISIBLE = re.compile(rb"(?:%b)*+" % _ESCAPE)
+_LONGEST_STATE = 1 << 20  # a longer one is passed on, and then stays even if it is redrawn
+_LONGEST_ESCAPE = 2100
+
+
+class Cleaning(Enum):
+    PLAIN = _ESCAPES
+    COLOURED = re.compile(rb"(?!\x1b\[[0-9;:]*m)" + _ESCAPE)
+
+    def of(self, text: bytes) -> bytes:
+        if b"\r" in text:
+            text = b"\n".join([_last_state(line) if b"\r" in line else line for line in text.split(b"\n")])
+        return self.value.sub(b"", text) if b"\x1b" in text else text
+
+
+class Cleaner:
+    """Holds an unfinished line back, because the rest of it may redraw it."""
+
+    def __init__(self, cleaning: Cleaning) -> None:
+        self._cleaning = cleaning
+        self._held: Run | None = None
+
+    def feed(self, run: Run) -> Iterator[Run]:
+        if self._held:
+            run, self._held = Run(self._held.number, join([self._held.lines, run.lines])), None
+        lines = run.lines
+        end = lines.text.rfind(b"\n") + 1
+        yield from self._cleaned(Run(run.number, lines.before(end)))
+        if not (rest := lines.after(end)):
+            return
+        number, text, continues = run.number + len(lines.stamps) - 1, rest.text, rest.continues
+        text = text[_last_state_at(text)[0] :]
+        if len(text) > _LONGEST_STATE:
+            escape = text.rfind(b"\x1b", -_LONGEST_ESCAPE)
+            cut = escape if escape > 0 else len(text) - 1
+            for passed in self._cleaned(Run(number, Lines(text[:cut], rest.stamps, continues))):
+                continues = True
+                yield passed
+            text = text[cut:]
+        self._held = Run(number, Lines(text, rest.stamps, continues))
+
+    def finish(self) -> Iterator[Run]:
+        held, self._held = self._held, None
+        return self._cleaned(held) if held else iter(())
+
+    def _cleaned(self, run: Run) -> Iterator[Run]:
+        if text := self._cleaning.of(run.lines.text):
+            yield Run(run.number, Lines(text, run.lines.stamps, run.lines.continues))
+
+
+def _last_state(line: bytes) -> bytes:
+    start, end = _last_state_at(line)
+    return line[start:end]
+
+
+def _last_state_at(line: bytes) -> tuple[int, int]:
+    """A carriage return erases nothing until something is drawn after it."""
+    end = len(line)
+    while (start := line.rfind(b"\r", 0, end) + 1) and _INVISIBLE.fullmatch(line, start, end):
+        end = start - 1
+    return start, end
