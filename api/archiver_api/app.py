@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from fastapi import Depends, FastAPI, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from archiver import __version__
@@ -14,6 +14,7 @@ from archiver_api.access import routes as access
 from archiver_api.context import Archive, admit
 from archiver_api.guards import Guards
 from archiver_api.kubernetes_api import routes as kubernetes_api
+from archiver_api.viewer import lines, pages
 
 
 class _App(FastAPI):
@@ -61,15 +62,12 @@ def create_app(
     app.state.archive = archive
     app.add_middleware(Guards, hosts=hosts)
     versioned = experiments, logs, diagnosis, diff, bundle, keeping, access, submarine
-    for prefix, modules in (("/api/v1", versioned), ("", (go, kubernetes_api))):
+    for prefix, modules in (("/api/v1", versioned), ("", (go, kubernetes_api, lines))):
         for module in modules:
             responses = problems.documented(401, 414, 422, 503)
             app.include_router(module.router, prefix=prefix, dependencies=[Depends(admit)], responses=responses)
 
-    @app.get("/", include_in_schema=False)
-    async def home() -> Response:
-        return RedirectResponse("docs")
-
+    app.include_router(pages.router)
     return app
 
 

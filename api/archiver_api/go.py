@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from html import escape
 from typing import Annotated
-from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -16,6 +15,7 @@ from archiver.catalog.views import Experiment, Pod
 from archiver.times import parse_moment
 from archiver_api.access.gate import LINK
 from archiver_api.context import OpenArchive, Who, sight_of, text_query
+from archiver_api.viewer.pages import POLICY, address_of
 
 router = APIRouter(tags=["dashboards"])
 
@@ -24,13 +24,16 @@ _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
-<meta name="color-scheme" content="light dark">
 <title>No such log</title>
-<body style="font: 16px/1.5 system-ui; max-width: 40em; margin: 4em auto; padding: 0 1em">
+<link rel="icon" href="viewer/icon.svg">
+<link rel="stylesheet" href="viewer/base.css">
+<main><div class="card sign-in">
 <h1>No such log</h1>
 <p>{cause}</p>
 <ul>{clues}</ul>
 <p>{remedy}</p>
+<p><a href="./">See the experiments, or sign in</a></p>
+</div></main>
 """
 
 
@@ -53,7 +56,10 @@ async def go(
     spark_executor: Annotated[str, text_query("An executor's number, or `driver`.")] = "",
     at: Annotated[str, text_query("Picks among pods of one name. RFC 3339, epoch seconds or milliseconds.")] = "",
 ) -> Response:
-    """Redirects to the best match. An empty value, `null` and an unexpanded `{{…}}` or `${…}` count as absent."""
+    """Redirects to the best match in the viewer.
+
+    An empty value, `null` and an unexpanded `{{…}}` or `${…}` count as absent.
+    """
     values = {"namespace": namespace, "pod": pod, "uid": uid, "container": container, "experiment": experiment}
     values |= {"spark_app": spark_app, "spark_executor": spark_executor, "at": at}
     given = {name: value.strip() for name, value in values.items() if not _UNFILLED.fullmatch(value.strip())}
@@ -72,10 +78,9 @@ async def go(
         )
         return _page(404, "Nothing in the archive matches:", given, remedy)
     run, chosen = found
-    query = {"namespace": run.namespace, "run": run.run, LINK: request.query_params.get(LINK)}
-    query["container"] = given["container"] if given.get("container") in chosen.containers else None
-    path = f"api/v1/experiments/{run.name}/pods/{chosen.uid}/logs"  # relative, so that it holds under any prefix
-    return RedirectResponse(f"{path}?{urlencode({name: value for name, value in query.items() if value})}", 302)
+    known = given.get("container") in chosen.containers and given["container"]
+    query = address_of(run, view="log", pod=chosen.uid, container=known, link=request.query_params.get(LINK))
+    return RedirectResponse(f"./{query}", 302)  # relative, so that it holds under any prefix
 
 
 def _clues(given: dict[str, str]) -> Clues:
@@ -109,7 +114,6 @@ def _find(database: Database, sight: Sight, clues: Clues) -> tuple[Experiment, P
 
 def _page(status: int, cause: str, given: dict[str, str], remedy: str) -> Response:
     clues = "".join(f"<li>{name}: <code>{escape(value)}</code></li>" for name, value in given.items())
-    policy = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
     return HTMLResponse(
-        _PAGE.format(cause=cause, clues=clues or "<li>nothing</li>", remedy=escape(remedy)), status, policy
+        _PAGE.format(cause=cause, clues=clues or "<li>nothing</li>", remedy=escape(remedy)), status, POLICY
     )

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from archiver import errors
+from archiver_api.viewer import pages
 
 logger = logging.getLogger(__name__)
 
@@ -67,10 +68,12 @@ def submarine_envelope(status: int, message: str | None) -> dict[str, Any]:
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.ArchiverError)
-    async def ours(request: Request, error: errors.ArchiverError) -> JSONResponse:
+    async def ours(request: Request, error: errors.ArchiverError) -> Response:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         if status == 500:
             logger.error("%s", error)
+        if status == 401 and request.scope["path"] == "/go" and "text/html" in request.headers.get("Accept", ""):
+            return pages.page(401)  # it asks for a token, and then comes back here
         return problem(request.scope["path"], status, str(error))
 
     @app.exception_handler(RequestValidationError)

@@ -96,6 +96,7 @@ class Pod(_Schema):
     ended_by_deletion: bool = _field("Deletion was asked for before the main container ended.", True)
     created_at: Time
     finished_at: Time | None
+    deletion_requested_at: Time | None = _field("When its deletion was asked for, in whole seconds.")
     deleted_at: Time | None = _field("When the archiver saw that it had left the cluster.")
     main_container: str = _field("The container whose log is given by default.", "pytorch")
     logs: list[Log] = _field("One for each attempt of each container that started; the main container first.")

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database
 from archiver.catalog.tables import blocks, objects
-from archiver.catalog.views import StoredBlock, build
+from archiver.catalog.views import StoredBlock, build, columns
 from archiver.records import Span
 
 _MOST_ROWS = 1000
@@ -24,6 +24,12 @@ def covering(database: Database, log_id: int, start: int, end: int) -> list[Stor
     with database.reading() as connection:
         rows = connection.execute(query).all()
     return [StoredBlock(build(Span, row), row.data, row.key, row.offset or 0, row.length) for row in rows]
+
+
+def spans(database: Database, log_id: int) -> list[Span]:
+    query = sa.select(*columns(Span, blocks)).where(blocks.c.log_id == log_id).order_by(blocks.c.position)
+    with database.reading() as connection:
+        return [Span(*row) for row in connection.execute(query)]
 
 
 def position_of_line(database: Database, log_id: int, line: int) -> int:

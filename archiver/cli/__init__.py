@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from archiver import __version__
-from archiver.cli import clients, servers
-from archiver.cli.kubeconfig import kubeconfig
+from archiver.cli import clients
 from archiver.cli.terminal import printable
 from archiver.errors import ArchiverError
 
@@ -20,9 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-servers.register(app)
 clients.register(app)
-app.command()(kubeconfig)
 
 
 def _show_version(wanted: bool) -> None:
@@ -38,7 +35,18 @@ def _options(
     pass
 
 
+def _is_a_clients(arguments: list[str]) -> bool:
+    names = {each.name or getattr(each.callback, "__name__", None) for each in app.registered_commands}
+    return bool(arguments) and arguments[0] in (*names, "--version")
+
+
 def main() -> None:
+    # httpx would load its own command line, if it found what that needs. This and the settings are slow to import.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    if not _is_a_clients(sys.argv[1:] or os.environ.get("COMP_WORDS", "").split()[1:]):
+        from archiver.cli import servers
+
+        servers.register(app)
     try:
         try:
             app(prog_name="archiver")

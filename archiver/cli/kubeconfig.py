@@ -2,9 +2,8 @@
 
 import json
 
-import yaml
-
-from archiver.cli.clients import Format, Namespace, Output, Server, Token, connect, note
+from archiver.cli.options import Format, Namespace, Output, Server, Token, connect
+from archiver.cli.terminal import note
 from archiver.client.client import LOCAL_SERVER
 
 _NAME = "experiment-archiver"
@@ -14,6 +13,8 @@ def kubeconfig(
     namespace: Namespace = None, output: Format = Output.TEXT, server: Server = LOCAL_SERVER, token: Token = None
 ) -> None:
     """Print a kubeconfig for kubectl and stern."""
+    import yaml  # slow to import
+
     address = connect(server, token).server
     if token and not address.startswith("https://"):
         note("kubectl sends a token only over HTTPS, so give an https:// --server.")

@@ -35,7 +35,7 @@ def agent(settings: Settings) -> None:
 
 def demo(
     settings: Settings,
-    once: Annotated[bool, typer.Option("--once", help="Exit once the job's logs have been read back.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Exit once the jobs have been read back.")] = False,
 ) -> None:
     """Run against a simulated cluster, in a temporary folder."""
     from archiver.demo.show import show

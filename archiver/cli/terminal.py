@@ -1,19 +1,35 @@
 """Other people's text on a terminal. It may set colours, and do nothing else."""
 
 import codecs
+import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOUR_OR_CONTROL = re.compile(
     r"(\x1b\[[0-9;:]{0,64}m)|\x1b\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 )
+_PREFIX = re.compile(rb"((?:\S+ )?)(\[([^/\]]+)/[^\]]+\] )")
+_COLOURS = (36, 32, 35, 33, 34, 96, 92, 95, 93, 94)  # red is left to errors
 _UNFINISHED_SEQUENCE = re.compile(r"\x1b(\[[0-?]{0,64})?\Z")
 
 
 def printable(text: str) -> str:
     """One line, with each control character spelled out."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def note(text: str) -> None:
+    print(f"archiver: {printable(text)}", file=sys.stderr)
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def styled(text: str, style: str) -> str:
+    return f"\x1b[{style}m{printable(text)}\x1b[0m" if wants_colour() else printable(text)
 
 
 def size_in_words(size: int) -> str:
@@ -47,3 +63,35 @@ class LogFilter:
 
     def finish(self) -> bytes:
         return self._decoder.decode(b"", final=True).encode() + (b"\x1b[0m" if self._coloured else b"")
+
+
+class PodColours:
+    """Colours the prefixes of a merged log that has been through `LogFilter`. No line can hide or tint another's."""
+
+    def __init__(self, coloured: bool) -> None:
+        self._coloured = coloured
+        self._colours: dict[bytes, int] = {}
+        self._start = b""  # of a line whose prefix has not all come
+        self._prefix: bytes | None = None
+
+    def feed(self, data: bytes) -> bytes:
+        parts = []
+        for piece in re.findall(rb"[^\n]*\n|[^\n]+", data):
+            if self._prefix is None:
+                self._start += piece
+                found = _PREFIX.match(self._start)
+                if not (found or piece.endswith(b"\n")):
+                    continue
+                self._prefix = found[1] + self._painted(found[2], found[3]) if found else b""
+                parts.append(self._prefix)
+                piece, self._start = self._start[found.end() if found else 0 :], b""
+            text = piece.removesuffix(b"\n")
+            parts.append(text.replace(b"\r", b"\r" + self._prefix))
+            if text != piece:
+                parts.append(b"\x1b[0m\n" if self._coloured else b"\n")
+                self._prefix = None
+        return b"".join(parts)
+
+    def _painted(self, prefix: bytes, pod: bytes) -> bytes:
+        colour = self._colours.setdefault(pod, _COLOURS[len(self._colours) % len(_COLOURS)])
+        return b"\x1b[0;%dm%b\x1b[0m" % (colour, prefix) if self._coloured else prefix

@@ -56,24 +56,15 @@ def prune(
 
 def verify(settings: Settings) -> None:
     """Read every stored block, and check it against the catalog."""
-    from rich import console, progress
-
     from archiver.catalog import census
+    from archiver.cli.progress import progress_bar
     from archiver.logs import layout, verifying
     from archiver.logs.fetching import Fetcher
     from archiver.objects import open_storage
     from archiver.service.upkeep import existing_database
 
-    columns = progress.BarColumn(), progress.DownloadColumn(binary_units=True), progress.TimeRemainingColumn()
-    bar = progress.Progress(
-        *columns,
-        console=console.Console(stderr=True, soft_wrap=True),
-        transient=True,
-        redirect_stdout=sys.stdout.isatty(),
-        disable=not sys.stderr.isatty(),
-    )
     checked = damaged = 0
-    with existing_database(settings) as database, bar:
+    with existing_database(settings) as database, progress_bar() as bar:
         layout.pair(database, storage := open_storage(settings.storage_location), create=False)
         task = bar.add_task("", total=(size := census.text_size(database)))
         for log, faults in verifying.verify(Fetcher(database, storage), lambda done: bar.advance(task, done)):

@@ -4,12 +4,12 @@ import contextlib
 import ipaddress
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from urllib.parse import quote
 
-from archiver.client.models import Event, Experiment, Line, Pod, read_pod
+from archiver.client.models import Diagnosis, Difference, Event, Experiment, Line, Pod, read_diagnosis, read_pod
 from archiver.errors import ArchiverError, first_line
 
 # httpx is imported where it is used: it is slow to load, and brings in any compression library that it finds.
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 LOCAL_SERVER = "http://127.0.0.1:8470"
 
 Moment = datetime | str | float
+_FILTERS = {"pods": "pod", "roles": "role", "ranks": "rank"}
 Which = Experiment | str  # an id alone means its newest run, in the one namespace that has it
 
 
@@ -34,9 +35,13 @@ class ClientError(ArchiverError):
 class LogOptions(TypedDict, total=False):
     container: str | None
     attempt: int | None
-    from_line: int | None
+    from_line: int | None  # of one pod's log
+    pods: Sequence[str]  # these three filter the merged log
+    roles: Sequence[str]
+    ranks: Sequence[int]
     since: Moment | None
     until: Moment | None
+    clean: bool
     grep: str | None
     ignore_case: bool
     context: int | None
@@ -83,6 +88,7 @@ class Client:
             base_url=url,
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=httpx.Timeout(10, read=None),  # a follow may be silent for hours
+            verify=url.scheme == "https" or not _is_local(url.host),  # loading the certificates takes long
             trust_env=not _is_local(url.host),  # a proxy cannot reach this machine's loopback
         )
 
@@ -129,13 +135,31 @@ class Client:
     def events(self, experiment: Which) -> Iterator[Event]:
         return map(Event._of, self._items(*_locate(experiment, "events")))
 
-    @contextlib.contextmanager
-    def open_log(self, experiment: Which, pod: Pod | str, **options: Unpack[LogOptions]) -> Iterator[LogReply]:
-        path, scope = _locate(experiment, "pods", pod, "logs")
-        with contextlib.closing(self._send("GET", path, {**scope, **options}, stream=True)) as reply:
-            yield LogReply(reply)
+    def diagnosis(self, experiment: Which) -> Diagnosis:
+        return read_diagnosis(self._get(*_locate(experiment, "diagnosis")))
 
-    def lines(self, experiment: Which, pod: Pod | str, **options: Unpack[LogOptions]) -> Iterator[Line]:
+    def diff(
+        self, a: Which, b: Which, *, a_pod: Pod | str | None = None, b_pod: Pod | str | None = None
+    ) -> Iterator[Difference]:
+        """Between a pod of each, by default its leader."""
+        query: dict[str, object] = {}
+        for side, experiment, pod in (("a", a, a_pod), ("b", b, b_pod)):
+            query[side] = f"{getattr(experiment, 'id', experiment)}/{getattr(pod, 'uid', pod) or ''}"
+            query |= {f"{side}_{name}": value for name, value in _locate(experiment)[1].items()}
+        return map(Difference._of, self._items("/diff", query))
+
+    def open_bundle(self, experiment: Which) -> contextlib.AbstractContextManager[LogReply]:
+        """The bytes of its `.tar.gz`."""
+        return self._stream(*_locate(experiment, "bundle"))
+
+    def open_log(
+        self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]
+    ) -> contextlib.AbstractContextManager[LogReply]:
+        """Without a pod, the merged log."""
+        path, scope = _locate(experiment, "logs") if pod is None else _locate(experiment, "pods", pod, "logs")
+        return self._stream(path, scope | {_FILTERS.get(name, name): value for name, value in options.items()})
+
+    def lines(self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]) -> Iterator[Line]:
         """With `follow=True`, until the log ends."""
         options["format"] = "ndjson"
         with self.open_log(experiment, pod, **options) as reply:
@@ -155,6 +179,11 @@ class Client:
 
     def remove(self, experiment: Which) -> None:
         self._send("DELETE", *_locate(experiment))
+
+    @contextlib.contextmanager
+    def _stream(self, path: str, query: Mapping[str, object]) -> Iterator[LogReply]:
+        with contextlib.closing(self._send("GET", path, query, stream=True)) as reply:
+            yield LogReply(reply)
 
     def _items(self, path: str, query: Mapping[str, object]) -> Iterator[Any]:
         page = self._get(path, query)
@@ -201,7 +230,9 @@ def _locate(experiment: Which, *parts: Pod | str) -> tuple[str, dict[str, object
     return path, {} if named else {name: getattr(experiment, name) for name in ("namespace", "run")}
 
 
-def _as_text(value: object) -> str:
+def _as_text(value: object) -> str | list[str]:
+    if isinstance(value, list | tuple):
+        return [str(each) for each in value]
     return value.astimezone().isoformat() if isinstance(value, datetime) else str(value)
 
 

@@ -107,6 +107,48 @@ class Line(_Model):
     text: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Culprit(_Model):
+    pod: str
+    uid: str
+    container: str
+    attempt: int | None
+    rank: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence(_Model):
+    kind: str
+    pod: str | None
+    uid: str | None
+    container: str | None
+    attempt: int | None
+    line: int | None
+    time: datetime | None
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis(_Model):
+    cause: str
+    summary: str
+    culprit: Culprit | None
+    evidence: tuple[Evidence, ...]
+    consequences: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(_Model):
+    path: str
+    a: Any
+    b: Any
+
+
+def read_diagnosis(json: dict[str, Any]) -> Diagnosis:
+    culprit, evidence = json["culprit"] and Culprit._of(json["culprit"]), tuple(map(Evidence._of, json["evidence"]))
+    return Diagnosis._of(json, culprit=culprit, evidence=evidence, consequences=tuple(json["consequences"]))
+
+
 def read_pod(json: dict[str, Any]) -> Pod:
     def read_log(log: dict[str, Any]) -> Log:
         return Log._of(log, gaps=tuple(Gap._of(gap, start=gap["from"], end=gap["to"]) for gap in log["gaps"]))

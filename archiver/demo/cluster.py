@@ -68,8 +68,13 @@ class SimulatedCluster:
         env: Mapping[str, str] | None = None,
         restart_policy: str = "Never",
         owner: Subject | None = None,
+        resources: Json | None = None,
+        unschedulable: str | None = None,
     ) -> Pod:
-        """A watch sees the pod added with no node, then scheduled, then with its containers waiting."""
+        """A watch sees the pod added with no node, then scheduled, then with its containers waiting.
+
+        With `unschedulable`, the scheduler gives that message instead.
+        """
         if (namesake := self._pods.get((namespace, name))) and not namesake.removed:
             raise ValueError(f"pod {namespace}/{name} exists already")
         metadata = {
@@ -81,11 +86,12 @@ class SimulatedCluster:
         }
         spec = {
             "initContainers": container_specs(init_containers),
-            "containers": container_specs(containers, env),
+            "containers": container_specs(containers, env, resources),
             "restartPolicy": restart_policy,
             "terminationGracePeriodSeconds": 30,
         }
         pod = Pod(self._loop, self._store, self._events, self._node, _omit_empty(metadata), _omit_empty(spec))
+        pod.schedule(unschedulable)
         self._pods[namespace, name] = pod
         return pod
 

@@ -45,13 +45,13 @@ class Events:
         event = self._recorded.get(key, first)
         self._put(key, {**event, "count": event["count"] + 1, "lastTimestamp": moment})
 
-    def scheduled(self, pod: Subject, node: str) -> None:
+    def from_scheduler(self, pod: Subject, reason: str, message: str, kind: str) -> None:
         """The scheduler uses the newer Events API, which has `eventTime` in place of the count and the other times."""
         event: Json = {
-            **self._new(pod, "Scheduled", f"Successfully assigned {pod.namespace}/{pod.name} to {node}", "Normal", ""),
+            **self._new(pod, reason, message, kind, ""),
             "source": {},
             "reportingComponent": "default-scheduler",
-            "action": "Binding",
+            "action": "Binding" if kind == "Normal" else "Scheduling",
             "firstTimestamp": None,
             "lastTimestamp": None,
             "eventTime": f"{format_stamp(now())[:-4]}Z",

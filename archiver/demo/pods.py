@@ -14,9 +14,11 @@ from archiver.records import Json
 from archiver.times import SECOND, now
 
 
-def container_specs(names: Sequence[str], env: Mapping[str, str] | None = None) -> list[Json]:
+def container_specs(
+    names: Sequence[str], env: Mapping[str, str] | None = None, resources: Json | None = None
+) -> list[Json]:
     variables = {"env": [{"name": name, "value": value} for name, value in env.items()]} if env else {}
-    return [{"name": name, "image": IMAGE, "resources": {}, **variables} for name in names]
+    return [{"name": name, "image": IMAGE, "resources": resources or {}, **variables} for name in names]
 
 
 class Pod:
@@ -35,7 +37,6 @@ class Pod:
         }
         self._published: Json = {}
         self._publish()
-        self._schedule()
 
     @on_loop
     def start(self, container: str = "main", started_ago: float = 0, report: bool = True) -> Run:
@@ -113,11 +114,17 @@ class Pod:
     def _restart_policy(self) -> str:
         return "Never" if "deletionTimestamp" in self._metadata else str(self._spec["restartPolicy"])
 
-    def _schedule(self) -> None:
+    def schedule(self, refusal: str | None) -> None:
+        if refusal:
+            self._status["conditions"] = [condition("PodScheduled", False, "Unschedulable") | {"message": refusal}]
+            self._publish()
+            self._events.from_scheduler(self.subject, "FailedScheduling", refusal, "Warning")
+            return
         self._spec["nodeName"] = self._node.name
         self._status["conditions"] = [condition("PodScheduled", True)]
         self._publish()
-        self._events.scheduled(self.subject, self._node.name)
+        message = f"Successfully assigned {self.namespace}/{self.name} to {self._node.name}"
+        self._events.from_scheduler(self.subject, "Scheduled", message, "Normal")
         self.report()
 
     def _report_status(self) -> None:

@@ -1,21 +1,26 @@
-"""`archiver demo`: the real service, watching a simulated cluster on which a job runs and is deleted."""
+"""`archiver demo`: the real service, watching a simulated cluster on which jobs succeed and fail."""
 
 import asyncio
 import socket
+import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import httpx
 
-from archiver.demo import story
+from archiver.demo import failures, story
 from archiver.demo.cluster import SimulatedCluster
 from archiver.errors import ArchiverError
+from archiver.records import Json
 from archiver.service.process import Role, Service
 from archiver.settings import Settings
 from archiver.tasks import in_thread
 
 _PATIENCE = 60
+_FAILURES = (failures.failed_run, failures.crash_loop, failures.unschedulable)
+_BUG = "This is a bug; please report it."
 _say = partial(print, flush=True)
 
 
@@ -36,31 +41,44 @@ def show(given: Settings, once: bool) -> None:
 
 async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None:
     printed: dict[str, bytes] = {}
-    experiment = await in_thread(story.play, cluster, _say, printed)
-    url = f"{service.address}/api/v1/experiments/{experiment}"
-    async with httpx.AsyncClient(trust_env=False) as client:
-        try:
-            async with asyncio.timeout(_PATIENCE):
-                while not (await client.get(url)).json().get("finished_at"):  # noqa: ASYNC110
-                    await asyncio.sleep(0.2)
-        except TimeoutError:
-            raise ArchiverError("The demo's job was not archived in time. This is a bug; please report it.") from None
+    success, *failed = await asyncio.gather(
+        in_thread(story.play, cluster, _say, printed), *(in_thread(play, cluster) for play in _FAILURES)
+    )
+    async with httpx.AsyncClient(base_url=f"{service.address}/api/v1/experiments", trust_env=False) as client:
+        await _wait_for(client, f"/{success}", lambda run: run.get("finished_at"))
         _say("\nThe archive still has them, and each matches what the pod printed:\n")
         for name, text in printed.items():
-            reply = await client.get(f"{url}/pods/{name}/logs")
+            reply = await client.get(f"/{success}/pods/{name}/logs")
             if reply.content != text:
-                raise ArchiverError(
-                    f"The archived log of {name} is not what it printed. This is a bug; please report it."
-                )
+                raise ArchiverError(f"The archived log of {name} is not what it printed. {_BUG}")
             lines = reply.text.splitlines()
             _say(f"  {name}: {len(lines)} lines, {reply.headers['Log-Completeness']}\n    {lines[-1]}")
+        _say("\nThree other jobs went wrong meanwhile, and the archive says why:\n")
+        await _wait_for(client, f"/{failed[0]}", lambda run: run.get("finished_at"))
+        for name in failed:
+            found = await _wait_for(client, f"/{name}/diagnosis", lambda found: found.get("culprit"))
+            _say(f"  {name}: {found['cause']}\n    {found['summary']}")
+        (await client.get(f"{service.address}/")).raise_for_status()
     if once:
         service.stop()
         return
-    _say(f"\nOpen {service.address}/docs, or try in another terminal:\n")
-    for path in ("", "/pods", "/events", f"/pods/{list(printed)[-1]}/logs?tail=5"):
-        _say(f"  curl '{url}{path}'")
+    _say(f"\nOpen {service.address}/ in a browser, or try in another terminal:\n")
+    program = sys.argv[0] if Path(sys.argv[0]).name == "archiver" else "archiver"
+    for command in ("ls", f"why {failed[0]}", f"grep Error {failed[0]}", "logs resnet-sweep --follow"):
+        _say(f"  {program} {command} --server {service.address}")
     _say("\nCtrl-C ends the demo and removes its folder.")
+    for _ in failures.endless_run(cluster):
+        await asyncio.sleep(0.5)
+
+
+async def _wait_for(client: httpx.AsyncClient, path: str, is_there: Callable[[Json], object]) -> Json:
+    try:
+        async with asyncio.timeout(_PATIENCE):
+            while not is_there(answer := dict((await client.get(path)).json())):  # noqa: ASYNC110
+                await asyncio.sleep(0.2)
+    except TimeoutError:
+        raise ArchiverError(f"The demo's jobs were not archived in time. {_BUG}") from None
+    return answer
 
 
 def _is_free(host: str, port: int) -> bool:

@@ -3,7 +3,7 @@
 import signal
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from archiver.diagnosis import messages
 from archiver.diagnosis.messages import OF_PEERS, Kind
@@ -38,6 +38,9 @@ def read_signs(rows: Sequence[tuple[int, int, bytes]]) -> LogEnd:
     aftermath = _Aftermath(found.ordinary, signs)
     standing = [sign for sign in signs if not aftermath.shows_survival(sign)]
     sign = _deciding(standing)
+    if sign and sign.signal:  # a launcher gives the number first, and the name in its summary
+        name = messages.signal_name(sign.signal)
+        sign = replace(sign, detail=[line for line in _after(lines, sign.line.number) if name in line.text][-1:])
     kills = (each for each in standing if each.signal and each.signal not in (signal.SIGABRT, signal.SIGTERM))
     return LogEnd(
         sign=sign,

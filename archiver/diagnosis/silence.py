@@ -15,7 +15,7 @@ from archiver.diagnosis.case import (
     from_status,
     listed,
 )
-from archiver.diagnosis.messages import Kind
+from archiver.diagnosis.messages import Kind, is_progress
 from archiver.diagnosis.signs import LogEnd
 from archiver.diagnosis.suspects import ending_in_words
 from archiver.records import Completeness
@@ -85,10 +85,13 @@ def _ends_whole(log: Log) -> bool:
 
 def _leaver(case: Case, pod: Pod, log: Log) -> Suspect:
     cause, deed = Cause.UNKNOWN, "exited with code 0 while the others still needed it; a wrapper or a pipe may hide why"
+    last = case.ends.get(log.id, LogEnd()).last[-1:]
     if pod.ended_by_deletion:
         cause, deed = Cause.SIGNAL, "was deleted while the others still needed it"
-    elif log.unfinished:
-        cause, deed = Cause.SIGNAL, "stopped in the middle of a line, as a killed process does, yet exited with code 0"
-    last = [from_log(pod, log, line) for line in case.ends.get(log.id, LogEnd()).last[-1:]]
-    evidence = [from_status(pod, ending_in_words(pod, log), log), *last]
+    elif log.unfinished or any(is_progress(line.text) for line in last):
+        cause = Cause.SIGNAL
+        deed = (
+            "broke off its work without a word, as a killed process does; a shell or a pipe can make that exit code 0"
+        )
+    evidence = [from_status(pod, ending_in_words(pod, log), log), *(from_log(pod, log, line) for line in last)]
     return Suspect(pod, log.container, log, cause, Tier.DOUBTFUL, log.finished_at or case.now, deed, evidence)

@@ -123,11 +123,11 @@ class _Examination:
         attempts = sorted((each for each in pod.logs if each.container == newest.container), key=lambda x: -x.attempt)
         under_way = newest.exit_code is None or _was_stopped(pod, newest)
         backing_off = pod.reason == "CrashLoopBackOff" and self._waiting_reason(newest) == "CrashLoopBackOff"
-        crashes = list(takewhile(lambda log: log.exit_code != 0 or backing_off, attempts[under_way:]))
+        crashes = list(takewhile(lambda each: bool(each.exit_code != 0 or backing_off), attempts[under_way:]))
         if under_way and crashes and (started_at := newest.started_at):
-            lives = [log.finished_at - log.started_at for log in crashes[:3] if log.finished_at and log.started_at]
-            lasted = (newest.finished_at or pod.deleted_at or self._case.now) - started_at
-            if lasted > min(10 * MINUTE, max(MINUTE, 2 * max(lives, default=0))):
+            lives = [each.finished_at - each.started_at for each in crashes[:3] if each.finished_at and each.started_at]
+            end: int = newest.finished_at or pod.deleted_at or self._case.now
+            if end - started_at > min(10 * MINUTE, max(MINUTE, 2 * max(lives, default=0))):
                 return []
         # An operator gives up on a job as soon as a restart passes its limit.
         given_up = under_way and self._case.phase == "Failed" and pod.deletion_requested_at is not None
@@ -152,10 +152,10 @@ class _Examination:
             return [self._killed(sign)]
         if sign and sign.kind in (*OWN, Kind.NETWORK) and self._explains_the_end(sign):
             return [self._raised(sign)]
-        if code in _SIGNALLED:
-            return [self._signalled(code - 128)]
         if not code:
             return []
+        if code in _SIGNALLED:
+            return [self._signalled(code - 128)]
         survived = self._end.survived
         if code == 1 and survived and log.lines - survived.line.number <= 10 and self._is_recent(survived):
             return [self._raised(survived)]
@@ -183,13 +183,12 @@ class _Examination:
         return (self._log.finished_at or self._end.last_stamp or 0) - sign.line.stamp <= _LAST_WORDS
 
     def _raised(self, sign: Sign) -> Suspect:
-        evidence = [from_log(self._pod, self._log, line) for line in (sign.line, *sign.detail)]
         cause, deed = Cause.EXCEPTION, f"raised {shortened(sign.words)}"
         if sign.kind is Kind.GPU_MEMORY:
             cause, deed = Cause.GPU_OUT_OF_MEMORY, f"ran out of GPU memory: {shortened(sign.words, 120)}"
         sure = sign.kind is not Kind.NETWORK and (sign.weight is Weight.FATAL or bool(self._code))
         tier = Tier.DOUBTFUL if not sure else Tier.EXITED if sign.weight is Weight.MENTION else Tier.RAISED
-        suspect = replace(self._suspect(cause, tier, deed, *evidence), at=sign.began)
+        suspect = replace(self._suspect(cause, tier, deed, *self._quoted(sign)), at=sign.began)
         return suspect if sure or self._code or sign.weight is Weight.FATAL else replace(suspect, needs_victims=True)
 
     def _out_of_memory(self) -> Suspect:
@@ -203,7 +202,7 @@ class _Examination:
     def _killed(self, sign: Sign) -> Suspect:
         hidden = ", although its container exited with code 0" if self._code == 0 else ""
         deed = f"had a process killed by {signal_name(sign.signal or 0)}{hidden}"
-        suspect = self._suspect(Cause.SIGNAL, Tier.KILLED, deed, from_log(self._pod, self._log, sign.line))
+        suspect = self._suspect(Cause.SIGNAL, Tier.KILLED, deed, *self._quoted(sign))
         return replace(suspect, at=sign.line.stamp)
 
     def _signalled(self, number: int) -> Suspect:
@@ -211,6 +210,9 @@ class _Examination:
         deed = "was killed for failing a probe" if probes else f"was killed by {signal_name(number)}"
         evidence = [*map(from_event, probes[-1:]), *self._last_lines(1)]
         return self._suspect(Cause.SIGNAL, Tier.KILLED, deed, *evidence, status_first=True)
+
+    def _quoted(self, sign: Sign) -> list[Evidence]:
+        return [from_log(self._pod, self._log, line) for line in (sign.line, *sign.detail)]
 
     def _last_lines(self, count: int = 3) -> list[Evidence]:
         return [from_log(self._pod, self._log, line) for line in reversed(self._end.last[-count:])]

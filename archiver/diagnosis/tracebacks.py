@@ -19,6 +19,7 @@ _ERROR_CLASS = re.compile(
 )
 _LINKS = {"The above exception was the direct cause": True, "During handling of the above exception": False}
 _GOES_ON = re.compile(r"Dist\w+Error|NCCL error|errors_impl|XGBoostError|Py4J|SparkException|XlaRuntime|:\s*$")
+_WRAPS = re.compile(r"Py4JJavaError|ProcessRaisedException|PythonException|RayTaskError")
 _OUTERMOST = ("<module>", "_run_module_as_main")
 _IN_A_COLLECTIVE = ("/torch/distributed/", "/xgboost/collective", "/horovod/")
 _AT_ONCE = SECOND // 2
@@ -74,7 +75,8 @@ class ErrorFinder:
         traceback = self._open.get(writer)
         if _TRACEBACK in text:
             ignored = index > 0 and "Exception ignored" in self._lines[index - 1].text
-            link = True if text.startswith("Original ") else self._links.pop(writer, None)
+            wrapped = text.startswith(("Original ", "Caused by: ")) or self._is_announced(line, writer)
+            link = True if wrapped else self._links.pop(writer, None)
             self._open[writer] = _Traceback(line.stamp, ignored, link)
         elif traceback and (frame := _FRAME.match(text)):
             traceback.frames.append((line, frame))
@@ -127,7 +129,7 @@ class ErrorFinder:
             following = self._lines[index + 1].text if index + 1 < len(self._lines) else ""
             weight = Weight.CAUGHT if following.startswith("\tat ") else Weight.MENTION
             sign = replace(sign, kind=self._kind(index, writer, text), weight=weight, words=text[found.start() :])
-            if text.startswith("Caused by: "):
+            if text.startswith("Caused by: ") or (text.startswith(": ") and self._is_announced(line, writer)):
                 self._add(sign, False)
             elif weight is Weight.CAUGHT:
                 self._add(sign, None)
@@ -138,6 +140,11 @@ class ErrorFinder:
         else:
             return False
         return True
+
+    def _is_announced(self, line: Line, writer: str) -> bool:
+        """By an exception just before it, whose message is another's traceback."""
+        last = self.signs[self._newest[writer]] if writer in self._newest else None
+        return last is not None and line.number - last.line.number <= 4 and bool(_WRAPS.search(last.words))
 
     def _kind(self, index: int, writer: str, text: str) -> Kind:
         """Some errors say what they are about only on their later lines."""

@@ -23,6 +23,7 @@ from archiver.diagnosis.case import (
 )
 from archiver.diagnosis.messages import Kind
 from archiver.diagnosis.silence import silent_one
+from archiver.diagnosis.spark import by_the_drivers_word
 from archiver.diagnosis.suspects import examine
 from archiver.diagnosis.tracebacks import Weight
 from archiver.records import LIVE_PHASES, Completeness
@@ -72,9 +73,7 @@ def _examine_all(case: Case) -> tuple[list[Suspect], list[Victim]]:
             return [], []
     if not victims:
         suspects = [each for each in suspects if not each.needs_victims]
-        # Spark replaces an executor, so its loss matters only if the driver says so.
-        suspects = [replace(each, tier=Tier.BESIDE) if each.pod.role == "executor" else each for each in suspects]
-    return suspects, victims
+    return by_the_drivers_word(case, suspects, victims), victims
 
 
 def _standing(case: Case, with_findings: set[str]) -> list[Pod]:

@@ -51,4 +51,6 @@ def assert_diagnosed(found, case):
         assert (found["cause"] != "none", culprit in (None, case["culprit"])) == (True, True), found
     else:
         assert (found["cause"], culprit) == (case["cause"], case["culprit"]), found
-        assert any((case["quote"] or "") in each["text"] for each in found["evidence"]) or case["cause"] == "none", found
+        assert any((case["quote"] or "") in each["text"] for each in found["evidence"]) or case["cause"] == "none", (
+            found
+        )

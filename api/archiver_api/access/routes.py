@@ -2,7 +2,7 @@
 
 import time
 from typing import Annotated, Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -14,6 +14,7 @@ from archiver_api.access.callers import SIGN_IN
 from archiver_api.access.gate import COOKIE, LINK
 from archiver_api.context import ChosenExperiment, OpenArchive, Who
 from archiver_api.problems import documented
+from archiver_api.viewer.pages import address_of
 
 router = APIRouter(tags=["access"])
 
@@ -32,7 +33,7 @@ async def create_link(
         str, Query(max_length=32, description="Such as `90s`, `12h` or `2w`; at most `366d`.")
     ] = "7d",
 ) -> Any:
-    """A link that reads this run, and nothing else. Its parameter `link` works on every route of the run."""
+    """A link to this run's page, and to nothing else. Its parameter `link` works on every route of the run."""
     await caller.require(Action.READ, experiment)
     try:
         life = parse_duration(expires_in)
@@ -41,10 +42,8 @@ async def create_link(
     if life > _LONGEST_LINK:
         raise BadParameterError("expires_in: a link lasts 366d at the most.")
     expires_at = int(time.time()) + life // SECOND
-    query = {"namespace": experiment.namespace, "run": experiment.run}
-    query[LINK] = await archive.gate.sign(LINK, experiment.id, expires_at)
-    url = f"{archive.gate.base_url(request)}/api/v1/experiments/{experiment.name}?{urlencode(query)}"
-    return {"url": url, "expires_at": expires_at * SECOND}
+    query = address_of(experiment, link=await archive.gate.sign(LINK, experiment.id, expires_at))
+    return {"url": f"{archive.gate.base_url(request)}/{query}", "expires_at": expires_at * SECOND}
 
 
 @router.post("/session", status_code=204)

@@ -1,0 +1,76 @@
+"""What the viewer needs beyond the public API."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import JSONResponse
+
+from archiver.catalog.entries import logs_of_run
+from archiver.errors import BadParameterError
+from archiver.logs.windows import Place, Windows
+from archiver.times import format_stamp
+from archiver_api import schemas
+from archiver_api.context import LARGEST, ChosenExperiment, Moment, OpenArchive, Who, text_query
+from archiver_api.logs import ChosenLogs
+
+router = APIRouter(prefix="/viewer/api", include_in_schema=False)
+
+_MOST_LOGS = 1000  # so many counts fit in an address
+Count = Annotated[int, Query(ge=0, le=500)]
+PlaceText = Annotated[str | None, Query(pattern=r"^([0-9a-f]{1,14}(\.[0-9a-f]{1,14})*)?$")]
+
+
+@router.get("/caller")
+async def get_caller(caller: Who) -> Any:
+    return {"auth": caller.authority is not None, "signed_in": caller.identity is not None}
+
+
+@router.get("/experiments/{id}/lines")
+def get_lines(
+    archive: OpenArchive,
+    experiment: ChosenExperiment,
+    wanted: ChosenLogs,
+    place: PlaceText = None,
+    limit: PlaceText = None,
+    log: Annotated[str | None, text_query("UID/CONTAINER/ATTEMPT, which `line` is a line of.")] = None,
+    line: Annotated[int, Query(ge=1, le=LARGEST)] = 1,
+    time: Moment | None = None,
+    index: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
+    before: Count = 0,
+    after: Count = 0,
+) -> Response:
+    """The lines around a place, which is given as it came, as a line, as a time or as an index."""
+    entries = logs_of_run(archive.database, experiment, wanted)
+    if len(entries) > _MOST_LOGS:
+        raise BadParameterError(f"pod: the viewer merges {_MOST_LOGS} logs at the most. Choose a pod or a role.")
+    windows = Windows(archive.fetcher, [each.log for each in entries])
+    keys = [f"{each.log.pod_uid}/{each.log.container}/{each.log.attempt}" for each in entries]
+    if place is not None:
+        middle = _read(place, windows.end)
+    elif log in keys:
+        middle = windows.at_line(keys.index(log), line)
+    else:
+        middle = windows.at_index(index) if time is None else windows.at_time(time)
+    earlier, start = windows.before(middle, before)
+    later, end = windows.after(middle, after, None if limit is None else _read(limit, windows.end))
+    logs = [
+        schemas.Log.model_validate(each.log).model_dump(by_alias=True)
+        | {"key": key, "pod": each.pod, "uid": each.log.pod_uid, "unfinished": each.log.unfinished}
+        for key, each in zip(keys, entries, strict=True)
+    ]
+    lines = [
+        (each.log, each.number, format_stamp(each.stamp), each.text.decode(errors="replace"), each.is_cut)
+        for each in (*earlier, *later)
+    ]
+    places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": len(earlier)}
+    return JSONResponse({"logs": logs, "lines": lines, **places, "live": experiment.finished_at is None})
+
+
+def _read(text: str, end: Place) -> Place:
+    """A log that has begun since then has no count in it."""
+    counts = [int(count, 16) for count in text.split(".") if count]
+    return [min(count, lines) for count, lines in zip(counts + [0] * len(end), end, strict=False)]
+
+
+def _written(place: Place) -> str:
+    return ".".join(f"{count:x}" for count in place)

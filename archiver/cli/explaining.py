@@ -1,0 +1,85 @@
+"""`archiver why` and `archiver diff`."""
+
+import json
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import typer
+
+from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Token, complete_id, connect
+from archiver.cli.terminal import note, printable, styled
+from archiver.client import Evidence, Experiment
+from archiver.client.client import LOCAL_SERVER
+
+_BOLD, _FAINT, _RED, _GREEN = "1", "2", "31", "32"
+Side = Annotated[str, typer.Argument(help="ID/POD, or ID for its leader.", autocompletion=complete_id)]
+
+
+def why(
+    experiment: Id,
+    namespace: Namespace = None,
+    run: Run = None,
+    output: Format = Output.TEXT,
+    server: Server = LOCAL_SERVER,
+    token: Token = None,
+) -> None:
+    """Say why a run failed, or why it does not start."""
+    client = connect(server, token)
+    chosen = client.experiment(experiment, namespace=namespace, run=run)
+    found = client.diagnosis(chosen)
+    if output is Output.JSON:
+        print(json.dumps(found.json, indent=2))
+        return
+    cause = styled(found.cause, f"{_BOLD};{_GREEN if found.cause == 'none' else _RED}")
+    print(f"{printable(f'{chosen.namespace}/{chosen.id} run {chosen.run}: {chosen.phase}')}, cause: {cause}\n")
+    print(styled(found.summary, _BOLD))
+    for each in found.evidence:
+        print(f"\n  {styled(_source(each), _FAINT)}")
+        print("\n".join(f"    {printable(line.expandtabs())}" for line in each.text.splitlines()))
+    if found.consequences:
+        print(f"\nFailed after it: {printable(', '.join(found.consequences))}")
+    if found.cause != "none":
+        print(f"\n{printable(_address(client.server, chosen))}")
+
+
+def diff(
+    a: Side,
+    b: Side,
+    namespace: Namespace = None,
+    run: Run = None,
+    b_namespace: Annotated[str | None, typer.Option(help="B's namespace, if it is another.")] = None,
+    b_run: Annotated[int | None, typer.Option(min=1, help="B's run, if it is another.")] = None,
+    output: Format = Output.TEXT,
+    server: Server = LOCAL_SERVER,
+    token: Token = None,
+) -> None:
+    """Compare how two pods were set up."""
+    client = connect(server, token)
+    (a_id, _, a_pod), (b_id, _, b_pod) = a.partition("/"), b.partition("/")
+    first = client.experiment(a_id, namespace=namespace, run=run)
+    second = client.experiment(b_id, namespace=b_namespace or namespace, run=b_run or run)
+    found = list(client.diff(first, second, a_pod=a_pod, b_pod=b_pod))
+    if output is Output.JSON:
+        print(json.dumps({"items": [each.json for each in found], "next_cursor": None}, indent=2))
+    elif not found:
+        note("The two pods were set up alike.")
+    else:
+        print(styled(f"--- {a}", _RED), styled(f"+++ {b}", _GREEN), sep="\n")
+        for each in found:
+            print(styled(each.path, _BOLD))
+            print(styled(f"  - {_value(each.a)}", _RED), styled(f"  + {_value(each.b)}", _GREEN), sep="\n")
+
+
+def _source(evidence: Evidence) -> str:
+    if evidence.kind == "log":
+        attempt = f", attempt {evidence.attempt}" if evidence.attempt else ""
+        return f"{evidence.pod}/{evidence.container}{attempt}, line {evidence.line}"
+    return f"{evidence.pod}, {evidence.kind}" if evidence.pod else evidence.kind
+
+
+def _address(server: str, run: Experiment) -> str:
+    return f"{server}/?{urlencode({'experiment': run.id, 'namespace': run.namespace, 'run': run.run})}"
+
+
+def _value(value: Any) -> str:
+    return "(none)" if value is None else value if value and isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,84 @@
+"""`archiver export`."""
+
+import json
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Token, connect
+from archiver.cli.reading import report_gaps
+from archiver.cli.terminal import printable, size_in_words
+from archiver.client import Client, Experiment
+from archiver.client.client import LOCAL_SERVER, LogOptions
+from archiver.errors import ArchiverError, SettingsError
+
+_UNPACKED_AT_ONCE = 1 << 20
+
+
+def export(
+    experiment: Id,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A file, a folder, or - for stdout. Default: ID-run-N.tar.gz."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    namespace: Namespace = None,
+    run: Run = None,
+    output: Format = Output.TEXT,
+    server: Server = LOCAL_SERVER,
+    token: Token = None,
+) -> None:
+    """Save a run's logs, manifests, Events and diagnosis as a .tar.gz."""
+    client = connect(server, token)
+    chosen = client.experiment(experiment, namespace=namespace, run=run)
+    if str(file) == "-":
+        if sys.stdout.isatty():
+            raise SettingsError("A .tar.gz is not for a terminal. Name a file, or redirect the output.")
+        sys.stdout.buffer.writelines(_download(client, chosen))
+    else:
+        if file is None or file.is_dir():
+            file = (file or Path()) / Path(f"{chosen.id}-run-{chosen.run}.tar.gz").name
+        if file.exists() and not (force and file.is_file()):
+            raise SettingsError(f"{file} exists. Name another file, or give --force to replace a regular one.")
+        size = _save(_download(client, chosen), file)
+        told = {"file": str(file), "bytes": size}
+        print(json.dumps(told) if output is Output.JSON else printable(f"Wrote {file} ({size_in_words(size)})."))
+    if chosen.completeness not in ("complete", None):
+        report_gaps(client, chosen, LogOptions())
+
+
+def _download(client: Client, run: Experiment) -> Iterator[bytes]:
+    with client.open_bundle(run) as reply:
+        if not sys.stderr.isatty():
+            yield from reply
+            return
+        from archiver.cli.progress import progress_bar
+
+        # Only the size before compression is known ahead.
+        unpacker = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        with progress_bar() as bar:
+            task = bar.add_task("", total=sum(log.bytes for pod in client.pods(run) for log in pod.logs))
+            for chunk in reply:
+                yield chunk
+                while chunk:
+                    bar.advance(task, len(unpacker.decompress(chunk, _UNPACKED_AT_ONCE)))
+                    chunk = unpacker.unconsumed_tail
+
+
+def _save(chunks: Iterator[bytes], file: Path) -> int:
+    """A download that is cut short leaves no file."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("xb") as opened:
+            opened.writelines(chunks)
+        return draft.replace(file).stat().st_size
+    except OSError as error:
+        raise ArchiverError(f"Cannot write {file}: {error.strerror}. Name another place.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

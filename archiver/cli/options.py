@@ -1,0 +1,57 @@
+"""The options and arguments that the clients share, and their completion in a shell."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from archiver.client import Client
+from archiver.errors import ArchiverError, SettingsError
+
+_MOST_SUGGESTIONS = 100
+
+
+class Output(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def connect(server: str, token: str | None) -> Client:
+    try:
+        return Client(server, token)
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
+
+
+def _suggest(ctx: typer.Context, names: Callable[[Client], Iterable[str]]) -> list[str]:
+    with contextlib.suppress(ArchiverError):
+        client = connect(ctx.params.get("server") or "", ctx.params.get("token"))
+        return sorted(set(islice(names(client), _MOST_SUGGESTIONS)))
+    return []
+
+
+def complete_id(ctx: typer.Context, incomplete: str) -> list[str]:
+    namespace = ctx.params.get("namespace")
+    return _suggest(
+        ctx, lambda client: (each.id for each in client.experiments(namespace=namespace, prefix=incomplete))
+    )
+
+
+def complete_pod(ctx: typer.Context, incomplete: str) -> list[str]:
+    def names(client: Client) -> Iterable[str]:
+        run = client.experiment(ctx.params.get("experiment") or "", namespace=ctx.params.get("namespace"))
+        return (pod.name for pod in client.pods(run) if pod.name.startswith(incomplete))
+
+    return _suggest(ctx, names) if ctx.params.get("experiment") else []
+
+
+Server = Annotated[str, typer.Option(envvar="ARCHIVER_SERVER", metavar="URL", help="The archiver's address.")]
+Token = Annotated[str | None, typer.Option(envvar="ARCHIVER_TOKEN", help="Sent as a bearer token.")]
+Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The experiment's namespace.")]
+Run = Annotated[int | None, typer.Option(min=1, help="Default: the newest run.")]
+Format = Annotated[Output, typer.Option("--output", "-o", help="The form of the output.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The experiment's id.", autocompletion=complete_id)]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="RFC 3339, or epoch seconds or milliseconds.")]

@@ -1,0 +1,185 @@
+"""`archiver logs` and `archiver grep`."""
+
+import sys
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Time, Token, complete_pod, connect
+from archiver.cli.terminal import LogFilter, PodColours, note, wants_colour
+from archiver.client import Client, Experiment, Gap, Line, Log, Pod
+from archiver.client.client import LOCAL_SERVER, LogOptions
+from archiver.errors import SettingsError
+
+PodName = Annotated[
+    str | None,
+    typer.Argument(metavar="[POD]", help="A name or a UID. Default: all, merged by time.", autocompletion=complete_pod),
+]
+Container = Annotated[
+    str | None, typer.Option("--container", "-c", help="Default: a pod's main container; in the merged log, all.")
+]
+Attempt = Annotated[
+    int | None, typer.Option(min=0, help="The restart count. Default: a pod's newest; in the merged log, all.")
+]
+Roles = Annotated[list[str] | None, typer.Option("--role", help="Merge only the pods with this role; repeatable.")]
+Ranks = Annotated[list[int] | None, typer.Option("--rank", min=0, help="Merge only this rank; repeatable.")]
+Follow = Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the log or the run ends.")]
+Tail = Annotated[int | None, typer.Option(min=0, help="The last so many lines.")]
+Limit = Annotated[int | None, typer.Option(min=0, help="At most so many lines.")]
+Clean = Annotated[bool, typer.Option("--clean", help="Drop colours, and all but the last state of a progress bar.")]
+Timestamps = Annotated[bool, typer.Option("--timestamps", help="Start each line with its stamp.")]
+
+_MOST_REPORTS = 5
+
+
+def logs(
+    experiment: Id,
+    pod: PodName = None,
+    container: Container = None,
+    attempt: Attempt = None,
+    roles: Roles = None,
+    ranks: Ranks = None,
+    follow: Follow = False,
+    tail: Tail = None,
+    limit: Limit = None,
+    from_line: Annotated[int | None, typer.Option(min=1, help="Start a pod's log at this line.")] = None,
+    since: Time = None,
+    until: Time = None,
+    clean: Clean = False,
+    timestamps: Timestamps = False,
+    namespace: Namespace = None,
+    run: Run = None,
+    output: Format = Output.TEXT,
+    server: Server = LOCAL_SERVER,
+    token: Token = None,
+) -> None:
+    """Print a pod's log, or all logs merged. If one may lack lines, say so on stderr."""
+    if from_line and not pod:
+        raise SettingsError("--from-line counts the lines of one log. Name a pod, or give --since.")
+    options = LogOptions(container=container, attempt=attempt, roles=roles or (), ranks=ranks or (), follow=follow)
+    options |= LogOptions(tail=tail, limit=limit, from_line=from_line, since=since, until=until)
+    options |= LogOptions(clean=clean, timestamps=timestamps, format="ndjson" if output is Output.JSON else None)
+    client = connect(server, token)
+    _print(client, client.experiment(experiment, namespace=namespace, run=run), pod, options)
+
+
+def grep(
+    pattern: Annotated[str, typer.Argument(metavar="PATTERN", help="An RE2 pattern, matched within one line.")],
+    experiment: Id,
+    pod: PodName = None,
+    ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i", help="Match either case.")] = False,
+    context: Annotated[int, typer.Option("--context", "-C", min=0, help="Lines before and after each match.")] = 0,
+    numbered: Annotated[bool, typer.Option("--line-number", help="Give each line's number in its log.")] = False,
+    container: Container = None,
+    attempt: Attempt = None,
+    roles: Roles = None,
+    ranks: Ranks = None,
+    follow: Follow = False,
+    tail: Tail = None,
+    limit: Limit = None,
+    since: Time = None,
+    until: Time = None,
+    clean: Clean = False,
+    timestamps: Timestamps = False,
+    namespace: Namespace = None,
+    run: Run = None,
+    output: Format = Output.TEXT,
+    server: Server = LOCAL_SERVER,
+    token: Token = None,
+) -> None:
+    """Print the lines that match, of all logs or of one pod's."""
+    options = LogOptions(container=container, attempt=attempt, roles=roles or (), ranks=ranks or (), follow=follow)
+    options |= LogOptions(tail=tail, limit=limit, since=since, until=until, grep=pattern, ignore_case=ignore_case)
+    options |= LogOptions(context=context, clean=clean, timestamps=timestamps)
+    options |= LogOptions(format="ndjson" if output is Output.JSON else None)
+    client = connect(server, token)
+    found = client.experiment(experiment, namespace=namespace, run=run)
+    if not _print(client, found, pod, options, numbered and output is Output.TEXT):
+        note("No line matches.")
+
+
+def report_gaps(client: Client, experiment: Experiment, options: LogOptions) -> None:
+    """For the logs that the options would merge."""
+    roles, ranks = [role.lower() for role in options.get("roles", ())], options.get("ranks")
+    chosen = [
+        (pod, log)
+        for pod in client.pods(experiment)
+        if (not roles or pod.role in roles) and (not ranks or pod.rank in ranks)
+        for log in pod.logs
+        if options.get("container") in (None, log.container) and options.get("attempt") in (None, log.attempt)
+    ]
+    if not chosen:
+        note("No container has started that fits, so there is no log. `archiver pods` lists the pods.")
+    broken = [(pod, log) for pod, log in chosen if log.gaps]
+    for pod, log in broken[:_MOST_REPORTS]:
+        note(f"The log of {pod.name}/{log.container} (attempt {log.attempt}) {_lacks(log)}")
+    if broken[_MOST_REPORTS:]:
+        note(f"{len(broken) - _MOST_REPORTS} more logs may lack lines. `archiver pods -o json` has every gap.")
+    _note_capturing([log for _, log in chosen], options)
+
+
+def _print(client: Client, run: Experiment, name: str | None, options: LogOptions, numbered: bool = False) -> bool:
+    """Whether there was anything to print."""
+    pod: Pod | None = None
+    if name:
+        if options["roles"] or options["ranks"]:
+            raise SettingsError("--role and --rank choose among the pods. Leave them out, or the pod's name.")
+        pod = client.pod(run, name)
+        if options["attempt"] is None:
+            options["attempt"] = getattr(pod.log(options["container"]), "attempt", None)
+    verdict = None
+    if numbered:
+        lines = client.lines(run, pod, **options)
+        printed = _copy((_numbered(line, not pod, options["timestamps"]) for line in lines), merged=not pod)
+    else:
+        with client.open_log(run, pod, **options) as reply:
+            verdict, printed = reply.completeness, _copy(reply, merged=not (pod or options["format"]))
+    if verdict == "complete":
+        return printed
+    if pod is None:
+        report_gaps(client, run, options)
+    elif log := client.pod(run, pod).log(options["container"], options["attempt"]):
+        if log.gaps:
+            note(f"This log {_lacks(log)}")
+        _note_capturing([log], options)
+    else:
+        note("The container has not started, so it has no log.")
+    return printed
+
+
+def _numbered(line: Line, merged: bool, stamped: bool) -> bytes:
+    stamp, prefix = f"{line.json['time']} " * stamped, f"[{line.pod}/{line.container}] " * merged
+    return f"{stamp}{prefix}{line.line}:{line.text}\n".encode()
+
+
+def _copy(chunks: Iterable[bytes], merged: bool) -> bool:
+    out, printed = sys.stdout.buffer, False
+    screen = LogFilter() if sys.stdout.isatty() else None
+    colours = PodColours(wants_colour()) if screen and merged else None
+    try:
+        for chunk in chunks:
+            shown = screen.feed(chunk) if screen else chunk
+            out.write(colours.feed(shown) if colours else shown)
+            out.flush()
+            printed = True
+    finally:
+        if screen:
+            out.write(screen.finish())
+            out.flush()
+    return printed
+
+
+def _note_capturing(entries: list[Log], options: LogOptions) -> None:
+    if any(log.completeness == "capturing" for log in entries) and not options.get("follow"):
+        note("This is the log so far: it is still being captured.")
+
+
+def _lacks(log: Log) -> str:
+    verb = "lacks" if log.completeness == "partial" else "may lack"
+    more = f", and in {len(log.gaps) - _MOST_REPORTS} more places" if log.gaps[_MOST_REPORTS:] else ""
+    return f"{verb} lines {', '.join(map(_place, log.gaps[:_MOST_REPORTS]))}{more}."
+
+
+def _place(gap: Gap) -> str:
+    return f"after line {gap.after_line} ({gap.reason})" if gap.after_line else f"at its start ({gap.reason})"
