@@ -2,11 +2,12 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-cluster campaign lint openapi
+.PHONY: help demo test test-browser test-cluster campaign lint openapi
 
 help:
-	@echo "make demo          archive a job on a simulated cluster, and serve its logs"
+	@echo "make demo          archive jobs on a simulated cluster, and serve the viewer"
 	@echo "make test          the tests that need no root and no cluster"
+	@echo "make test-browser  the tests of the viewer (needs Chromium)"
 	@echo "make test-cluster  the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
 	@echo "make campaign      the fault campaign, on the same testbed; SEED=2 for another run"
 	@echo "make lint          ruff, mypy and import-linter"
@@ -16,6 +17,9 @@ demo: .venv/.runtime
 
 test: .venv/.dev
 	$(BIN)/pytest -n 3
+
+test-browser: .venv/.dev
+	$(BIN)/pytest -n 2 -m 'browser and not testbed'
 
 test-cluster: .venv/.dev .venv/submarine
 	testbed/testbed up

@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "testbed" in item.fixturenames:
             item.add_marker(pytest.mark.testbed)
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,6 +11,7 @@ from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import events, experiments, owners, pods
 from archiver.catalog.views import Experiment, Page, build, every
 from archiver.records import EventRecord
+from archiver.times import SECOND
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,18 @@ def list_events(database: Database, experiment: Experiment, limit: int, cursor: 
     involved = sa.union(
         *(sa.select(each.c.uid).where(each.c.experiment_id == experiment.id) for each in (pods, owners))
     )
-    order = events.c.first_at, events.c.first_version, events.c.uid
+    # The scheduler's times are exact and the kubelet's are whole seconds, so within a second the version decides.
+    second = (events.c.first_at - events.c.first_at % sa.literal(SECOND, sa.BigInteger)).label("second")
+    order = second, events.c.first_version, events.c.uid
     # An Event's author chooses the UID that it names, so one from another namespace is not believed.
-    query = events.select().where(events.c.object_uid.in_(involved), events.c.namespace == experiment.namespace)
+    query = sa.select(events, second).where(
+        events.c.object_uid.in_(involved), events.c.namespace == experiment.namespace
+    )
     if cursor:
         query = query.where(sa.tuple_(*order) > _after(cursor, int, int, str))
     with database.reading() as connection:
         rows = connection.execute(query.order_by(*order).limit(limit + 1)).all()
-    return page(
-        rows, limit, lambda row: (row.first_at, row.first_version, row.uid), lambda row: build(EventRecord, row)
-    )
+    return page(rows, limit, lambda row: (row.second, row.first_version, row.uid), lambda row: build(EventRecord, row))
 
 
 def all_events(database: Database, experiment: Experiment) -> Iterator[EventRecord]:

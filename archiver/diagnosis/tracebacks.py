@@ -11,6 +11,8 @@ from archiver.diagnosis.messages import OF_PEERS, Kind
 from archiver.times import SECOND
 
 _PREFIX = re.compile(r"(?:\[(?:rank|default)\d+\]: ?|\[\d+(?:,\d+)?\]<std\w+>: ?|\(\w+ pid=\d+[^)]{0,40}\) )+")
+_BAR = re.compile(r"[^|]{0,200}%\|[^|]*+\|[^\]]*+\]")
+_NUMBER = re.compile(r"[\s\d.e+%-]+")
 _TRACEBACK = "Traceback (most recent call last)"
 _FRAME = re.compile(r'[\s|]+File "(?P<file>[^"]*)", line \d+, in (?P<function>\S+)')
 _ANY_CLASS = re.compile(r"[\s|]*(?:[\w<>]++\.)*+(?:_?[A-Z][A-Za-z0-9]*[a-z]\w*+|error|timeout|gaierror)(?::|$)")
@@ -125,7 +127,7 @@ class ErrorFinder:
         elif messages.is_fatal(text):
             words = sign.words.removeprefix("what():").removeprefix('Exception in thread "main"').strip()
             self._add(replace(sign, kind=self._kind(index, writer, text), weight=Weight.FATAL, words=words), None)
-        elif found := _ERROR_CLASS.search(text):
+        elif (found := _ERROR_CLASS.search(text)) and not _NUMBER.fullmatch(text, found.end()):  # not a metric
             following = self._lines[index + 1].text if index + 1 < len(self._lines) else ""
             weight = Weight.CAUGHT if following.startswith("\tat ") else Weight.MENTION
             sign = replace(sign, kind=self._kind(index, writer, text), weight=weight, words=text[found.start() :])
@@ -159,7 +161,9 @@ class ErrorFinder:
 
 
 def _split(text: str) -> tuple[str, str]:
-    """A progress bar may stand before the prefix."""
+    """The prefix and the rest, without a progress bar that they are glued to."""
+    if "%|" in text and (bar := _BAR.match(text)):
+        text = text[bar.end() :] if text[bar.end() :].strip() else text.lstrip()
     found = _PREFIX.match(text) or (_PREFIX.search(text) if _TRACEBACK in text else None)
     return (found[0].rstrip(), text[found.end() :]) if found else ("", text)
 

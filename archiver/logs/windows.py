@@ -52,9 +52,11 @@ class Windows:
         lines = list(islice(heapq.merge(*each, reverse=True), count))
         return lines[::-1], _moved(place, lines, -1)
 
-    def at_time(self, stamp: int) -> Place:
+    def at_time(self, stamp: int, log: int = 0) -> Place:
+        """Lines with that very stamp lie before it in the logs before `log`."""
+
         def lines_before(n: int) -> int:
-            runs = LogReader(self._fetcher, Selection(since=stamp, limit=1)).runs(self._logs[n])
+            runs = LogReader(self._fetcher, Selection(since=stamp + (n < log), limit=1)).runs(self._logs[n])
             return next((run.number - 1 for run in runs if run.lines), self.end[n])
 
         return self._of_each(lines_before)
@@ -64,7 +66,7 @@ class Windows:
         if len(self._logs) == 1:
             return [before]
         near = self._read(log, first := max(0, min(before, self.end[log] - 1)), min(first + 1, self.end[log]), 1)
-        place = self.at_time(near[0].stamp if near else self._logs[log].started_at or 0)
+        place = self.at_time(near[0].stamp if near else self._logs[log].started_at or 0, log)
         place[log] = before
         return place
 

@@ -59,7 +59,9 @@ def test_every_route_hides_what_the_caller_may_not_read(serve, by):
     for experiment in ("own", "both", "hidden", "absent"):
         replies = walk(api, experiment, **credentials)
         assert [route for route, reply in replies.items() if "theirs" in reply.text] == []
-        statuses = {(method, reply.status_code) for (method, path), reply in replies.items() if "{id}" in path}
+        statuses = {
+            (method, reply.status_code) for (method, path), reply in replies.items() if "{id}" in path or "diff" in path
+        }
         if experiment == "own" or (experiment == "both" and not credentials):
             refused = 403 if credentials else 401
             assert statuses == {("GET", 200), ("PUT", refused), ("POST", refused), ("DELETE", refused)}
@@ -93,7 +95,7 @@ def test_the_read_token_changes_nothing(serve):
 def test_a_link_holds_on_another_replica_until_it_expires_or_the_key_is_rotated(serve, monkeypatch):
     api, replica = serve(public_url="https://logs.example.com/archiver/"), serve()
     link, cookie = link_to(api, expires_in="1h"), cookie_for(replica, READ)
-    assert str(link).startswith("https://logs.example.com/archiver/api/v1/experiments/own?")
+    assert str(link).startswith("https://logs.example.com/archiver/?experiment=own&")
 
     def statuses():
         return [

@@ -34,7 +34,7 @@ def test_a_link_leads_to_the_best_match_or_says_what_it_looked_for(api, database
     }
     for query, pod in cases.items():
         reply = api.http.get(f"/go?{query}")
-        assert (reply.status_code, f"/pods/{pod.uid}/logs?" in reply.headers.get("location", "")) == (302, True), query
+        assert (reply.status_code, f"view=log&pod={pod.uid}" in reply.headers.get("location", "")) == (302, True), query
         assert api.http.get(f"/go?{query}", follow_redirects=True).status_code == 200
     for query, status in {"": 404, "pod=p&namespace=other": 404, "pod=p&uid=x": 404, "pod=p&at=noon": 422}.items():
         assert api.http.get(f"/go?{query}").status_code == status

@@ -80,7 +80,7 @@ def test_a_gap_shows_in_the_entry_the_header_and_the_command(api, database):
         {"after_line": 1, "from": "2027-01-15T08:00:00Z", "to": None, "reason": "rotated"}
     ]
     assert api.get("/e/pods/p/logs").headers["log-completeness"] == "unverified"
-    result = command("logs", "e", "--server", api.url)
+    result = command("logs", "e", "p", "--server", api.url)
     assert (result.stdout, result.stderr) == (
         b"one\ntwo\n",
         b"archiver: This log may lack lines after line 1 (rotated).\n",

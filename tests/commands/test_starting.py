@@ -126,3 +126,4 @@ def test_the_demo():
     result = command("demo", "--once", "--port", 0)
     assert (result.returncode, result.stderr) == (0, b"")
     assert (b"simulated" in result.stdout, result.stdout.count(b"lines, complete")) == (True, 3)
+    assert all(cause in result.stdout for cause in (b": exception\n", b": crash_loop\n", b": unschedulable\n"))

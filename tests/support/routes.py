@@ -15,7 +15,7 @@ def _flattened(routes, prefix=""):
 
 
 _ALL = sorted(_flattened(create_app(None, lambda: None).routes), reverse=True)  # DELETE last
-OPEN = {"/", "/healthz", "/readyz", "/metrics", "/docs", "/docs/oauth2-redirect", "/openapi.json"}
+OPEN = {"/", "/healthz", "/readyz", "/metrics", "/docs", "/docs/oauth2-redirect", "/openapi.json", "/viewer/{name}"}
 ROUTES = [(method, path) for method, path in _ALL if path not in OPEN]
 
 
@@ -26,9 +26,9 @@ def bearer(token):
 def walk(api, experiment, namespace="mine", **credentials):
     replies = {}
     for method, path in ROUTES:
-        replies[method, path] = api.http.request(
-            method, path.format(id=experiment, pod="p", namespace=namespace), **credentials
-        )
+        query = {**credentials.get("params", {}), "a": experiment, "b": experiment}
+        url = path.format(id=experiment, pod="p", namespace=namespace)
+        replies[method, path] = api.http.request(method, url, **credentials | {"params": query})
         api.http.cookies.clear()
     return replies
 

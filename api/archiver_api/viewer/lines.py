@@ -62,7 +62,8 @@ def get_lines(
         (each.log, each.number, format_stamp(each.stamp), each.text.decode(errors="replace"), each.is_cut)
         for each in (*earlier, *later)
     ]
-    places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": len(earlier)}
+    anchor = len(earlier) + next((n for n, each in enumerate(later) if (keys[each.log], each.number) == (log, line)), 0)
+    places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": anchor}
     return JSONResponse({"logs": logs, "lines": lines, **places, "live": experiment.finished_at is None})
 
 

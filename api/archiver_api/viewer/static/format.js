@@ -31,11 +31,12 @@ export function duration(milliseconds) {
 
 export const lasted = (run) => duration((moment(run.finished_at) ?? Date.now()) - moment(run.created_at));
 
-/** What the pods' names have after their experiment's id, unless two would then be alike. */
+/** What the pods' names have after their experiment's id, if that tells them apart and is a word. */
 export function shortNames(run, names) {
   const all = [...new Set(names)];
   const short = all.map((name) => (name.startsWith(`${run.id}-`) ? name.slice(run.id.length + 1) : name));
-  return new Map(all.map((name, index) => [name, new Set(short).size === all.length ? short[index] : name]));
+  const serves = all.length > 1 && new Set(short).size === all.length && short.every((name) => /^[a-z]/.test(name));
+  return new Map(all.map((name, index) => [name, serves ? short[index] : name]));
 }
 
 export function yaml(value, indent = "") {

@@ -64,7 +64,7 @@ function describe(run, pods, filter) {
   view.setEvents = (events) => {
     const shown = events.filter((event) => (event.object_kind === "Pod" ? view.has(event.object_uid) : view.merged));
     const who = (event) => (event.object_kind === "Pod" ? (short.get(event.object_name) ?? event.object_name) : event.object_kind);
-    view.events = shown.map((event) => ({ ...event, time: moment(event.first_at), who: who(event) }));
+    view.events = shown.map((event) => ({ ...event, time: Math.floor(moment(event.first_at) / 1000) * 1000, who: who(event) }));
   };
   return view;
 }

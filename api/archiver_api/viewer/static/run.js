@@ -62,7 +62,7 @@ function head(run, caller) {
   const owners = run.owners.filter((owner) => owner.manifest).slice(0, 1);
   return el(
     ".head",
-    el("div", el("h1", run.id, " ", badge(run.phase), run.pinned && badge("pinned")), el("p.quiet", facts.join(" · "), " · logs ", verdict(run.completeness))),
+    el("div", el("h1", run.id, " ", badge(run.phase), run.pinned && badge("pinned")), el("p.quiet", facts.join(" · "), run.completeness && [" · logs ", verdict(run.completeness)])),
     el(
       ".row",
       el("a.button.primary", { href: runAddress(run, { view: "log" }) }, "Merged log"),
