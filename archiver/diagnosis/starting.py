@@ -9,6 +9,7 @@ from archiver.records import EventRecord, Json
 
 _IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 _CONFIG = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_CANNOT_RUN = ("StartError", "ContainerCannotRun")
 _SET_UP = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "FailedMapVolume")
 _UNSCHEDULED = ("Unschedulable", "SchedulingGated")
 _REJECTED = re.compile(r"OutOf.+|UnexpectedAdmissionError|NodeAffinity|NodePorts|TopologyAffinityError")
@@ -17,13 +18,23 @@ _LACK = re.compile(r"Insufficient ([\w./-]*\w)")
 
 
 def never_started(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Suspect | None:
+    status = detail.manifest.get("status") or {}
+    for each in container_statuses(status):
+        state = each.get("state") or {}
+        end = (each.get("lastState") or {} if "waiting" in state else state).get("terminated") or {}
+        if end.get("reason") in _CANNOT_RUN:
+            said = end.get("message") or ""
+            evidence, deed = [from_status(pod, f"{end['reason']}: {said}")], f"cannot start: {shortened(said)}"
+            return Suspect(pod, each["name"], None, Cause.CONFIG, Tier.NEVER_STARTED, pod.created_at, deed, evidence)
+    return None if pod.log(pod.main_container) else _waiting(pod, detail, events)
+
+
+def _waiting(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Suspect | None:
     """A pod that was deleted as it waited has lost the reason from its status, and keeps it in its history."""
-    if pod.log(pod.main_container):
-        return None
     status = detail.manifest.get("status") or {}
     reason = next((step.reason for step in reversed(detail.history) if step.reason), None) or ""
     warnings = [event for event in sorted(events, key=lambda each: each.last_at) if event.type == "Warning"]
-    container, message = next(_waits(status, reason), (pod.main_container, status.get("message")))
+    container, message = next(waits(status, reason), (pod.main_container, status.get("message")))
 
     def suspect(cause: Cause, deed: str, *reasons: str) -> Suspect:
         quoted = [from_event(event) for event in warnings if event.reason in reasons][-3:]
@@ -48,7 +59,7 @@ def never_started(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) ->
     if reason in _IMAGE:
         image = next((each.get("image") for each in specs(detail.manifest) if each["name"] == container), "")
         return suspect(Cause.IMAGE, f"cannot get its image {image}", "Failed", "InspectFailed", "ErrImageNeverPull")
-    if reason in _CONFIG and message != "" and not _has_passed(status, reason, pod):
+    if reason in _CONFIG and not _has_passed(status, reason, pod):
         return suspect(Cause.CONFIG, f"cannot start: {told('Failed')}", "Failed")
     if not pod.logs and warnings and warnings[-1].reason in _SET_UP and not _is_pulling(events, warnings[-1]):
         message = None
@@ -61,16 +72,20 @@ def specs(manifest: Json) -> Iterator[Json]:
         yield from manifest.get("spec", {}).get(group) or ()
 
 
-def _waits(status: Json, reason: str) -> Iterator[tuple[str, str | None]]:
+def container_statuses(status: Json) -> Iterator[Json]:
     for group in ("initContainerStatuses", "containerStatuses"):
-        for each in status.get(group) or ():
-            waiting = (each.get("state") or {}).get("waiting") or {}
-            if reason and waiting.get("reason") == reason:
-                yield each["name"], waiting.get("message")
+        yield from status.get(group) or ()
+
+
+def waits(status: Json, reason: str) -> Iterator[tuple[str, str | None]]:
+    for each in container_statuses(status):
+        waiting = (each.get("state") or {}).get("waiting") or {}
+        if reason and waiting.get("reason") == reason:
+            yield each["name"], waiting.get("message")
 
 
 def _has_passed(status: Json, reason: str, pod: Pod) -> bool:
-    return pod.phase == "Pending" and pod.deletion_requested_at is None and not any(_waits(status, reason))
+    return pod.phase == "Pending" and pod.deletion_requested_at is None and not any(waits(status, reason))
 
 
 def _is_pulling(events: Sequence[EventRecord], warning: EventRecord) -> bool:

@@ -20,12 +20,11 @@ from archiver.diagnosis.case import (
 )
 from archiver.diagnosis.messages import OF_PEERS, Kind, signal_name
 from archiver.diagnosis.signs import OWN, LogEnd, Sign
-from archiver.diagnosis.starting import never_started, specs
+from archiver.diagnosis.starting import never_started, specs, waits
 from archiver.diagnosis.tracebacks import Weight
 from archiver.records import EventRecord
 from archiver.times import MINUTE, SECOND
 
-_CANNOT_RUN = ("StartError", "ContainerCannotRun")
 _SIGNALLED = range(129, 160)
 _STOP_CODES = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 _LAST_WORDS = 30 * SECOND  # an error this soon before an end is taken for its cause
@@ -48,7 +47,8 @@ def examine(case: Case, pod: Pod, events: Sequence[EventRecord]) -> Iterator[Sus
     detail = case.details[pod.uid]
     if waiting := never_started(pod, detail, events):
         yield waiting
-    elif pod.disrupted:
+        return
+    if pod.disrupted:
         yield _evicted(pod, detail, events)
         return
     main = pod.log(pod.main_container)
@@ -113,8 +113,8 @@ class _Examination:
             deed = f"failed with {shortened(victim.sign.words)}" if victim else f"exited with code {self._code}"
             evidence = [victim.evidence] if victim else self._last_lines()
             own = self._suspect(Cause.CRASH_LOOP, Tier.DOUBTFUL if victim else Tier.EXITED, deed, *evidence)
-        cause = Cause.CONFIG if own.cause is Cause.CONFIG else Cause.CRASH_LOOP
-        looping = replace(own, cause=cause, deed=f"{times}; last it {own.deed}", evidence=[*own.evidence, *back_off])
+        deed = f"{times}; last it {own.deed}"
+        looping = replace(own, cause=Cause.CRASH_LOOP, deed=deed, evidence=[*own.evidence, *back_off])
         return [looping, *(each for each in found if isinstance(each, Victim))]
 
     def _crash_loop(self, newest: Log) -> list[Log]:
@@ -122,7 +122,8 @@ class _Examination:
         pod = self._pod
         attempts = sorted((each for each in pod.logs if each.container == newest.container), key=lambda x: -x.attempt)
         under_way = newest.exit_code is None or _was_stopped(pod, newest)
-        backing_off = pod.reason == "CrashLoopBackOff" and self._waiting_reason(newest) == "CrashLoopBackOff"
+        status = self._case.details[pod.uid].manifest.get("status") or {}
+        backing_off = newest.container in dict(waits(status, "CrashLoopBackOff"))
         crashes = list(takewhile(lambda each: bool(each.exit_code != 0 or backing_off), attempts[under_way:]))
         if under_way and crashes and (started_at := newest.started_at):
             lives = [each.finished_at - each.started_at for each in crashes[:3] if each.finished_at and each.started_at]
@@ -133,16 +134,8 @@ class _Examination:
         given_up = under_way and self._case.phase == "Failed" and pod.deletion_requested_at is not None
         return crashes if len(crashes) > 1 or backing_off or given_up else []
 
-    def _waiting_reason(self, log: Log) -> str | None:
-        status = self._case.details[self._pod.uid].manifest.get("status") or {}
-        statuses = (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ()))
-        states = (each.get("state") or {} for each in statuses if each["name"] == log.container)
-        return next(((state.get("waiting") or {}).get("reason") for state in states), None)
-
     def _findings(self) -> list[Suspect | Victim]:
         log, code, sign = self._log, self._code, self._sign()
-        if log.reason in _CANNOT_RUN:
-            return [self._suspect(Cause.CONFIG, Tier.NEVER_STARTED, f"cannot start: {shortened(log.message or '')}")]
         if log.reason == "OOMKilled" and not self._stopped and (code or not self._went_on_well(sign)):
             return [self._out_of_memory()]
         if sign and sign.kind in OF_PEERS:

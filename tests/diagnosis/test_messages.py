@@ -40,7 +40,7 @@ CASES = {
         traceback(f"{NCCL}ncclUnhandledCudaError: Call failed.\nLast error:\nCuda failure 2 'out of memory'"),
         traceback(
             f"{TENSORFLOW}ResourceExhaustedError: 2 root error(s) found.\n"
-            "  (0) Resource exhausted: OOM when allocating tensor with shape[16] on /device:GPU:0 by allocator GPU_0_bfc"
+            "  (0) Resource exhausted: OOM when allocating tensor on /device:GPU:0 by allocator GPU_0_bfc"
         ),
         traceback("jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory allocating 20 bytes."),
         traceback("xgboost.core.XGBoostError: Memory allocation error on worker 0: cudaErrorMemoryAllocation"),
