@@ -39,7 +39,9 @@ export function timeline(run, pods, events, short, diagnosis) {
     const logs = pod.logs.filter((log) => log.container === pod.main_container && log.started_at);
     const end = moment(pod.finished_at) ?? moment(pod.deleted_at) ?? now;
     const attempts = logs.slice(-MOST_MARKS).map((log) => {
-      const [from, to] = [moment(log.started_at), moment(log.finished_at) ?? end];
+      // A status has whole seconds, so the deciding line may seem to come after the end.
+      const decided = deciding?.uid === pod.uid && deciding.attempt === log.attempt ? moment(deciding.time) : 0;
+      const [from, to] = [moment(log.started_at), Math.max(moment(log.finished_at) ?? end, decided)];
       const state = stateOf(pod, log, log === logs.at(-1));
       const title = `${pod.name}, attempt ${log.attempt}: ${duration(to - from)}, ${log.exit_code === null ? state : `exit code ${log.exit_code}`}`;
       return bar(`a.bar.is-${state}`, from, to, { title, "aria-label": title, href: runAddress(run, { view: "log", pod: pod.uid, attempt: log.attempt }) });
