@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-browser test-cluster campaign lint openapi
+.PHONY: help demo test test-browser test-cluster campaign benchmarks lint openapi
 
 help:
 	@echo "make demo          archive jobs on a simulated cluster, and serve the viewer"
@@ -10,6 +10,7 @@ help:
 	@echo "make test-browser  the tests of the viewer (needs Chromium)"
 	@echo "make test-cluster  the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
 	@echo "make campaign      the fault campaign, on the same testbed; SEED=2 for another run"
+	@echo "make benchmarks    the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
 	@echo "make lint          ruff, mypy and import-linter"
 
 demo: .venv/.runtime
@@ -28,6 +29,9 @@ test-cluster: .venv/.dev .venv/submarine
 
 campaign: .venv/.dev
 	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1)
+
+benchmarks: .venv/.dev
+	$(BIN)/python -m benchmarks $(ONLY)
 
 openapi: .venv/.runtime
 	$(BIN)/python -m archiver_api.app > api/openapi.json

@@ -6,10 +6,12 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -89,6 +91,24 @@ class Pulse:
 
 async def in_thread(function: Callable[..., T], *args: Any) -> T:
     """Like `asyncio.to_thread`, but a call that hangs neither fills a shared pool nor holds up the exit."""
+    return await asyncio.wrap_future(_begin(function, *args))
+
+
+def map_ahead(function: Callable[[S], T], items: Iterable[S], ahead: int) -> Iterator[T]:
+    """Like `map`, while threads work on so many of the items that follow."""
+    if not ahead:
+        yield from map(function, items)
+        return
+    begun: deque[Future[T]] = deque()
+    for item in items:
+        begun.append(_begin(function, item))
+        if len(begun) > ahead:
+            yield begun.popleft().result()
+    while begun:
+        yield begun.popleft().result()
+
+
+def _begin(function: Callable[..., T], *args: Any) -> Future[T]:
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -99,7 +119,7 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
             future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return future
 
 
 async def cancel(*tasks: asyncio.Task[Any]) -> None:

@@ -1,6 +1,7 @@
 """Gathers what has changed, and cuts it into batches. Nothing here waits for the database."""
 
 import asyncio
+import time
 
 from archiver import metrics
 from archiver.capture.backlog import Backlog
@@ -26,8 +27,10 @@ class Outbox:
         self._changed: dict[LogKey, LogWriter] = {}
         self._open: dict[LogKey, LogWriter] = {}
         self._cutting: set[LogKey] = set()
+        self._urgent: set[LogKey] = set()  # these go between two rounds, and make no other log's block smaller
+        self._next_round = 0.0
         self._gathered = 0
-        self._spilled = self._stopping = self._urgent = False
+        self._spilled = self._stopping = False
         self._wake, self._emptied = Signal(), Signal()
 
     def add_pod(self, pod: TrackedPod) -> None:
@@ -40,12 +43,13 @@ class Outbox:
         self._owners[owner.uid] = owner
 
     def add_log(self, writer: LogWriter, size: int) -> None:
+        is_new = writer.key not in self._open  # another worker takes it, unless the catalog hears of it soon
         self._changed[writer.key] = self._open[writer.key] = writer
         self._gathered += size
         if writer.closed:
             del self._open[writer.key]
-        elif writer.pending_size >= BLOCK_SIZE or self._gathered >= _GATHERED:
-            self._urgent = True
+        if is_new or writer.closed or writer.pending_size >= BLOCK_SIZE or self._gathered >= _GATHERED:
+            self._urgent.add(writer.key)
             self._wake.fire()
 
     def drop_log(self, key: LogKey) -> None:
@@ -66,32 +70,35 @@ class Outbox:
     async def run(self) -> None:
         """Returns after `stop`, with all that was gathered in the backlog."""
         while not self._stopping:
-            await self._wake.until(lambda: self._urgent, max(_INTERVAL, len(self._changed) / _APPENDS_PER_SECOND))
-            self._urgent = False
+            await self._wake.until(lambda: self._urgent or self._stopping, self._next_round - time.monotonic())
+            urgent, self._urgent = self._urgent, set()
             behind = self._backlog.behind or self._backlog.full
             if behind and not self._spilled:
                 # The spool alone must tell a new process where every log stands.
                 self._changed |= self._open
             self._spilled = behind
+            if behind or self._gathered >= _GATHERED or time.monotonic() >= self._next_round:
+                urgent = set(self._changed)
+                self._next_round = time.monotonic() + max(_INTERVAL, len(urgent) / _APPENDS_PER_SECOND)
             if not self._backlog.full:
-                await self._cut()
+                await self._cut(urgent)
             if behind and not await self._backlog.spill():
                 await asyncio.sleep(_INTERVAL)
-        await self._cut()
+        await self._cut(set(self._changed))
 
     def stop(self) -> None:
-        self._stopping = self._urgent = True
+        self._stopping = True
         self._wake.fire()
 
-    async def _cut(self) -> None:
+    async def _cut(self, logs: set[LogKey]) -> None:
         # A pod waits, with its logs, until its experiment is settled.
         waiting = {uid: pod for uid, pod in self._pods.items() if not (pod.traced or self._stopping)}
         records = [pod.record() for uid, pod in self._pods.items() if uid not in waiting]
         batch = Batch(records, list(self._events.values()), owners=list(self._owners.values()))
-        self._cutting = {key for key in self._changed if key.pod_uid not in waiting}
+        self._cutting = {key for key in logs if key in self._changed and key.pod_uid not in waiting}
         steps = [self._changed.pop(key).take() for key in self._cutting]
-        self._pods, self._events, self._owners = waiting, {}, {}
         self._gathered = sum(writer.pending_size for writer in self._changed.values())
+        self._pods, self._events, self._owners = waiting, {}, {}
         self._emptied.fire()
         if steps:
             batch.appends = await in_thread(_encode, steps)

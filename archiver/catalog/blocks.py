@@ -9,20 +9,22 @@ from archiver.records import Span
 
 _MOST_ROWS = 1000
 
+# Built once: every follower asks it for each new block.
+_OWN = blocks.c.log_id == sa.bindparam("log")
+_FIRST = sa.select(sa.func.max(blocks.c.position)).where(_OWN, blocks.c.position <= sa.bindparam("start"))
+_COVERING = (
+    sa.select(blocks, objects.c.key)
+    .outerjoin(objects)
+    .where(_OWN, blocks.c.position >= _FIRST.correlate(None).scalar_subquery(), blocks.c.position < sa.bindparam("end"))
+    .order_by(blocks.c.position)
+    .limit(_MOST_ROWS)
+)
+
 
 def covering(database: Database, log_id: int, start: int, end: int) -> list[StoredBlock]:
     """The blocks from the one that holds the byte at `start`, and up to `end`. A long stretch is cut short."""
-    own = blocks.c.log_id == log_id
-    first = sa.select(sa.func.max(blocks.c.position)).where(own, blocks.c.position <= start).correlate(None)
-    query = (
-        sa.select(blocks, objects.c.key)
-        .outerjoin(objects)
-        .where(own, blocks.c.position >= first.scalar_subquery(), blocks.c.position < end)
-        .order_by(blocks.c.position)
-        .limit(_MOST_ROWS)
-    )
     with database.reading() as connection:
-        rows = connection.execute(query).all()
+        rows = connection.execute(_COVERING, {"log": log_id, "start": start, "end": end}).all()
     return [StoredBlock(build(Span, row), row.data, row.key, row.offset or 0, row.length) for row in rows]
 
 

@@ -13,6 +13,8 @@ from archiver.catalog.views import Experiment, Page, build, every
 from archiver.records import EventRecord
 from archiver.times import SECOND
 
+_COMMON = 2000
+
 
 @dataclass(frozen=True)
 class ExperimentFilter:
@@ -34,7 +36,7 @@ def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, c
     if wanted.until is not None:
         query = query.where(column.created_at < wanted.until)
     if wanted.prefix:
-        query = query.where(column.name >= wanted.prefix, column.name < wanted.prefix + "\x7f")  # ids are ASCII
+        query = query.where(_has_prefix(database, wanted.prefix))
     if cursor:
         query = query.where(sa.tuple_(column.created_at, column.id) < _after(cursor, int, int))
     with database.reading() as connection:
@@ -42,11 +44,34 @@ def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, c
     return page(rows, limit, lambda row: (row.created_at, row.id), lambda row: build(Experiment, row))
 
 
+def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
+    """SQLite would find a common prefix by its index and then sort all that have it, so it is kept from the index."""
+
+    def within(name: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        return sa.and_(name >= prefix, name < prefix + "\x7f")  # ids are ASCII
+
+    name = experiments.c.name
+    if database.file:
+        with database.reading() as connection:
+            if connection.scalar(sa.select(name).where(within(name)).offset(_COMMON).limit(1)):
+                return within(name + "")
+    return within(name)
+
+
 def namespaces(database: Database, name: str | None = None) -> list[str]:
     """Those that have an experiment, or one with this id."""
-    query = sa.select(experiments.c.namespace).distinct().order_by(experiments.c.namespace)
+    namespace = experiments.c.namespace
+    if name is None:
+        # From each to the next through the index, where DISTINCT would read every row.
+        first = sa.select(sa.func.min(namespace).label("name"))
+        walk = first.cte(recursive=True)
+        following = first.where(namespace > walk.c.name).scalar_subquery()
+        walk = walk.union_all(sa.select(following).where(walk.c.name.is_not(None)))
+        query = sa.select(walk.c.name).where(walk.c.name.is_not(None))
+    else:
+        query = sa.select(namespace).distinct().where(experiments.c.name == name)
     with database.reading() as connection:
-        return list(connection.scalars(query if name is None else query.where(experiments.c.name == name)))
+        return sorted(connection.scalars(query))
 
 
 def find_experiment(database: Database, name: str, **exactly: str | int | None) -> Experiment | None:

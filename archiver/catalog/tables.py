@@ -55,6 +55,8 @@ experiments = sa.Table(
     sa.Index(None, "created_at", "id"),
     sa.Index(None, "finished_at", "id"),
     sa.Index(None, "namespace", "created_at", "id"),
+    sa.Index(None, "platform", "created_at", "id"),
+    sa.Index(None, "phase", "created_at", "id"),
     sqlite_autoincrement=True,
 )
 

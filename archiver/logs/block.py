@@ -6,8 +6,8 @@ docs/architecture.md has the layout. Every version that was ever written must st
 import struct
 import threading
 import zlib
-from itertools import accumulate, pairwise
 
+import numpy as np
 import zstandard
 
 from archiver.errors import DamagedError
@@ -23,14 +23,14 @@ _FRAME = struct.Struct("<II")  # magic, length of what follows
 _HEADER = struct.Struct("<4sBBQQIIq")  # signature, version, flags, position, lines before, size, stamps, first stamp
 _CRC = struct.Struct("<I")
 _CONTINUES = 1
-_WORD = 2**64
+_DELTA = np.dtype("<i8")
 
 
 class _Codecs(threading.local):
     """A zstd context is costly to make and must not be shared between threads."""
 
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        self.compressor = zstandard.ZstdCompressor(level=2, write_checksum=True)
         self.decompressor = zstandard.ZstdDecompressor()
 
 
@@ -60,6 +60,11 @@ def decode(block: Block) -> Lines:
 def decode_text(block: Block) -> bytes:
     """The text alone, for a reader that has no use for stamps."""
     return _decompress(_open(block)[1], block.span.size)
+
+
+def continues(block: Block) -> bool:
+    """Whether its first line began in an earlier block. For one that has been checked."""
+    return bool(_HEADER.unpack_from(block.data, _FRAME.size)[2] & _CONTINUES)
 
 
 def check(block: Block) -> None:
@@ -97,7 +102,7 @@ def _decompress(frame: bytes, size: int) -> bytes:
 def _pack_deltas(stamps: list[int]) -> bytes:
     if len(stamps) == 1:
         return b""
-    words = struct.pack(f"<{len(stamps) - 1}Q", *[(later - earlier) % _WORD for earlier, later in pairwise(stamps)])
+    words = np.diff(np.array(stamps, _DELTA)).astype(_DELTA).tobytes()
     # Byte planes put the deltas' high bytes, nearly all zero, side by side. A flush gives each its own code table.
     packer = _codecs.compressor.compressobj(len(words))
     planes = [packer.compress(words[n::8]) + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) for n in range(8)]
@@ -107,8 +112,6 @@ def _pack_deltas(stamps: list[int]) -> bytes:
 def _unpack_deltas(packed: bytes, first: int, count: int) -> list[int]:
     if count == 1:
         return [first]
-    deltas = count - 1
-    planes, words = _decompress(packed, 8 * deltas), bytearray(8 * deltas)
-    for n in range(8):
-        words[n::8] = planes[n * deltas : (n + 1) * deltas]
-    return list(accumulate(struct.unpack(f"<{deltas}q", words), initial=first))
+    planes = np.frombuffer(_decompress(packed, 8 * (count - 1)), np.uint8).reshape(8, -1)
+    stamps: list[int] = np.cumsum(np.concatenate(([first], np.frombuffer(planes.T.tobytes(), _DELTA)))).tolist()
+    return stamps

@@ -11,9 +11,10 @@ from archiver.logs.cleaning import Cleaner, Cleaning
 from archiver.logs.fetching import LONGEST_STRETCH, Fetcher
 from archiver.logs.lines import NO_LINES, Run
 from archiver.logs.search import Pattern, Search
-from archiver.records import Block
+from archiver.records import Block, Span
 
 _NOTHING = Run(0, NO_LINES)
+_DOWNLOAD_STRETCH = 3 << 20  # several are held as text at once
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,11 @@ class LogReader:
         if self._selection != Selection():
             yield from (run.lines.text for run in self.runs(log, last))
             return
-        for each in self._fetcher.forward(log.id, self._position or 0, log.size):
+        for each, whole in self._fetcher.prepared(
+            log.id, self._position or 0, log.size, min(self._share, _DOWNLOAD_STRETCH), block.decode_text
+        ):
             start = each.span.position
-            text = block.decode_text(each)[(self._position or 0) - start : log.size - start]
+            text = whole[(self._position or 0) - start : log.size - start]
             self._position = (self._position or 0) + len(text)
             yield text
 
@@ -90,7 +93,10 @@ class LogReader:
                     yield _NOTHING
                 self._to_skip = max(0, count - selection.tail)
             self._position, end = self._find_stretch(log)
-        for each in self._fetcher.forward(log.id, self._position, end, self._share):
+        for each in self._blocks(log, self._position, end):
+            if each is None:
+                yield _NOTHING
+                continue
             while self._position < (stop := min(end, each.span.position + each.span.size)):
                 run = cut(each, self._position, min(stop, self._position + self._share))
                 self._position += len(run.lines.text)
@@ -102,6 +108,36 @@ class LogReader:
             yield from self._searched(self._cleaner.finish())
         if self._search and last:
             yield from self._search.finish()
+
+    def _blocks(self, log: Log, start: int, end: int) -> Iterator[Block | None]:
+        """None for each that a search passes over. It still gets the one before a match, which has the context."""
+        if not (self._search and (pattern := self._selection.grep)):
+            yield from self._fetcher.forward(log.id, start, end, self._share)
+            return
+        passed = None
+        for each, is_barren in self._fetcher.prepared(log.id, start, end, self._share, self._is_barren):
+            span = each.span
+            if is_barren and not self._search.owes_context and self._selects_all_of(span, start, end):
+                passed, self._position = (each, start) if pattern.context else (None, start + span.size)
+                yield None
+            else:
+                yield from (passed, each)
+                passed = None
+            start = span.position + span.size
+        yield passed
+
+    def _is_barren(self, stored: Block) -> bool:
+        """It has whole lines, enough of them for any context, and no match."""
+        pattern, cleaning = self._selection.grep, self._selection.clean
+        assert pattern is not None
+        text = block.decode_text(stored)
+        if block.continues(stored) or not text.endswith(b"\n") or stored.span.line_count < pattern.context:
+            return False
+        return not pattern.may_match(cleaning.of(text) if cleaning else text)
+
+    def _selects_all_of(self, span: Span, start: int, end: int) -> bool:
+        in_time = self._selection.has_time(span.min_stamp) and self._selection.has_time(span.max_stamp)
+        return in_time and span.lines_before >= self._from_line - 1 and start == span.position <= end - span.size
 
     def _searched(self, runs: Iterable[Run]) -> Iterable[Run]:
         return chain.from_iterable(map(self._search.feed, runs)) if self._search else runs

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
 
 from archiver.catalog import Database, removal, sealing
 from archiver.catalog.blocks import covering
@@ -19,10 +20,11 @@ from archiver.tasks import Backoff, Outage, in_thread
 
 logger = logging.getLogger(__name__)
 
-_INTERVAL = 0.5
+_INTERVAL = 0.25
 _AT_ONCE = 4
 _LARGEST_OBJECT = 4 * sealing.SEAL_SIZE
 _SWEEP_INTERVAL = 600
+_FIT_SIZES = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
 
 
 class Sealer:
@@ -78,22 +80,10 @@ class Sealer:
         sweep(self._database, self._storage)
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
-        position, lines_before = log.sealed_size, None
-        gathered: list[Lines] = []
-        size = 0
-        for young, is_last in self._young(log):
-            lines_before = young.span.lines_before if lines_before is None else lines_before
-            gathered.append(block.decode(young))
-            size += young.span.size
-            if size >= block.BLOCK_SIZE or is_last:
-                pieces = list(join(gathered).pieces(block.BLOCK_SIZE))
-                gathered = [] if is_last else [pieces.pop()]
-                size = sum(len(each.text) for each in gathered)
-                for piece in pieces:
-                    yield block.encode(piece, position, lines_before)
-                    position, lines_before = position + len(piece.text), lines_before + piece.begun
+        for is_fit, run in groupby(self._young(log), key=lambda young: young.span.size in _FIT_SIZES):
+            yield from (_checked if is_fit else _repacked)(run)
 
-    def _young(self, log: DueLog) -> Iterator[tuple[Block, bool]]:
+    def _young(self, log: DueLog) -> Iterator[Block]:
         position, end = log.sealed_size, min(log.size, log.sealed_size + _LARGEST_OBJECT)
         while position < end:
             rows = covering(self._database, log.id, position, min(end, position + sealing.SEAL_SIZE))
@@ -105,4 +95,29 @@ class Sealer:
                 if row.span.position != position:
                     raise DamagedError(f"no block starts at byte {position}")
                 position += row.span.size
-                yield Block(row.span, row.data), position >= end
+                yield Block(row.span, row.data)
+
+
+def _checked(run: Iterator[Block]) -> Iterator[Block]:
+    for young in run:
+        block.check(young)
+        yield young
+
+
+def _repacked(run: Iterator[Block]) -> Iterator[Block]:
+    first = next(run)
+    position, lines_before = first.span.position, first.span.lines_before
+    for piece in _regrouped(map(block.decode, chain([first], run))):
+        yield block.encode(piece, position, lines_before)
+        position, lines_before = position + len(piece.text), lines_before + piece.begun
+
+
+def _regrouped(parts: Iterable[Lines]) -> Iterator[Lines]:
+    gathered, size = [], 0
+    for part in parts:
+        gathered.append(part)
+        if (size := size + len(part.text)) >= block.BLOCK_SIZE:
+            *full, rest = join(gathered).pieces(block.BLOCK_SIZE)
+            yield from full
+            gathered, size = [rest], len(rest.text)
+    yield join(gathered)

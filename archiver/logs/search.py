@@ -32,6 +32,9 @@ class Pattern:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
             raise BadParameterError(f"grep: {cause}. Give an RE2 pattern, with \\ before special characters.") from None
 
+    def may_match(self, text: bytes) -> bool:
+        return self._block.search(text) is not None
+
     def matches(self, text: bytes) -> Iterator[int]:
         """The index of each matching line."""
         start = index = 0
@@ -62,6 +65,10 @@ class Search:
         self._owed = 0  # lines of context after the last match
         self._unfinished: _Unfinished | None = None
         self._passing_rest = False  # of a line too long to wait for
+
+    @property
+    def owes_context(self) -> bool:
+        return self._owed > 0
 
     def feed(self, run: Run) -> Iterator[Run]:
         number, lines = run.number, run.lines

@@ -20,11 +20,12 @@ def verify(fetcher: Fetcher, advance: Callable[[int], None]) -> Iterator[tuple[N
     while logs := census.logs_after(fetcher.database, after, 500):
         for log in logs:
             faults = list(dict.fromkeys(_faults(fetcher, log, advance)))
-            removed_meanwhile = faults and [each.id for each in census.logs_after(fetcher.database, log.id - 1, 1)] != [
-                log.id
-            ]
-            yield log, [] if removed_meanwhile else faults
+            yield log, faults if faults and _is_still_there(fetcher, log) else []
         after = logs[-1].id
+
+
+def _is_still_there(fetcher: Fetcher, log: NamedLog) -> bool:
+    return any(each.id == log.id for each in census.logs_after(fetcher.database, log.id - 1, 1))
 
 
 def _faults(fetcher: Fetcher, log: NamedLog, advance: Callable[[int], None]) -> Iterator[str]:
@@ -39,7 +40,7 @@ def _faults(fetcher: Fetcher, log: NamedLog, advance: Callable[[int], None]) -> 
         for key, group in groupby(rows, key=lambda row: row.key):
             stored = list(group)
             try:
-                for each in fetcher.load(key, stored):
+                for each in fetcher.load(stored):
                     _check_contents(each, key)
             except DamagedError as error:
                 yield str(error)

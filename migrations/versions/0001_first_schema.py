@@ -57,7 +57,8 @@ def upgrade() -> None:
     )
     op.create_index("experiments_created_at_id_ix", "experiments", ["created_at", "id"])
     op.create_index("experiments_finished_at_id_ix", "experiments", ["finished_at", "id"])
-    op.create_index("experiments_namespace_created_at_id_ix", "experiments", ["namespace", "created_at", "id"])
+    for column in ("namespace", "platform", "phase"):
+        op.create_index(f"experiments_{column}_created_at_id_ix", "experiments", [column, "created_at", "id"])
     op.create_table(
         "objects",
         sa.Column("id", ID, nullable=False),

@@ -23,10 +23,10 @@ class _Connection:
 
 
 class Relay:
-    """`with Relay(port) as relay`, then connect to `relay.port`."""
+    """`with Relay(port) as relay`, then connect to `relay.port`. `tap` is given all the bytes that pass."""
 
-    def __init__(self, target_port):
-        self._target_port = target_port
+    def __init__(self, target_port, tap=lambda data: None):
+        self._target_port, self._tap = target_port, tap
         self._open = set()
         self._down = self._frozen = False
         self._thawed = Signal()
@@ -104,6 +104,7 @@ class Relay:
         try:
             while data := await reader.read(1 << 16):
                 await self._thawed.until(passable)
+                self._tap(data)
                 writer.write(data)
                 await writer.drain()
             await self._thawed.until(passable)

@@ -155,6 +155,11 @@ class Bucket:
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.name)
         return [item["Key"] for page in pages for item in page.get("Contents", ())]
 
+    def remove(self):
+        for key in self.keys():
+            self.client.delete_object(Bucket=self.name, Key=key)
+        self.client.delete_bucket(Bucket=self.name)
+
 
 @pytest.fixture(scope="session")
 def testbed():
@@ -191,6 +196,4 @@ def bucket(testbed, monkeypatch):
         made = Bucket(_unique_name(), env, client)
         client.create_bucket(Bucket=made.name)
         yield made
-        for key in made.keys():
-            client.delete_object(Bucket=made.name, Key=key)
-        client.delete_bucket(Bucket=made.name)
+        made.remove()

@@ -3,6 +3,7 @@
 import re
 from operator import add
 
+from archiver.capture import bulk
 from archiver.capture.seconds import Seconds
 from archiver.logs.lines import NO_LINES, Lines, join
 
@@ -80,6 +81,8 @@ class StampedParser:
     def _parse(self, data: bytes) -> Lines:
         if not data:
             return NO_LINES
+        if lines := self._parse_in_bulk(data):
+            return lines
         parts = _NEXT_STAMP.split(data if self._in_line else b"\n" + data)
         texts = parts[0::4] if self._in_line else parts[4::4]
         text = b"\n".join(texts)
@@ -96,6 +99,15 @@ class StampedParser:
         lines = Lines(text, [self._last_stamp, *stamps] if self._in_line else stamps, self._in_line)
         self._last_stamp, self._in_line = lines.stamps[-1], lines.unfinished
         return lines
+
+    def _parse_in_bulk(self, data: bytes) -> Lines | None:
+        if len(data) < bulk.LEAST_SIZE or self._in_line or self._in_fragment or not data.endswith(b"\n"):
+            return None
+        first = _FIRST_STAMP.match(data)
+        if first and (lines := bulk.split_records(data, first[3], [b" "], least_digits=9)):
+            self._last_stamp, self.zone_width = lines.stamps[-1], len(first[3]) - 1
+            return lines
+        return None
 
     def _parse_singly(self, data: bytes) -> Lines:
         """Some line has no stamp."""

@@ -4,12 +4,14 @@ import re
 from itertools import compress, repeat
 from operator import add
 
+from archiver.capture import bulk
 from archiver.capture.seconds import Seconds
-from archiver.logs.lines import NO_LINES, Lines, join
+from archiver.logs.lines import Lines, join
 
 _HEADER = rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) std(?:out|err) ([FP])(?::[^ \n]{0,40})? "
 _FIRST_HEADER = re.compile(_HEADER)
 _NEXT_HEADER = re.compile(rb"\n" + _HEADER)
+_WHOLE_LINES = b" stdout F ", b" stderr F "
 _LONGEST_RECORD = 1 << 20  # a runtime can be set never to split a line
 
 
@@ -57,6 +59,14 @@ class RecordParser:
         return self._parse(piece)
 
     def _parse(self, records: bytes) -> Lines | None:
+        if not (lines := _split_in_bulk(records) or self._split(records)):
+            return lines
+        if self._open_stamp is not None:
+            lines = Lines(lines.text, [self._open_stamp, *lines.stamps[1:]], continues=True)
+        self._open_stamp = lines.stamps[-1] if lines.unfinished else None
+        return lines
+
+    def _split(self, records: bytes) -> Lines | None:
         parts = _NEXT_HEADER.split(b"\n" + records)
         texts, tags = parts[5::5], parts[4::5]
         if parts[0] or len(texts) != records.count(b"\n") + 1:
@@ -67,22 +77,16 @@ class RecordParser:
             stamps = list(map(add, seconds, map(int, map(bytes.ljust, fractions, repeat(9), repeat(b"0")))))
         except ValueError:
             return None
-        if b"P" in tags:
-            pieces = [text + b"\n" if tag == b"F" else text for text, tag in zip(texts, tags, strict=True)]
-            stamps, pieces = list(compress(stamps, pieces)), list(filter(None, pieces))
-            if not pieces:
-                return NO_LINES
-            stamps, text = (
-                list(compress(stamps, [True, *(piece.endswith(b"\n") for piece in pieces)])),
-                b"".join(pieces),
-            )
-        else:
-            text = b"\n".join(texts) + b"\n"
-        continues = self._open_stamp is not None
-        if self._open_stamp is not None:
-            stamps[0] = self._open_stamp
-        self._open_stamp = None if text.endswith(b"\n") else stamps[-1]
-        return Lines(text, stamps, continues)
+        if b"P" not in tags:
+            return Lines(b"\n".join(texts) + b"\n", stamps)
+        pieces = [text + b"\n" if tag == b"F" else text for text, tag in zip(texts, tags, strict=True)]
+        stamps, pieces = list(compress(stamps, pieces)), list(filter(None, pieces))
+        return Lines(b"".join(pieces), list(compress(stamps, [True, *(piece.endswith(b"\n") for piece in pieces)])))
+
+
+def _split_in_bulk(records: bytes) -> Lines | None:
+    header = _FIRST_HEADER.match(records) if len(records) >= bulk.LEAST_SIZE else None
+    return header and bulk.split_records(records + b"\n", header[3], _WHOLE_LINES, least_digits=1)
 
 
 def _merged(parsed: list[Lines | None]) -> list[Lines | None]:

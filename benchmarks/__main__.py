@@ -1,0 +1,48 @@
+"""`make benchmarks`. Prints a Markdown table. Stops at the first log that is stored or served wrongly."""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from archiver.service.starting import allow_many_files
+from benchmarks import attaching, capturing, crowd, following, keeping, listing, memory, reading
+from benchmarks.figures import Figures
+from benchmarks.lab import Lab
+from tests.support.isolation import isolate
+from tests.support.testbed import Testbed
+
+BENCHMARKS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (capturing, reading, listing, memory, attaching, following, crowd, keeping)
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {unknown.pop()!r}. Choose from {', '.join(BENCHMARKS)}")
+    allow_many_files()
+    testbed, figures = Testbed(), Figures()
+    try:
+        for name in options.names or BENCHMARKS:
+            began = time.monotonic()
+            with (
+                tempfile.TemporaryDirectory(prefix="benchmark-", dir=testbed.pod_logs.parent) as folder,
+                pytest.MonkeyPatch.context() as monkeypatch,
+            ):
+                isolate(monkeypatch, Path(folder))
+                lab = Lab(testbed, Path(folder), options.runs, monkeypatch)
+                BENCHMARKS[name].measure(lab, figures)
+            print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+    finally:
+        print(figures.report())
+
+
+main()

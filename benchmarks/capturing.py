@@ -1,0 +1,87 @@
+"""Eight logs of 60,000 lines: their capture, their stored size, and the download of one."""
+
+import gzip
+import time
+from collections import Counter
+
+from benchmarks import meters
+from benchmarks.meters import MB, Cost
+from benchmarks.text import training_lines
+from tests.support.archivers import COMMAND
+from tests.support.waiting import eventually
+
+_LOGS, _LINES = 8, 60_000
+
+
+def measure(lab, figures):
+    texts = {f"p{n}": b"".join(training_lines(_LINES, n)) for n in range(_LOGS)}
+    with lab.namespace() as namespace:
+        for name, text in texts.items():
+            lab.mount(name, text)
+            lab.create(namespace, [lab.pod(namespace, name, f"cat /text/{name}; sleep 1")], "Succeeded")
+        for run in lab.runs:
+            stern = _stern(lab, namespace, texts)
+            for source, roles, targets in (
+                ("through the log API", ["serve"], (1.15, 1.0)),
+                ("from node files", ["serve", "agent"], (0.33, 0.4)),
+            ):
+                with lab.archive() as archive:
+                    turn = f"turn={run}-{len(roles)}"
+                    archivers = [archive.start(role, namespace, "--selector", turn) for role in roles]
+                    cost, postgres = _capture(archive, namespace, archivers, turn)
+                    _check(archivers[0], texts, "node" if "agent" in roles else "api")
+                    figures.ratio(f"Capture {source}: wall", "stern", cost.wall, stern.wall, "s", targets[0])
+                    figures.ratio(f"Capture {source}: CPU", "stern", cost.cpu, stern.cpu, "s", targets[1])
+                    figures.value(f"PostgreSQL's CPU for the capture {source}", postgres, "s")
+                    if "agent" in roles:
+                        _size(figures, archive, archivers[0], texts)
+                        _download(lab, figures, namespace, archivers[0], texts["p0"])
+
+
+def _stern(lab, namespace, texts):
+    cost = meters.timed(lab.stern(namespace, "--no-follow", "--output", "raw"), lab.output)
+    assert Counter(lab.output.read_bytes().splitlines()) == Counter(b"".join(texts.values()).splitlines())
+    return cost
+
+
+def _capture(archive, namespace, archivers, turn):
+    """The archivers are held still while the pods get the label that they watch for, so all eight begin at once."""
+    eventually(lambda: _have_met(archive, len(archivers)))
+    for each in archivers:
+        each.pause()
+    namespace.kubectl("label", "pods", "--all", "--overwrite", turn)
+    cpu, postgres, began = meters.cpu(*archivers), archive.postgres_cpu(), time.perf_counter()
+    for each in archivers:
+        each.resume()
+    eventually(lambda: archive.is_sealed(_LOGS), 120)
+    return Cost(time.perf_counter() - began, meters.cpu(*archivers) - cpu), archive.postgres_cpu() - postgres
+
+
+def _have_met(archive, count):
+    """The process that started first has had a heartbeat since the last one came, and so knows of it."""
+    joined = archive.ask("SELECT max(seen_at) FROM workers")
+    return eventually(lambda: archive.ask(f"SELECT count(*) FROM workers WHERE seen_at > {joined}") == count)
+
+
+def _check(api, texts, source):
+    for name, text in texts.items():
+        api.assert_whole(text, name)
+    assert {log["source"] for pod in api.pods() for log in pod["logs"]} == {source}
+
+
+def _size(figures, archive, api, texts):
+    zipped = sum(len(gzip.compress(api.log(name, timestamps=True), 6)) for name in texts)
+    figures.ratio("Stored size, with stamps", "`gzip -6`", archive.object_sizes() / MB, zipped / MB, "MB", 1.0)
+
+
+def _download(lab, figures, namespace, api, text):
+    def wall(command):
+        cost = meters.timed(command, lab.output)
+        assert lab.output.read_bytes() == text
+        return cost.wall
+
+    kubectl = wall(["kubectl", "logs", "--namespace", namespace.name, "p0"])
+    with_curl = wall(meters.curl(f"{api.url}/api/v1/experiments/e/pods/p0/logs"))
+    figures.ratio("Download one log with curl", "`kubectl logs`", with_curl, kubectl, "s", 0.1)
+    with_command = wall([*COMMAND, "logs", "--server", api.url, "e", "p0"])
+    figures.ratio("The same with `archiver logs`", "`kubectl logs`", with_command, kubectl, "s")

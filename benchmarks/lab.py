@@ -1,0 +1,128 @@
+"""What a benchmark works in: namespaces, archives and processes of its own on the testbed."""
+
+import contextlib
+import json
+import secrets
+import subprocess
+
+import boto3
+import psutil
+import psycopg
+
+from archiver.catalog import Database, schema
+from archiver.objects import open_storage
+from benchmarks import meters
+from tests.support.archivers import LABELS, Process
+from tests.support.testbed import Bucket, Namespace
+from tests.support.waiting import eventually
+
+
+def _name():
+    return f"bench{secrets.token_hex(4)}"
+
+
+class Lab:
+    def __init__(self, testbed, folder, runs, monkeypatch):
+        self.testbed, self.folder, self.runs = testbed, folder, range(runs)
+        self.output = folder / "output"
+        (folder / "mounted").mkdir()
+        for name, value in testbed.env.items():
+            monkeypatch.setenv(name, value)
+
+    @contextlib.contextmanager
+    def namespace(self):
+        made = Namespace(self.testbed, _name())
+        self.testbed.kubectl("create", "namespace", made.name)
+        try:
+            eventually(lambda: made.get("default", "serviceaccount"), 60)
+            yield made
+        finally:
+            self.testbed.kubectl("delete", "namespace", made.name)
+
+    def mount(self, name, text):
+        """Pods of `pod` see it under /text."""
+        (self.folder / "mounted" / name).write_bytes(text)
+
+    def pod(self, namespace, name, script, labels=LABELS, **spec):
+        container = namespace.container(script, volumeMounts=[{"name": "text", "mountPath": "/text"}])
+        volumes = [{"name": "text", "hostPath": {"path": str(self.folder / "mounted")}}]
+        defaults = {"restartPolicy": "Never", "terminationGracePeriodSeconds": 2, "automountServiceAccountToken": False}
+        spec = {"containers": [container], "volumes": volumes, **defaults, **spec}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": labels}, "spec": spec}
+
+    def create(self, namespace, items, phase=None):
+        listed = {"apiVersion": "v1", "kind": "List", "items": items}
+        namespace.kubectl("create", "--filename=-", stdin=json.dumps(listed).encode())
+        if phase:
+            eventually(lambda: set(phases(namespace)) == {phase}, 900)
+
+    def stern(self, namespace, *flags):
+        limits = "--max-log-requests", "200"
+        return ["stern", ".", "--namespace", namespace.name, "--only-log-lines", "--color", "never", *limits, *flags]
+
+    @contextlib.contextmanager
+    def running(self, command, **options):
+        process = subprocess.Popen(command, **options)
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()
+
+    @contextlib.contextmanager
+    def archive(self, sqlite=False):
+        name = _name()
+        with contextlib.ExitStack() as stack:
+            if sqlite:
+                url = f"sqlite:///{self.folder}/{name}.db"
+            else:
+                self.testbed.sql(f"CREATE DATABASE {name}")
+                stack.callback(self.testbed.sql, f"DROP DATABASE {name} WITH (FORCE)")
+                url = f"{self.testbed.env['TESTBED_POSTGRES'].rpartition('/')[0]}/{name}"
+            bucket = Bucket(name, {}, stack.enter_context(contextlib.closing(boto3.Session().client("s3"))))
+            bucket.client.create_bucket(Bucket=name)
+            stack.callback(bucket.remove)
+            yield Archive(self, stack, url, bucket)
+
+
+def phases(namespace):
+    return namespace.kubectl("get", "pods", "--output=jsonpath={.items[*].status.phase}").decode().split()
+
+
+class Archive:
+    def __init__(self, lab, stack, url, bucket):
+        self._lab, self._stack, self.bucket = lab, stack, bucket
+        self.database = stack.enter_context(contextlib.closing(Database(url)))
+        schema.migrate(self.database)
+        self.storage = open_storage(f"s3://{bucket.name}")
+        self._flags = "--database", url, "--storage", self.storage.location
+        if not self.database.file:
+            self._connection = stack.enter_context(psycopg.connect(url, autocommit=True))
+
+    def start(self, role, namespace=None, *flags, wait=True, env=None):
+        testbed = self._lab.testbed
+        scope = (
+            ("--namespace", namespace.name, "--node", testbed.node, "--pod-logs", testbed.pod_logs) if namespace else ()
+        )
+        process = Process(self._lab.folder / _name(), role, [*self._flags, *scope, *flags], env)
+        self._stack.callback(process.kill)
+        return process.start(wait)
+
+    def ask(self, query):
+        return self._connection.execute(query).fetchone()[0]
+
+    def is_sealed(self, logs):
+        """So many logs have ended, and all their text is in objects."""
+        return self.ask("SELECT count(*) FROM logs WHERE completeness != 'capturing' AND sealed_size = size") == logs
+
+    def transactions(self):
+        return self.ask("SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = current_database()")
+
+    def postgres_cpu(self):
+        """The testbed has its own process ids, so its server is found by its folder."""
+        folder = str(self._lab.testbed.pod_logs.with_name("postgres"))
+        own = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == folder]
+        return meters.cpu_with_ended_children(own)
+
+    def object_sizes(self):
+        return int(self.ask("SELECT sum(length) FROM objects WHERE state = 'live'"))
