@@ -16,6 +16,7 @@ from archiver.logs.fetching import Fetcher
 from archiver.times import parse_moment
 from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.gate import COOKIE, LINK, Gate
+from archiver_api.live_logs import LiveLogs
 from archiver_api.slots import Slots
 
 LARGEST, LARGEST_INT = 2**53, 2**31 - 1
@@ -37,6 +38,7 @@ class Status(Protocol):
 class Archive:
     database: Database
     fetcher: Fetcher
+    live_logs: LiveLogs
     gate: Gate
     status: Status
     follows: Slots

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from functools import partial
 
 from archiver.catalog import experiments, pods, views
 from archiver.catalog.entries import LogFilter, logs_of_run
@@ -12,6 +13,7 @@ from archiver.logs.reader import LogReader, Selection
 from archiver.logs.rendering import Form
 from archiver.records import LIVE_PHASES, Completeness
 from archiver_api.context import Archive
+from archiver_api.live_logs import Followed
 from archiver_api.streaming import WAIT, Source, Stream
 
 
@@ -76,8 +78,8 @@ def _reply(archive: Archive, reading: Reading, content: Source, verdict: Complet
 
 def _at_most(size: int, source: Source) -> Source:
     for data in source:
-        yield data and data[:size]
-        if (size := size - len(data or b"")) <= 0:
+        yield data if callable(data) else data[:size]
+        if not callable(data) and (size := size - len(data)) <= 0:
             return
 
 
@@ -95,11 +97,12 @@ def _content(request: LogRequest, log: views.Log | None) -> Source:
         return
     reader = LogReader(request.archive.fetcher, reading.selection)
     renderer = reading.form.renderer(views.PodLog(pod.name, log))
+    followed = Followed(log)
     while True:
+        log = followed.log
         last = not reading.follow or log.completeness != Completeness.CAPTURING
         yield from reader.text(log, last) if reading.form is Form.TEXT else map(renderer.render, reader.runs(log, last))
         if last or reader.exhausted:
             break
-        yield WAIT
-        log = pods.refresh_log(database, log)
+        yield partial(request.archive.live_logs.wait, followed)
     yield renderer.finish()

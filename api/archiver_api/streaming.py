@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
 
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
@@ -14,13 +15,13 @@ from archiver.errors import ArchiverError
 
 logger = logging.getLogger(__name__)
 
-WAIT = None  # yielded by a source that has nothing yet
-_WAIT_SECONDS = 0.25
 _SEND_SIZE = 256 << 10
 _TURN = 0.5  # seconds; a search that finds nothing must still notice that its reader has gone
 STALL_TIMEOUT = 3600.0
 
-Source = Iterator[bytes | None]
+Wait = Callable[[], Awaitable[None]]  # yielded by a source that has nothing yet; it returns within a second
+Source = Iterator[bytes | Wait]
+WAIT: Wait = partial(asyncio.sleep, 0.25)
 
 
 class Stream(Response):
@@ -37,7 +38,8 @@ class Stream(Response):
         self.status_code, self.media_type, self.background = 200, media_type, None
         self.init_headers({**(headers or {}), "X-Accel-Buffering": "no"})
         self._source, self._stopping = source, stopping
-        self._waiting = self._ended = False
+        self._wait: Wait | None = None
+        self._ended = False
         self._first = self._gather()  # an error this early still gets its own status
         self._held = (held or contextlib.ExitStack()).pop_all()  # until the reply is over
 
@@ -55,8 +57,8 @@ class Stream(Response):
                     await send({"type": "http.response.body", "body": data, "more_body": not self._ended})
                 if self._ended or self._stopping():
                     return
-                if self._waiting:
-                    await asyncio.wait([hung_up], timeout=_WAIT_SECONDS)
+                if self._wait:
+                    await self._wait()
                 data = await run_in_threadpool(self._gather)
         except ArchiverError as error:
             # Without the last chunk, the server closes the connection and the client knows.
@@ -67,11 +69,11 @@ class Stream(Response):
             hung_up.cancel()
 
     def _gather(self) -> bytes:
-        parts, size, self._waiting = [], 0, False
+        parts, size, self._wait = [], 0, None
         deadline = time.monotonic() + _TURN
         for data in self._source:
-            if data is None:
-                self._waiting = True
+            if callable(data):
+                self._wait = data
                 break
             parts.append(data)
             if (size := size + len(data)) >= _SEND_SIZE or time.monotonic() > deadline:

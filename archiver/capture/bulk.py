@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from archiver.capture.seconds import Seconds
 from archiver.logs.lines import Lines
 
-LEAST_SIZE = 16 << 10  # below this, setting up the arrays costs more than a regular expression does
+LEAST_SIZE = 32 << 10  # below this, setting up the arrays costs more than a regular expression does
 
 _SECOND_WIDTH = len("2026-01-31T12:00:00")
 _FRACTION_START, _DIGITS = _SECOND_WIDTH + 1, 9

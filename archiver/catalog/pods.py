@@ -1,12 +1,12 @@
 """Reading pods and the entries of their logs."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database
+from archiver.catalog.database import Database, in_groups
 from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import experiments, logs, pods
 from archiver.catalog.views import (
@@ -73,11 +73,10 @@ def pod_detail(database: Database, pod: Pod) -> PodDetail:
         return PodDetail(HISTORY.validate_python(row.history), row.manifest)
 
 
-def refresh_log(database: Database, log: Log) -> Log:
+def logs_by_id(database: Database, ids: Iterable[int]) -> dict[int, Log]:
     with database.reading() as connection:
-        if row := connection.execute(_LOGS.where(logs.c.id == log.id)).first():
-            return log_entry(row)
-    raise NotFoundError("The log has just been removed from the archive.")
+        groups = (connection.execute(_LOGS.where(logs.c.id.in_(group))) for group in in_groups(ids))
+        return {row.id: log_entry(row) for rows in groups for row in rows}
 
 
 def _place(row: sa.Row[Any]) -> tuple[str, int, int, str, str]:

@@ -9,6 +9,7 @@ import zlib
 
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 
 from archiver.errors import DamagedError
 from archiver.logs.lines import Lines
@@ -30,7 +31,7 @@ class _Codecs(threading.local):
     """A zstd context is costly to make and must not be shared between threads."""
 
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=2, write_checksum=True)
+        self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
         self.decompressor = zstandard.ZstdDecompressor()
 
 
@@ -38,7 +39,7 @@ _codecs = _Codecs()
 
 
 def encode(lines: Lines, position: int, lines_before: int) -> Block:
-    stamps = lines.stamps
+    stamps = np.fromiter(lines.stamps, _DELTA, len(lines.stamps))
     flags = _CONTINUES if lines.continues else 0
     header = _HEADER.pack(
         _SIGNATURE, FORMAT_VERSION, flags, position, lines_before, len(lines.text), len(stamps), stamps[0]
@@ -47,7 +48,7 @@ def encode(lines: Lines, position: int, lines_before: int) -> Block:
     text = _codecs.compressor.compress(lines.text)
     checksum = _CRC.pack(zlib.crc32(text, zlib.crc32(index)))
     data = b"".join((_FRAME.pack(_SKIPPABLE_MAGIC, len(index) + _CRC.size), index, checksum, text))
-    return Block(Span(position, len(lines.text), lines_before, lines.begun, min(stamps), max(stamps)), data)
+    return Block(Span(position, len(lines.text), lines_before, lines.begun, int(stamps.min()), int(stamps.max())), data)
 
 
 def decode(block: Block) -> Lines:
@@ -99,13 +100,15 @@ def _decompress(frame: bytes, size: int) -> bytes:
     raise DamagedError("a block has the wrong size")
 
 
-def _pack_deltas(stamps: list[int]) -> bytes:
+def _pack_deltas(stamps: NDArray[np.int64]) -> bytes:
     if len(stamps) == 1:
         return b""
-    words = np.diff(np.array(stamps, _DELTA)).astype(_DELTA).tobytes()
+    words = np.diff(stamps).astype(_DELTA).view(np.uint8).reshape(-1, 8)
     # Byte planes put the deltas' high bytes, nearly all zero, side by side. A flush gives each its own code table.
-    packer = _codecs.compressor.compressobj(len(words))
-    planes = [packer.compress(words[n::8]) + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) for n in range(8)]
+    packer = _codecs.compressor.compressobj(words.size)
+    planes = [
+        packer.compress(words[:, n].tobytes()) + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) for n in range(8)
+    ]
     return b"".join(planes) + packer.flush()
 
 

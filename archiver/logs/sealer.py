@@ -24,7 +24,6 @@ _INTERVAL = 0.25
 _AT_ONCE = 4
 _LARGEST_OBJECT = 4 * sealing.SEAL_SIZE
 _SWEEP_INTERVAL = 600
-_FIT_SIZES = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
 
 
 class Sealer:
@@ -80,7 +79,8 @@ class Sealer:
         sweep(self._database, self._storage)
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
-        for is_fit, run in groupby(self._young(log), key=lambda young: young.span.size in _FIT_SIZES):
+        fit = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
+        for is_fit, run in groupby(self._young(log), key=lambda young: young.span.size in fit):
             yield from (_checked if is_fit else _repacked)(run)
 
     def _young(self, log: DueLog) -> Iterator[Block]:

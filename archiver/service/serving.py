@@ -15,6 +15,7 @@ from archiver_api.access.authorities import Authority, Kubernetes, Tokens
 from archiver_api.access.gate import Gate
 from archiver_api.app import create_app
 from archiver_api.context import Archive, Status
+from archiver_api.live_logs import LiveLogs
 from archiver_api.slots import Slots
 
 
@@ -43,4 +44,5 @@ def build_api(
     hosts = (
         [settings.host, urlsplit(settings.public_url or "").hostname or settings.host] if trusts_its_address else None
     )
-    return create_app(Archive(database, Fetcher(database, storage), gate, status, *slots), status.unready, hosts)
+    archive = Archive(database, Fetcher(database, storage), LiveLogs(database), gate, status, *slots)
+    return create_app(archive, status.unready, hosts)

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from archiver.catalog import experiments, pods
 from archiver.catalog.filing import mark_vanished
 from archiver.catalog.writing import write_batch
@@ -69,3 +71,14 @@ def test_an_attempt_that_was_never_read_has_an_entry_with_a_gap(database):
     file(database, pod_record(attempts=(Attempt("main", 0), Attempt("main", 1, START, container_id="c"))))
     found = [(log.lines, log.completeness, [gap.reason for gap in log.gaps]) for log in pod(database).logs]
     assert found == [(0, "unverified", ["never_read"]), (0, "capturing", [])]
+
+
+@pytest.mark.parametrize("common", [1, 2000])
+def test_namespaces_and_prefixes_are_found_however_common_they_are(database, monkeypatch, common):
+    monkeypatch.setattr(experiments, "_COMMON", common)
+    assert experiments.namespaces(database) == []
+    places = ("b", "bert-1"), ("a", "bert-2"), ("b", "gpt"), ("a-1", "bert"), ("a", "Bert"), ("a", "ber")
+    write_batch(database, "w", Batch([pod_record(experiment=name, namespace=place) for place, name in places]))
+    assert (experiments.namespaces(database), experiments.namespaces(database, "gpt")) == (["a", "a-1", "b"], ["b"])
+    listed = experiments.list_experiments(database, experiments.ExperimentFilter(prefix="bert"), 9, None)
+    assert [each.name for each in listed.items] == ["bert", "bert-2", "bert-1"]

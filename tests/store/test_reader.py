@@ -18,7 +18,7 @@ from archiver.logs.search import Pattern
 from archiver.records import Batch
 from archiver.times import format_stamp
 from tests.support import strategies
-from tests.support.records import append_of, pod_record, store_log
+from tests.support.records import append_of, lines_of, pod_record, store_log
 
 names = map(str, itertools.count())
 texts = strategies.texts.filter(lambda text: b"\x1b" not in text) | st.sampled_from(
@@ -75,7 +75,8 @@ def test_any_selection_in_any_form_matches_the_plain_model(database, folder_stor
             Sealer(database, folder_storage).seal(due)
     stored, selection = entry(database, name), data.draw(selections(log, tails=True))
     rows, fetcher = expected(log, selection), Fetcher(database, folder_storage)
-    assert b"".join(LogReader(fetcher, selection).text(stored)) == b"".join(text for *_, text in rows)
+    share = data.draw(st.sampled_from([40, 1 << 20]))
+    assert b"".join(LogReader(fetcher, selection, share).text(stored)) == b"".join(text for *_, text in rows)
     runs = list(LogReader(fetcher, selection).runs(stored))
     assert b"".join(map(TextLines(stamped=True).render, runs)) == b"".join(
         f"{format_stamp(at)} ".encode() + text for _, at, text in rows
@@ -87,14 +88,33 @@ def test_any_selection_in_any_form_matches_the_plain_model(database, folder_stor
     ]
 
 
-@settings(max_examples=60)
+@settings(max_examples=100)
+@given(
+    rows=st.lists(st.lists(st.sampled_from([b"a\n"] * 6 + [b"x\n"]), min_size=1, max_size=4), min_size=1),
+    data=st.data(),
+)
+def test_a_search_that_passes_over_blocks_still_gives_the_context(database, folder_storage, rows, data):
+    log = lines_of(b"".join(texts := list(map(b"".join, rows))))
+    ends = itertools.pairwise(itertools.accumulate(map(len, texts), initial=0))
+    store_log(database, pod_record(experiment=(name := next(names))), *(log.before(b).after(a) for a, b in ends))
+    selection = searching(data.draw(selections(log, tails=True)), "x", False, data.draw(st.integers(0, 3)))
+    runs = LogReader(Fetcher(database, folder_storage), selection).runs(entry(database, name))
+    found = [run.number + index for run in runs for index in range(len(run.lines.stamps))]
+    assert found == [number for number, *_ in expected(log, selection)]
+
+
+@settings(max_examples=100)
 @given(log=logs, data=st.data())
-def test_a_follow_gives_the_same_as_a_read_afterwards(database, folder_storage, log, data):
+def test_a_follow_gives_the_same_as_a_read_afterwards(database, folder_storage, monkeypatch, log, data):
+    monkeypatch.setattr(block, "BLOCK_SIZE", 64)
+    monkeypatch.setattr(sealing, "SEAL_SIZE", 24)
     writer = store_log(database, pod_record(experiment=(name := next(names))), close=False)
     selection = data.draw(selections(log, tails=False))
     reader, text = LogReader(Fetcher(database, folder_storage), selection), b""
     for part in strategies.split_lines(data.draw, log):
         write_batch(database, "w", Batch(appends=[append_of(writer, part)]))
+        for due in sealing.lease_due(database, 9):
+            Sealer(database, folder_storage).seal(due)
         text += b"".join(reader.text(entry(database, name), last=False))
     text += b"".join(reader.text(entry(database, name)))
     assert text == b"".join(line for *_, line in expected(log, selection))

@@ -24,7 +24,7 @@ TEXT = b"".join(PARTS)
 
 @pytest.fixture
 def log(database, monkeypatch):
-    monkeypatch.setattr(block, "BLOCK_SIZE", 1000)
+    monkeypatch.setattr(block, "BLOCK_SIZE", 2400)
     store_log(database, pod_record(), *PARTS)
     return pods.find_pod(database, experiments.find_experiment(database, "e"), "p").logs[0]
 
@@ -37,7 +37,7 @@ def due(database, log):
 
 @pytest.fixture
 def reading(database, folder_storage, log):
-    return lambda: LogReader(Fetcher(database, folder_storage), Selection()).text(log)
+    return lambda: LogReader(Fetcher(database, folder_storage), Selection(), share=500).text(log)
 
 
 def files(tmp_path):
@@ -55,6 +55,18 @@ def test_an_ended_log_moves_to_an_object_that_zstd_opens(database, folder_storag
     with database.reading() as connection:
         assert connection.scalar(sa.select(sa.func.count(tables.blocks.c.data))) == 0
     assert (b"".join(reading()), sealing.lease_due(database, 9)) == (TEXT, [])
+
+
+def test_small_and_huge_blocks_are_packed_anew_and_the_others_stay(database, folder_storage, monkeypatch):
+    monkeypatch.setattr(block, "BLOCK_SIZE", 1000)
+    parts = [b"123456789\n" * lines for lines in (1, 2, 30, 150, 250, 1)]
+    store_log(database, pod_record(), *parts)
+    (due,) = sealing.lease_due(database, 9)
+    Sealer(database, folder_storage).seal(due)
+    sealed = list(Fetcher(database, folder_storage).forward(due.id, 0, due.size))
+    assert [each.span.size for each in sealed] == [30, 300, 1500, 1000, 1000, 510]
+    assert [each.span.lines_before for each in sealed] == [0, 3, 33, 183, 283, 383]
+    assert b"".join(map(block.decode_text, sealed)) == b"".join(parts)
 
 
 @pytest.mark.parametrize("seed", range(3))

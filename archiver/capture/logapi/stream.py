@@ -13,6 +13,9 @@ from archiver.logs.lines import NO_LINES, Lines, join
 from archiver.times import now
 
 _SILENCE = 1  # after this, the held end of an unfinished line is let through
+# A busy stream is left alone for a moment after a small read, because a large one costs far less for each line.
+_SMALL_READS = range(2 << 10, 96 << 10)
+_GATHERING = 0.05
 
 
 class LogStream:
@@ -23,7 +26,7 @@ class LogStream:
         self.ended_at: int | None = None
         self.failure: ClusterError | None = None
         self.pace = Pace()
-        self._open = True
+        self._open, self._gathers_until = True, 0.0
         metrics.OPEN_STREAMS.inc()
         self._ahead: deque[Lines] = deque()
 
@@ -67,6 +70,8 @@ class LogStream:
     async def _receive(self, timeout: float) -> Lines:
         deadline = time.monotonic() + timeout
         while self.ended_at is None:
+            if (pause := min(self._gathers_until, deadline) - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
             left = deadline - (asked := time.monotonic())
             try:
                 async with asyncio.timeout(min(left, _SILENCE) if self.parser.holding else left):
@@ -85,6 +90,7 @@ class LogStream:
             lines = self.parser.feed(data) if data else self.parser.finish(None if self.follows else self._own_mark)
             if data and self.error is None:
                 self.pace.received(len(data), lines)
+                self._gathers_until = time.monotonic() + _GATHERING * (len(data) in _SMALL_READS)
             if not data or self.error is not None:
                 self.ended_at = now()
             if lines:

@@ -18,7 +18,7 @@ from archiver.times import now
 logger = logging.getLogger(__name__)
 
 SCAN_INTERVAL = 0.2  # the files can be gone half a second after the pod
-_READ_SIZE = 1 << 20
+_READ_SIZE = 512 << 10
 _LAST_WRITE_DELAY = 1  # the runtime still writes to a file just after it has been rotated, or removed
 _EXIT_DELAY = 0.3
 _MISSING_PATIENCE = 3
