@@ -33,8 +33,9 @@ campaign: .venv/.dev
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
-openapi: .venv/.runtime
+openapi: .venv/.dev
 	$(BIN)/python -m archiver_api.app > api/openapi.json
+	$(BIN)/python -m tests.released.interface
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import threading
 import time
 from collections import Counter
+
+from kubernetes import client, config
 
 from archiver.cluster import Watch, connect
 from archiver.demo.loop import LoopThread
@@ -64,8 +67,9 @@ def measure(lab, figures):
     for run in lab.runs:
         for n, (name, (scene, last_phases)) in enumerate(_SCENES.items()):
             written, kept = _play(lab, scene, last_phases, lab.folder / f"truth-{run}-{n}")
+            figures.value(f"{name}: written", written.total(), "lines")
             for tool, lines in kept.items():
-                figures.value(f"{name}: kept by {tool}", 100 * (lines & written).total() / written.total(), "%")
+                figures.value(f"{name}: lost by {tool}", (written - lines).total(), "lines")
                 if doubled := sum(lines[line] > 1 for line in written):
                     assert tool != "the archiver"
                     figures.value(f"{name}: doubled by {tool}", doubled, "lines")
@@ -101,6 +105,8 @@ class _Ends:
     def __init__(self, cluster, namespace, fetched):
         self._cluster, self._namespace, self._fetched = cluster, namespace, fetched
         self._ended, self.tasks = set(), []
+        api = config.new_client_from_config(str(namespace.testbed.kubeconfig))
+        self._delete_all = client.CoreV1Api(api).delete_collection_namespaced_pod
 
     def changed(self, item):
         if item["status"]["phase"] in FINAL_PHASES:
@@ -111,7 +117,7 @@ class _Ends:
             self._ended.add(name)
             self.tasks += [asyncio.create_task(self._fetch(name, previous)) for previous in (None, True)]
             if name == "leader":
-                self.tasks.append(asyncio.create_task(asyncio.to_thread(self._namespace.delete, "--all", wait=False)))
+                self.tasks.append(asyncio.create_task(asyncio.to_thread(self._delete_all, self._namespace.name)))
 
     def listed(self, namespace, uids):
         pass
@@ -131,19 +137,21 @@ class _Ends:
 
 @contextlib.contextmanager
 def _fetching_at_the_end(lab, namespace):
-    fetched, stop = [], asyncio.Event()
+    fetched, stop, watching = [], asyncio.Event(), threading.Event()
 
     async def watch():
         async with connect(lab.testbed.kubeconfig, None) as cluster:
             ends = _Ends(cluster, namespace, fetched)
-            watching = asyncio.create_task(Watch(cluster, "pods", namespace.name, {}, ends).run())
+            task = asyncio.create_task(Watch(cluster, "pods", namespace.name, {}, ends).run())
+            watching.set()
             await stop.wait()
             await asyncio.gather(*ends.tasks)
-            await cancel(watching)
+            await cancel(task)
 
     with contextlib.closing(LoopThread()) as loop:
         task = loop.call(lambda: asyncio.create_task(watch()))
         try:
+            assert watching.wait(60)
             yield fetched
         finally:
             loop.call(stop.set)

@@ -27,7 +27,6 @@ def measure(lab, figures):
                     figures.ratio(f"{name} among 100,000, {database}", "among 1,000", *times.pop(name), "ms", 2)
                 worst = max(times.values(), key=lambda pair: pair[0] / pair[1])
                 figures.ratio(f"The worst of {len(times)} other queries, {database}", "among 1,000", *worst, "ms", 2)
-                print({k: (round(a, 1), round(b, 1)) for k, (a, b) in times.items()})
 
 
 def _facts(n):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from archiver.catalog.views import Pod
 from archiver.records import LIVE_PHASES, Completeness
 
 _WORST_FIRST = (Completeness.CAPTURING, Completeness.PARTIAL, Completeness.UNVERIFIED, Completeness.COMPLETE)
@@ -35,20 +36,20 @@ class PodOutcome:
     def failed_by_itself(self) -> bool:
         return not self.succeeded and (self.disrupted or (self.phase == "Failed" and not self.ended_by_deletion))
 
-    @property
-    def places(self) -> list[object]:
-        """A later pod in one of these places replaces this one."""
-        return [self.name, (self.owner_uid, self.role, self.index)] if self.owner_uid else [self.name]
+
+def places_of(pod: PodOutcome | Pod) -> list[object]:
+    """A later pod in one of these places replaces it."""
+    return [pod.name, (pod.owner_uid, pod.role, pod.index)] if pod.owner_uid else [pod.name]
 
 
 def experiment_phase(pods: Sequence[PodOutcome]) -> str:
     if live := {pod.phase for pod in pods if pod.live}:
         return "Running" if "Running" in live else "Pending"
     successes = sorted((pod for pod in pods if pod.succeeded), key=lambda pod: pod.created_at)
-    last_success = {place: pod.created_at for pod in successes for place in pod.places}
+    last_success = {place: pod.created_at for pod in successes for place in places_of(pod)}
     for pod in pods:
         # Creation times are whole seconds. Within one, a name is reused only by a later pod; an owner's place is not.
-        by_name, *by_owner = (last_success.get(place, -1) for place in pod.places)
+        by_name, *by_owner = (last_success.get(place, -1) for place in places_of(pod))
         if pod.failed_by_itself and by_name < pod.created_at and all(at <= pod.created_at for at in by_owner):
             return "Failed"
     if successes:

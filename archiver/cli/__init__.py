@@ -43,6 +43,7 @@ def _is_a_clients(arguments: list[str]) -> bool:
 def main() -> None:
     # httpx would load its own command line, if it found what that needs. This and the settings are slow to import.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each of a node's cores
     if not _is_a_clients(sys.argv[1:] or os.environ.get("COMP_WORDS", "").split()[1:]):
         from archiver.cli import servers
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Time, Token, complete_pod, connect
-from archiver.cli.terminal import LogFilter, PodColours, note, wants_colour
+from archiver.cli.terminal import PodColours, ScreenFilter, note, wants_colour
 from archiver.client import Client, Experiment, Gap, Line, Log, Pod
 from archiver.client.client import LOCAL_SERVER, LogOptions
 from archiver.errors import SettingsError
@@ -155,7 +155,7 @@ def _numbered(line: Line, merged: bool, stamped: bool) -> bytes:
 
 def _copy(chunks: Iterable[bytes], merged: bool) -> bool:
     out, printed = sys.stdout.buffer, False
-    screen = LogFilter() if sys.stdout.isatty() else None
+    screen = ScreenFilter() if sys.stdout.isatty() else None
     colours = PodColours(wants_colour()) if screen and merged else None
     try:
         for chunk in chunks:

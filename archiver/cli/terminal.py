@@ -44,7 +44,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-class LogFilter:
+class ScreenFilter:
     """Keeps colours, tabs and the carriage returns of progress bars, however the bytes are split."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class LogFilter:
 
 
 class PodColours:
-    """Colours the prefixes of a merged log that has been through `LogFilter`. No line can hide or tint another's."""
+    """Colours the prefixes of a merged log that has been through `ScreenFilter`. No line can hide or tint another's."""
 
     def __init__(self, coloured: bool) -> None:
         self._coloured = coloured

@@ -34,9 +34,7 @@ def logs_to_read(pod: Pod) -> list[Log]:
     """Each container's newest attempt, and the one before it while that is still running."""
     chosen = []
     for container in pod.containers:
-        for log in sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)[
-            :2
-        ]:
+        for log in _newest_first(pod, container)[:2]:
             chosen.append(log)
             if log.exit_code is not None and not _was_stopped(pod, log):
                 break
@@ -62,6 +60,10 @@ def examine(case: Case, pod: Pod, events: Sequence[EventRecord]) -> Iterator[Sus
             main.finished_at and (log.finished_at or case.now) >= main.finished_at and log.exit_code in _STOP_CODES
         ):
             yield from (replace(each, tier=Tier.BESIDE) for each in found if isinstance(each, Suspect))
+
+
+def _newest_first(pod: Pod, container: str) -> list[Log]:
+    return sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)
 
 
 def _was_stopped(pod: Pod, log: Log) -> bool:
@@ -120,7 +122,7 @@ class _Examination:
     def _crash_loop(self, newest: Log) -> list[Log]:
         """The attempts that have failed in a row, newest first, unless the container has got over them."""
         pod = self._pod
-        attempts = sorted((each for each in pod.logs if each.container == newest.container), key=lambda x: -x.attempt)
+        attempts = _newest_first(pod, newest.container)
         under_way = newest.exit_code is None or _was_stopped(pod, newest)
         status = self._case.details[pod.uid].manifest.get("status") or {}
         backing_off = newest.container in dict(waits(status, "CrashLoopBackOff"))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
+from archiver.catalog.outcome import places_of
 from archiver.catalog.views import Pod
 from archiver.diagnosis import owners
 from archiver.diagnosis.case import (
@@ -81,22 +82,18 @@ def _standing(case: Case, with_findings: set[str]) -> list[Pod]:
     newest: dict[object, Pod] = {}
     for pod in sorted(case.pods, key=attrgetter("created_at")):
         if pod.uid in with_findings or (pod.phase == "Succeeded" and not pod.ended_by_deletion) or _runs(pod):
-            newest |= dict.fromkeys(_places(pod), pod)
+            newest |= dict.fromkeys(places_of(pod), pod)
 
     def replaces(later: Pod, pod: Pod) -> bool:
         end = pod.deletion_requested_at or pod.finished_at or pod.deleted_at
         end = min(filter(None, (end, pod.finished_at)), default=None)
         return later is not pod and (later.name == pod.name or (end is not None and later.created_at >= end))
 
-    return [pod for pod in case.pods if not any(replaces(newest.get(place, pod), pod) for place in _places(pod))]
+    return [pod for pod in case.pods if not any(replaces(newest.get(place, pod), pod) for place in places_of(pod))]
 
 
 def _runs(pod: Pod) -> bool:
     return pod.phase == "Running" and pod.deletion_requested_at is None
-
-
-def _places(pod: Pod) -> list[object]:
-    return [pod.name, (pod.owner_uid, pod.role, pod.index)] if pod.owner_uid else [pod.name]
 
 
 def _suffered(case: Case, victim: Victim) -> bool:

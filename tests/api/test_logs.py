@@ -58,7 +58,7 @@ def test_a_follow_that_the_server_cannot_finish_is_aborted(api, database):
 
 
 def test_a_download_that_meets_damage_is_aborted_and_the_command_fails(api, database, folder_storage, tmp_path):
-    store_log(database, pod_record(), random.Random(0).randbytes(3 << 20))
+    store_log(database, pod_record(), random.Random(0).randbytes(6 << 20))
     Sealer(database, folder_storage).seal(*sealing.lease_due(database, 1))
     (file,) = (tmp_path / "objects").rglob("*.zst")
     file.write_bytes(file.read_bytes()[:-1])

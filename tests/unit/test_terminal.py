@@ -1,10 +1,10 @@
-from archiver.cli.terminal import LogFilter, table
+from archiver.cli.terminal import ScreenFilter, table
 
 
 def test_a_log_keeps_its_colours_and_loses_every_other_sequence_however_it_is_split():
     given = "\x1b[31mré\x1b[0m\x1b[2J\x1b]0;title\x07\r\t\u009b2J\n".encode()
     for size in range(1, len(given)):
-        screen = LogFilter()
+        screen = ScreenFilter()
         shown = b"".join(screen.feed(given[at : at + size]) for at in range(0, len(given), size))
         assert shown.decode() == "\x1b[31mré\x1b[0m]0;title\r\t2J\n"
 
