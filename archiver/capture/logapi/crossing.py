@@ -27,9 +27,10 @@ def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:
     if not held:
         return Crossing(0)
     if len(held.stamps) > 1 and max(held.stamps) < first - _OVERLAP:
-        return Crossing(
-            len(held.text) if ended and not _may_end_with(held, heads) else held.offset(len(held.stamps) - 1)
-        )
+        if not ended:
+            return Crossing(held.offset(len(held.stamps) - 1))
+        if not any(held.text.endswith(head.text) for head in heads):
+            return Crossing(len(held.text))
     found = [_find(held, head, ended) for head in heads]
     if reached := [each for each in found if each.reached]:
         found = reached
@@ -43,16 +44,15 @@ def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:
     return best
 
 
-def _may_end_with(held: Lines, heads: Sequence[Lines]) -> bool:
-    return any(held.text.endswith(head.text) for head in heads)
-
-
 def _find(held: Lines, head: Lines, ended: bool) -> Crossing:
     first_line = head.text[: head.offset(1)]
     if len(head.stamps) > 1:
         for index in _indices(held, head.stamps[1]):
             start = held.offset(index) - len(first_line)
             if start >= 0 and _fits(held, start, head):
+                # Two lines alike in text and stamp, such as blank ones: the first may have come glued, or may be this.
+                if held.after(start).continues and _fits(held, held.offset(index), head):
+                    return Crossing(held.offset(index), reached=True, sure=False)
                 return Crossing(start, reached=True)
     for index in _indices(held, head.stamps[0]):
         start = held.offset(index)
@@ -67,8 +67,10 @@ def _find_glued(held: Lines, head: Lines, first_line: bytes, ended: bool) -> Cro
     """With no second stamp to go by, only the text can show the place."""
     near = next((n for n, stamp in enumerate(held.stamps) if stamp >= head.stamps[0] - _OVERLAP), len(held.stamps))
     probe = first_line[:_DISTINCTIVE]
-    start = held.text.find(probe, held.offset(max(0, near - 1)))
-    if len(probe) == _DISTINCTIVE and start >= 0 and probe.find(probe[:256], 1) < 0 and _fits(held, start, head):
+    start = _first_possible(held, head, probe, max(0, near - 1))
+    distinctive = len(probe) == _DISTINCTIVE and probe.find(probe[:256], 1) < 0
+    # If another line follows, the later file's second stamp will tell.
+    if distinctive and start >= held.offset(len(held.stamps) - 1) and _fits(held, start, head):
         return Crossing(start, reached=True)
     if ended:
         start = len(held.text) - len(first_line)
@@ -79,6 +81,20 @@ def _find_glued(held: Lines, head: Lines, first_line: bytes, ended: bool) -> Cro
         last_line = held.offset(len(held.stamps) - 1) if held.unfinished else len(held.text)
         start = max(last_line, len(held.text) - len(probe) + 1)
     return Crossing(start)
+
+
+def _first_possible(held: Lines, head: Lines, probe: bytes, index: int) -> int:
+    """From the line at `index`. A log may have printed the same just before, and its stamps then rule that out."""
+    text = held.text
+    counted = start = held.offset(index)
+    while (start := text.find(probe, start)) >= 0:
+        index, counted = index + text.count(b"\n", counted, start), start
+        glued = text[start - 1] != ord("\n") if start else held.continues
+        stamps = held.stamps[index : index + len(head.stamps)]
+        if stamps[glued:] == head.stamps[glued : len(stamps)]:
+            break
+        start = (text.find(b"\n", start) + 1 or len(text)) if glued else start + 1
+    return start
 
 
 def _indices(held: Lines, stamp: int) -> list[int]:
