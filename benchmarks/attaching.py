@@ -23,11 +23,14 @@ def measure(lab, figures):
                 with lab.archive() as archive, lab.archive() as other:
                     began = time.perf_counter()
                     busy = archive.start(role, namespace, wait=False)
+                    eventually(lambda: archive.ask("SELECT count(*) FROM workers"))
+                    started = time.perf_counter() - began
                     eventually(lambda: archive.ask("SELECT count(*) FROM logs WHERE lines = 1") == _PODS, 120)
                     if role == "watch":
                         ours = time.perf_counter() - began
                         figures.ratio("Attach to 100 running pods", "stern", ours, stern, "s", 0.5)
                         figures.ratio("The same", "stern with `--qps -1`", ours, unthrottled, "s")
+                        figures.value("Of attaching, the archiver's start", started, "s")
                     _idle(figures, role, busy, other.start(role, empty))
                     api = archive.start("api")
                     assert [api.log(f"p{n}") for n in range(_PODS)] == lines
@@ -35,7 +38,9 @@ def measure(lab, figures):
 
 def _stern(lab, namespace, lines, *flags):
     began = time.perf_counter()
-    with lab.running(lab.stern(namespace, "--output", "raw", *flags), stdout=subprocess.PIPE) as stern:
+    with lab.running(
+        lab.stern(namespace, "--output", "raw", *flags), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as stern:
         printed = {stern.stdout.readline() for _ in lines}
         took = time.perf_counter() - began
     assert printed == set(lines)

@@ -1,6 +1,7 @@
 """What must hold before the archive is used."""
 
 import contextlib
+import ctypes
 import logging
 import resource
 from pathlib import Path
@@ -14,6 +15,8 @@ from archiver.objects import Storage
 from archiver.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+_M_ARENA_MAX = -8
 
 
 def open_database(settings: Settings, connections: int) -> Database:
@@ -58,3 +61,9 @@ def allow_many_files() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def share_heaps() -> None:
+    """glibc gives threads heaps of their own, and each would keep the largest blocks that it ever held."""
+    with contextlib.suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
