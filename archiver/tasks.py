@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import logging
+import os
 import random
+import sys
 import threading
 import time
 from collections import deque
@@ -13,6 +15,8 @@ from typing import Any, TypeVar
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+_BACKGROUND = 10
 
 
 class Backoff:
@@ -101,11 +105,19 @@ def map_ahead(function: Callable[[S], T], items: Iterable[S], ahead: int) -> Ite
         return
     begun: deque[Future[T]] = deque()
     for item in items:
-        begun.append(_begin(function, item))
+        begun.append(_begin(_in_background, function, item))
         if len(begun) > ahead:
             yield begun.popleft().result()
     while begun:
         yield begun.popleft().result()
+
+
+def _in_background(function: Callable[[S], T], item: S) -> T:
+    """A large search takes every core that it gets, and must not hold up capture or a follower."""
+    if sys.platform == "linux":  # elsewhere a priority is the whole process's
+        with contextlib.suppress(OSError):
+            os.nice(_BACKGROUND)
+    return function(item)
 
 
 def _begin(function: Callable[..., T], *args: Any) -> Future[T]:

@@ -1,31 +1,42 @@
-"""Tells followers when their logs have grown. One query asks for all of them, and a silent log costs nothing more."""
+"""Tells followers when their logs have grown. Two queries ask for all of them, and a silent log costs nothing more."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Collection
 
-from archiver.catalog import Database, pods
-from archiver.catalog.views import Log
+from archiver.catalog import Database, blocks, pods
+from archiver.catalog.views import Log, StoredBlock
 from archiver.errors import ArchiverError, NotFoundError
+from archiver.logs.fetching import Fetcher
 from archiver.tasks import in_thread
 
 _INTERVAL = 0.2
 _LONGEST_WAIT = 1  # a follower must also notice that its reader has gone
+_LONGEST_BLOCK = 64 << 10  # a follower fetches a longer one itself
+
+News = tuple[Log, StoredBlock | None]
 
 
-@dataclass(eq=False)
-class Followed:
-    log: Log
+class Followed(Fetcher):
+    """One log's newest known entry, and a fetcher that has the block which came with it."""
+
+    def __init__(self, fetcher: Fetcher, log: Log) -> None:
+        super().__init__(fetcher.database, fetcher.storage)
+        self.log = log
+        self.block: StoredBlock | None = None
+
+    def locate(self, log_id: int, start: int, end: int) -> list[StoredBlock]:
+        return [self.block] if self.block and self.block.span.position == start else super().locate(log_id, start, end)
 
 
 class LiveLogs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: dict[asyncio.Future[Log], Log] = {}
+        self._waiting: dict[asyncio.Future[News], Log] = {}
         self._poller: asyncio.Task[None] | None = None
 
     async def wait(self, followed: Followed) -> None:
         """Gives it its newer entry, if there is one soon."""
-        news: asyncio.Future[Log] = asyncio.get_running_loop().create_future()
+        news: asyncio.Future[News] = asyncio.get_running_loop().create_future()
         self._waiting[news] = followed.log
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
@@ -34,21 +45,26 @@ class LiveLogs:
         finally:
             del self._waiting[news]
         if news.done():
-            followed.log = news.result()
+            followed.log, followed.block = news.result()
 
     async def _poll(self) -> None:
         while self._waiting:
             await asyncio.sleep(_INTERVAL)
-            ids = {log.id for log in self._waiting.values()}
+            known = {log.id: log for log in self._waiting.values()}
             try:
-                found = await in_thread(pods.logs_by_id, self._database, ids)
+                entries, following = await in_thread(self._look, known.values())
                 failure: ArchiverError = NotFoundError("The log has just been removed from the archive.")
             except ArchiverError as error:
-                found, failure = {}, error
-            for news, known in self._waiting.items():
-                if known.id not in ids or news.done():
+                entries, following, failure = {}, {}, error
+            for news, old in self._waiting.items():
+                if old.id not in known or news.done():
                     continue
-                if (log := found.get(known.id)) is None:
+                if (log := entries.get(old.id)) is None:
                     news.set_exception(failure)
-                elif (log.size, log.completeness) != (known.size, known.completeness) and log.size >= known.size:
-                    news.set_result(log)
+                elif log.size > old.size or (log.size == old.size and log.completeness != old.completeness):
+                    news.set_result((log, following.get(log.id)))
+
+    def _look(self, known: Collection[Log]) -> tuple[dict[int, Log], dict[int, StoredBlock]]:
+        entries = pods.logs_by_id(self._database, [log.id for log in known])
+        ends = [(log.id, log.size) for log in known if entries.get(log.id, log).size > log.size]
+        return entries, blocks.young_at(self._database, ends, _LONGEST_BLOCK) if ends else {}

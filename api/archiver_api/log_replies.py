@@ -95,9 +95,9 @@ def _content(request: LogRequest, log: views.Log | None) -> Source:
         log = pod.log(request.container, request.attempt)
     if log is None:
         return
-    reader = LogReader(request.archive.fetcher, reading.selection)
+    followed = Followed(request.archive.fetcher, log)
+    reader = LogReader(followed, reading.selection)
     renderer = reading.form.renderer(views.PodLog(pod.name, log))
-    followed = Followed(log)
     while True:
         log = followed.log
         last = not reading.follow or log.completeness != Completeness.CAPTURING

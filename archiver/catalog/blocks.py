@@ -1,13 +1,16 @@
 """Finds a log's blocks by position, line or time. Young and sealed ones come from one statement, so none is missed."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database
+from archiver.catalog.database import Database, in_groups
 from archiver.catalog.tables import blocks, objects
 from archiver.catalog.views import StoredBlock, build, columns
 from archiver.records import Span
 
 _MOST_ROWS = 1000
+_PLACE = sa.tuple_(blocks.c.log_id, blocks.c.position)
 
 # Built once: every follower asks it for each new block.
 _OWN = blocks.c.log_id == sa.bindparam("log")
@@ -26,6 +29,19 @@ def covering(database: Database, log_id: int, start: int, end: int) -> list[Stor
     with database.reading() as connection:
         rows = connection.execute(_COVERING, {"log": log_id, "start": start, "end": end}).all()
     return [StoredBlock(build(Span, row), row.data, row.key, row.offset or 0, row.length) for row in rows]
+
+
+def young_at(database: Database, places: Iterable[tuple[int, int]], longest: int) -> dict[int, StoredBlock]:
+    """For each log's id and position, the young block that starts there, unless it is longer."""
+    found = {}
+    with database.reading() as connection:
+        for group in in_groups(places):
+            # The plain condition on the log lets SQLite use its index.
+            wanted = blocks.c.log_id.in_([log for log, _ in group]), _PLACE.in_(group)
+            query = blocks.select().where(*wanted, blocks.c.object_id.is_(None), blocks.c.length <= longest)
+            for row in connection.execute(query):
+                found[row.log_id] = StoredBlock(build(Span, row), row.data, None, 0, row.length)
+    return found
 
 
 def spans(database: Database, log_id: int) -> list[Span]:

@@ -62,9 +62,12 @@ class Fetcher:
                 block.check(each)
         return iter(blocks)
 
+    def locate(self, log_id: int, start: int, end: int) -> list[StoredBlock]:
+        return covering(self.database, log_id, start, end)
+
     def _places(self, log_id: int, start: int, end: int, stretch: int, longest: int) -> Iterator[list[StoredBlock]]:
         while start < end:
-            rows = covering(self.database, log_id, start, min(end, start + stretch))
+            rows = self.locate(log_id, start, min(end, start + stretch))
             _check_run(rows, start)
             yield from (list(group) for _, group in groupby(rows, key=lambda row: row.key))
             start = rows[-1].span.position + rows[-1].span.size

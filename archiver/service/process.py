@@ -50,7 +50,7 @@ class Service:
     def run(self, companion: Callable[["Service"], Awaitable[None]] | None = None) -> None:
         """Until SIGTERM or SIGINT. The companion starts once the service is ready."""
         starting.allow_many_files()
-        starting.share_heaps()
+        starting.tune_malloc()
         uvloop.run(self._run_until_signalled(companion))
 
     def stop(self) -> None:

@@ -16,7 +16,11 @@ from archiver.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-_M_ARENA_MAX = -8
+_MALLOC_OPTIONS = {
+    -8: 2,  # M_ARENA_MAX: each thread's own heap would keep the largest blocks that it ever held
+    -3: 4 << 20,  # M_MMAP_THRESHOLD
+    -1: 16 << 20,  # M_TRIM_THRESHOLD
+}
 
 
 def open_database(settings: Settings, connections: int) -> Database:
@@ -63,7 +67,8 @@ def allow_many_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def share_heaps() -> None:
-    """glibc gives threads heaps of their own, and each would keep the largest blocks that it ever held."""
+def tune_malloc() -> None:
+    """Buffers of a block's size come and go all the time. glibc would hand each back, and fault it in again."""
     with contextlib.suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
