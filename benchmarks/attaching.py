@@ -3,12 +3,12 @@
 import subprocess
 import time
 
+from archiver.capture.logapi.reading import HANG_TIMEOUT
 from benchmarks import meters
 from benchmarks.text import training_lines
 from tests.support.waiting import eventually
 
 _PODS = 100
-_WINDOW = 20
 
 
 def measure(lab, figures):
@@ -19,21 +19,24 @@ def measure(lab, figures):
         lab.create(namespace, [lab.pod(namespace, f"p{n}", script.format(n + 1)) for n in range(_PODS)], "Running")
         for _ in lab.runs:
             stern, unthrottled = (_stern(lab, namespace, lines, *flags) for flags in ((), ("--qps", "-1")))
-            for role in ("watch", "agent"):
-                with lab.archive() as archive, lab.archive() as other:
-                    began = time.perf_counter()
-                    busy = archive.start(role, namespace, wait=False)
-                    eventually(lambda: archive.ask("SELECT count(*) FROM workers"))
-                    started = time.perf_counter() - began
-                    eventually(lambda: archive.ask("SELECT count(*) FROM logs WHERE lines = 1") == _PODS, 120)
-                    if role == "watch":
-                        ours = time.perf_counter() - began
-                        figures.ratio("Attach to 100 running pods", "stern", ours, stern, "s", 0.5)
-                        figures.ratio("The same", "stern with `--qps -1`", ours, unthrottled, "s")
-                        figures.value("Of attaching, the archiver's start", started, "s")
-                    _idle(figures, role, busy, other.start(role, empty))
-                    api = archive.start("api")
+            with lab.archive() as watched, lab.archive() as read, lab.archive() as unused:
+                began = time.perf_counter()
+                watcher = watched.start("watch", namespace, wait=False)
+                eventually(lambda: watched.ask("SELECT count(*) FROM workers"))
+                figures.value("Of attaching, the archiver's start", time.perf_counter() - began, "s")
+                ours = _has_all(watched) - began
+                figures.ratio("Attach to 100 running pods", "stern", ours, stern, "s", 0.5)
+                figures.ratio("The same", "stern with `--qps -1`", ours, unthrottled, "s")
+                busy = {"watch": watcher, "agent": read.start("agent", namespace)}
+                _has_all(read)
+                _idle(figures, {role: (each, unused.start(role, empty)) for role, each in busy.items()})
+                for api in (watched.start("api"), read.start("api")):
                     assert [api.log(f"p{n}") for n in range(_PODS)] == lines
+
+
+def _has_all(archive):
+    eventually(lambda: archive.ask("SELECT count(*) FROM logs WHERE lines = 1") == _PODS, 120)
+    return time.perf_counter()
 
 
 def _stern(lab, namespace, lines, *flags):
@@ -47,14 +50,14 @@ def _stern(lab, namespace, lines, *flags):
     return took
 
 
-def _idle(figures, role, busy, resting):
+def _idle(figures, pairs):
     """Each log's share is what a process with 100 takes beyond one with none."""
-    before = meters.cpu(busy), meters.cpu(resting)
-    time.sleep(_WINDOW)
-    with_logs, without = ((meters.cpu(each) - cpu) / _WINDOW for each, cpu in zip((busy, resting), before, strict=True))
-    figures.value(f"`{role}` with no log: memory", meters.memory(resting) / meters.MB, "MB")
-    figures.value(f"`{role}` with no log: CPU", without * 1000, "millicores")
-    figures.value(
-        f"`{role}`, each silent log: memory", (meters.memory(busy) - meters.memory(resting)) / _PODS / 1000, "kB"
-    )
-    figures.value(f"`{role}`, each silent log: CPU", (with_logs - without) / _PODS * 1000, "millicores")
+    before = {each: meters.cpu(each) for pair in pairs.values() for each in pair}
+    time.sleep(HANG_TIMEOUT)  # in which each silent log is checked once
+    millicores = {each: (meters.cpu(each) - cpu) / HANG_TIMEOUT * 1000 for each, cpu in before.items()}
+    for role, (busy, resting) in pairs.items():
+        more_memory = meters.memory(busy) - meters.memory(resting)
+        figures.value(f"`{role}` with no log: memory", meters.memory(resting) / meters.MB, "MB")
+        figures.value(f"`{role}` with no log: CPU", millicores[resting], "millicores")
+        figures.value(f"`{role}`, each silent log: memory", more_memory / _PODS / 1000, "kB")
+        figures.value(f"`{role}`, each silent log: CPU", (millicores[busy] - millicores[resting]) / _PODS, "millicores")
