@@ -44,14 +44,17 @@ class OpenLog:
 
 
 def heartbeat(database: Database, worker: Worker) -> dict[Worker, int]:
-    """Every worker, with the time since it was last heard of."""
+    """The workers that may write the same logs, each with the time since it was last heard of."""
+    rivals = workers.select()
+    if worker.node:  # or each of a thousand agents would read a thousand rows a second
+        rivals = rivals.where(sa.or_(workers.c.node.is_(None), workers.c.node == worker.node))
     with database.writing() as connection:
         at = clock(connection)
         values = {**asdict(worker), "seen_at": at}
         connection.execute(
             upsert(connection, workers).values(values).on_conflict_do_update(index_elements=["id"], set_=values)
         )
-        return {build(Worker, row): at - row.seen_at for row in connection.execute(workers.select())}
+        return {build(Worker, row): at - row.seen_at for row in connection.execute(rivals)}
 
 
 def retire(database: Database, worker_id: str) -> None:
