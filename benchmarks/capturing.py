@@ -46,7 +46,7 @@ def _stern(lab, namespace, texts):
 
 def _capture(archive, namespace, archivers, turn):
     """The archivers are held still while the pods get the label that they watch for, so all eight begin at once."""
-    eventually(lambda: _have_met(archive, len(archivers)))
+    _wait_until_met(archive, len(archivers))
     for each in archivers:
         each.pause()
     namespace.kubectl("label", "pods", "--all", "--overwrite", turn)
@@ -57,10 +57,10 @@ def _capture(archive, namespace, archivers, turn):
     return Cost(time.perf_counter() - began, meters.cpu(*archivers) - cpu), archive.postgres_cpu() - postgres
 
 
-def _have_met(archive, count):
+def _wait_until_met(archive, count):
     """The process that started first has had a heartbeat since the last one came, and so knows of it."""
     joined = archive.ask("SELECT max(seen_at) FROM workers")
-    return eventually(lambda: archive.ask(f"SELECT count(*) FROM workers WHERE seen_at > {joined}") == count)
+    eventually(lambda: archive.ask(f"SELECT count(*) FROM workers WHERE seen_at > {joined}") == count)
 
 
 def _check(api, texts, source):

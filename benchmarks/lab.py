@@ -43,12 +43,12 @@ class Lab:
         """Pods of `pod` see it under /text."""
         (self.folder / "mounted" / name).write_bytes(text)
 
-    def pod(self, namespace, name, script, labels=LABELS, **spec):
+    def pod(self, namespace, name, script, **spec):
         container = namespace.container(script, volumeMounts=[{"name": "text", "mountPath": "/text"}])
         volumes = [{"name": "text", "hostPath": {"path": str(self.folder / "mounted")}}]
         defaults = {"restartPolicy": "Never", "terminationGracePeriodSeconds": 2, "automountServiceAccountToken": False}
         spec = {"containers": [container], "volumes": volumes, **defaults, **spec}
-        return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": labels}, "spec": spec}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": LABELS}, "spec": spec}
 
     def create(self, namespace, items, phase=None):
         listed = {"apiVersion": "v1", "kind": "List", "items": items}

@@ -78,8 +78,11 @@ def _reply(archive: Archive, reading: Reading, content: Source, verdict: Complet
 
 def _at_most(size: int, source: Source) -> Source:
     for data in source:
-        yield data if callable(data) else data[:size]
-        if not callable(data) and (size := size - len(data)) <= 0:
+        if callable(data):
+            yield data
+            continue
+        yield data[:size]
+        if (size := size - len(data)) <= 0:
             return
 
 

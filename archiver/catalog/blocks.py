@@ -12,7 +12,7 @@ from archiver.records import Span
 _MOST_ROWS = 1000
 _PLACE = sa.tuple_(blocks.c.log_id, blocks.c.position)
 
-# Built once: every follower asks it for each new block.
+# Built once: every read of a log asks it.
 _OWN = blocks.c.log_id == sa.bindparam("log")
 _FIRST = sa.select(sa.func.max(blocks.c.position)).where(_OWN, blocks.c.position <= sa.bindparam("start"))
 _COVERING = (
