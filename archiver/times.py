@@ -17,7 +17,8 @@ _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:\.(\d+))?([Zz]|[
 _NUMBER = re.compile(r"\d{1,20}(\.\d{1,20})?", re.ASCII)
 _MILLISECONDS_ABOVE = 10**11
 _UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
-_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([smhdw])", re.ASCII)
+# `M` is left out, because it may mean minutes or months.
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([smhdwSHDW])", re.ASCII)
 
 
 def now() -> int:
@@ -46,7 +47,7 @@ def parse_moment(text: str) -> int:
 
 
 def parse_duration(text: str) -> int:
-    total = sum(int(Decimal(number) * _UNITS[unit]) for number, unit in _DURATION.findall(text))
+    total = sum(int(Decimal(number) * _UNITS[unit.lower()]) for number, unit in _DURATION.findall(text))
     if _DURATION.sub("", text).strip() or total < SECOND:
         raise ValueError(f"{text!r} is not a duration of a second or more. Write it like 90s, 12h, 30d or 2w")
     return _clamp(total)

@@ -52,6 +52,6 @@ Server = Annotated[str, typer.Option(envvar="ARCHIVER_SERVER", metavar="URL", he
 Token = Annotated[str | None, typer.Option(envvar="ARCHIVER_TOKEN", help="Sent as a bearer token.")]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The experiment's namespace.")]
 Run = Annotated[int | None, typer.Option(min=1, help="Default: the newest run.")]
-Format = Annotated[Output, typer.Option("--output", "-o", help="The form of the output.")]
+Format = Annotated[Output, typer.Option("--output", "-o", help="The form of the output.", case_sensitive=False)]
 Id = Annotated[str, typer.Argument(metavar="ID", help="The experiment's id.", autocompletion=complete_id)]
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="RFC 3339, or epoch seconds or milliseconds.")]

@@ -1,7 +1,7 @@
 """Every setting, once. The flags and their help are made from this."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import platformdirs
 from pydantic import Field
@@ -38,16 +38,24 @@ class Settings(BaseSettings):
         default=None, description="Default: as kubectl; in a pod, its service account."
     )
     context: str | None = Field(default=None, description="The kubeconfig's context. Default: its current one.")
-    namespace: values.Namespaces = Field(default=(), description="Watch this namespace; repeatable. Default: all.")
+    cluster: values.ClusterName | None = Field(
+        default=None, description="The cluster's name in the archive. Default: 'default' for the first one."
+    )
+    namespace: values.Namespaces = Field(
+        default=(), description="Watch and prune only this namespace; repeatable. Default: all."
+    )
     selector: str | None = Field(default=None, description="A label selector that narrows the pod watch.")
     experiment_label: values.LabelKeys = Field(
         default=("experiment-id",),
         description="A pod with this label belongs to the experiment it names; repeatable. Default: experiment-id.",
     )
-    platform: values.Names = Field(
+    platform: values.Choices = Field(
         default=(), description="Apply this platform's rule, or 'default' or 'none'; repeatable. Default: all but job."
     )
     platform_rules: values.Rules = Field(default=(), description="Rules for more platforms. As a flag, one in JSON.")
+    secret_name: values.Names = Field(
+        default=(), description="Also mask variables, flags and fields with this name; repeatable, and * is a wildcard."
+    )
     kubelet_log_max_size: values.Size = Field(
         default=10 << 20, ge=1024, description="The size at which the nodes rotate a log. Default: 10Mi."
     )
@@ -70,7 +78,7 @@ class Settings(BaseSettings):
     retention_schedule: values.Schedule = Field(
         default="0 * * * *", description="A cron expression, in UTC; day 0 is Sunday. Default: hourly."
     )
-    auth: Literal["none", "token", "kubernetes"] | None = Field(
+    auth: Annotated[Literal["none", "token", "kubernetes"], values.ANY_CASE] | None = Field(
         default=None, description="none, token or kubernetes. Default: none on loopback; required on any other host."
     )
     token: values.Token | None = Field(
@@ -80,12 +88,16 @@ class Settings(BaseSettings):
         default=None, repr=False, description="With --auth token, it may only read. Safer as ARCHIVER_READ_TOKEN."
     )
     anonymous_namespace: values.Namespaces = Field(default=(), description="Readable without credentials; repeatable.")
+    trust_cluster: values.ClusterNames = Field(
+        default=(), description="With --auth kubernetes, rights in a namespace hold for this cluster too; repeatable."
+    )
+    max_reads: int = Field(default=32, ge=1, description="How many readers of logs are served at once. Default: 32.")
     max_follows: int = Field(default=200, ge=0, description="How many readers may follow logs at once. Default: 200.")
     max_searches: int = Field(default=8, ge=0, description="How many searches may run at once. Default: 8.")
-    log_format: Literal["plain", "json"] = Field(
+    log_format: Annotated[Literal["plain", "json"], values.ANY_CASE] = Field(
         default="plain", description="Of the archiver's own log: plain or json."
     )
-    log_level: Literal["debug", "info", "warning", "error"] = Field(
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], values.ANY_CASE] = Field(
         default="info", description="debug, info, warning or error. Default: info."
     )
 

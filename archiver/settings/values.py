@@ -14,16 +14,27 @@ from archiver.settings.cron import parse_cron
 from archiver.settings.rule import Rule
 from archiver.times import parse_duration
 
-_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([KkMGT])(i?))?B?", re.ASCII)
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(i?))?B?", re.ASCII | re.IGNORECASE)
 _NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _LABEL_KEY = r"([a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_CLUSTER = r"[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?"
+_SCHEME = re.compile(r"^[a-z0-9+]+(?=://)", re.IGNORECASE)
+_BROKEN_URL = re.compile(r"(s3a?|gs|https?)(:|//)", re.IGNORECASE)
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _with_lower_scheme(url: str) -> str:
+    return _SCHEME.sub(lambda scheme: scheme[0].lower(), url)
 
 
 def _size(value: object) -> object:
     if not isinstance(value, str):
         return value
     match = _SIZE.fullmatch(value.strip())
-    if not match:
+    if not match or value.strip().endswith("m"):  # to Kubernetes, that is a thousandth
         raise ValueError(f"{value!r} is not a size. Write it as Kubernetes does: 512Mi, 10Gi or 500M")
     number, unit, binary = match.groups()
     power = "KMGT".index(unit.upper()) + 1 if unit else 0
@@ -65,7 +76,13 @@ def _storage(value: str) -> str:
         return value
     if "://" in value or not value:
         raise ValueError("give a folder's path, or s3://BUCKET/PREFIX")
-    return str(_path(Path(value)))
+    folder = _path(Path(value))
+    # An archive that was once started in a folder with such a name keeps working.
+    if _BROKEN_URL.match(value) and not any(folder.glob("*")):
+        raise ValueError(
+            f"{value!r} would be a local folder. For a bucket, write s3://BUCKET/PREFIX with a colon and two slashes"
+        )
+    return str(folder)
 
 
 def _schedule(value: str) -> str:
@@ -91,21 +108,30 @@ def _rules(value: object) -> object:
     return [rule for each in parsed for rule in (each if isinstance(each, list) else [each])]
 
 
+ANY_CASE = BeforeValidator(_lower)
+_ANY_CASE_SCHEME = AfterValidator(_with_lower_scheme)
+
 Rules = Annotated[tuple[Rule, ...], NoDecode, BeforeValidator(_rules)]
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
 Schedule = Annotated[str, AfterValidator(_schedule)]
 Token = Annotated[str, AfterValidator(_token)]
 Size = Annotated[int, BeforeValidator(_size)]
 FullPath = Annotated[Path, AfterValidator(_path)]
-DatabaseUrl = Annotated[str, AfterValidator(_database)]
-StorageLocation = Annotated[str, AfterValidator(_storage)]
+DatabaseUrl = Annotated[str, _ANY_CASE_SCHEME, AfterValidator(_database)]
+StorageLocation = Annotated[str, _ANY_CASE_SCHEME, AfterValidator(_storage)]
 PublicUrl = Annotated[
     str,
+    _ANY_CASE_SCHEME,
     AfterValidator(_matching(r"https?://[^\s/?#@]+(/[^\s?#]*)?", "an address like https://logs.example.com/archiver")),
     AfterValidator(lambda url: url.rstrip("/")),
 ]
 _Namespace = Annotated[str, AfterValidator(_matching(_NAMESPACE, "a namespace: use a-z, 0-9 and '-'"))]
 _LabelKey = Annotated[str, AfterValidator(_matching(_LABEL_KEY, "a label key such as example.com/run-id"))]
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_items)]
+Choices = Annotated[tuple[Annotated[str, ANY_CASE], ...], NoDecode, BeforeValidator(_items)]
+ClusterName = Annotated[
+    str, ANY_CASE, AfterValidator(_matching(_CLUSTER, "a cluster's name: use up to 63 of a-z, 0-9, '-', '_' and '.'"))
+]
+ClusterNames = Annotated[tuple[ClusterName, ...], NoDecode, BeforeValidator(_items)]
 Namespaces = Annotated[tuple[_Namespace, ...], NoDecode, BeforeValidator(_items)]
 LabelKeys = Annotated[tuple[_LabelKey, ...], NoDecode, BeforeValidator(_items)]

@@ -22,6 +22,20 @@ def test_a_flag_beats_the_environment_which_beats_the_file(load, monkeypatch):
     assert (settings.port, settings.namespace, settings.spool_size) == (3, ("a", "b"), 1536)
 
 
+def test_every_choice_is_taken_in_any_letter_case(load):
+    text = "log_level: INFO\nlog_format: Json\nauth: None\nplatform: [Job]\ncluster: Prod\ntrust_cluster: A, b\n"
+    text += "storage: S3://bucket\ndatabase: PostgreSQL://db/a\nretention: 30D\nspool_size: 1gib\n"
+    assert load(text) == load(text.lower().replace("1gib", "1Gi"))
+    assert (load(text).auth, load(text).trust_cluster) == ("none", ("a", "b"))
+
+
+def test_an_archive_in_a_folder_that_looks_like_a_bucket_still_opens(load, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "s3:" / "bucket").mkdir(parents=True)
+    (folder / "archive.json").touch()
+    assert load("storage: s3:/bucket").storage == str(folder)
+
+
 def test_what_kubernetes_sets_for_a_service_is_ignored(load, monkeypatch):
     monkeypatch.setenv("ARCHIVER_PORT", "tcp://10.0.0.1:8470")
     monkeypatch.setenv("ARCHIVER_SERVICE_HOST", "10.0.0.1")
@@ -49,6 +63,11 @@ def test_an_empty_file_gives_the_defaults(load, content):
         ("namespace: Prod", "namespace.*'Prod' is not a namespace"),
         ("namespace: {a: b}", "namespace.*list"),
         ("storage: gs://bucket", "storage.*s3://"),
+        ("storage: s3:/bucket/x", "would be a local folder.*two slashes"),
+        ("storage: S3//bucket", "would be a local folder"),
+        ("spool_size: 500m", "not a size"),
+        ("retention: 1M", "not a duration"),
+        ("cluster: a/b", "not a cluster's name"),
         ("platform_rules: [{platform: a, id: run}]", "platform_rules in .*, at id of its rule 1: .*label:KEY"),
         ("platform_rules: [{platform: a, id: 'label:a', rol: x}]", "at rol of its rule 1"),
         ("- port", "does not hold settings"),

@@ -58,7 +58,7 @@ spec:
           valueFrom:
             fieldRef: {fieldPath: spec.nodeName}
         {{- end }}
-        {{- if and $servesApi (eq $v.auth.mode "token") }}
+        {{- if and $servesApi (eq (lower $v.auth.mode) "token") }}
         {{- range $variable, $key := dict "ARCHIVER_TOKEN" "token" "ARCHIVER_READ_TOKEN" "read-token" }}
         - name: {{ $variable }}
           valueFrom:

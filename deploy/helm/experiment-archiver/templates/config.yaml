@@ -8,7 +8,7 @@
 {{- if and $v.agent.enabled (not $v.agent.database.existingSecret) }}
 {{- fail "The agent has a database role of its own. Set agent.database.existingSecret." }}
 {{- end }}
-{{- if and (eq $v.auth.mode "token") (not $v.auth.existingSecret) }}
+{{- if and (eq (lower $v.auth.mode) "token") (not $v.auth.existingSecret) }}
 {{- fail "auth.mode token needs its tokens. Set auth.existingSecret." }}
 {{- end }}
 {{- if and $v.ingress.enabled (not $v.ingress.host) }}

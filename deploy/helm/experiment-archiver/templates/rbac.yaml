@@ -47,7 +47,7 @@ subjects:
 {{- end }}
 {{- end }}
 {{- end }}
-{{- if and $v.rbac.create (eq $v.auth.mode "kubernetes") }}
+{{- if and $v.rbac.create (eq (lower $v.auth.mode) "kubernetes") }}
 ---
 # Lets the API ask who a caller is and what they may do. Reviews have no namespace.
 apiVersion: rbac.authorization.k8s.io/v1
