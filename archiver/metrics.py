@@ -1,4 +1,4 @@
-"""Every Prometheus metric. None names an experiment, because /metrics is open. Names are never changed."""
+"""Every Prometheus metric. /metrics is open, so only `OVERSIZED_RUN` names an experiment. Names are never changed."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -18,6 +18,8 @@ SPOOL_BYTES = Gauge("archiver_spool_bytes", "Disk that the spool takes")
 SPOOL_LIMIT = Gauge("archiver_spool_limit_bytes", "The value of --spool-size")
 CLOSED_LOGS = Counter("archiver_closed_logs", "Logs that this process has ended, by verdict", ["completeness"])
 WATCH_AGE = Gauge("archiver_watch_age_seconds", "Since the quietest watch last heard from the cluster", ["resource"])
+SET_ASIDE = Gauge("archiver_set_aside", "Items that this process could not handle, and has kept", ["kind"])
+REFUSED_RECORDS = Counter("archiver_refused_records", "Pods, owners, Events and logs that the database has refused")
 
 LOGS = Gauge("archiver_logs", "Logs in the whole archive, by verdict", ["completeness"])
 UNSEALED_BYTES = Gauge("archiver_unsealed_bytes", "Log text in the whole archive that is not in an object yet")
@@ -25,6 +27,11 @@ UNSEALED_BYTES = Gauge("archiver_unsealed_bytes", "Log text in the whole archive
 RETENTION_PASSES = Counter("archiver_retention_passes", "Scheduled passes that this process has run", ["result"])
 RETENTION_REMOVED = Counter("archiver_retention_removed_experiments", "Runs that those passes removed")
 RETENTION_FREED = Counter("archiver_retention_freed_bytes", "Stored bytes that those passes freed")
+OVERSIZED_RUN = Gauge(
+    "archiver_retention_oversized_run_bytes",
+    "The largest run that cannot be removed, while such runs alone are over --retention-max-size",
+    ["run_cluster", "run_namespace", "experiment", "run"],
+)
 
 REQUEST_TIME = Histogram(
     "archiver_request_duration_seconds", "From a request to the start of its reply", ["method", "route", "status"]
@@ -33,5 +40,7 @@ REQUEST_TIME = Histogram(
 # An alert on an increase misses the first one unless the series was there before.
 for _verdict in (Completeness.COMPLETE, Completeness.UNVERIFIED, Completeness.PARTIAL):
     CLOSED_LOGS.labels(_verdict)
+for _kind in ("refused_record", "damaged_spool_file", "unsealed_log", "undeleted_object"):
+    SET_ASIDE.labels(_kind)
 for _result in ("done", "failed"):
     RETENTION_PASSES.labels(_result)

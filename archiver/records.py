@@ -13,6 +13,21 @@ LIVE_PHASES = ("Pending", "Running")
 FINAL_PHASES = ("Succeeded", "Failed")
 FIRST_EPOCH = 1  # of a writer that starts a log without a claim; 0 stands for none yet
 
+DEFAULT_CLUSTER = "default"
+
+
+@dataclass(frozen=True)
+class ClusterIdentity:
+    """What a process knows of the cluster that it is connected to."""
+
+    uid: str | None = None  # of the namespace kube-system; None if the process may not read it
+    name: str | None = None  # from --cluster
+
+    def is_same(self, other: "ClusterIdentity") -> bool:
+        if self.uid and other.uid:
+            return self.uid == other.uid
+        return (self.name or DEFAULT_CLUSTER) == (other.name or DEFAULT_CLUSTER)
+
 
 class Completeness(StrEnum):
     CAPTURING = "capturing"
@@ -175,6 +190,7 @@ class OwnerRecord:
     phase: str | None
     gone_at: int | None  # deleted, or no longer to be seen
     manifest: Json | None
+    namespace: str | None = None  # None in a spool of format 1
 
 
 @dataclass(frozen=True)

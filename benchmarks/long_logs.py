@@ -4,8 +4,8 @@ from itertools import cycle, islice
 
 from archiver.catalog import sealing
 from archiver.catalog.writing import write_batch
-from archiver.logs.layout import pair
 from archiver.logs.lines import Lines
+from archiver.logs.pairing import pair
 from archiver.logs.sealer import Sealer
 from archiver.records import Batch
 from benchmarks.text import training_lines

@@ -6,8 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 
 from archiver.catalog import removal, views
-from archiver.logs.layout import pair
-from archiver.logs.sweeping import delete_doomed
+from archiver.logs.removing import Remover
 from archiver_api.access.authorities import Action
 from archiver_api.context import ChosenExperiment, OpenArchive, Who
 from archiver_api.problems import documented
@@ -40,9 +39,8 @@ def unpin(archive: OpenArchive, experiment: Changeable) -> None:
 @router.delete("/experiments/{id}", status_code=204)
 def remove_experiment(archive: OpenArchive, experiment: Changeable) -> None:
     """Removes the run's rows and objects for good. It must have ended, and must not be pinned."""
-    storage = archive.fetcher.storage
-    pair(archive.database, storage, create=False)
-    removed = removal.remove(archive.database, experiment)
+    remover = Remover(archive.database, archive.fetcher.storage)
+    removed = remover.remove_rows(experiment)
     logger.info("%s/%s (run %d) was removed on request", experiment.namespace, experiment.name, experiment.run)
-    for key, error in delete_doomed(archive.database, storage, removed.keys).items():
+    for key, error in remover.delete(removed.keys).items():
         logger.warning("The object %s is left for the next sweep. %s", key, error)

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from archiver import metrics
+from archiver.capture.refusals import Refusals
 from archiver.capture.spool import Spool
-from archiver.errors import DatabaseError, RejectedError, StorageError
+from archiver.errors import StorageError, UnavailableError
 from archiver.records import Append, Batch, LogKey
 from archiver.tasks import Backoff, Outage, Signal, in_thread
 from archiver.times import SECOND, now
@@ -34,7 +35,7 @@ class _Entry:
 
 class Backlog:
     def __init__(self, spool: Spool, write: Callable[[Batch], list[Append]]) -> None:
-        self._spool, self._write = spool, write
+        self._spool, self._refusals = spool, Refusals(spool, write)
         self._entries = deque(
             _Entry(path, size, [], time.monotonic() - _PATIENCE) for path, size in spool.files.items()
         )
@@ -65,7 +66,10 @@ class Backlog:
         return time.monotonic() - self._entries[0].queued_at if self._entries else 0
 
     def holds(self, key: LogKey) -> bool:
-        return bool(self._inherited) or key in self._keys
+        return bool(self._inherited) or key in self._keys or self._refusals.holds(key)
+
+    def has_no_room_for(self, key: LogKey) -> bool:
+        return self._refusals.has_no_room_for(key)
 
     def put(self, batch: Batch) -> None:
         size = _RECORD_SIZE * len(batch) + sum(len(append.block.data) for append in batch.appends if append.block)
@@ -99,11 +103,12 @@ class Backlog:
     async def drain(self, on_refused: Callable[[Append], None]) -> None:
         backoff = Backoff(0.1, 2)
         while True:
-            await self.changed.until(lambda: self._entries)
+            if not await self.changed.until(lambda: self._entries or self._refusals.due, 1):
+                continue
             entries = self._oldest()
             try:
                 refused = await in_thread(self._store, [entry.content for entry in entries])
-            except DatabaseError as error:
+            except UnavailableError as error:
                 self._database.failed(error)
                 self.changed.fire()
                 await backoff.wait()
@@ -141,18 +146,8 @@ class Backlog:
         batch = Batch()
         for content in contents:
             batch.extend(self._spool.read(content) if isinstance(content, Path) else content)
-        refused, committed_at = self._store_or_halve(batch), now()
+        refused, committed_at = self._refusals.store(batch), now()
         for append in batch.appends:
             if append.block:
                 metrics.CAPTURE_LAG.observe(max(0, committed_at - append.block.span.max_stamp) / SECOND)
         return refused
-
-    def _store_or_halve(self, batch: Batch) -> list[Append]:
-        """One record that the database will never take must not hold up all the others."""
-        try:
-            return self._write(batch)
-        except RejectedError as error:
-            if len(batch) > 1:
-                return [append for half in batch.halves() for append in self._store_or_halve(half)]
-            logger.error("The database rejected a record, which is dropped: %s", error)
-            return batch.appends

@@ -3,22 +3,25 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
-from archiver import metrics
 from archiver.capture.outbox import Outbox
 from archiver.capture.pod import TrackedPod
 from archiver.capture.target import Target
 from archiver.capture.team import Team
 from archiver.capture.writer import LogWriter
 from archiver.catalog.claims import OpenLog
-from archiver.records import FIRST_EPOCH, Append, LogKey, LogState, Source
+from archiver.catalog.endings import Ending, report
+from archiver.records import FIRST_EPOCH, Append, GapReason, LogKey, LogState, Source
 from archiver.tasks import Pulse, cancel
 
 logger = logging.getLogger(__name__)
 
 _FIRST_REFUSAL = 2  # seconds for which a free log is left to the worker that it falls to
+_FAILURES_BEFORE_GIVING_UP = 3
+_LONGEST_PAUSE = 30
 
 
 class Dispatcher:
@@ -30,6 +33,7 @@ class Dispatcher:
         self._removed: set[str] = set()
         self._own: dict[LogKey, tuple[int, LogState]] = {}
         self._free_since: dict[LogKey, float] = {}
+        self._failures: Counter[LogKey] = Counter()
         self._stopped = False
         self.pulse = Pulse()
         self.has_dropped = False  # some log may be this worker's in the catalog, with no follower here
@@ -116,20 +120,40 @@ class Dispatcher:
         try:
             await self._follow(target)
         except Exception:
+            if not await self._gives_up(target):
+                self.has_dropped = True
+                del self._running[writer.key]
+                return
+            writer.gap(GapReason.END_UNSEEN if writer.size else GapReason.NEVER_READ, *_unread_period(target))
+        if not writer.gaps and target.may_have_restarted_unseen:
+            writer.gap(GapReason.END_UNSEEN, *_unread_period(target))
+        writer.close()
+        report(Ending(target.pod.namespace, target.pod.name, writer.key.container, writer.key.attempt, writer.gaps))
+        del self._running[writer.key], self._failures[writer.key]
+
+    async def _gives_up(self, target: Target) -> bool:
+        """After a follower's failure. It is started again while its container runs, and a few times after that."""
+        failures = self._failures[target.writer.key] = self._failures[target.writer.key] + 1
+        if failures == 1:
             logger.exception("The follower of %s failed, and will start again from what is stored", target)
-            await asyncio.sleep(1)
-            self.has_dropped = True
-        else:
-            writer.close()
-            metrics.CLOSED_LOGS.labels(LogState(gaps=writer.gaps, closed=True).completeness).inc()
-            if writer.gaps:
-                reasons = ", ".join(dict.fromkeys(gap.reason for gap in writer.gaps))
-                logger.warning("The log of %s may lack lines: %s", target, reasons)
-        del self._running[writer.key]
+
+        def has_ended() -> bool:
+            return target.exited or target.pod.is_over
+
+        if failures >= _FAILURES_BEFORE_GIVING_UP and has_ended():
+            return True
+        await asyncio.sleep(1)
+        await target.pod.changed.until(has_ended, min(failures - 1, _LONGEST_PAUSE))
+        return False
 
     def _drop(self, key: LogKey) -> None:
         if key in self._running:
             target, task = self._running.pop(key)
             task.cancel()
+            del self._failures[key]
             target.writer.disown()
             self._outbox.drop_log(key)
+
+
+def _unread_period(target: Target) -> tuple[int | None, int | None]:
+    return target.writer.last_stamp or target.attempt.started_at, target.attempt.finished_at

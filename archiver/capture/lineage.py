@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from dataclasses import replace
 
+from archiver.capture.cleaning import storable
 from archiver.capture.pod import TrackedPod
 from archiver.capture.statuses import owners_of
 from archiver.cluster.kinds import Kinds
@@ -19,7 +20,7 @@ _REMEMBERED = 10_000
 class Lineage:
     def __init__(self, kinds: Kinds) -> None:
         self._kinds = kinds
-        self._parents: dict[str, Owner] = {}
+        self._parents: dict[tuple[str, Owner], Owner] = {}  # by namespace, because any pod may name any UID
 
     @staticmethod
     def is_needed(pod: TrackedPod) -> bool:
@@ -40,15 +41,15 @@ class Lineage:
                         return
 
     async def _parent(self, namespace: str, owner: Owner) -> Owner | None:
-        while owner.uid not in self._parents:
+        while (namespace, owner) not in self._parents:
             try:
                 found = await self._kinds.fetch(namespace, owner)
             except ClusterError as error:
                 await asyncio.sleep(max(0.5, error.retry_after))
                 continue
-            if not (found and (parents := owners_of(found))):
+            if not (found and (parents := owners_of(storable(found)))):
                 return None
             if len(self._parents) >= _REMEMBERED:
                 self._parents.clear()
-            self._parents[owner.uid] = parents[0]
-        return self._parents[owner.uid]
+            self._parents[namespace, owner] = parents[0]
+        return self._parents[namespace, owner]

@@ -23,7 +23,7 @@ class Outbox:
         self._backlog = backlog
         self._pods: dict[str, TrackedPod] = {}
         self._events: dict[str, EventRecord] = {}
-        self._owners: dict[str, OwnerRecord] = {}
+        self._owners: dict[tuple[str | None, str], OwnerRecord] = {}
         self._changed: dict[LogKey, LogWriter] = {}
         self._open: dict[LogKey, LogWriter] = {}
         self._cutting: set[LogKey] = set()
@@ -40,7 +40,7 @@ class Outbox:
         self._events[event.uid] = event
 
     def add_owner(self, owner: OwnerRecord) -> None:
-        self._owners[owner.uid] = owner
+        self._owners[owner.namespace, owner.uid] = owner
 
     def add_log(self, writer: LogWriter, size: int) -> None:
         is_new = writer.key not in self._open  # another worker takes it, unless the catalog hears of it soon
@@ -63,7 +63,10 @@ class Outbox:
     async def room(self, writer: LogWriter) -> None:
         """A log that waits here stays on its node. If it is gone from there by then, it gets a gap."""
         while writer.pending_size > _SMALL_SHARE and (
-            writer.pending_size > _LARGE_SHARE or self._gathered > _GATHERED or self._backlog.full
+            writer.pending_size > _LARGE_SHARE
+            or self._gathered > _GATHERED
+            or self._backlog.full
+            or self._backlog.has_no_room_for(writer.key)
         ):
             await self._emptied.wait(_INTERVAL)
 
@@ -95,7 +98,9 @@ class Outbox:
         waiting = {uid: pod for uid, pod in self._pods.items() if not (pod.traced or self._stopping)}
         records = [pod.record() for uid, pod in self._pods.items() if uid not in waiting]
         batch = Batch(records, list(self._events.values()), owners=list(self._owners.values()))
-        self._cutting = {key for key in logs if key in self._changed and key.pod_uid not in waiting}
+        ready = (key for key in logs if key in self._changed and key.pod_uid not in waiting)
+        # A refused log for which the spool has no room stays with its writer, which then waits.
+        self._cutting = {key for key in ready if self._stopping or not self._backlog.has_no_room_for(key)}
         steps = [self._changed.pop(key).take() for key in self._cutting]
         self._gathered = sum(writer.pending_size for writer in self._changed.values())
         self._pods, self._events, self._owners = waiting, {}, {}

@@ -1,11 +1,12 @@
 """Follows the owners of archived pods. Each kind is watched from the moment that it first owns one."""
 
 import asyncio
-import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from archiver.capture.cleaning import clamp, storable
 from archiver.capture.redaction import redact_any
 from archiver.cluster import Cluster, Watch
 from archiver.cluster.kinds import Kinds
@@ -14,6 +15,8 @@ from archiver.platforms import owner_phase
 from archiver.records import Json, Owner, OwnerRecord
 from archiver.tasks import Signal
 from archiver.times import now
+
+logger = logging.getLogger(__name__)
 
 RECHECK = 60.0  # seconds; finds what a watch that was forbidden or interrupted has missed
 _NO_JOBS = ("/Pod", "/Node")
@@ -26,6 +29,7 @@ class _Followed:
     record: OwnerRecord | None = None
     ask_at: float = 0
     retried: bool = False
+    failures: int = 0
 
     @property
     def goes_on(self) -> bool:
@@ -37,14 +41,15 @@ class OwnerTracker:
         self, cluster: Cluster, kinds: Kinds, namespaces: Sequence[str], on_change: Callable[[OwnerRecord], None]
     ) -> None:
         self._cluster, self._kinds, self._namespaced, self._on_change = cluster, kinds, bool(namespaces), on_change
-        self._followed: dict[str, _Followed] = {}
+        self._followed: dict[tuple[str, str], _Followed] = {}  # by namespace and UID: any pod may name any UID
+        self._asking: set[str] = set()  # API versions
         self._watches: dict[tuple[str, str, str | None], Watch] = {}
         self._wanted = Signal()
 
     def want(self, namespace: str, owners: Iterable[Owner]) -> None:
         for owner in owners:
             if owner.group_kind not in _NO_JOBS:
-                followed = self._followed.setdefault(owner.uid, _Followed(namespace, owner))
+                followed = self._followed.setdefault((namespace, owner.uid), _Followed(namespace, owner))
                 if followed.record:  # it may be new to this pod's experiment
                     self._on_change(followed.record)
                 else:
@@ -52,34 +57,54 @@ class OwnerTracker:
                     self._wanted.fire()
 
     def changed(self, item: Json, gone: bool = False) -> None:
-        followed, version = self._followed.get(item["metadata"]["uid"]), item["metadata"]["resourceVersion"]
+        followed, version = self._followed.get(_key(item)), item["metadata"]["resourceVersion"]
         if followed is None or not version.isdecimal() or (followed.record and followed.record.version > int(version)):
             return
         owner = followed.reference
-        manifest = redact_any({"apiVersion": owner.api_version, "kind": owner.kind, **item})
+        manifest = redact_any(storable({"apiVersion": owner.api_version, "kind": owner.kind, **item}))
         phase = owner_phase(item, owner.api_version, owner.kind)
-        followed.record = OwnerRecord(owner.uid, int(version), phase, now() if gone else None, manifest)
+        followed.record = OwnerRecord(
+            owner.uid, clamp(int(version)), phase, now() if gone else None, manifest, followed.namespace
+        )
         self._on_change(followed.record)
 
     def deleted(self, item: Json) -> None:
         self.changed(item, gone=True)
-        self._followed.pop(item["metadata"]["uid"], None)
+        self._followed.pop(_key(item), None)
 
     def listed(self, namespace: str | None, uids: set[str]) -> None:
         """Those that this list lacks may be of another kind, so each is asked for."""
-        for uid, followed in self._followed.items():
+        for (_, uid), followed in self._followed.items():
             if uid not in uids and namespace in (None, followed.namespace) and followed.goes_on:
                 followed.ask_at = 0
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as watches:
+        """Each API version is asked in a task of its own, so that one whose server hangs holds up no other."""
+        async with asyncio.TaskGroup() as tasks:
             while True:
-                while due := [each for each in self._followed.values() if each.ask_at <= time.monotonic()]:
-                    for followed in due:
-                        followed.ask_at = time.monotonic() + 2
-                        with contextlib.suppress(ClusterError):
-                            await self._ask(followed, watches)
+                due: dict[str, list[_Followed]] = {}
+                for each in self._followed.values():
+                    if each.ask_at <= time.monotonic() and each.reference.api_version not in self._asking:
+                        due.setdefault(each.reference.api_version, []).append(each)
+                for api_version, owners in due.items():
+                    self._asking.add(api_version)
+                    tasks.create_task(self._ask_all(api_version, owners, tasks))
                 await self._wanted.wait(1)
+
+    async def _ask_all(self, api_version: str, owners: list[_Followed], watches: asyncio.TaskGroup) -> None:
+        for followed in owners:
+            followed.ask_at = time.monotonic() + min(2 << followed.failures, RECHECK)
+            try:
+                await self._ask(followed, watches)
+            except Exception as error:
+                if not (followed.failures or isinstance(error, ClusterError)):
+                    names = followed.namespace, followed.reference.name
+                    logger.exception("The owner %s/%s makes no sense, and will be asked for again", *names)
+                followed.failures = min(followed.failures + 1, 9)
+            else:
+                followed.failures = 0
+        self._asking.remove(api_version)
+        self._wanted.fire()
 
     async def _ask(self, followed: _Followed, watches: asyncio.TaskGroup) -> None:
         owner, scope = followed.reference, followed.namespace if self._namespaced else None
@@ -94,7 +119,11 @@ class OwnerTracker:
             followed.ask_at = time.monotonic() + RECHECK * (1 if followed.goes_on else 60)
         elif resource is None and followed.record is None and not followed.retried:
             followed.ask_at, followed.retried = time.monotonic() + RECHECK, True  # its kind may be being installed
-        elif self._followed.pop(owner.uid, None):
+        elif self._followed.pop((followed.namespace, owner.uid), None):
             # Out of sight, it must not keep its experiment open.
-            last = followed.record or OwnerRecord(owner.uid, 0, None, None, None)
+            last = followed.record or OwnerRecord(owner.uid, 0, None, None, None, followed.namespace)
             self._on_change(replace(last, gone_at=now()))
+
+
+def _key(item: Json) -> tuple[str, str]:
+    return item["metadata"].get("namespace", ""), item["metadata"]["uid"]

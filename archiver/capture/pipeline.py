@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import logging
+from collections.abc import Sequence
 from functools import partial
 
 from archiver import metrics
@@ -23,20 +24,28 @@ from archiver.capture.spool import Spool
 from archiver.capture.target import Target
 from archiver.capture.team import Team
 from archiver.capture.tracker import PodTracker
-from archiver.catalog import Database, claims
+from archiver.catalog import Database, claims, unwatched
+from archiver.catalog.scope import Scope
 from archiver.catalog.writing import write_batch
 from archiver.cluster import Cluster, Watch, check_rights
 from archiver.cluster.kinds import Kinds
-from archiver.errors import DatabaseError
+from archiver.errors import ArchiverError, DatabaseError
 from archiver.platforms import Recogniser
+from archiver.records import Append, Batch
 from archiver.settings import Settings
-from archiver.tasks import cancel, in_thread
+from archiver.tasks import Outage, cancel, in_thread
 
 logger = logging.getLogger(__name__)
 
 _POD_RIGHTS = (("get", "pods"), ("list", "pods"), ("watch", "pods"))
 _WATCHER_RIGHTS = (*_POD_RIGHTS, ("get", "pods/log"), ("list", "events"), ("watch", "events"))
 _LAST_LINES, _LAST_WRITE = 4, 4  # seconds, within the 20 that a stop may take
+_REPORT_INTERVAL = 60
+_HEARD_LATELY = 120  # seconds; a watch hears from its cluster at least once a minute
+
+
+async def check_capture_rights(cluster: Cluster, namespaces: Sequence[str], is_agent: bool) -> None:
+    await check_rights(cluster, namespaces, _POD_RIGHTS if is_agent else _WATCHER_RIGHTS)
 
 
 class Capture:
@@ -53,7 +62,8 @@ class Capture:
             settings.platform_rules,
         )
         self._team = Team(claims.Worker(spool.worker, hashlib.sha256(repr(sight).encode()).hexdigest()[:16], node))
-        self._backlog = Backlog(spool, partial(write_batch, database, spool.worker))
+        self._scope: Scope | None = None
+        self._backlog = Backlog(spool, self._write)
         self._outbox = Outbox(self._backlog)
         self._dispatcher = Dispatcher(self._team, self._outbox, self._follow)
         self._tracker = PodTracker(cluster, recogniser, bool(settings.selector), self._pod_changed)
@@ -66,21 +76,20 @@ class Capture:
         namespaces = settings.namespace or (None,)
         self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker) for each in namespaces]
         self._event_watches = [Watch(cluster, "events", each, {}, self._events) for each in namespaces if not node]
-        self._sharing = Sharing(database, settings.namespace, self._team, self._dispatcher, self._tracker)
+        self._sharing = Sharing(database, self._team, self._dispatcher, self._tracker)
 
     @property
     def ready(self) -> bool:
         return self._sharing.has_share
 
-    async def check_rights(self) -> None:
-        await check_rights(
-            self._cluster, self._settings.namespace, _POD_RIGHTS if self._team.me.node else _WATCHER_RIGHTS
-        )
+    def belong_to(self, cluster_id: int) -> None:
+        """The database says which of its clusters this is. Call it before `database_ready` is set."""
+        self._scope = Scope(cluster_id, self._settings.namespace, self._team.me.node)
 
     async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:
         """Captures until `stop`, then stores what is in hand. It may start before the database is there."""
         self._expose_metrics()
-        await self._sharing.recall(self._spool, with_database=database_ready.is_set())
+        await self._sharing.recall(self._spool, self._scope)
         async with asyncio.TaskGroup() as group:
             cutter = group.create_task(self._outbox.run())
             drainer = group.create_task(self._drain(database_ready))
@@ -103,19 +112,39 @@ class Capture:
             await self._finish()
             drainer.cancel()
 
+    def _write(self, batch: Batch) -> list[Append]:
+        assert self._scope is not None
+        assert self._scope.cluster_id is not None
+        return write_batch(self._database, self._spool.worker, batch, self._scope.cluster_id)
+
     async def _drain(self, database_ready: asyncio.Event) -> None:
         await database_ready.wait()
         await self._backlog.drain(self._dispatcher.refused)
 
     async def _keep_in_step(self, database_ready: asyncio.Event) -> None:
         await database_ready.wait()
+        assert self._scope is not None
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._sharing.run(self._listed, lambda: self._backlog.behind))
+            group.create_task(self._sharing.run(self._scope, self._listed, lambda: self._backlog.behind))
             if not self._team.me.node:
                 absences = Absences(
-                    self._cluster, self._database, self._settings.namespace, self._tracker, self._events, self._owners
+                    self._cluster, self._database, self._scope, self._tracker, self._events, self._owners
                 )
                 group.create_task(absences.run(self._listed, lambda: self._backlog.behind))
+                group.create_task(self._report_watching(self._scope))
+
+    async def _report_watching(self, scope: Scope) -> None:
+        outage = Outage(logger, "Noting that the cluster is watched")
+        while True:
+            if not (self._listed() and _longest_silence(self._pod_watches) < _HEARD_LATELY):
+                await asyncio.sleep(0.2)
+                continue
+            try:
+                await in_thread(unwatched.note_watched, self._database, scope.cluster_id)
+                outage.worked()
+            except ArchiverError as error:
+                outage.failed(error)
+            await asyncio.sleep(_REPORT_INTERVAL)
 
     def _expose_metrics(self) -> None:
         metrics.FOLLOWED_LOGS.set_function(lambda: len(self._dispatcher))
@@ -174,10 +203,10 @@ class Capture:
         if not pod.traced and not self._team.me.node:
             self._owners.want(pod.namespace, pod.owners)
         pod.traced = True
-        uids = [pod.uid, *(owner.uid for owner in pod.owners)]
-        self._events.want(pod.uid, uids)
+        subjects = [(pod.namespace, uid) for uid in (pod.uid, *(owner.uid for owner in pod.owners))]
+        self._events.want(pod.uid, subjects)
         if pod.deleted_at:
-            self._events.want_for_a_while(uids, pod.uid)
+            self._events.want_for_a_while(subjects, pod.uid)
 
 
 def _longest_silence(watches: list[Watch]) -> float:

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from archiver.capture import statuses
+from archiver.capture.cleaning import storable
 from archiver.capture.redaction import redact
 from archiver.capture.statuses import ContainerView, time_of
+from archiver.capture.unseen import possible_attempts
 from archiver.records import (
     FINAL_PHASES,
     LIVE_PHASES,
@@ -21,6 +23,7 @@ from archiver.tasks import Signal
 from archiver.times import now
 
 _KILLED = (137, 143)
+_MOST_MISSED_ATTEMPTS = 1000  # each gets an entry, and a status may claim two billion
 
 
 class TrackedPod:
@@ -60,18 +63,20 @@ class TrackedPod:
         version = int(manifest["metadata"]["resourceVersion"])
         if version <= self.version:
             return False
-        self.version, self.manifest = version, redact(manifest)
-        self.phase = (manifest.get("status") or {}).get("phase") or "Pending"
-        for status in statuses.container_statuses(manifest):
+        self.version, self.manifest = version, redact(storable(manifest))
+        self.phase = statuses.phase_of(self.manifest)
+        for status in statuses.container_statuses(self.manifest):
             self._note_container(status)
         self._note_deletion()
         self._note_phase()
         self.changed.fire()
         return True
 
-    def leave(self, unseen: bool) -> None:
+    def leave(self, unseen: bool, may_have_run: bool = True) -> None:
         """The pod is no longer in the cluster. If `unseen`, its last status may have been missed."""
         self.deleted_at = self.deleted_at or now()
+        for attempt in possible_attempts(self.manifest, watched=not unseen) if may_have_run else ():
+            self.attempts.setdefault((attempt.container, attempt.number), attempt)
         if not unseen:
             self._deletion_requested_at = self._deletion_requested_at or self.deleted_at
         elif self.phase in LIVE_PHASES:
@@ -85,12 +90,8 @@ class TrackedPod:
         return self.deleted_at is not None or self.phase in FINAL_PHASES
 
     def may_have_restarted(self, container: str) -> bool:
-        """Beyond the attempts that are known."""
-        if self.phase in FINAL_PHASES:
-            return False
-        spec = next((each for each in statuses.container_specs(self.manifest) if each["name"] == container), {})
-        policy = spec.get("restartPolicy") or self.manifest["spec"].get("restartPolicy")
-        return policy != "Never" or bool(spec.get("restartPolicyRules"))
+        """Whether the container may have run again since the last status seen."""
+        return self.phase not in FINAL_PHASES and statuses.restarts(self.manifest, container)
 
     def record(self) -> PodRecord:
         assert self.membership is not None
@@ -127,7 +128,8 @@ class TrackedPod:
             else:  # after a node's reboot the count can start again, and the number then reads another container
                 self.views[name] = replace(view, plain=None, previous=None)
         if view.attempts:
-            for number in range(view.attempts[0].number):
+            first_shown = view.attempts[0].number
+            for number in range(max(0, first_shown - _MOST_MISSED_ATTEMPTS), first_shown):
                 self.attempts.setdefault((name, number), Attempt(name, number))
 
     def _note_deletion(self) -> None:

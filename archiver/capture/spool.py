@@ -1,21 +1,26 @@
 """Batches on disk, one file each, for as long as the database does not take them."""
 
 import contextlib
+import errno
 import itertools
 import json
 import logging
 import struct
+import threading
+import time
 import uuid
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from archiver.errors import SettingsError
+from archiver import metrics
+from archiver.capture.cleaning import bounded_membership, bounded_owners
+from archiver.errors import SettingsError, StorageError, first_line
 from archiver.files import try_lock, write_durably
-from archiver.records import Append, Batch, Block
+from archiver.records import Append, Batch, Block, ClusterIdentity
 
 logger = logging.getLogger(__name__)
 
@@ -23,82 +28,146 @@ _SIGNATURE = b"EXSPOOL1"
 _PREFIX = struct.Struct("<8sIII")  # signature, length of the index, its checksum, the checksum of the blocks after it
 _INDEX = TypeAdapter(tuple[Batch, list[int]])
 _DISK_BLOCK = 4096
+_DAMAGE = (ValueError, struct.error, zlib.error)
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)  # these say nothing about the file
+_UNREADABLE_PATIENCE = 60.0  # seconds for which any other error may hold up the files after it
 
 
 class Spool:
-    """Each process takes a folder of its own, and with it the worker id of the last process that had it."""
+    """Each process takes a folder of its own, and with it the worker id of the last process that had it.
 
-    def __init__(self, root: Path, limit: int) -> None:
-        self._limit = limit
+    What the database has refused lies in its subfolder `refused`, and damaged files are kept in `damaged`.
+    """
+
+    def __init__(self, root: Path, limit: int, cluster: ClusterIdentity | None = None) -> None:
+        self._limit, self._cluster = limit, cluster
+        self.folder: Path
+        self._archive: str | None
         try:
             for slot in itertools.count():
-                self.folder = root / str(slot)
-                self.folder.mkdir(parents=True, exist_ok=True)
-                if lock := try_lock(self.folder / "lock"):
-                    self._lock = lock
+                if self._take(root / str(slot)):
                     break
-            for draft in self.folder.glob(".*.tmp"):
+            for draft in self.folder.rglob(".*.tmp"):
                 draft.unlink()
-            self.files = {path: _disk_use(path.stat().st_size) for path in sorted(self.folder.glob("*.batch"))}
+            self.files, self.refused_files = _sizes(self.folder), _sizes(self.folder / "refused")
         except OSError as error:
             raise SettingsError(
                 f"Cannot use the spool in {root}: {error.strerror}. Choose another --data-dir."
             ) from None
-        self.used = sum(self.files.values())
-        self._numbers = itertools.count(max((int(path.stem) for path in self.files), default=0) + 1)
-        self._owner_file = self.folder / "owner.json"
-        try:
-            owner = json.loads(self._owner_file.read_bytes())
-            self.worker, self._archive = str(owner["worker"]), owner["archive"]
-        except (OSError, ValueError, LookupError, TypeError):
-            self.worker, self._archive = str(uuid.uuid4()), None
+        self.used = sum(self.files.values()) + sum(self.refused_files.values())
+        self._numbers = itertools.count(max((int(path.stem) for path in self.folder.rglob("*.batch")), default=0) + 1)
+        self._counting = threading.Lock()
+        self._unreadable_since: dict[Path, float] = {}
+        metrics.SET_ASIDE.labels("damaged_spool_file").set_function(lambda: len(list(self.folder.glob("damaged/*"))))
 
     def belong_to(self, archive: str) -> None:
-        if self._archive == archive:
-            return
-        if self._archive and self.files:
+        if self._archive not in (None, archive) and (self.files or self.refused_files):
             raise SettingsError(
                 f"The spool {self.folder} holds lines for another archive. "
                 "Start once with that archive's --database, or choose another --data-dir."
             )
         self._archive = archive
+        owner = {"worker": self.worker, "archive": archive, "cluster": self._cluster and asdict(self._cluster)}
         try:
-            write_durably(self._owner_file, json.dumps({"worker": self.worker, "archive": archive}).encode())
+            write_durably(self.folder / "owner.json", json.dumps(owner).encode())
         except OSError as error:  # a full disk must not stop capture
             logger.warning("Cannot write to the spool %s: %s. Free some space there.", self.folder, error.strerror)
 
-    def write(self, batch: Batch) -> tuple[Path, int]:
+    def write(self, batch: Batch, refused: bool = False) -> tuple[Path, int]:
         """Blocks. Raises `OSError` when the spool or the disk is full. Count the result with `added`."""
         data = _pack(batch)
-        if self.used + _disk_use(len(data)) > self._limit:
+        # Refused records leave half of the room to all the others.
+        if self.used + _disk_use(len(data)) > (self._limit // 2 if refused else self._limit):
             raise OSError(0, "it has reached --spool-size")
-        path = self.folder / f"{next(self._numbers):012d}.batch"
+        path = self.folder / ("refused" if refused else "") / f"{next(self._numbers):012d}.batch"
         write_durably(path, data)
         return path, _disk_use(len(data))
 
     def added(self, path: Path, size: int) -> None:
-        self.files[path] = size
-        self.used += size
+        with self._counting:
+            self._list_of(path)[path] = size
+            self.used += size
 
     def remove(self, path: Path) -> None:
-        self.used -= self.files.pop(path)
+        with self._counting:
+            self.used -= self._list_of(path).pop(path)
         with contextlib.suppress(OSError):  # one that stays is written again by the next process, which does no harm
             path.unlink()
 
-    def read(self, path: Path, with_blocks: bool = True) -> Batch:
-        """A damaged file counts as empty. The catalog then refuses what follows it, and those logs are read again."""
+    def read(self, path: Path) -> Batch:
+        """Raises `StorageError` if it may work later. Of a damaged file, it gives what can still be trusted.
+
+        The catalog then refuses the appends that follow the lost ones, and those logs are read again from their nodes.
+        """
         try:
-            return _unpack(path, with_blocks)
-        except (OSError, ValueError, struct.error) as error:
-            logger.error("The spool file %s is damaged and is skipped: %s", path, error)
-            return Batch()
+            batch = _unpack(path, with_blocks=True)
+        except OSError as error:
+            since = self._unreadable_since.setdefault(path, time.monotonic())
+            may_pass = error.errno != errno.ENOENT and time.monotonic() - since < _UNREADABLE_PATIENCE
+            if error.errno in _SHORTAGES:
+                del self._unreadable_since[path]
+            elif not may_pass:
+                return self._keep_damaged(path, error)
+            raise StorageError(f"Cannot read the spool file {path}: {error.strerror}.") from error
+        except _DAMAGE as error:
+            return self._keep_damaged(path, error)
+        self._unreadable_since.pop(path, None)
+        return batch
 
     def appends(self) -> Iterator[Append]:
-        """Oldest first, and without their blocks' data."""
-        return (append for path in self.files for append in self.read(path, with_blocks=False).appends)
+        """Oldest first for each log, and without their blocks' data."""
+        for path in (*self.refused_files, *self.files):
+            yield from self.index_of(path).appends
+
+    def index_of(self, path: Path) -> Batch:
+        """A file's records without their blocks' data, or nothing if it cannot be read."""
+        with contextlib.suppress(OSError, *_DAMAGE):
+            return _unpack(path, with_blocks=False)
+        return Batch()
 
     def close(self) -> None:
         self._lock.close()
+
+    def _take(self, folder: Path) -> bool:
+        """False if another process has the folder, or if it is another cluster's."""
+        folder.mkdir(parents=True, exist_ok=True)
+        if (lock := try_lock(folder / "lock")) is None:
+            return False
+        try:
+            owner = json.loads((folder / "owner.json").read_bytes())
+            self.worker, self._archive = str(owner["worker"]), owner["archive"]
+            cluster = ClusterIdentity(**owner["cluster"]) if owner.get("cluster") else None
+        except (FileNotFoundError, ValueError, LookupError, TypeError):
+            self.worker, self._archive, cluster = str(uuid.uuid4()), None, None
+        if cluster and self._cluster and not cluster.is_same(self._cluster):
+            if _sizes(folder) or _sizes(folder / "refused"):
+                logger.warning(
+                    "The spool %s holds lines of another cluster. Start once on that one to store them", folder
+                )
+            lock.close()
+            return False
+        self.folder, self._lock = folder, lock
+        return True
+
+    def _list_of(self, path: Path) -> dict[Path, int]:
+        return self.files if path.parent == self.folder else self.refused_files
+
+    def _keep_damaged(self, path: Path, error: Exception) -> Batch:
+        kept = self.folder / "damaged" / path.name
+        self._unreadable_since.pop(path, None)
+        if not kept.exists():  # else this is a second read, after an outage of the database
+            try:
+                kept.parent.mkdir(exist_ok=True)
+                with contextlib.suppress(FileNotFoundError):
+                    path.rename(kept)
+            except OSError as failure:
+                raise StorageError(f"Cannot move the damaged spool file {path}: {failure.strerror}.") from failure
+            logger.error("The spool file %s is damaged, and is kept as %s: %s", path.name, kept, first_line(error))
+        return replace(self.index_of(kept), appends=[])
+
+
+def _sizes(folder: Path) -> dict[Path, int]:
+    return {path: _disk_use(path.stat().st_size) for path in sorted(folder.glob("*.batch"))}
 
 
 def _disk_use(size: int) -> int:
@@ -122,4 +191,9 @@ def _unpack(path: Path, with_blocks: bool) -> Batch:
     batch, lengths = _INDEX.validate_json(zlib.decompress(index))
     blocks = (data[start:end] for start, end in itertools.pairwise(itertools.accumulate(lengths, initial=0)))
     batch.appends = [replace(each, block=each.block and Block(each.block.span, next(blocks))) for each in batch.appends]
+    # Format 1 did not bound these, and a spool that one of them had blocked must drain after the upgrade.
+    batch.pods = [
+        replace(pod, owners=bounded_owners(pod.owners), membership=bounded_membership(pod.membership))
+        for pod in batch.pods
+    ]
     return batch

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from archiver.capture.redaction import plain
-from archiver.records import Attempt, Json, Owner
+from archiver.capture.cleaning import LONGEST_MESSAGE, bounded_owners, clamp, cut
+from archiver.records import FINAL_PHASES, LIVE_PHASES, Attempt, Json, Owner
 from archiver.times import SECOND, parse_time
 
-_ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
+ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,10 @@ class ContainerView:
 
 def time_of(item: Json, field: str) -> int | None:
     """Kubernetes writes the epoch, or the year 1, where it has no time."""
-    at = parse_time(item[field]) if item.get(field) else 0
+    try:
+        at = parse_time(item.get(field) or "")
+    except ValueError:
+        return None
     return at if at > 0 else None
 
 
@@ -31,8 +34,27 @@ def container_specs(pod: Json) -> Iterator[Json]:
 
 
 def container_statuses(pod: Json) -> Iterator[Json]:
+    """The API server does not check that a status names a container of the pod."""
+    names = {each["name"] for each in container_specs(pod)}
     for kind in ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"):
-        yield from (pod.get("status") or {}).get(kind) or ()
+        yield from (each for each in (pod.get("status") or {}).get(kind) or () if each.get("name") in names)
+
+
+def phase_of(pod: Json) -> str:
+    phase = (pod.get("status") or {}).get("phase") or "Pending"
+    return phase if phase in (*LIVE_PHASES, *FINAL_PHASES) else "Unknown"
+
+
+def restarts(pod: Json, container: str, exit_code: int | None = None) -> bool:
+    """Whether the kubelet may start the container again after it has ended with this code, or with any."""
+    spec = next((each for each in container_specs(pod) if each["name"] == container), {})
+    if spec.get("restartPolicyRules"):
+        return True
+    if spec in (pod["spec"].get("ephemeralContainers") or ()):
+        return False
+    policy = spec.get("restartPolicy") or pod["spec"].get("restartPolicy") or "Always"
+    runs_once = spec in (pod["spec"].get("initContainers") or ()) and spec.get("restartPolicy") != "Always"
+    return policy != "Never" and not (exit_code == 0 and (policy == "OnFailure" or runs_once))
 
 
 def view_container(status: Json) -> ContainerView:
@@ -56,9 +78,11 @@ def _attempt(status: Json, number: int, state: Json) -> Attempt | None:
     started_at = time_of(state, "startedAt")
     if number < 0 or not state.get("containerID") or started_at is None:
         return None
-    reason, message = (plain(state[name]) if state.get(name) else None for name in ("reason", "message"))
+    reason, message = cut(state.get("reason") or "") or None, cut(state.get("message") or "", LONGEST_MESSAGE) or None
     finished_at, exit_code = time_of(state, "finishedAt"), state.get("exitCode")
-    return Attempt(status["name"], number, started_at, finished_at, exit_code, reason, message, state["containerID"])
+    return Attempt(
+        status["name"], number, started_at, finished_at, exit_code, reason, message, cut(state["containerID"])
+    )
 
 
 def phase_reason(pod: Json) -> str | None:
@@ -67,7 +91,7 @@ def phase_reason(pod: Json) -> str | None:
     if status.get("phase") in ("Pending", "Running"):
         waits = (((each.get("state") or {}).get("waiting") or {}).get("reason") for each in container_statuses(pod))
         reasons += [_condition(pod, "PodScheduled", "False").get("reason"), *waits]
-    return next((plain(reason) for reason in reasons if reason and reason not in _ORDINARY_WAITS), None)
+    return next((cut(reason) for reason in reasons if reason and reason not in ORDINARY_WAITS), None)
 
 
 def is_disrupted(pod: Json) -> bool:
@@ -77,12 +101,12 @@ def is_disrupted(pod: Json) -> bool:
 
 def deletion_requested_at(pod: Json) -> int | None:
     deadline = time_of(pod["metadata"], "deletionTimestamp")
-    return deadline and deadline - (pod["metadata"].get("deletionGracePeriodSeconds") or 0) * SECOND
+    return deadline and max(1, clamp(deadline - (pod["metadata"].get("deletionGracePeriodSeconds") or 0) * SECOND))
 
 
 def owners_of(pod: Json) -> tuple[Owner, ...]:
     references = sorted(pod["metadata"].get("ownerReferences") or (), key=lambda each: not each.get("controller"))
-    return tuple(Owner(*(plain(each[name]) for name in ("uid", "apiVersion", "kind", "name"))) for each in references)
+    return bounded_owners(Owner(*(each[name] for name in ("uid", "apiVersion", "kind", "name"))) for each in references)
 
 
 def _condition(pod: Json, kind: str, value: str) -> Json:

@@ -46,6 +46,11 @@ class Target:
         return self._next_attempt is not None or self.pod.may_have_restarted(self.writer.key.container)
 
     @property
+    def may_have_restarted_unseen(self) -> bool:
+        """The pod is gone, and no status showed this attempt's end. So another may have followed it."""
+        return self.pod.deleted_at is not None and not self.exited and self.may_have_restarted
+
+    @property
     def _next_attempt(self) -> Attempt | None:
         _, container, number = self.writer.key
         return self.pod.attempts.get((container, number + 1))

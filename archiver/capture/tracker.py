@@ -1,11 +1,12 @@
 """Follows the pod watch: which pods are experiments, and which have left the cluster."""
 
-import contextlib
 import logging
 from collections.abc import Callable
 
+from archiver.capture.cleaning import bounded_membership
 from archiver.capture.pod import TrackedPod
 from archiver.capture.statuses import time_of
+from archiver.capture.unseen import never_reached_a_node
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
 from archiver.platforms import Recogniser
@@ -61,17 +62,27 @@ class PodTracker:
             await self._strayed.until(lambda: self._strays)
             asked = set(self._strays)
             for pod in [self.pods[uid] for uid in asked]:
-                with contextlib.suppress(ClusterError):
-                    if not await self.refresh(pod) and pod.uid in self._strays:
-                        self._leave(pod, unseen=True)
+                try:
+                    await self._look_for(pod)
+                except ClusterError:
+                    continue
+                except Exception:
+                    logger.exception("The pod %s/%s makes no sense, and is passed over", pod.namespace, pod.name)
+                    self._strays.discard(pod.uid)
             await self._strayed.until(lambda: self._strays - asked, _STRAY_INTERVAL)  # noqa: B023
+
+    async def _look_for(self, stray: TrackedPod) -> None:
+        if not await self.refresh(stray):
+            may_have_run = not await never_reached_a_node(self._cluster, stray.manifest)
+            if stray.uid in self._strays:
+                self._leave(stray, unseen=True, may_have_run=may_have_run)
 
     def _find(self, item: Json) -> TrackedPod | None:
         """A pod stays in the experiment in which it was first seen, whatever becomes of its labels."""
         metadata = item["metadata"]
         uid = metadata["uid"]
         if uid not in self.pods and (membership := self._recogniser.recognise(item)):
-            self.pods[uid] = TrackedPod(uid, metadata["namespace"], metadata["name"], membership)
+            self.pods[uid] = TrackedPod(uid, metadata["namespace"], metadata["name"], bounded_membership(membership))
             logger.debug("Archiving the pod %s/%s", metadata["namespace"], metadata["name"])
         return self.pods.get(uid)
 
@@ -79,10 +90,10 @@ class PodTracker:
         if pod.deleted_at is None and pod.update(item):
             self._on_change(pod)
 
-    def _leave(self, pod: TrackedPod, unseen: bool) -> None:
+    def _leave(self, pod: TrackedPod, unseen: bool, may_have_run: bool = True) -> None:
         del self.pods[pod.uid]
         self._strays.discard(pod.uid)
-        pod.leave(unseen)
+        pod.leave(unseen, may_have_run)
         self._on_change(pod)
 
 

@@ -12,8 +12,9 @@ from archiver.errors import SettingsError
 _AGENT_RIGHTS = (
     "SELECT ON archiver_version, archive, events, removed_runs",
     "SELECT, INSERT ON experiments, owners",
-    "UPDATE (phase, completeness, pod_count, created_at, finished_at) ON experiments",
-    "SELECT, INSERT, UPDATE ON pods, logs, workers",
+    "UPDATE (phase, completeness, pod_count, created_at, finished_at, cluster_id, given_up_at) ON experiments",
+    "UPDATE (cluster_id) ON events",
+    "SELECT, INSERT, UPDATE ON pods, logs, workers, clusters",
     "SELECT, UPDATE (deleted_at) ON removed_pods",
     "INSERT ON blocks",
     "USAGE ON SEQUENCE experiments_id_seq, logs_id_seq",

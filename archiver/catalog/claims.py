@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, replace
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, upsert
-from archiver.catalog.tables import IS_CAPTURING, logs, owners, pods, removed_pods, workers
-from archiver.catalog.views import build, log_state
-from archiver.records import FIRST_EPOCH, Attempt, LogKey, LogState
+from archiver.catalog.scope import Scope
+from archiver.catalog.tables import FIRST_CLUSTER, IS_CAPTURING, experiments, logs, owners, pods, removed_pods, workers
+from archiver.catalog.views import PodName, build, columns, log_state
+from archiver.errors import RejectedError
+from archiver.records import FIRST_EPOCH, Attempt, Json, LogKey, LogState
 from archiver.times import HOUR, now
 
 _EVENT_LIFE = 2 * HOUR  # the API server keeps Events for one
@@ -20,13 +22,6 @@ class Worker:
     scope: str  # equal for workers that see the same pods
     node: str | None  # an agent's node
     behind: bool = False  # it holds writes that the catalog has not seen
-
-
-@dataclass(frozen=True)
-class PodName:
-    uid: str
-    namespace: str
-    name: str
 
 
 @dataclass(frozen=True)
@@ -43,14 +38,14 @@ class OpenLog:
         return LogKey(self.pod.uid, self.attempt.container, self.attempt.number)
 
 
-def heartbeat(database: Database, worker: Worker) -> dict[Worker, int]:
+def heartbeat(database: Database, worker: Worker, cluster_id: int = FIRST_CLUSTER) -> dict[Worker, int]:
     """The workers that may write the same logs, each with the time since it was last heard of."""
-    rivals = workers.select()
+    rivals = workers.select().filter_by(cluster_id=cluster_id)
     if worker.node:  # or each of a thousand agents would read a thousand rows a second
         rivals = rivals.where(sa.or_(workers.c.node.is_(None), workers.c.node == worker.node))
     with database.writing() as connection:
         at = clock(connection)
-        values = {**asdict(worker), "seen_at": at}
+        values = {**asdict(worker), "seen_at": at, "cluster_id": cluster_id}
         connection.execute(
             upsert(connection, workers).values(values).on_conflict_do_update(index_elements=["id"], set_=values)
         )
@@ -68,13 +63,11 @@ def forget_workers(database: Database, ids: Collection[str]) -> None:
         connection.execute(workers.delete().where(workers.c.id.in_(ids), workers.c.seen_at < clock(connection) - HOUR))
 
 
-def open_logs(
-    database: Database, namespaces: Sequence[str], node: str | None, but_of: Collection[str]
-) -> list[OpenLog]:
+def open_logs(database: Database, scope: Scope, but_of: Collection[str] = ()) -> list[OpenLog]:
     unclaimed = sa.or_(logs.c.worker.is_(None), logs.c.worker.not_in(but_of))
     query = sa.select(logs, pods.c.namespace, pods.c.name, pods.c.deleted_at).join(pods)
     with database.reading() as connection:
-        rows = connection.execute(query.where(IS_CAPTURING, unclaimed, *_scope(namespaces, node))).all()
+        rows = connection.execute(query.where(IS_CAPTURING, unclaimed, *scope.pod_conditions())).all()
     return [
         OpenLog(
             pod=PodName(row.pod_uid, row.namespace, row.name),
@@ -88,16 +81,24 @@ def open_logs(
     ]
 
 
-def begun_logs(database: Database, namespaces: Sequence[str], node: str | None) -> set[LogKey]:
+def begun_logs(database: Database, scope: Scope) -> set[LogKey]:
     """The logs of pods that still exist, which some worker has written to."""
     query = sa.select(logs.c.pod_uid, logs.c.container, logs.c.attempt).join(pods)
-    query = query.where(pods.c.deleted_at.is_(None), logs.c.epoch > 0, *_scope(namespaces, node))
+    query = query.where(pods.c.deleted_at.is_(None), logs.c.epoch > 0, *scope.pod_conditions())
     with database.reading() as connection:
         return {LogKey(*row) for row in connection.execute(query)}
 
 
 def claim(database: Database, worker_id: str, wanted: Sequence[OpenLog]) -> list[OpenLog]:
     """Raises the epoch of each log that nobody has claimed meanwhile, which shuts out its former writer."""
+    try:
+        return _claim_all(database, worker_id, wanted)
+    except RejectedError:  # a log whose row the database will not change must not keep the others from their writer
+        halves = (wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]) if len(wanted) > 1 else ()
+        return [log for half in halves for log in claim(database, worker_id, half)]
+
+
+def _claim_all(database: Database, worker_id: str, wanted: Sequence[OpenLog]) -> list[OpenLog]:
     claimed = []
     with database.writing() as connection:
         for log in sorted(wanted, key=lambda each: each.key):
@@ -111,14 +112,22 @@ def claim(database: Database, worker_id: str, wanted: Sequence[OpenLog]) -> list
     return claimed
 
 
-def present_pods(database: Database, namespaces: Sequence[str]) -> list[PodName]:
+def present_pods(database: Database, scope: Scope) -> list[PodName]:
     """Those that have not been seen to leave the cluster, removed ones included."""
     queries = (
-        sa.select(each.c.uid, each.c.namespace, each.c.name).filter_by(deleted_at=None) for each in (pods, removed_pods)
+        sa.select(*columns(PodName, table)).where(table.c.deleted_at.is_(None), *within)
+        for table, within in ((pods, scope.pod_conditions()), (removed_pods, scope.conditions(removed_pods)))
     )
     with database.reading() as connection:
-        found = [PodName(*row) for row in connection.execute(sa.union_all(*queries))]
-    return [pod for pod in found if not namespaces or pod.namespace in namespaces]
+        return [PodName(*row) for row in connection.execute(sa.union_all(*queries))]
+
+
+def last_status(database: Database, uid: str) -> tuple[int, Json] | None:
+    """The version and the manifest of a pod that has not been seen to leave."""
+    query = sa.select(pods.c.version, pods.c.manifest).filter_by(uid=uid, deleted_at=None)
+    with database.reading() as connection:
+        row = connection.execute(query).first()
+    return (row.version, row.manifest) if row else None
 
 
 def removed_uids(database: Database) -> set[str]:
@@ -126,15 +135,11 @@ def removed_uids(database: Database) -> set[str]:
         return set(connection.scalars(sa.select(removed_pods.c.uid).filter_by(deleted_at=None)))
 
 
-def recent_objects(database: Database, namespaces: Sequence[str]) -> set[str]:
-    """The UIDs of archived pods and owners that the cluster may still hold Events for."""
-    recent = sa.or_(pods.c.deleted_at.is_(None), pods.c.deleted_at > now() - _EVENT_LIFE), *_scope(namespaces, None)
-    their_owners = sa.select(owners.c.uid).where(
-        owners.c.experiment_id.in_(sa.select(pods.c.experiment_id).where(*recent))
-    )
+def recent_objects(database: Database, scope: Scope) -> set[tuple[str, str]]:
+    """The namespaces and UIDs of archived pods and owners that the cluster may still hold Events for."""
+    recent = sa.or_(pods.c.deleted_at.is_(None), pods.c.deleted_at > now() - _EVENT_LIFE), *scope.pod_conditions()
+    their_runs = sa.select(pods.c.experiment_id).where(*recent)
+    their_owners = sa.select(experiments.c.namespace, owners.c.uid).join(owners).where(experiments.c.id.in_(their_runs))
     with database.reading() as connection:
-        return set(connection.scalars(sa.select(pods.c.uid).where(*recent).union(their_owners)))
-
-
-def _scope(namespaces: Sequence[str], node: str | None) -> list[sa.ColumnElement[bool]]:
-    return ([pods.c.namespace.in_(namespaces)] if namespaces else []) + ([pods.c.node == node] if node else [])
+        rows = connection.execute(sa.select(pods.c.namespace, pods.c.uid).where(*recent).union(their_owners))
+        return {(namespace, uid) for namespace, uid in rows}

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _POSTGRES_DEFAULTS = {
     "application_name": "experiment-archiver",
+    "client_encoding": "UTF8",
     "connect_timeout": "5",
     # A link that dies silently must fail in seconds, not in the kernel's quarter of an hour.
     "tcp_user_timeout": "15000",
@@ -28,6 +29,8 @@ _POSTGRES_DEFAULTS = {
 # A paused process must not keep rows locked against the replica that takes over from it.
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '8s'"
 _PARAMETERS_PER_STATEMENT = 500
+# The SQLSTATE classes that blame the values: bad data, a constraint, a size limit, a trigger, and a damaged row.
+_REFUSALS = ("09", "21", "22", "23", "27", "2F", "38", "39", "44", "54", "P0", "XX001", "XX002")
 
 
 class Database:
@@ -48,6 +51,7 @@ class Database:
             self.location = str(sa.URL.create("postgresql", None, None, parsed.host, parsed.port, parsed.database))
             parsed = parsed.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **parsed.query})
             self.engine = sa.create_engine(parsed, pool_pre_ping=True, pool_timeout=10, **options)
+            sa.event.listen(self.engine, "connect", self._require_utf8)
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -64,13 +68,29 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def check(self) -> None:
+        """Raises `DatabaseError` if the database is away, which tells an outage from one item's fault."""
+        with self.reading() as connection:
+            connection.execute(sa.select(1))
+
+    def _require_utf8(self, connection: Any, _: object) -> None:
+        if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", None):
+            connection.close()
+            raise SettingsError(
+                f"The database {self.location} has the encoding {encoding}, and other people's text needs UTF-8. "
+                "Make one with CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0. "
+                "To keep what is stored, move it there with pg_dump and pg_restore."
+            )
+
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.DataError, sa.exc.IntegrityError, OverflowError) as error:
-            raise RejectedError(first_line(getattr(error, "orig", error))) from error
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, OverflowError) as error:
+            if isinstance(error, sa.exc.DataError | sa.exc.IntegrityError | OverflowError) or (
+                sqlstate(error).startswith(_REFUSALS)
+            ):
+                raise RejectedError(first_line(getattr(error, "orig", error))) from error
             remedy = (
                 "Check its permissions and the free space, or choose another --data-dir."
                 if self.file
@@ -78,6 +98,11 @@ class Database:
             )
             cause = first_line(getattr(error, "orig", error)).rpartition(" failed: ")[2]
             raise DatabaseError(f"Cannot use the database {self.location}: {cause}. {remedy}") from error
+
+
+def sqlstate(error: BaseException | None) -> str:
+    """PostgreSQL's code for an error that SQLAlchemy has raised, or nothing."""
+    return getattr(getattr(error, "orig", None), "sqlstate", None) or ""
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
-from archiver.catalog.lookup import Sight
+from archiver.catalog.lookup import EVERYTHING, Sight, in_clusters
 from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import events, experiments, owners, pods
-from archiver.catalog.views import Experiment, Page, build, every
+from archiver.catalog.views import EXPERIMENTS, Experiment, Page, build, every
 from archiver.records import EventRecord
 from archiver.times import SECOND
 
@@ -24,13 +24,16 @@ class ExperimentFilter:
     since: int | None = None
     until: int | None = None
     prefix: str | None = None
+    cluster: str | None = None
 
 
 def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, cursor: str | None) -> Page[Experiment]:
     column = experiments.c
     equal = {name: value for name in ("platform", "phase") if (value := getattr(wanted, name))}
-    query = experiments.select().filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
+    query = EXPERIMENTS.filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
     query = query.where(*wanted.sight.conditions())
+    if wanted.cluster:
+        query = query.where(in_clusters([wanted.cluster.lower()]))
     if wanted.since is not None:
         query = query.where(column.created_at >= wanted.since)
     if wanted.until is not None:
@@ -58,8 +61,8 @@ def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
     return within(name)
 
 
-def namespaces(database: Database, name: str | None = None) -> list[str]:
-    """Those that have an experiment, or one with this id."""
+def namespaces(database: Database, name: str | None = None, sight: Sight = EVERYTHING) -> list[str]:
+    """Those that have an experiment, or one with this id that is in sight."""
     namespace = experiments.c.namespace
     if name is None:
         # From each to the next through the index, where DISTINCT would read every row.
@@ -69,14 +72,17 @@ def namespaces(database: Database, name: str | None = None) -> list[str]:
         walk = walk.union_all(sa.select(following).where(walk.c.name.is_not(None)))
         query = sa.select(walk.c.name).where(walk.c.name.is_not(None))
     else:
-        query = sa.select(namespace).distinct().where(experiments.c.name == name)
+        query = sa.select(namespace).distinct().where(experiments.c.name == name, *sight.conditions())
     with database.reading() as connection:
         return sorted(connection.scalars(query))
 
 
-def find_experiment(database: Database, name: str, **exactly: str | int | None) -> Experiment | None:
+def find_experiment(
+    database: Database, name: str, sight: Sight = EVERYTHING, **exactly: str | int | None
+) -> Experiment | None:
     """The newest run that has the given `namespace`, `run` or `id`."""
-    query = experiments.select().filter_by(name=name, **{key: value for key, value in exactly.items() if value})
+    query = EXPERIMENTS.filter_by(name=name, **{key: value for key, value in exactly.items() if value})
+    query = query.where(*sight.conditions())
     with database.reading() as connection:
         row = connection.execute(query.order_by(experiments.c.run.desc()).limit(1)).first()
     return build(Experiment, row) if row else None
@@ -89,9 +95,11 @@ def list_events(database: Database, experiment: Experiment, limit: int, cursor: 
     # The scheduler's times are exact and the kubelet's are whole seconds, so within a second the version decides.
     second = (events.c.first_at - events.c.first_at % sa.literal(SECOND, sa.BigInteger)).label("second")
     order = second, events.c.first_version, events.c.uid
-    # An Event's author chooses the UID that it names, so one from another namespace is not believed.
+    # An Event's author chooses the UID that it names, so one from another namespace or cluster is not believed.
     query = sa.select(events, second).where(
-        events.c.object_uid.in_(involved), events.c.namespace == experiment.namespace
+        events.c.object_uid.in_(involved),
+        events.c.namespace == experiment.namespace,
+        events.c.cluster_id == experiment.cluster_id,
     )
     if cursor:
         query = query.where(sa.tuple_(*order) > _after(cursor, int, int, str))

@@ -7,10 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups, lock, upsert
-from archiver.catalog.runs import find_run
+from archiver.catalog.endings import Ending, report
+from archiver.catalog.runs import claim_run, find_run
 from archiver.catalog.summary import summarise
-from archiver.catalog.tables import events, logs, owners, pods, removed_pods
-from archiver.catalog.views import HISTORY, state_columns
+from archiver.catalog.tables import events, experiments, logs, owners, pods, removed_pods
+from archiver.catalog.views import HISTORY, PodName, build, state_columns
 from archiver.records import (
     FINAL_PHASES,
     LIVE_PHASES,
@@ -32,28 +33,42 @@ _NEVER_READ = LogState(gaps=(Gap(0, None, None, GapReason.NEVER_READ),), closed=
 _STORED = sa.select(*(column for column in pods.c if column is not pods.c.manifest))
 
 
-def file_pods(connection: sa.Connection, records: Sequence[PodRecord]) -> set[int]:
-    """Returns the experiments that changed."""
+def file_pods(
+    connection: sa.Connection, cluster_id: int, records: Sequence[PodRecord]
+) -> tuple[set[int], list[Ending]]:
+    """Returns the experiments that changed, and the new logs that can never be read."""
+    changed: set[int] = set()
+    never_read: list[Ending] = []
     if not records:
-        return set()
+        return changed, never_read
     lock(connection, "filing")
     removed = _known(connection, removed_pods, {record.uid for record in records})
     for record in records:
-        if record.uid in removed and record.deleted_at:
-            _note_departure(connection, record.uid)
-    return {_file_pod(connection, record) for record in records if record.uid not in removed}
+        if record.uid in removed:
+            if record.deleted_at:
+                _note_departure(connection, record.uid)
+            continue
+        stored = connection.execute(_STORED.where(pods.c.uid == record.uid)).first()
+        changed.add(_file_pod(connection, cluster_id, record, stored))
+        # What an outdated record only supposes, a later status has already settled.
+        outdated = stored is not None and record.version < stored.version
+        attempts = [each for each in record.attempts if each.container_id or not outdated]
+        never_read += _file_attempts(connection, PodName(record.uid, record.namespace, record.name), attempts)
+    return changed, never_read
 
 
-def file_events(connection: sa.Connection, records: Sequence[EventRecord]) -> set[int]:
+def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[EventRecord]) -> set[int]:
     """Returns the experiments whose owner has news."""
     if not records:
         return set()
     lock(connection, "filing")
     involved = {record.object_uid for record in records}
-    archived = _known(connection, pods, involved) | _known(connection, owners, involved)
-    if not (records := [record for record in records if record.object_uid in archived]):
+    of_pods, of_owners = (_runs_having(connection, cluster_id, table, involved) for table in (pods, owners))
+    # An Event's author chooses the UID that it names, so it counts only in the Event's own namespace.
+    kept = [each for each in records if any((each.namespace, each.object_uid) in runs for runs in (of_pods, of_owners))]
+    if not kept:
         return set()
-    rows = {record.uid: {**asdict(record), "first_version": record.version} for record in records}
+    rows = {each.uid: {**asdict(each), "first_version": each.version, "cluster_id": cluster_id} for each in kept}
     insert = upsert(connection, events)
     repeats = {name: insert.excluded[name] for name in ("version", "message", "count", "last_at")}
     newer = insert.excluded.version > events.c.version
@@ -61,27 +76,39 @@ def file_events(connection: sa.Connection, records: Sequence[EventRecord]) -> se
         insert.on_conflict_do_update(index_elements=["uid"], set_=repeats, where=newer),
         [rows[uid] for uid in sorted(rows)],
     )
-    return {
-        experiment
-        for uids in in_groups({record.object_uid for record in records if record.object_kind != "Pod"})
-        for experiment in connection.scalars(sa.select(owners.c.experiment_id).where(owners.c.uid.in_(uids)))
-    }
+    return {run for each in kept for run in of_owners.get((each.namespace, each.object_uid), ())}
 
 
-def mark_vanished(database: Database, uid: str) -> None:
-    """For a pod that left the cluster while nothing watched."""
+def mark_vanished(database: Database, uid: str, version: int | None = None, unseen: Sequence[Attempt] = ()) -> None:
+    """For a pod that left the cluster while nothing watched. After `version`, the `unseen` attempts may have run."""
     with database.writing() as connection:
         lock(connection, "filing")
         _note_departure(connection, uid)
         stored = connection.execute(_STORED.where(pods.c.uid == uid, pods.c.deleted_at.is_(None))).first()
-        if stored is None:
+        if stored is None or version not in (None, stored.version):
             return
         values: Json = {"deleted_at": now()}
         if stored.phase in LIVE_PHASES:
             history = _history(stored, [PhaseStep(values["deleted_at"], "Unknown", None, stored.version)])
             values |= {"phase": "Unknown", "reason": None, "history": history}
         connection.execute(pods.update().where(pods.c.uid == uid).values(values))
+        never_read = _file_attempts(connection, build(PodName, stored), unseen)
         summarise(connection, {stored.experiment_id})
+    for ending in never_read:
+        report(ending)
+
+
+def _runs_having(
+    connection: sa.Connection, cluster_id: int, table: sa.Table, uids: set[str]
+) -> dict[tuple[str, str], set[int]]:
+    """The cluster's runs that have these pods or owners, by namespace and UID."""
+    query = sa.select(experiments.c.namespace, table.c.uid, experiments.c.id, experiments.c.cluster_id)
+    runs: dict[tuple[str, str], set[int]] = {}
+    for group in in_groups(uids):
+        for row in connection.execute(query.join_from(table, experiments).where(table.c.uid.in_(group))):
+            if row.cluster_id == cluster_id:
+                runs.setdefault((row.namespace, row.uid), set()).add(row.id)
+    return runs
 
 
 def _known(connection: sa.Connection, table: sa.Table, uids: set[str]) -> set[str]:
@@ -96,9 +123,10 @@ def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
     connection.execute(removed_pods.update().filter_by(uid=removed_uid, deleted_at=None), {"deleted_at": now()})
 
 
-def _file_pod(connection: sa.Connection, record: PodRecord) -> int:
-    stored = connection.execute(_STORED.where(pods.c.uid == record.uid)).first()
-    experiment: int = stored.experiment_id if stored else find_run(connection, record)
+def _file_pod(connection: sa.Connection, cluster_id: int, record: PodRecord, stored: sa.Row[Any] | None) -> int:
+    experiment: int = stored.experiment_id if stored else find_run(connection, cluster_id, record)
+    if stored is not None:
+        claim_run(connection, cluster_id, experiment)
     if stored is None:
         connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": experiment})
     elif record.version > stored.version or (record.version == stored.version and record.deleted_at):
@@ -106,7 +134,6 @@ def _file_pod(connection: sa.Connection, record: PodRecord) -> int:
     if record.owners:
         rows = [{**asdict(owner), "experiment_id": experiment, "version": 0} for owner in record.owners]
         connection.execute(upsert(connection, owners).on_conflict_do_nothing(), rows)
-    _file_attempts(connection, record.uid, record.attempts)
     return experiment
 
 
@@ -144,20 +171,24 @@ def _history(stored: sa.Row[Any], steps: Sequence[PhaseStep]) -> Any:
     return HISTORY.dump_python(history, mode="json")
 
 
-def _file_attempts(connection: sa.Connection, pod_uid: str, attempts: Sequence[Attempt]) -> None:
+def _file_attempts(connection: sa.Connection, pod: PodName, attempts: Sequence[Attempt]) -> list[Ending]:
+    """Returns the new logs that are closed at once, because no status shows their container."""
     if not attempts:
-        return
+        return []
     known = sa.select(logs.c.id, logs.c.container, logs.c.attempt, *(logs.c[name] for name in _ATTEMPT_FACTS))
-    stored = {(row.container, row.attempt): row for row in connection.execute(known.where(logs.c.pod_uid == pod_uid))}
-    new = []
+    stored = {(row.container, row.attempt): row for row in connection.execute(known.where(logs.c.pod_uid == pod.uid))}
+    new, never_read = [], []
     for attempt in attempts:
         facts = {name: getattr(attempt, name) for name in _ATTEMPT_FACTS}
         if row := stored.get((attempt.container, attempt.number)):
             if news := {name: value for name, value in facts.items() if value not in (None, getattr(row, name))}:
                 connection.execute(logs.update().where(logs.c.id == row.id), news)
         else:
-            key = {"pod_uid": pod_uid, "container": attempt.container, "attempt": attempt.number}
+            key = {"pod_uid": pod.uid, "container": attempt.container, "attempt": attempt.number}
             state = state_columns(LogState() if attempt.container_id else _NEVER_READ)
             new.append(key | facts | state)
+            if not attempt.container_id:
+                never_read.append(Ending(pod.namespace, pod.name, attempt.container, attempt.number, _NEVER_READ.gaps))
     if new:
         connection.execute(logs.insert().values(source=Source.API, epoch=0, created_at=now(), sealed_size=0), new)
+    return never_read

@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
-from archiver.catalog.tables import events, experiments, owners, pods
-from archiver.catalog.views import Experiment, build
+from archiver.catalog.tables import clusters, events, experiments, owners, pods
+from archiver.catalog.views import EXPERIMENTS, Experiment, build
 from archiver.records import EventRecord, Json
 
 _PAGE = 200
@@ -20,10 +20,19 @@ class Sight:
 
     namespaces: Sequence[str] | None = None
     only_run: int | None = None
+    clusters: Sequence[str] | None = None
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         within = [] if self.namespaces is None else [experiments.c.namespace.in_(self.namespaces)]
+        within += [] if self.clusters is None else [in_clusters(self.clusters)]
         return within + ([experiments.c.id == self.only_run] if self.only_run else [])
+
+
+EVERYTHING = Sight()
+
+
+def in_clusters(names: Sequence[str]) -> sa.ColumnElement[bool]:
+    return experiments.c.cluster_id.in_(sa.select(clusters.c.id).where(clusters.c.name.in_(names)))
 
 
 @dataclass(frozen=True)
@@ -56,10 +65,11 @@ def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
     """The pod that existed at that time, else the one nearest to it, else the newest."""
     exact = {pods.c.uid: clues.uid, pods.c.name: clues.name, pods.c.alias: clues.alias, pods.c.role: clues.role}
     exact |= {pods.c["index"]: clues.index, experiments.c.name: clues.experiment}  # type: ignore[dict-item]
-    query = sa.select(experiments, pods.c.uid).join(pods).where(*sight.conditions())
+    query = EXPERIMENTS.add_columns(pods.c.uid).join(pods).where(*sight.conditions())
     query = query.where(*(column == value for column, value in exact.items() if value is not None))
     if clues.owner:
-        query = query.where(pods.c.owner_uid.in_(sa.select(owners.c.uid).where(owners.c.name == clues.owner)))
+        named = sa.select(owners.c.experiment_id, owners.c.uid).where(owners.c.name == clues.owner)
+        query = query.where(sa.tuple_(pods.c.experiment_id, pods.c.owner_uid).in_(named))
     if clues.at is not None:
         at = sa.literal(max(0, clues.at), sa.BigInteger)
         end = sa.func.coalesce(pods.c.deleted_at, at)
@@ -84,7 +94,7 @@ def newest_pods(database: Database, sight: Sight, name: str | None = None) -> It
 
 
 def events_of(database: Database, sight: Sight, **exactly: str) -> Iterator[EventRecord]:
-    visible = [experiments.c.namespace == events.c.namespace, *sight.conditions()]
+    visible = [experiments.c[name] == events.c[name] for name in ("namespace", "cluster_id")] + sight.conditions()
     archived = (
         sa.select(each.c.uid).join(experiments).where(each.c.uid == events.c.object_uid, *visible)
         for each in (pods, owners)

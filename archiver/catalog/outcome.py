@@ -33,6 +33,11 @@ class PodOutcome:
         return self.phase == "Succeeded" and not self.ended_by_deletion
 
     @property
+    def ended_unseen(self) -> bool:
+        """It left while nothing watched, so it may have failed."""
+        return self.phase == "Unknown" and not self.ended_by_deletion
+
+    @property
     def failed_by_itself(self) -> bool:
         return not self.succeeded and (self.disrupted or (self.phase == "Failed" and not self.ended_by_deletion))
 
@@ -47,11 +52,16 @@ def experiment_phase(pods: Sequence[PodOutcome]) -> str:
         return "Running" if "Running" in live else "Pending"
     successes = sorted((pod for pod in pods if pod.succeeded), key=lambda pod: pod.created_at)
     last_success = {place: pod.created_at for pod in successes for place in places_of(pod)}
-    for pod in pods:
+
+    def was_made_good(pod: PodOutcome) -> bool:
         # Creation times are whole seconds. Within one, a name is reused only by a later pod; an owner's place is not.
         by_name, *by_owner = (last_success.get(place, -1) for place in places_of(pod))
-        if pod.failed_by_itself and by_name < pod.created_at and all(at <= pod.created_at for at in by_owner):
-            return "Failed"
+        return by_name >= pod.created_at or any(at > pod.created_at for at in by_owner)
+
+    if any(pod.failed_by_itself and not was_made_good(pod) for pod in pods):
+        return "Failed"
+    if any(pod.ended_unseen and not was_made_good(pod) for pod in pods):
+        return "Unknown"
     if successes:
         return "Succeeded"
     return "Stopped" if all(pod.ended_by_deletion for pod in pods) else "Unknown"

@@ -102,12 +102,14 @@ def neighbours(database: Database, pod: Pod, at: int | None = None) -> list[Neig
         return []
     first, last = (at - SECOND, at) if at else (pod.created_at, pod.finished_at or pod.deleted_at or now())
     end = sa.func.coalesce(pods.c.finished_at, pods.c.deleted_at)
+    # Nodes in different clusters may have the same name.
+    its_cluster = sa.select(experiments.c.cluster_id).join(pods).where(pods.c.uid == pod.uid).correlate(None)
     query = (
         sa.select(pods.c.uid, pods.c.name, pods.c.namespace, pods.c.manifest, pods.c.experiment_id, experiments.c.run)
         .add_columns(experiments.c.name.label("experiment"))
         .join(experiments)
         .where(pods.c.node == pod.node, pods.c.uid != pod.uid, sa.or_(end.is_(None), end >= first))
-        .where(pods.c.created_at <= last)
+        .where(pods.c.created_at <= last, experiments.c.cluster_id == its_cluster.scalar_subquery())
         .order_by(pods.c.created_at.desc())
         .limit(_MOST_NEIGHBOURS)
     )

@@ -1,13 +1,15 @@
 """Pins, and the removal of runs. Rows go first and their objects afterwards, so that no row ever lacks its bytes."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, lock, upsert
+from archiver.catalog.scope import Scope
 from archiver.catalog.tables import (
-    archive,
     blocks,
     events,
     experiments,
@@ -17,8 +19,9 @@ from archiver.catalog.tables import (
     pods,
     removed_pods,
     removed_runs,
+    retention_turns,
 )
-from archiver.catalog.views import Experiment, build
+from archiver.catalog.views import EXPERIMENTS, Experiment, build
 from archiver.errors import ConflictError, NotFoundError
 from archiver.times import DAY, now
 
@@ -31,20 +34,39 @@ class Removed:
     keys: Sequence[str]
 
 
+class Candidate(NamedTuple):
+    """What retention needs to know of a run. It is small, because a pass holds one for each."""
+
+    id: int
+    phase: str
+    pinned: bool
+    finished_at: int | None
+    size: int
+
+
 def set_pinned(database: Database, experiment: Experiment, pinned: bool) -> None:
     with database.writing() as connection:
         if not connection.execute(experiments.update().filter_by(id=experiment.id), {"pinned": pinned}).rowcount:
             raise _gone(experiment)
 
 
-def ended_runs(database: Database, after: Experiment | None, count: int) -> list[Experiment]:
-    """Those that are not pinned, in the order of their ends."""
-    order = experiments.c.finished_at, experiments.c.id
-    query = experiments.select().where(experiments.c.finished_at.is_not(None), ~experiments.c.pinned)
-    if after:
-        query = query.where(sa.tuple_(*order) > sa.tuple_(sa.literal(after.finished_at, sa.BigInteger), after.id))
+def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: int | None = None) -> list[Candidate]:
+    """In the order of their ends. It is one statement, so the sizes add up even while another pass removes runs."""
+    own_logs = sa.select(logs.c.id).join(pods).where(pods.c.experiment_id == experiments.c.id).correlate(experiments)
+    size = sa.select(sa.func.sum(blocks.c.length)).where(blocks.c.log_id.in_(own_logs)).scalar_subquery()
+    facts = experiments.c.id, experiments.c.phase, experiments.c.pinned, experiments.c.finished_at
+    query = sa.select(*facts, size if with_sizes else sa.null()).where(*scope.conditions())
+    if ended_before is not None:
+        query = query.where(experiments.c.finished_at < ended_before)
     with database.reading() as connection:
-        return [build(Experiment, row) for row in connection.execute(query.order_by(*order).limit(count))]
+        rows = connection.execute(query.order_by(experiments.c.finished_at, experiments.c.id))
+        return [Candidate(key, phase, pinned, end, int(size or 0)) for key, phase, pinned, end, size in rows]
+
+
+def run_by_id(database: Database, experiment_id: int) -> Experiment | None:
+    with database.reading() as connection:
+        row = connection.execute(EXPERIMENTS.filter_by(id=experiment_id)).first()
+    return build(Experiment, row) if row else None
 
 
 def stored_size(database: Database, experiment: Experiment | None = None) -> int:
@@ -72,19 +94,10 @@ def remove(database: Database, experiment: Experiment, if_unchanged: bool = Fals
         doom = objects.update().where(objects.c.id.in_(held)).values(state="doomed", expires_at=now())
         keys = list(connection.scalars(doom.returning(objects.c.key)))
         _leave_tombstones(connection, experiment)
-        owned = sa.select(owners.c.uid).where(owners.c.experiment_id == experiment.id)
-        others = owners.alias()
-        shared = sa.select(others.c.uid).where(
-            others.c.experiment_id != experiment.id, others.c.uid == events.c.object_uid
-        )
         for delete in (
             blocks.delete().where(blocks.c.log_id.in_(own_logs)),
             logs.delete().where(logs.c.pod_uid.in_(own_pods)),
-            events.delete().where(
-                events.c.object_uid.in_(own_pods.union(owned)),
-                ~shared.exists(),
-                ~sa.exists().where(pods.c.uid == events.c.object_uid, pods.c.experiment_id != experiment.id),
-            ),
+            events.delete().where(*_events_only_of(experiment)),
             owners.delete().filter_by(experiment_id=experiment.id),
             pods.delete().filter_by(experiment_id=experiment.id),
             experiments.delete().filter_by(id=experiment.id),
@@ -98,17 +111,45 @@ def forget_old_tombstones(database: Database) -> None:
         connection.execute(removed_pods.delete().where(removed_pods.c.deleted_at < now() - _TOMBSTONE_LIFE))
 
 
-def win_turn(database: Database, turn: int) -> bool:
-    """Every replica asks for each scheduled pass, and one gets it."""
-    unclaimed = sa.or_(archive.c.retention_turn.is_(None), archive.c.retention_turn < turn)
+def win_turn(database: Database, scope: Scope, turn: int) -> bool:
+    """Every replica asks for each scheduled pass, and of those with the same scope one gets it."""
+    key = hashlib.sha256(repr((scope.cluster_id, sorted(scope.namespaces))).encode()).hexdigest()
     with database.writing() as connection:
-        return bool(connection.execute(archive.update().where(unclaimed), {"retention_turn": turn}).rowcount)
+        insert = upsert(connection, retention_turns).values(scope=key, turn=turn)
+        unclaimed = retention_turns.c.turn < turn
+        claim = insert.on_conflict_do_update(index_elements=["scope"], set_={"turn": turn}, where=unclaimed)
+        return connection.execute(claim.returning(retention_turns.c.turn)).first() is not None
+
+
+def _events_only_of(experiment: Experiment) -> list[sa.ColumnElement[bool]]:
+    """The Events of its pods and owners, but for those that another run in the same place shows too."""
+    place = {"namespace": experiment.namespace, "cluster_id": experiment.cluster_id}
+    owned = sa.select(owners.c.uid).where(owners.c.experiment_id == experiment.id).correlate(None)
+    shared = (
+        sa.select(each.c.uid)
+        .join(experiments)
+        .filter_by(**place)
+        .where(each.c.uid == events.c.object_uid, each.c.experiment_id != experiment.id)
+        for each in (pods, owners)
+    )
+    return [
+        events.c.object_uid.in_(_pods_of(experiment).union(owned)),
+        *(events.c[name] == value for name, value in place.items()),
+        *(~each.exists() for each in shared),
+    ]
 
 
 def _leave_tombstones(connection: sa.Connection, experiment: Experiment) -> None:
     left = sa.case((pods.c.deleted_at.is_not(None), sa.literal(now(), sa.BigInteger)))
-    gone = sa.select(pods.c.uid, pods.c.namespace, pods.c.name, left).where(pods.c.experiment_id == experiment.id)
-    connection.execute(removed_pods.insert().from_select(["uid", "namespace", "name", "deleted_at"], gone))
+    facts = pods.c.uid, pods.c.namespace, pods.c.name, left, sa.literal(experiment.cluster_id)
+    gone = sa.select(*facts).where(pods.c.experiment_id == experiment.id)
+    connection.execute(
+        removed_pods.insert().from_select(["uid", "namespace", "name", "deleted_at", "cluster_id"], gone)
+    )
+    same_id = experiments.update().filter_by(
+        name=experiment.name, namespace=experiment.namespace, cluster_id=experiment.cluster_id, superseded=False
+    )
+    connection.execute(same_id.where(experiments.c.run < experiment.run), {"superseded": True})
     insert = upsert(connection, removed_runs).values(
         name=experiment.name, namespace=experiment.namespace, run=experiment.run
     )

@@ -7,18 +7,27 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, lock
+from archiver.catalog.database import Database, clock, lock, sqlstate
 from archiver.catalog.tables import archive, signing_key
+from archiver.catalog.views import columns
+from archiver.errors import DatabaseError
 
 _PACKAGED = Path(__file__).parents[1] / "_migrations"
 MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "migrations"
 NEWEST = max(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
+_DEADLOCK, _TRIES = "40P01", 10
+
 
 @dataclass(frozen=True)
 class Identity:
+    """Which archive the database belongs to, and what it remembers of that archive's storage."""
+
     id: str
     paired: bool
+    storage: str | None
+    heartbeat_at: int
+    adoption: str | None
 
 
 def exists(database: Database) -> bool:
@@ -36,6 +45,17 @@ def migrate(database: Database) -> bool:
     """Whether there was anything to do."""
     if is_current(database):
         return False
+    for _ in range(_TRIES - 1):
+        try:
+            return _upgrade(database)
+        except DatabaseError as error:
+            # Older replicas go on working meanwhile, and may lock the same tables in another order.
+            if sqlstate(error.__cause__) != _DEADLOCK:
+                raise
+    return _upgrade(database)
+
+
+def _upgrade(database: Database) -> bool:
     from alembic import command, config  # slow to import
 
     with database.writing() as connection:
@@ -53,12 +73,24 @@ def migrate(database: Database) -> bool:
 
 def identity(database: Database) -> Identity:
     with database.reading() as connection:
-        return Identity(*connection.execute(sa.select(archive.c.id, archive.c.paired)).one())
+        return Identity(*connection.execute(sa.select(*columns(Identity, archive))).one())
 
 
-def mark_paired(database: Database) -> None:
+def mark_paired(database: Database, storage: str) -> None:
     with database.writing() as connection:
-        connection.execute(archive.update().values(paired=True))
+        connection.execute(archive.update().values(paired=True, storage=storage))
+
+
+def time_now(database: Database) -> int:
+    with database.reading() as connection:
+        return clock(connection)
+
+
+def advance_heartbeat(database: Database, seen: Identity, at: int, adoption: str | None) -> bool:
+    """False if another replica has done it since `seen` was read."""
+    unchanged = archive.update().filter_by(heartbeat_at=seen.heartbeat_at)
+    with database.writing() as connection:
+        return bool(connection.execute(unchanged, {"heartbeat_at": at, "adoption": adoption}).rowcount)
 
 
 def _revision(connection: sa.Connection) -> str:

@@ -1,6 +1,6 @@
 """The catalog's part in moving young blocks to objects. No row ever points to bytes that are not there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
@@ -59,6 +59,27 @@ def lease_due(database: Database, count: int) -> list[DueLog]:
 def release(database: Database, log: DueLog) -> None:
     with database.writing() as connection:
         connection.execute(logs.update().where(logs.c.id == log.id), {"seal_lease": None})
+
+
+def postpone(database: Database, log: DueLog, pause: int) -> None:
+    """Sends a log that could not be sealed to the end of the queue. The lease keeps an append from hurrying it."""
+    later = {"seal_at": now() + pause, "seal_lease": now() + pause}
+    with database.writing() as connection:
+        connection.execute(logs.update().where(logs.c.id == log.id, logs.c.seal_at.is_not(None)), later)
+
+
+def still_unsealed(database: Database, sealed_sizes: Mapping[int, int]) -> set[int]:
+    """Of these logs, by id, those that still exist and have got no further than the given size."""
+    query = sa.select(logs.c.id, logs.c.sealed_size)
+    with database.reading() as connection:
+        rows = (row for ids in in_groups(sealed_sizes) for row in connection.execute(query.where(logs.c.id.in_(ids))))
+        return {row.id for row in rows if row.sealed_size == sealed_sizes[row.id]}
+
+
+def newest_keys(database: Database, count: int) -> list[str]:
+    query = sa.select(objects.c.key).filter_by(state="live").order_by(objects.c.id.desc()).limit(count)
+    with database.reading() as connection:
+        return list(connection.scalars(query))
 
 
 def announce(database: Database, key: str, length: int) -> int:

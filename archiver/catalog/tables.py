@@ -18,9 +18,20 @@ _Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _Time = sa.BigInteger()
 
+FIRST_CLUSTER = 1
+
 
 def _required(name: str, *args: Any, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, *args, nullable=False, **options)
+
+
+def _flag(name: str) -> sa.Column[Any]:
+    return _required(name, sa.Boolean, server_default=sa.false())
+
+
+def _cluster_id() -> sa.Column[Any]:
+    """A process of format 1 knows no clusters, and writes into the first one."""
+    return _required("cluster_id", sa.Integer, server_default=str(FIRST_CLUSTER))
 
 
 def _partial_index(name: str, column: str, where: str) -> sa.Index:
@@ -32,7 +43,28 @@ archive = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     _required("paired", sa.Boolean),  # the storage has been seen to hold the same id
-    sa.Column("retention_turn", sa.BigInteger),  # the minute of the last scheduled pass
+    sa.Column("retention_turn", sa.BigInteger),  # used only by processes of format 1
+    sa.Column("storage", sa.Text),  # where the marker was last seen
+    _required("heartbeat_at", _Time, server_default="0"),
+    sa.Column("adoption", sa.Text),  # a new random word at each `archiver adopt`
+)
+
+clusters = sa.Table(
+    "clusters",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    _required("name", _Name, unique=True),
+    sa.Column("uid", _Name, unique=True),  # of its namespace kube-system, once a process could read that
+    sa.Column("watched_at", _Time),
+    _required("unwatched_for", sa.BigInteger, server_default="0"),  # counts only time in which others were watched
+    _flag("given_up"),
+)
+
+retention_turns = sa.Table(
+    "retention_turns",
+    metadata,
+    sa.Column("scope", _Name, primary_key=True),
+    _required("turn", sa.BigInteger),  # the minute of the last scheduled pass
 )
 
 signing_key = sa.Table("signing_key", metadata, sa.Column("secret", sa.Text, primary_key=True))
@@ -51,7 +83,11 @@ experiments = sa.Table(
     _required("pod_count", sa.Integer),
     _required("created_at", _Time),
     sa.Column("finished_at", _Time),
+    _cluster_id(),
+    _flag("superseded"),  # a later run in its cluster was removed, so new pods do not join this one
+    sa.Column("given_up_at", _Time),  # it was ended because nothing watches its cluster
     sa.UniqueConstraint("name", "namespace", "run"),
+    sa.Index(None, "cluster_id", "created_at", "id"),
     sa.Index(None, "created_at", "id"),
     sa.Index(None, "finished_at", "id"),
     sa.Index(None, "namespace", "created_at", "id"),
@@ -121,6 +157,7 @@ events = sa.Table(
     _required("first_at", _Time),
     _required("last_at", _Time),
     _required("first_version", sa.BigInteger),  # orders the Events of one second
+    _cluster_id(),
 )
 
 logs = sa.Table(
@@ -148,6 +185,7 @@ logs = sa.Table(
     _required("sealed_size", sa.BigInteger),
     sa.Column("seal_at", _Time),
     sa.Column("seal_lease", _Time),
+    _flag("given_up"),  # it was closed because nothing watches its cluster, and its last gap says so
     sa.UniqueConstraint("pod_uid", "container", "attempt"),
     _partial_index("logs_capturing_ix", "worker", "completeness = 'capturing'"),
     _partial_index("logs_unsealed_ix", "seal_at", "seal_at IS NOT NULL"),
@@ -193,6 +231,7 @@ removed_pods = sa.Table(
     _required("namespace", _Name),
     _required("name", _Name),
     sa.Column("deleted_at", _Time, index=True),
+    _cluster_id(),
 )
 
 removed_runs = sa.Table(
@@ -211,6 +250,7 @@ workers = sa.Table(
     sa.Column("node", _Name),
     _required("behind", sa.Boolean),
     _required("seen_at", _Time),
+    _cluster_id(),
 )
 
 # Written out, because SQLite uses a partial index only for a literal.

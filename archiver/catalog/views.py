@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from archiver.catalog.tables import logs
+from archiver.catalog.tables import clusters, experiments, logs
 from archiver.records import Completeness, Cursor, Gap, Json, LogState, PhaseStep, Span
 
 T = TypeVar("T")
@@ -36,6 +36,8 @@ class Experiment:
     pod_count: int
     created_at: int
     finished_at: int | None
+    cluster_id: int
+    cluster: str
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,13 @@ class Log:
     completeness: Completeness
     gaps: tuple[Gap, ...]
     unfinished: bool  # its last line lacks a newline
+
+
+@dataclass(frozen=True)
+class PodName:
+    uid: str
+    namespace: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -86,9 +95,9 @@ class Pod:
     logs: list[Log]
 
     def log(self, container: str, attempt: int | None = None) -> Log | None:
-        """By default the newest attempt."""
+        """By default the newest attempt that is known to have run."""
         entries = (log for log in self.logs if log.container == container and attempt in (None, log.attempt))
-        return max(entries, key=lambda log: log.attempt, default=None)
+        return max(entries, key=lambda log: (log.started_at is not None, log.attempt), default=None)
 
 
 @dataclass(frozen=True)
@@ -147,6 +156,8 @@ def build(view: type[T], row: sa.Row[*tuple[Any, ...]], **others: Any) -> T:
     return view(**{name: values[name] for name in view.__annotations__ if name not in others}, **others)
 
 
+_CLUSTER_NAME = sa.select(clusters.c.name).where(clusters.c.id == experiments.c.cluster_id).correlate(experiments)
+EXPERIMENTS = sa.select(experiments, _CLUSTER_NAME.scalar_subquery().label("cluster")).select_from(experiments)
 LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)
 
 

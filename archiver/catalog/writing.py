@@ -2,18 +2,24 @@
 
 from archiver.catalog.appending import append_all
 from archiver.catalog.database import Database
+from archiver.catalog.endings import report
 from archiver.catalog.filing import file_events, file_pods
 from archiver.catalog.owners import file_owners
 from archiver.catalog.summary import summarise
+from archiver.catalog.tables import FIRST_CLUSTER
+from archiver.catalog.unwatched import reopen
 from archiver.records import Append, Batch
 
 
-def write_batch(database: Database, worker: str, batch: Batch) -> list[Append]:
+def write_batch(database: Database, worker: str, batch: Batch, cluster_id: int = FIRST_CLUSTER) -> list[Append]:
     """Returns the last refused append of each log that the worker no longer writes."""
     with database.writing() as connection:
-        changed = file_pods(connection, batch.pods)
-        changed |= file_events(connection, batch.events)
-        changed |= file_owners(connection, batch.owners)
+        reopen(connection, cluster_id)
+        changed, never_read = file_pods(connection, cluster_id, batch.pods)
+        changed |= file_events(connection, cluster_id, batch.events)
+        changed |= file_owners(connection, cluster_id, batch.owners)
         refused, verdict_changed = append_all(connection, worker, batch.appends)
         summarise(connection, changed | verdict_changed)
+    for ending in never_read:
+        report(ending)
     return refused

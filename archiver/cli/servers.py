@@ -45,7 +45,8 @@ def demo(
 
 
 def register(app: typer.Typer) -> None:
-    for command in (serve, watch, api, agent, demo, upkeep.migrate, upkeep.prune, upkeep.verify, upkeep.rotate_key):
+    admin = upkeep.migrate, upkeep.prune, upkeep.verify, upkeep.adopt, upkeep.rotate_key
+    for command in (serve, watch, api, agent, demo, *admin):
         app.command(command.__name__.replace("_", "-"))(_with_flags(command))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from archiver.cli.terminal import printable, size_in_words
+from archiver.cli.terminal import note, printable, size_in_words
 from archiver.errors import DamagedError
 from archiver.settings import Settings
 from archiver.times import format_time
@@ -34,14 +34,20 @@ def prune(
     settings: Settings,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would go, and remove nothing.")] = False,
 ) -> None:
-    """Run one retention pass, and print what goes."""
+    """Run one retention pass, and print what goes. It keeps to --namespace and --cluster, if they are given."""
     from archiver import retention
+    from archiver.catalog import clusters
+    from archiver.catalog.scope import Scope
     from archiver.objects import open_storage
     from archiver.service.upkeep import existing_database
 
     policy, count, size = retention.Policy.of(settings), 0, 0
     with existing_database(settings) as database:
-        for gone in retention.prune(database, open_storage(settings.storage_location), policy, dry_run):
+        scope = Scope(clusters.id_of(database, settings.cluster) if settings.cluster else None, settings.namespace)
+        for gone in retention.prune(database, open_storage(settings.storage_location), policy, scope, dry_run):
+            if isinstance(gone, retention.Oversized):
+                note(str(gone))
+                continue
             run, count, size = gone.experiment, count + 1, size + gone.size
             ended = f"{run.phase}, ended {format_time(run.finished_at or 0)[:19]}Z"
             print(
@@ -58,14 +64,14 @@ def verify(settings: Settings) -> None:
     """Read every stored block, and check it against the catalog."""
     from archiver.catalog import census
     from archiver.cli.progress import progress_bar
-    from archiver.logs import layout, verifying
+    from archiver.logs import pairing, verifying
     from archiver.logs.fetching import Fetcher
     from archiver.objects import open_storage
     from archiver.service.upkeep import existing_database
 
     checked = damaged = 0
     with existing_database(settings) as database, progress_bar() as bar:
-        layout.pair(database, storage := open_storage(settings.storage_location), create=False)
+        pairing.pair(database, storage := open_storage(settings.storage_location), create=False)
         task = bar.add_task("", total=(size := census.text_size(database)))
         for log, faults in verifying.verify(Fetcher(database, storage), lambda done: bar.advance(task, done)):
             checked, damaged = checked + 1, damaged + bool(faults)
@@ -76,6 +82,23 @@ def verify(settings: Settings) -> None:
             f"{damaged} of {checked} logs are damaged. Restore them from a backup, or remove their runs."
         )
     print(f"All {checked} logs are sound: {size_in_words(size)} of text.")
+
+
+def adopt(
+    settings: Settings,
+    without_objects: Annotated[
+        bool, typer.Option("--without-objects", help="Take a storage that has lost all of the archive's objects.")
+    ] = False,
+) -> None:
+    """Make a restored or copied database the archive's own, so that it may delete from the storage."""
+    from archiver.logs import heartbeat
+    from archiver.objects import open_storage
+    from archiver.service.upkeep import existing_database
+
+    with existing_database(settings) as database:
+        if heartbeat.adopt(database, storage := open_storage(settings.storage_location), without_objects):
+            print("archive.json has been written again.")
+    print(f"{database.location} is now the database of {storage.location}. No other one deletes anything there.")
 
 
 def rotate_key(settings: Settings) -> None:

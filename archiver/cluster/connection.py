@@ -12,6 +12,7 @@ from typing import Any
 
 import aiohttp
 
+from archiver.cluster.decoding import decode
 from archiver.errors import ClusterError, SettingsError, first_line
 from archiver.records import Json
 
@@ -87,7 +88,7 @@ class Cluster:
 
     async def _json(self, reply: Reply) -> Json:
         with contextlib.closing(reply), contextlib.suppress(ValueError):
-            if isinstance(answer := json.loads(await reply.read_all()), dict):
+            if isinstance(answer := decode(await reply.read_all()), dict):
                 return answer
         raise ClusterError(f"{self.address} does not answer as a Kubernetes API server. Check the kubeconfig.")
 

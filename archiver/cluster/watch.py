@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import logging
 import random
 import time
@@ -11,6 +10,7 @@ from typing import Protocol
 
 from archiver.cluster import kinds
 from archiver.cluster.connection import Cluster, Query
+from archiver.cluster.decoding import decode
 from archiver.errors import ClusterError, SettingsError
 from archiver.records import Json
 from archiver.tasks import Backoff, Outage
@@ -128,7 +128,7 @@ class Watch:
 
     def _handle(self, line: bytes) -> None:
         try:
-            change = json.loads(line)
+            change = decode(line)
             kind, item = change["type"], change["object"]
         except (ValueError, LookupError, TypeError):
             raise ClusterError("The API server sent something that is not a watch event.") from None

@@ -81,7 +81,7 @@ class Faults:
 
     @on_loop
     def forbid(self, verb: str, resource: str) -> None:
-        """`resource` is `pods`, `pods/log` or `events`."""
+        """`resource` is `pods`, `pods/log`, `events` or `namespaces`."""
         self._forbidden.add((verb, resource))
 
     @on_loop

@@ -1,5 +1,6 @@
 """The part of the Kubernetes API that the archiver uses."""
 
+import uuid
 from collections import deque
 
 from aiohttp import web
@@ -23,6 +24,7 @@ class Routes:
     def __init__(self, store: Store, node: Node, streams: Streams, faults: Faults, credentials: Credentials) -> None:
         self._store, self._node, self._streams = store, node, streams
         self._faults, self._credentials = faults, credentials
+        self._cluster_uid = str(uuid.uuid4())
         self.requests: deque[str] = deque(maxlen=_REMEMBERED_REQUESTS)
 
     def application(self) -> web.Application:
@@ -39,6 +41,7 @@ class Routes:
                 web.get("/version", self._version),
                 web.get("/version/", self._version),
                 web.get("/api/v1/{resource:pods|events}", self._collection),
+                web.get("/api/v1/namespaces/{name:kube-system}", self._system_namespace),
                 web.get("/api/v1/namespaces/{namespace}/{resource:pods|events}", self._collection),
                 web.get("/api/v1/namespaces/{namespace}/pods/{name}", self._pod),
                 web.get("/api/v1/namespaces/{namespace}/pods/{name}/log", self._log),
@@ -68,6 +71,11 @@ class Routes:
         unknown = ("gitCommit", "gitTreeState", "buildDate", "goVersion", "compiler", "platform")
         version = {"major": "1", "minor": "34", "gitVersion": "v1.34.0-simulated"}
         return web.json_response(version | dict.fromkeys(unknown, ""))
+
+    async def _system_namespace(self, request: web.Request) -> web.Response:
+        self._authorize(request, "get", "namespaces")
+        metadata = {"name": request.match_info["name"], "uid": self._cluster_uid, "resourceVersion": "1"}
+        return web.json_response({"kind": "Namespace", "apiVersion": "v1", "metadata": metadata})
 
     async def _collection(self, request: web.Request) -> web.StreamResponse:
         resource, query = request.match_info["resource"], request.query

@@ -4,64 +4,83 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, groupby
 
-from archiver.catalog import Database, removal, sealing
+from archiver import metrics
+from archiver.catalog import Database, sealing
 from archiver.catalog.blocks import covering
 from archiver.catalog.sealing import DueLog
-from archiver.errors import DamagedError, StorageError, UnavailableError
+from archiver.errors import ArchiverError, DamagedError, StorageError, first_line
 from archiver.logs import block
-from archiver.logs.layout import object_key, pair
+from archiver.logs.layout import object_key
 from archiver.logs.lines import Lines, join
-from archiver.logs.sweeping import sweep
+from archiver.logs.pairing import check_reachable, pair
 from archiver.objects import Storage
 from archiver.records import Block
 from archiver.tasks import Backoff, Outage, in_thread
+from archiver.times import MINUTE, SECOND
 
 logger = logging.getLogger(__name__)
 
 _INTERVAL = 0.25
 _AT_ONCE = 4
 _LARGEST_OBJECT = 4 * sealing.SEAL_SIZE
-_SWEEP_INTERVAL = 600
+_FIRST_PAUSE, _LONGEST_PAUSE = 2 * SECOND, 5 * MINUTE
+_RECOUNT = 60  # seconds; another replica may have sealed a log that failed here
+
+
+@dataclass(frozen=True)
+class _Failure:
+    sealed_size: int
+    pause: int
 
 
 class Sealer:
+    """Seals the logs that are due. One that cannot be sealed stays readable in the database, and waits alone."""
+
     def __init__(self, database: Database, storage: Storage) -> None:
         self._database, self._storage = database, storage
+        self._failures: dict[int, _Failure] = {}
+        self._recount_at = 0.0
 
     async def run(self) -> None:
-        outage, backoff = Outage(logger, "Sealing"), Backoff(0.5, 10)
-        paired, next_sweep = False, 0.0
+        outage, backoff, paired = Outage(logger, "Sealing"), Backoff(0.5, 10), False
         while True:
             try:
                 if not paired:
                     await in_thread(pair, self._database, self._storage)
                     paired = True
-                due = await in_thread(sealing.lease_due, self._database, _AT_ONCE)
-                results = await asyncio.gather(*(in_thread(self.seal, log) for log in due), return_exceptions=True)
-                if failure := next((each for each in results if each is not None), None):
-                    raise failure
-                if time.monotonic() > next_sweep:
-                    next_sweep = time.monotonic() + _SWEEP_INTERVAL
-                    await in_thread(self._tidy)
-            except UnavailableError as error:
+                sealed = await self.seal_due()
+            except ArchiverError as error:
                 outage.failed(error)
                 paired = False  # what comes back at the same address may be another storage
                 await backoff.wait()
                 continue
             outage.worked()
             backoff.reset()
-            if not due:
+            if not sealed:
                 await asyncio.sleep(_INTERVAL)
 
+    async def seal_due(self) -> int:
+        """Tries a few logs, and returns how many it sealed. Raises only if the database or the storage is away."""
+        due = await in_thread(sealing.lease_due, self._database, _AT_ONCE)
+        results = await asyncio.gather(*(in_thread(self.seal, log) for log in due), return_exceptions=True)
+        for log, result in zip(due, results, strict=True):
+            if result is None:
+                self._failures.pop(log.id, None)
+            else:
+                await in_thread(self._set_aside, log, result)
+        if self._failures and time.monotonic() > self._recount_at:
+            self._recount_at = time.monotonic() + _RECOUNT
+            sizes = {key: failure.sealed_size for key, failure in self._failures.items()}
+            unsealed = await in_thread(sealing.still_unsealed, self._database, sizes)
+            self._failures = {key: self._failures[key] for key in unsealed}
+        metrics.SET_ASIDE.labels("unsealed_log").set(len(self._failures))
+        return results.count(None)
+
     def seal(self, log: DueLog) -> None:
-        try:
-            blocks = list(self._merged(log))
-        except DamagedError as error:
-            logger.error("The log of %s/%s/%s cannot be sealed: %s", log.namespace, log.pod, log.container, error)
-            return
-        if not blocks:
+        if not (blocks := list(self._merged(log))):
             return
         key, data = object_key(log), b"".join(each.data for each in blocks)
         object_id = sealing.announce(self._database, key, len(data))
@@ -72,11 +91,16 @@ class Sealer:
             raise
         sealing.swap(self._database, log, object_id, blocks)
 
-    def _tidy(self) -> None:
-        """Deletes what an interrupted sealer or removal left behind."""
-        pair(self._database, self._storage)
-        removal.forget_old_tombstones(self._database)
-        sweep(self._database, self._storage)
+    def _set_aside(self, log: DueLog, error: BaseException) -> None:
+        self._database.check()
+        check_reachable(self._storage)
+        if (before := self._failures.get(log.id)) is None:
+            names = log.namespace, log.pod, log.container, log.attempt
+            problem = "The log of %s/%s/%s (attempt %d) cannot be sealed, stays in the database and is tried again: %s"
+            logger.error(problem, *names, first_line(error))
+        pause = min(2 * before.pause, _LONGEST_PAUSE) if before else _FIRST_PAUSE
+        self._failures[log.id] = _Failure(log.sealed_size, pause)
+        sealing.postpone(self._database, log, pause)
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
         fit = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing

@@ -6,9 +6,10 @@ from itertools import groupby
 from archiver.catalog import census
 from archiver.catalog.blocks import covering
 from archiver.catalog.census import NamedLog
-from archiver.errors import DamagedError
+from archiver.errors import DamagedError, StorageError
 from archiver.logs import block
 from archiver.logs.fetching import Fetcher
+from archiver.logs.pairing import check_reachable
 from archiver.records import Block
 
 _STRETCH = 32 << 20
@@ -44,6 +45,9 @@ def _faults(fetcher: Fetcher, log: NamedLog, advance: Callable[[int], None]) -> 
                     _check_contents(each, key)
             except DamagedError as error:
                 yield str(error)
+            except StorageError as error:
+                check_reachable(fetcher.storage)
+                yield f"The object {key} cannot be read. {error}"
             for span in (row.span for row in stored):
                 # Sealing may have moved a border to before the position.
                 if span.position > position or (span.position == position and span.lines_before != lines):

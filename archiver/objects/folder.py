@@ -24,8 +24,13 @@ class FolderStorage:
             return file.read(length)
         return None
 
+    def written_at(self, key: str) -> str | None:
+        with self._translated(), contextlib.suppress(FileNotFoundError):
+            return str(self._path(key).stat().st_ctime_ns)  # a copy can keep the other times, but not this one
+        return None
+
     def delete(self, key: str) -> None:
-        with self._translated():
+        with self._translated(), contextlib.suppress(NotADirectoryError):
             self._path(key).unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             for folder in Path(key).parents[:-1]:

@@ -45,6 +45,15 @@ class S3Storage:
                     raise
                 return None if _code(error) == "NoSuchKey" else b""
 
+    def written_at(self, key: str) -> str | None:
+        with self._translated():
+            try:
+                return self._client.head_object(Bucket=self._bucket, Key=self._prefix + key)["LastModified"].isoformat()
+            except ClientError as error:
+                if _code(error) not in ("404", "NoSuchKey"):
+                    raise
+                return None
+
     def delete(self, key: str) -> None:
         with self._translated():
             self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)

@@ -12,5 +12,8 @@ class Storage(Protocol):
     def get(self, key: str, offset: int = 0, length: int | None = None) -> bytes | None:
         """The object or a range of it, shorter if it ends sooner. None if there is no such object."""
 
+    def written_at(self, key: str) -> str | None:
+        """When the object was put into this storage, as opaque text. A copy has another. None if it is not there."""
+
     def delete(self, key: str) -> None:
         """Deleting what is not there is no error."""

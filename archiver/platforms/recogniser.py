@@ -16,7 +16,7 @@ SKIP_ANNOTATION = "experiment-archiver/skip"
 _DEFAULT_CONTAINER = "annotation:kubectl.kubernetes.io/default-container"
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _SMALL_NUMBER = re.compile(r"[0-9]{1,9}")
-_LONGEST_VALUE = 1000  # of those that a pattern is tried on, or that are stored as a role
+_LONGEST_VALUE = 1000  # of those that a pattern is tried on
 
 
 class Recogniser:
@@ -70,9 +70,7 @@ def _place(pod: Json, experiment: str, filed_by: Rule, outer_first: list[Rule]) 
     preferred = [*_values(pod, [_DEFAULT_CONTAINER]), *values("main_container")]
     # Katib adds its collector, and may put it first.
     main = next((name for name in preferred if name in names), min(names, key=lambda name: name.startswith("metrics-")))
-    role, alias = (
-        next((value[:_LONGEST_VALUE].replace("\0", "") for value in values(each)), None) for each in ("role", "alias")
-    )
+    role, alias = next(values("role"), None), next(values("alias"), None)
     index, rank = _number(values("index")), _number(values("rank", main))
     return Membership(
         experiment, filed_by.platform, main, role and role.lower(), index, rank, alias, filed_by.top_owner

@@ -1,6 +1,6 @@
 """What is removed, and when."""
 
 from archiver.retention.policy import Policy
-from archiver.retention.pruning import prune
+from archiver.retention.pruning import Oversized, Pruned, prune
 
-__all__ = ["Policy", "prune"]
+__all__ = ["Oversized", "Policy", "Pruned", "prune"]

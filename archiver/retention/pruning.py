@@ -1,13 +1,14 @@
 """One retention pass. Each run goes in a transaction of its own, so the next pass finishes an interrupted one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from archiver.catalog import Database, removal
+from archiver.catalog.removal import Candidate
+from archiver.catalog.scope import Scope
 from archiver.catalog.views import Experiment
-from archiver.errors import ConflictError, NotFoundError
-from archiver.logs.layout import pair
-from archiver.logs.sweeping import sweep
+from archiver.errors import ArchiverError, ConflictError, DatabaseError, NotFoundError, RejectedError
+from archiver.logs.removing import Remover
 from archiver.objects import Storage
 from archiver.retention.policy import Policy
 from archiver.times import now
@@ -15,50 +16,63 @@ from archiver.times import now
 
 @dataclass(frozen=True)
 class Pruned:
+    """A run that has gone, or in a dry run would go."""
+
     experiment: Experiment
     reason: str
     size: int
 
 
-def prune(database: Database, storage: Storage, policy: Policy, dry_run: bool = False) -> Iterator[Pruned]:
-    """Expired runs go first, so that none is removed for room that they would have made."""
-    pair(database, storage, create=False)
-    at = now()
-    excess = removal.stored_size(database) - policy.max_size if policy.max_size is not None else 0
+@dataclass(frozen=True)
+class Oversized:
+    """The largest of the runs that must stay, when those alone are over the size limit."""
 
-    def age(experiment: Experiment) -> int:
-        return at - (experiment.finished_at or at)
+    experiment: Experiment
+    size: int
 
-    for experiment in _ended(database) if policy.shortest_age else ():
-        if age(experiment) <= (policy.shortest_age or 0):
-            break
-        if policy.has_expired(experiment.phase, age(experiment)) and (
-            gone := _remove(database, experiment, "age", dry_run)
-        ):
-            excess -= gone.size
-            yield gone
-    for experiment in _ended(database) if excess > 0 else ():
-        if not policy.has_expired(experiment.phase, age(experiment)) and (
-            gone := _remove(database, experiment, "size", dry_run)
-        ):
-            yield gone
-            if (excess := excess - gone.size) <= 0:
-                break
+    def __str__(self) -> str:
+        run = self.experiment
+        state, remedy = ("is pinned", "Unpin it") if run.pinned else ("has not ended", "Stop it")
+        return (
+            f"The runs that cannot be removed are over --retention-max-size by themselves, so no others are removed to "
+            f"make room for them. The largest is {run.namespace}/{run.name} (run {run.run}), which {state} and takes "
+            f"{self.size} bytes. {remedy}, or raise the limit."
+        )
+
+
+def prune(
+    database: Database, storage: Storage, policy: Policy, scope: Scope, dry_run: bool = False
+) -> Iterator[Pruned | Oversized]:
+    """The pass removes only what it planned at its start. So two at once choose the same runs, and no more."""
+    remover, at = Remover(database, storage), now()
+    if policy.max_size is not None:
+        runs = removal.runs_in(database, scope, with_sizes=True)
+    else:
+        runs = removal.runs_in(database, scope, False, at - policy.shortest_age) if policy.shortest_age else []
+    plan = policy.plan(runs, at)
+    if plan.oversized and (largest := removal.run_by_id(database, plan.oversized.id)):
+        yield Oversized(largest, plan.oversized.size)
+    failures = []
+    for candidate, reason in plan.removals:
+        if (run := removal.run_by_id(database, candidate.id)) is None:
+            continue
+        remover.check()
+        try:
+            size = removal.stored_size(database, run) if dry_run else _remove(remover, run, candidate)
+        except (RejectedError, DatabaseError) as error:
+            database.check()
+            failures.append(f"{run.namespace}/{run.name} (run {run.run}): {error}")
+            continue
+        if size is not None:
+            yield Pruned(run, reason, size)
     if not dry_run:
-        sweep(database, storage)
+        remover.sweep()
+    if failures:
+        raise ArchiverError(f"{len(failures)} runs could not be removed and will be tried again, such as {failures[0]}")
 
 
-def _ended(database: Database) -> Iterator[Experiment]:
-    last = None
-    while experiments := removal.ended_runs(database, last, 500):
-        yield from experiments
-        last = experiments[-1]
-
-
-def _remove(database: Database, experiment: Experiment, reason: str, dry_run: bool) -> Pruned | None:
-    if dry_run:
-        return Pruned(experiment, reason, removal.stored_size(database, experiment))
+def _remove(remover: Remover, run: Experiment, planned: Candidate) -> int | None:
     try:
-        return Pruned(experiment, reason, removal.remove(database, experiment, if_unchanged=True).size)
+        return remover.remove_rows(replace(run, finished_at=planned.finished_at), if_unchanged=True).size
     except (ConflictError, NotFoundError):  # pinned, reopened or removed in the meantime
         return None

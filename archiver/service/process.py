@@ -10,13 +10,17 @@ from enum import Enum
 import uvloop
 from fastapi import FastAPI
 
-from archiver.capture import Capture
+from archiver.capture import Capture, check_capture_rights
 from archiver.capture.spool import Spool
-from archiver.catalog import Database, schema
-from archiver.cluster import Cluster, check_review_rights, connect
+from archiver.catalog import Database, clusters, schema
+from archiver.catalog.scope import Scope
+from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
+from archiver.logs.heartbeat import keep_beating
+from archiver.logs.removing import keep_sweeping
 from archiver.logs.sealer import Sealer
 from archiver.objects import open_storage
+from archiver.records import ClusterIdentity
 from archiver.retention import Policy
 from archiver.retention.schedule import run_on_schedule
 from archiver.service import starting
@@ -45,6 +49,8 @@ class Service:
         self._opened, self._stop = asyncio.Event(), asyncio.Event()
         self._capture: Capture | None = None
         self._spool: Spool | None = None
+        self._identity = ClusterIdentity(name=settings.cluster)
+        self._cluster_id, self._cluster_name = 0, ""  # known once the archive is open, in a process that captures
         self.address = ""
 
     def run(self, companion: Callable[["Service"], Awaitable[None]] | None = None) -> None:
@@ -112,6 +118,8 @@ class Service:
                 await self._prepare_capture(stack, cluster)
             if cluster and reviews:
                 await check_review_rights(cluster)
+            if cluster and role is Role.API:
+                self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster)
         except ClusterError as error:
             raise ClusterError(
                 f"{error} Check --kubeconfig, or run `archiver demo` to try it without a cluster."
@@ -135,9 +143,11 @@ class Service:
         if self._database.file:
             stack.enter_context(starting.lock_for_capture(self._database.file))
         starting.make_data_folder(settings.data_dir)
-        self._spool = stack.enter_context(contextlib.closing(Spool(settings.data_dir / "spool", settings.spool_size)))
+        await check_capture_rights(cluster, settings.namespace, is_agent=bool(node))
+        self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster)
+        spool = Spool(settings.data_dir / "spool", settings.spool_size, self._identity)
+        self._spool = stack.enter_context(contextlib.closing(spool))
         self._capture = Capture(settings, cluster, self._database, self._spool, node)
-        await self._capture.check_rights()
 
     def _open_database(self, stack: contextlib.AsyncExitStack, connections: int) -> Database:
         return stack.enter_context(contextlib.closing(starting.open_database(self._settings, connections)))
@@ -149,8 +159,10 @@ class Service:
             return False
         if self._storage:
             starting.check_storage(self._database, self._storage)
-        if self._spool:
+        if self._spool and self._capture:
+            self._cluster_id, self._cluster_name = clusters.join(self._database, self._identity)
             self._spool.belong_to(schema.identity(self._database).id)
+            self._capture.belong_to(self._cluster_id)
         return True
 
     async def _keep_archive(self) -> None:
@@ -162,21 +174,31 @@ class Service:
                     self._opened.set()
             except DatabaseError as error:
                 outage.failed(error)
-        if self._capture and self._storage:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(Sealer(self._database, self._storage).run())
-                group.create_task(keep_counting(self._database))
-                if (policy := Policy.of(self._settings)) != Policy():
-                    cron = parse_cron(self._settings.retention_schedule)
-                    group.create_task(run_on_schedule(self._database, self._storage, policy, cron))
+        if self._storage is None:
+            return
+        database, storage, settings = self._database, self._storage, self._settings
+        async with asyncio.TaskGroup() as group:
+            group.create_task(keep_beating(database, storage))
+            if self._capture:
+                group.create_task(Sealer(database, storage).run())
+                group.create_task(keep_sweeping(database, storage))
+                group.create_task(keep_counting(database))
+            if self._capture and (policy := Policy.of(settings)) != Policy():
+                scope, cron = Scope(self._cluster_id, settings.namespace), parse_cron(settings.retention_schedule)
+                group.create_task(run_on_schedule(database, storage, policy, scope, cron))
 
     async def _announce(self, companion: Callable[["Service"], Awaitable[None]] | None) -> None:
         while self.unready():  # noqa: ASYNC110
             await asyncio.sleep(0.05)
+        if self._capture:
+            logger.info(
+                "%s",
+                starting.watched_scope(self._settings, self._identity, self._cluster_name, self._role is Role.AGENT),
+            )
+        stores = f"the database {self._database.location}"
+        stores += f" and the storage {self._storage.location}" if self._storage else ""
         what = "The REST API is" if self._serves_api else "Its probes are"
-        logger.info(
-            "The archiver is ready, with the database %s. %s at %s", self._database.location, what, self.address
-        )
+        logger.info("The archiver is ready, with %s. %s at %s", stores, what, self.address)
         if companion:
             await companion(self)
 

@@ -10,8 +10,9 @@ from typing import BinaryIO
 from archiver.catalog import Database, schema
 from archiver.errors import SettingsError, StorageError
 from archiver.files import try_lock
-from archiver.logs.layout import pair
+from archiver.logs.pairing import pair
 from archiver.objects import Storage
+from archiver.records import ClusterIdentity
 from archiver.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -58,6 +59,20 @@ def check_storage(database: Database, storage: Storage) -> None:
         if not schema.identity(database).paired:
             raise
         logger.warning("%s Until it is back, logs stay in the database.", error)
+
+
+def watched_scope(settings: Settings, identity: ClusterIdentity, cluster_name: str, is_agent: bool) -> str:
+    """A sentence for the archiver's own log, so that a wrong context or namespace is seen at once."""
+    names = ", ".join(settings.namespace)
+    where = f"the namespace{'s' if len(settings.namespace) > 1 else ''} {names}" if names else "all namespaces"
+    told_by = f"kube-system has the UID {identity.uid}" if identity.uid else "known only by this name"
+    return "".join(
+        [
+            f"Watching {where} of the cluster {cluster_name} ({told_by})",
+            f", on the node {settings.node}" if is_agent else "",
+            f", for pods with {settings.selector}" if settings.selector else "",
+        ]
+    )
 
 
 def allow_many_files() -> None:

@@ -17,6 +17,7 @@ import pytest
 from archiver.capture.spool import Spool
 from archiver.capture.writer import LogWriter
 from archiver.catalog import Database, census, claims
+from archiver.catalog.scope import Scope
 from archiver.demo.cluster import SimulatedCluster
 from archiver.logs.lines import Lines
 from archiver.records import Batch, Source
@@ -109,7 +110,7 @@ def _expected(archiver, author):
 
 
 def _spool_the_end(database, data_dir):
-    (log,) = claims.open_logs(database, (), None, ())
+    (log,) = claims.open_logs(database, Scope())
     stamp = log.state.cursor.anchor.stamp + 1
     writer = LogWriter(log.key, log.epoch, Source.API, log.state, lambda *_: None)
     writer._store(Lines(SPOOLED, [stamp]))

@@ -2,7 +2,7 @@ import pytest
 
 from archiver.catalog import experiments, sealing
 from archiver.logs.fetching import Fetcher
-from archiver.logs.layout import pair
+from archiver.logs.pairing import pair
 from archiver.logs.sealer import Sealer
 from archiver.logs.verifying import verify
 from archiver.objects import open_storage

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from botocore.awsrequest import AWSResponse
 
 from archiver.catalog import claims, removal, tables
+from archiver.catalog.scope import Scope
 from archiver.catalog.writing import write_batch
 from archiver.errors import ConflictError, SettingsError, StorageError
 from archiver.objects import open_storage
@@ -17,9 +18,14 @@ from archiver.retention.schedule import take_turn
 from archiver.times import DAY
 from tests.support.records import append_of, event_record, later, new_writer, pod_record
 
+EVERYWHERE = Scope()
 
-def pruned(archive, policy, **options):
-    return [(gone.experiment.name, gone.reason) for gone in prune(archive.database, archive.storage, policy, **options)]
+
+def pruned(archive, policy, scope=EVERYWHERE, **options):
+    return [
+        (gone.experiment.name, getattr(gone, "reason", "oversized"))
+        for gone in prune(archive.database, archive.storage, policy, scope, **options)
+    ]
 
 
 def rows(archive, table):
@@ -42,7 +48,7 @@ def test_age_spares_what_is_young_failed_pinned_or_running(archive):
     assert (pruned(archive, policy, dry_run=True), archive.names()) == ([("older", "age"), ("old", "age")], before)
     assert pruned(archive, policy) == [("older", "age"), ("old", "age")]
     assert archive.names() == archive.stored_names() == {"young", "failed", "running", "pinned"}
-    assert pruned(archive, Policy(max_size=1)) == [("failed", "size"), ("young", "size")]
+    assert pruned(archive, Policy(max_size=1)) == [("running", "oversized"), ("failed", "size"), ("young", "size")]
 
 
 def test_size_takes_the_oldest_but_only_after_the_expired_ones(archive):
@@ -55,7 +61,7 @@ def test_size_takes_the_oldest_but_only_after_the_expired_ones(archive):
 def test_a_run_that_is_pinned_or_reopened_after_it_was_chosen_stays(archive):
     for name in ("pinned", "reopened"):
         archive.add(name, 9)
-    chosen = removal.ended_runs(archive.database, None, 9)
+    chosen = [archive.find(name) for name in ("pinned", "reopened")]
     removal.set_pinned(archive.database, archive.find("pinned"), True)
     archive.add("reopened", 0)
     for experiment in chosen:
@@ -155,7 +161,7 @@ def test_with_the_wrong_storage_nothing_is_deleted(archive, tmp_path):
     archive.add("old", 9)
     wrong = open_storage(str(tmp_path / "wrong"))
     with pytest.raises(SettingsError):
-        list(prune(archive.database, wrong, Policy(DAY, DAY)))
+        list(prune(archive.database, wrong, Policy(DAY, DAY), EVERYWHERE))
     assert (archive.names(), (tmp_path / "wrong").exists()) == ({"old"}, False)
 
 
@@ -163,5 +169,5 @@ def test_of_the_replicas_that_wake_for_a_turn_one_runs_it(archive, monkeypatch):
     monkeypatch.setattr("archiver.retention.schedule.now", lambda: 10**18)
     for name in ("first", "second"):
         archive.add(name, 9)
-        take_turn(archive.database, archive.storage, Policy(DAY, DAY))
+        take_turn(archive.database, archive.storage, Policy(DAY, DAY), EVERYWHERE)
     assert archive.names() == {"second"}

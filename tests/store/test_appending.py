@@ -1,6 +1,7 @@
 import pytest
 
 from archiver.catalog import claims, experiments, pods
+from archiver.catalog.scope import Scope
 from archiver.catalog.writing import write_batch
 from archiver.logs.fetching import Fetcher
 from archiver.logs.reader import LogReader, Selection
@@ -22,7 +23,7 @@ def write(database, worker, *appends):
 
 
 def take_over(database, worker):
-    (log,) = claims.claim(database, worker, claims.open_logs(database, (), None, ()))
+    (log,) = claims.claim(database, worker, claims.open_logs(database, Scope()))
     return log
 
 
@@ -48,7 +49,7 @@ def test_of_two_that_start_or_claim_a_log_one_wins(database, read):
     record = pod_record()
     store_log(database, record, close=False)
     assert write(database, "other", append_of(new_writer(record.uid), b"x\n"))
-    seen = claims.open_logs(database, (), None, ())
+    seen = claims.open_logs(database, Scope())
     assert [len(claims.claim(database, worker, seen)) for worker in ("a", "b")] == [1, 0]
 
 

@@ -9,10 +9,10 @@ from archiver.catalog import experiments, pods, sealing, tables
 from archiver.errors import DamagedError, SettingsError, StorageError
 from archiver.logs import block
 from archiver.logs.fetching import Fetcher
-from archiver.logs.layout import pair
+from archiver.logs.pairing import pair
 from archiver.logs.reader import LogReader, Selection
+from archiver.logs.removing import Remover
 from archiver.logs.sealer import Sealer
-from archiver.logs.sweeping import sweep
 from archiver.objects import open_storage
 from archiver.times import HOUR, MINUTE, now
 from tests.support.archivers import numbers
@@ -38,6 +38,11 @@ def due(database, log):
 @pytest.fixture
 def reading(database, folder_storage, log):
     return lambda: LogReader(Fetcher(database, folder_storage), Selection(), share=500).text(log)
+
+
+def sweep(database, storage):
+    pair(database, storage)
+    Remover(database, storage).sweep()
 
 
 def files(tmp_path):

@@ -19,6 +19,8 @@ from archiver.tasks import Backoff, cancel
 logger = logging.getLogger(__name__)
 
 REFUSAL_PATIENCE = 20.0  # seconds for which a kubelet may deny having the log of a container that has exited
+# A kubelet that stays out of reach must not keep an ended container's run open for ever.
+OUTAGE_PATIENCE = 6 * 3600.0
 # How long the API server may take to report a restart: at once, normally, and after an outage, when statuses queue.
 STATUS_DELAYS = (0.5, 2.0, 12.0)
 _NO_INOTIFY = b"failed to create fsnotify watcher"  # comes after all that the file holds, so such reads are polls
@@ -36,6 +38,7 @@ class ApiFollower:
         self._connected = False
         self._disturbed = self._writer.size > 0 or self._writer.empty_until is not None
         self._refused_since: float | None = None
+        self._failing_since: float | None = None
 
     async def run(self) -> None:
         try:
@@ -66,7 +69,7 @@ class ApiFollower:
         if stream.error and not (grew or stream.error.startswith(_NO_INOTIFY) or ending.names_removal(target, stream)):
             await self._wait_after(stream.fault())
             return False
-        self._connected, self._refused_since = True, None
+        self._connected, self._refused_since, self._failing_since = True, None, None
         if session.log_is_whole or (exited and stream.clean and not grew):
             self._judge_empty(stream)
             return True
@@ -91,6 +94,10 @@ class ApiFollower:
     async def _wait_after(self, error: ClusterError) -> None:
         target = self._target
         logger.debug("Cannot read the log of %s. %s", target, error)
+        if target.exited and error.status:  # without a status the API server is away, and nothing is known
+            self._failing_since = self._failing_since or time.monotonic()
+            if time.monotonic() - self._failing_since > OUTAGE_PATIENCE:
+                raise LogGoneError
         if error.status in (400, 404):
             self._refused_since = self._refused_since or time.monotonic()
             expired = time.monotonic() - self._refused_since > REFUSAL_PATIENCE

@@ -1,0 +1,54 @@
+"""Makes what comes from the cluster storable, once, where it enters. Any tenant can write nearly anything there."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import astuple, replace
+from typing import Any
+
+from archiver.records import Json, Membership, Owner
+
+# PostgreSQL indexes at most 2,704 bytes, and a character takes up to four.
+LONGEST_NAME = 253
+LONGEST_MESSAGE = 16 << 10
+DEEPEST = 48
+CUT = "…"
+_MOST_OWNERS = 32
+_LARGEST_NUMBER = 2**63 - 1
+# PostgreSQL cannot store NUL in text, and UTF-8 has no form for half a surrogate pair.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def storable(item: Json) -> Json:
+    """A copy that every database and the spool can hold. Its texts keep their length."""
+    cleaned: Json = _storable(item, DEEPEST)
+    return cleaned
+
+
+def cut(text: str, longest: int = LONGEST_NAME) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + CUT
+
+
+def clamp(number: int) -> int:
+    return max(-_LARGEST_NUMBER, min(_LARGEST_NUMBER, number))
+
+
+def bounded_owners(owners: Iterable[Owner]) -> tuple[Owner, ...]:
+    return tuple(Owner(*map(cut, astuple(owner))) for owner in list(owners)[:_MOST_OWNERS])
+
+
+def bounded_membership(membership: Membership) -> Membership:
+    """A user's rule may take the role or the alias from any annotation or variable."""
+    role, alias = (text and cut(_storable(text, 0)) for text in (membership.role, membership.alias))
+    return replace(membership, role=role, alias=alias)
+
+
+def _storable(value: Any, depth_left: int) -> Any:
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict | list) and not depth_left:
+        return CUT
+    if isinstance(value, dict):
+        return {_storable(name, 0): _storable(each, depth_left - 1) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_storable(each, depth_left - 1) for each in value]
+    return value

@@ -1,0 +1,92 @@
+"""The one way in which anything is deleted: by retention, on request, or in a sweep."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from archiver import metrics
+from archiver.catalog import Database, removal, sealing
+from archiver.catalog.removal import Removed
+from archiver.catalog.views import Experiment
+from archiver.errors import ArchiverError, ConflictError, StorageError
+from archiver.logs.heartbeat import require_right_to_delete
+from archiver.logs.pairing import check_reachable
+from archiver.objects import Storage
+from archiver.tasks import Outage, in_thread
+
+logger = logging.getLogger(__name__)
+
+SWEEP_INTERVAL = 600.0  # seconds
+_CHECK_LIFE = 10  # seconds; a long pass asks again whether this is still the archive's database
+_GROUP = 200
+_AT_ONCE = 8
+
+
+class Remover:
+    """Deletes runs and the objects that the catalog has doomed. It cannot be made for a database that may not."""
+
+    def __init__(self, database: Database, storage: Storage) -> None:
+        self._database, self._storage = database, storage
+        self._checked_until = 0.0
+        self.check()
+
+    def check(self) -> None:
+        """Raises if this database may not delete from this storage."""
+        if time.monotonic() >= self._checked_until:
+            require_right_to_delete(self._database, self._storage)
+            self._checked_until = time.monotonic() + _CHECK_LIFE
+
+    def remove_rows(self, experiment: Experiment, if_unchanged: bool = False) -> Removed:
+        """Its objects are doomed, and wait for `delete` or for a sweep."""
+        self.check()
+        return removal.remove(self._database, experiment, if_unchanged)
+
+    def delete(self, doomed: Sequence[str]) -> dict[str, StorageError]:
+        """Returns the keys that could not be deleted, which stay doomed."""
+
+        def delete_one(key: str) -> StorageError | None:
+            try:
+                self._storage.delete(key)
+            except StorageError as error:
+                return error
+            return None
+
+        self.check()
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            failures = {key: error for key, error in zip(doomed, pool.map(delete_one, doomed), strict=True) if error}
+        sealing.forget(self._database, [key for key in doomed if key not in failures])
+        return failures
+
+    def sweep(self) -> None:
+        """A key that cannot be deleted holds up no other, and is named in the error at the end."""
+        after = failed = 0
+        example: tuple[str, StorageError] | None = None
+        while doomed := sealing.doom_expired(self._database, after, _GROUP):
+            failures = self.delete(list(doomed.values()))
+            if len(failures) == len(doomed):
+                check_reachable(self._storage)
+            failed, example = failed + len(failures), example or next(iter(failures.items()), None)
+            after = max(doomed)
+        metrics.SET_ASIDE.labels("undeleted_object").set(failed)
+        if example:
+            raise StorageError(
+                f"{failed} objects could not be deleted and will be tried again, such as {example[0]}. {example[1]}"
+            )
+
+
+async def keep_sweeping(database: Database, storage: Storage) -> None:
+    """Deletes what an interrupted sealer or removal left behind."""
+    outage = Outage(logger, "The sweep")
+    while True:
+        try:
+            await in_thread(removal.forget_old_tombstones, database)
+            await in_thread(lambda: Remover(database, storage).sweep())
+        except ConflictError:
+            pass  # the heartbeat has said why this database may not delete
+        except ArchiverError as error:
+            outage.failed(error)
+        else:
+            outage.worked()
+        await asyncio.sleep(SWEEP_INTERVAL)
