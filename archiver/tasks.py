@@ -11,12 +11,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 S = TypeVar("S")
 T = TypeVar("T")
 
 _BACKGROUND = 10
+_spare_threads = threading.Semaphore(8)  # for all readers together; enough to hide an object store's latency
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 class Backoff:
@@ -98,18 +102,46 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
     return await asyncio.wrap_future(_begin(function, *args))
 
 
+class AbandonedError(Exception):
+    """Nobody waits for the result any more."""
+
+
+@contextlib.contextmanager
+def abandonable() -> Iterator[threading.Event]:
+    """Work that is begun within stops at its next `stop_if_abandoned` once the event is set, as it is at the end."""
+    token = _abandoned.set(event := threading.Event())
+    try:
+        yield event
+    finally:
+        event.set()
+        _abandoned.reset(token)
+
+
+def stop_if_abandoned() -> None:
+    """A thread cannot be cancelled, so long work in one asks between its steps."""
+    if (event := _abandoned.get()) and event.is_set():
+        raise AbandonedError
+
+
+def begin_if_spare(function: Callable[[S], T], item: S, background: bool = True) -> Callable[[], T]:
+    """Gives what waits for the result. If the process has no spare thread, that does the work itself."""
+    if not _spare_threads.acquire(blocking=False):
+        return partial(function, item)
+    future = _begin(copy_context().run, partial(_in_background, function) if background else function, item)
+    future.add_done_callback(lambda _: _spare_threads.release())
+    return future.result
+
+
 def map_ahead(function: Callable[[S], T], items: Iterable[S], ahead: int) -> Iterator[T]:
-    """Like `map`, while threads work on so many of the items that follow."""
-    if not ahead:
-        yield from map(function, items)
-        return
-    begun: deque[Future[T]] = deque()
+    """Like `map`, while spare threads work on up to so many of the items that follow."""
+    begun: deque[Callable[[], T]] = deque()
     for item in items:
-        begun.append(_begin(_in_background, function, item))
+        stop_if_abandoned()
+        begun.append(begin_if_spare(function, item, background=False) if ahead else partial(function, item))
         if len(begun) > ahead:
-            yield begun.popleft().result()
+            yield begun.popleft()()
     while begun:
-        yield begun.popleft().result()
+        yield begun.popleft()()
 
 
 def _in_background(function: Callable[[S], T], item: S) -> T:

@@ -5,45 +5,72 @@ import zlib
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog import experiments, owners, pods, views
 from archiver.diagnosis import Diagnosis
 from archiver.logs.fetching import Fetcher
 from archiver.logs.layout import pod_folder
+from archiver.logs.losses import Hole, Losses
 from archiver.logs.reader import LogReader, Selection
+from archiver.tasks import map_ahead
 from archiver.times import SECOND, now
 from archiver_api import schemas
 from archiver_api.context import ChosenExperiment, OpenArchive, Who
 from archiver_api.diagnosis import diagnose
+from archiver_api.logs import UNREADABLE_HEADER
 from archiver_api.problems import documented
-from archiver_api.streaming import Stream
+from archiver_api.streaming import Source, Stream
 
 router = APIRouter(tags=["logs"])
 
 _MEDIA_TYPE = "application/gzip"
 _GZIP = 16 + zlib.MAX_WBITS
 _FASTEST = 1
+_PROBES_AT_ONCE = 6
+_REPLY = {"description": "A `.tar.gz`, streamed.", "headers": UNREADABLE_HEADER, "content": {_MEDIA_TYPE: {}}}
 
 
-@router.get(
-    "/experiments/{id}/bundle",
-    response_class=Response,
-    responses={200: {"description": "A `.tar.gz`, streamed.", "content": {_MEDIA_TYPE: {}}}, **documented(404, 409)},
-)
-async def get_bundle(archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Response:
-    """Every log as `<pod>_<uid>/<container>.<attempt>.log`, with the manifests, the Events and the diagnosis."""
-    files = _files(archive.fetcher, experiment, await diagnose(archive, caller, experiment))
+@router.get("/experiments/{id}/bundle", response_class=Response, responses={200: _REPLY, **documented(404, 409, 429)})
+async def get_bundle(request: Request, archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Response:
+    """Every log as `<pod>_<uid>/<container>.<attempt>.log`, with the manifests, the Events and the diagnosis.
+
+    A log that cannot all be read ends in `.log.damaged`, and is listed in `unreadable.json`.
+    """
+    fetcher, lane, losses = archive.fetcher, archive.budget.reads, Losses()
+    async with lane.enter(request.receive) as reader:
+        found = await diagnose(archive, caller, experiment, reader, losses)
+        members = await reader.run(lambda: list(pods.all_pods(archive.database, experiment)))
+        await reader.run(_probe, fetcher, members, losses)
+
+    def content(memory: int) -> Source:
+        return _gzipped(_files(fetcher, experiment, members, found, losses, memory))
+
     headers = {"Content-Disposition": f'attachment; filename="{quote(experiment.name)}-run-{experiment.run}.tar.gz"'}
     headers |= {"Log-Completeness": experiment.completeness} if experiment.completeness else {}
-    return await run_in_threadpool(Stream, _gzipped(files), _MEDIA_TYPE, archive.status.is_stopping, headers)
+    return Stream(lane, content, _MEDIA_TYPE, archive.status.is_stopping, headers, losses, aborts_on_loss=True)
 
 
-def _files(fetcher: Fetcher, experiment: views.Experiment, found: Diagnosis) -> Iterator[bytes]:
+def _probe(fetcher: Fetcher, members: list[views.Pod], losses: Losses) -> None:
+    """The headers and a member's name go before its text, so what is missing must be known beforehand."""
+
+    def probe(entry: views.PodLog) -> None:
+        if hole := next(filter(None, fetcher.probe(entry.log.id)), None):
+            losses.add(entry, hole)
+
+    list(map_ahead(probe, (views.PodLog(pod.name, log) for pod in members for log in pod.logs), _PROBES_AT_ONCE))
+
+
+def _files(
+    fetcher: Fetcher,
+    experiment: views.Experiment,
+    members: list[views.Pod],
+    found: Diagnosis,
+    losses: Losses,
+    memory: int,
+) -> Iterator[bytes]:
     database, at = fetcher.database, experiment.finished_at or now()
-    members = list(pods.all_pods(database, experiment))
     owned_by = list(views.every(lambda cursor: owners.list_owners(database, experiment, 1000, cursor)))
     events = views.Page(list(experiments.all_events(database, experiment)), None)
     yield from _json("experiment.json", schemas.ExperimentDetail, vars(experiment) | {"owners": owned_by}, at)
@@ -54,9 +81,24 @@ def _files(fetcher: Fetcher, experiment: views.Experiment, found: Diagnosis) -> 
         folder = pod_folder(pod.name, pod.uid)
         yield from _json(f"{folder}/manifest.json", schemas.Manifest, pods.pod_detail(database, pod).manifest, at)
         for log in pod.logs:
-            name = f"{folder}/{quote(log.container, safe='')}.{log.attempt}.log"
-            yield from _member(name, log.size, LogReader(fetcher, Selection()).text(log), log.finished_at or at)
+            name = f"{folder}/{quote(log.container, safe='')}.{log.attempt}.log{'.damaged' * (log.id in losses.by_log)}"
+            text = _text(fetcher, views.PodLog(pod.name, log), losses, memory)
+            yield from _member(name, log.size, text, log.finished_at or at)
+    if lost := [vars(each) | {"detail": each.notice} for each in losses.all()]:
+        yield from _json("unreadable.json", schemas.Page[schemas.Unreadable], views.Page(lost, None), at)
     yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _text(fetcher: Fetcher, entry: views.PodLog, losses: Losses, memory: int) -> Iterator[bytes]:
+    """With zeros for what cannot be read, because the member's size has been sent."""
+    holes: list[Hole] = []
+    position = 0
+    for text in LogReader(fetcher, Selection(), memory, on_hole=holes.append).text(entry.log):
+        if holes:
+            losses.add(entry, hole := holes.pop())
+            text = bytes(min(entry.log.size, hole.span.position + hole.span.size) - position)
+        position += len(text)
+        yield text
 
 
 def _json(name: str, schema: type[BaseModel], value: object, at: int) -> Iterator[bytes]:
@@ -73,7 +115,7 @@ def _member(name: str, size: int, content: Iterable[bytes], at: int) -> Iterator
     yield bytes(-size % tarfile.BLOCKSIZE)
 
 
-def _gzipped(parts: Iterable[bytes]) -> Iterator[bytes]:
+def _gzipped(parts: Iterable[bytes]) -> Source:
     packer = zlib.compressobj(_FASTEST, wbits=_GZIP)
     yield from map(packer.compress, parts)
     yield packer.flush()

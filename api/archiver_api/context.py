@@ -16,8 +16,8 @@ from archiver.logs.fetching import Fetcher
 from archiver.times import parse_moment
 from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.gate import COOKIE, LINK, Gate
+from archiver_api.budget import Budget
 from archiver_api.live_logs import LiveLogs
-from archiver_api.slots import Slots
 
 LARGEST, LARGEST_INT = 2**53, 2**31 - 1
 _TEXT: dict[str, Any] = {"max_length": 512, "pattern": r"^[^\x00]*$"}
@@ -41,8 +41,7 @@ class Archive:
     live_logs: LiveLogs
     gate: Gate
     status: Status
-    follows: Slots
-    searches: Slots
+    budget: Budget
 
 
 def text_query(description: str, example: str | None = None) -> Any:

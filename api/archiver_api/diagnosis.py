@@ -1,19 +1,20 @@
 """Gathers what the rules of diagnosis need, and serves their verdict."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from fastapi import APIRouter
-from starlette.concurrency import run_in_threadpool
+from fastapi import APIRouter, Request
 
 from archiver import diagnosis
 from archiver.catalog import experiments, owners, pods, views
-from archiver.diagnosis import Case, Cause, Diagnosis
+from archiver.diagnosis import MOST_LINES, Case, Cause, Diagnosis, LogEnd, Unreadable
 from archiver.logs.excerpts import last_lines
 from archiver.logs.fetching import Fetcher
+from archiver.logs.losses import Losses
+from archiver.tasks import map_ahead
 from archiver.times import now
 from archiver_api import schemas
 from archiver_api.access.callers import Caller
+from archiver_api.budget import Reader
 from archiver_api.context import Archive, ChosenExperiment, OpenArchive, Who, visible_neighbours
 from archiver_api.problems import documented
 
@@ -24,15 +25,18 @@ _LEAST_END, _LONGEST_END = 64 << 10, 1 << 20
 _AT_ONCE = 4
 
 
-@router.get("/experiments/{id}/diagnosis", response_model=schemas.Diagnosis, responses=documented(404, 409))
-async def get_diagnosis(archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Any:
+@router.get("/experiments/{id}/diagnosis", response_model=schemas.Diagnosis, responses=documented(404, 409, 429))
+async def get_diagnosis(request: Request, archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Any:
     """Why it failed, or why it does not start. A later version may judge the same run better."""
-    return await diagnose(archive, caller, experiment)
+    async with archive.budget.reads.enter(request.receive) as reader:
+        return await diagnose(archive, caller, experiment, reader, Losses())
 
 
-async def diagnose(archive: Archive, caller: Caller, experiment: views.Experiment) -> Diagnosis:
-    case = await run_in_threadpool(gather_case, archive.fetcher, experiment)
-    found = await run_in_threadpool(diagnosis.diagnose, case)
+async def diagnose(
+    archive: Archive, caller: Caller, experiment: views.Experiment, reader: Reader, losses: Losses
+) -> Diagnosis:
+    case = await reader.run(gather_case, archive.fetcher, experiment, losses)
+    found = await reader.run(diagnosis.diagnose, case)
     if found.cause is Cause.GPU_OUT_OF_MEMORY:
         first = found.evidence[0]
         pod = next(each for each in case.pods if each.uid == first.uid)
@@ -41,15 +45,17 @@ async def diagnose(archive: Archive, caller: Caller, experiment: views.Experimen
     return found
 
 
-def gather_case(fetcher: Fetcher, experiment: views.Experiment) -> Case:
+def gather_case(fetcher: Fetcher, experiment: views.Experiment, losses: Losses) -> Case:
     database = fetcher.database
     members = list(pods.all_pods(database, experiment))
     details = {pod.uid: pods.pod_detail(database, pod) for pod in members}
-    logs = [log for pod in members for log in diagnosis.logs_to_read(pod)]
+    logs = [views.PodLog(pod.name, log) for pod in members for log in diagnosis.logs_to_read(pod)]
     size = min(_LONGEST_END, max(_LEAST_END, _TEXT // max(1, len(logs))))
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        read = pool.map(lambda log: diagnosis.read_signs(last_lines(fetcher, log, size)), logs)
-        ends = dict(zip((log.id for log in logs), read, strict=True))
+
+    def read(entry: views.PodLog) -> tuple[int, LogEnd]:
+        return entry.log.id, diagnosis.read_signs(last_lines(fetcher, entry.log, size, MOST_LINES, losses.of(entry)))
+
+    ends = dict(map_ahead(read, logs, _AT_ONCE))
     events = list(experiments.all_events(database, experiment))
     return Case(
         experiment.phase,
@@ -59,4 +65,8 @@ def gather_case(fetcher: Fetcher, experiment: views.Experiment) -> Case:
         events,
         owners.list_owners(database, experiment, 100, None).items,
         now(),
+        {
+            id_: Unreadable(each.pod, each.uid, each.container, each.attempt, each.cause)
+            for id_, each in sorted(losses.by_log.items())
+        },
     )

@@ -20,12 +20,14 @@ class Followed(Fetcher):
     """One log's newest known entry, and a fetcher that has the block which came with it."""
 
     def __init__(self, fetcher: Fetcher, log: Log) -> None:
-        super().__init__(fetcher.database, fetcher.storage)
+        super().__init__(fetcher.database, fetcher.storage, fetcher.buffers)
         self.log = log
         self.block: StoredBlock | None = None
 
-    def locate(self, log_id: int, start: int, end: int) -> list[StoredBlock]:
-        return [self.block] if self.block and self.block.span.position == start else super().locate(log_id, start, end)
+    def locate(self, log_id: int, start: int, end: int, most: int) -> list[StoredBlock]:
+        if self.block and self.block.span.position == start:
+            return [self.block]
+        return super().locate(log_id, start, end, most)
 
 
 class LiveLogs:

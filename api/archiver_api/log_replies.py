@@ -1,6 +1,6 @@
 """Streams one attempt's log or a merged one, for whichever route was asked."""
 
-import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +8,7 @@ from archiver.catalog import experiments, pods, views
 from archiver.catalog.entries import LogFilter, logs_of_run
 from archiver.catalog.outcome import worst
 from archiver.errors import NotFoundError
+from archiver.logs.losses import Losses
 from archiver.logs.merging import MergedReader
 from archiver.logs.reader import LogReader, Selection
 from archiver.logs.rendering import Form
@@ -42,15 +43,20 @@ def log_reply(request: LogRequest, most_bytes: int | None = None) -> Stream:
     if log is None and request.attempt:
         raise NotFoundError(f"The container {container} has no attempt {request.attempt}. The pod's `logs` lists them.")
     verdict = log.completeness if log else Completeness.CAPTURING if _may_start(pod) else None
-    content = _at_most(most_bytes, _content(request, log)) if most_bytes else _content(request, log)
+
+    def content(memory: int) -> Source:
+        return _at_most(most_bytes, _content(request, log, memory)) if most_bytes else _content(request, log, memory)
+
     return _reply(request.archive, request.reading, content, verdict, verdict == Completeness.CAPTURING)
 
 
 def merged_reply(archive: Archive, experiment: views.Experiment, wanted: LogFilter, reading: Reading) -> Stream:
     logs, live = logs_of_run(archive.database, experiment, wanted), experiment.finished_at is None
+    losses = Losses()
 
-    def content(logs: list[views.PodLog], last: bool) -> Source:
-        reader = MergedReader(archive.fetcher, reading.selection, reading.form)
+    def content(memory: int) -> Source:
+        reader = MergedReader(archive.fetcher, reading.selection, reading.form, memory, losses)
+        last = not (reading.follow and live)
         yield from reader.text(logs, last)
         while not (last or reader.exhausted):
             yield WAIT
@@ -62,18 +68,21 @@ def merged_reply(archive: Archive, experiment: views.Experiment, wanted: LogFilt
             yield from reader.text(logs_of_run(archive.database, experiment, wanted), last)
 
     verdict = worst(each.log.completeness for each in logs) or (Completeness.CAPTURING if live else None)
-    return _reply(archive, reading, content(logs, not (reading.follow and live)), verdict, live)
+    return _reply(archive, reading, content, verdict, live, losses)
 
 
-def _reply(archive: Archive, reading: Reading, content: Source, verdict: Completeness | None, live: bool) -> Stream:
-    with contextlib.ExitStack() as held:
-        if reading.follow and live:
-            held.enter_context(archive.follows.taken())
-        if reading.selection.grep:
-            held.enter_context(archive.searches.taken())
-        media_type = "application/x-ndjson" if reading.form is Form.JSON else "text/plain"
-        headers = {"Log-Completeness": verdict} if verdict else {}
-        return Stream(content, media_type, archive.status.is_stopping, headers, held)
+def _reply(
+    archive: Archive,
+    reading: Reading,
+    content: Callable[[int], Source],
+    verdict: Completeness | None,
+    live: bool,
+    losses: Losses | None = None,
+) -> Stream:
+    lane = archive.budget.lane(follows=reading.follow and live, searches=reading.selection.grep is not None)
+    media_type = "application/x-ndjson" if reading.form is Form.JSON else "text/plain"
+    headers = {"Log-Completeness": verdict} if verdict else {}
+    return Stream(lane, content, media_type, archive.status.is_stopping, headers, losses, aborts_on_loss=True)
 
 
 def _at_most(size: int, source: Source) -> Source:
@@ -90,7 +99,7 @@ def _may_start(pod: views.Pod) -> bool:
     return pod.phase in LIVE_PHASES and pod.deleted_at is None
 
 
-def _content(request: LogRequest, log: views.Log | None) -> Source:
+def _content(request: LogRequest, log: views.Log | None, memory: int) -> Source:
     database, pod, reading = request.archive.database, request.pod, request.reading
     while log is None and reading.follow and _may_start(pod):
         yield WAIT
@@ -99,7 +108,7 @@ def _content(request: LogRequest, log: views.Log | None) -> Source:
     if log is None:
         return
     followed = Followed(request.archive.fetcher, log)
-    reader = LogReader(followed, reading.selection)
+    reader = LogReader(followed, reading.selection, memory)
     renderer = reading.form.renderer(views.PodLog(pod.name, log))
     while True:
         log = followed.log

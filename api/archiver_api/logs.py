@@ -49,6 +49,14 @@ _LOG_REPLY: dict[str, Any] = {
 }
 
 
+UNREADABLE_HEADER = {
+    "Log-Unreadable": {
+        "description": "Up to ten logs that were found to be unreadable before the reply began, as "
+        "`POD/CONTAINER/ATTEMPT`. `Log-Completeness` is then `partial`.",
+        "schema": {"type": "string"},
+    }
+}
+_MERGED_REPLY = _LOG_REPLY | {"headers": _LOG_REPLY["headers"] | UNREADABLE_HEADER}
 _REPLIES: dict[int | str, dict[str, Any]] = {200: _LOG_REPLY, **documented(404, 409, 429)}
 Number = Annotated[int, Field(ge=0, le=LARGEST_INT)]
 
@@ -111,7 +119,7 @@ def get_pod_log(
     return log_reply(LogRequest(archive, experiment, found, container or found.main_container, attempt, reading))
 
 
-@router.get("/experiments/{id}/logs", response_class=Response, responses=_REPLIES)
+@router.get("/experiments/{id}/logs", response_class=Response, responses=_REPLIES | {200: _MERGED_REPLY})
 def get_merged_log(
     archive: OpenArchive,
     experiment: ChosenExperiment,
@@ -121,5 +129,6 @@ def get_merged_log(
     """Every log of the run, merged by time, each line after `[pod/container] `. A filter may be given several times.
 
     The parameters apply in this order: `since` and `until`, `clean`, `grep` with `context`, `tail`, `limit`.
+    What cannot be read is left out, and named in a line of the archiver's own.
     """
     return merged_reply(archive, experiment, wanted, reading)

@@ -11,12 +11,14 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from archiver import errors
+from archiver.tasks import AbandonedError
 from archiver_api.viewer import pages
 
 logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 SUBMARINE_PATH, KUBERNETES_PATH = "/api/v1/experiment/", "/k8s/"
+_CLIENT_GONE = 499  # nobody gets it; the metrics count it as nginx does
 _STATUSES = {
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
@@ -31,7 +33,7 @@ _MEANINGS = {
     403: "The caller may read it, but not do this.",
     404: "It is not in the archive, or the caller may not read it.",
     409: "The id exists in several namespaces, or the run cannot be removed now.",
-    429: "Too many follows or searches are running.",
+    429: "Too many readers, follows or searches are running. `Retry-After` says when to try again.",
     414: "The address is longer than 8 KiB.",
     422: "A parameter is bad; `detail` names it.",
     503: "The database, the storage or the cluster that checks access is away.",
@@ -75,6 +77,10 @@ def install(app: FastAPI) -> None:
         if status == 401 and request.scope["path"] == "/go" and "text/html" in request.headers.get("Accept", ""):
             return pages.page(401)  # it asks for a token, and then comes back here
         return problem(request.scope["path"], status, str(error))
+
+    @app.exception_handler(AbandonedError)
+    async def abandoned(request: Request, error: AbandonedError) -> Response:
+        return Response(status_code=_CLIENT_GONE)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:

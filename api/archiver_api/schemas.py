@@ -160,12 +160,23 @@ class Evidence(_Schema):
     text: str = _field("Cleaned, and cut after 1,000 characters.", "ValueError: the batch is empty")
 
 
+class Unreadable(_Schema):
+    """A log of which some part is missing from the storage, or damaged."""
+
+    pod: str = _field("The pod's name.", "bert-large-worker-0")
+    uid: str
+    container: str = _field("The container's name.", "pytorch")
+    attempt: int
+    detail: str = _field("The cause and the remedy.", "The object … cannot be read: it is missing. Restore it.")
+
+
 class Diagnosis(_Schema):
     cause: str = _field(f"One of {', '.join(f'`{each}`' for each in Cause)}. New values may appear.", "exception")
     summary: str = _field("For people.", "bert-large-worker-1 (rank 2) raised ValueError: the batch is empty")
     culprit: Culprit | None = _field("Null where the evidence does not single out a pod.")
     evidence: list[Evidence] = _field("What decides it comes first.")
     consequences: list[str] = _field("The pods that failed after it.", ["bert-large-master-0"])
+    unreadable: list[Unreadable] = _field("The logs whose ends could not be read.", [])
 
 
 class Difference(_Schema):

@@ -2,22 +2,23 @@
 
 import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog import experiments, pods, views
 from archiver.catalog.experiments import ExperimentFilter
+from archiver.logs.losses import Losses
 from archiver.logs.reader import LogReader, Selection
+from archiver.logs.rendering import Form
 from archiver_api.context import Archive, ChosenExperiment, OpenArchive, Who, sight_of, text_query
 from archiver_api.problems import SUBMARINE_PATH, submarine_envelope
 from archiver_api.streaming import Source, Stream
 
 _REPLY: dict[int | str, dict[str, Any]] = {
     status: {"description": "In Submarine's envelope.", "content": {"application/json": {"schema": {"type": "object"}}}}
-    for status in (200, 401, 404, 409, 414, 422, 503)
+    for status in (200, 401, 404, 409, 414, 422, 429, 503)
 }
 router = APIRouter(prefix=SUBMARINE_PATH.removeprefix("/api/v1").rstrip("/"), tags=["submarine"], responses=_REPLY)
 
@@ -33,22 +34,28 @@ async def list_submarine_logs(
     sight = await sight_of(archive, caller, None)
 
     def result() -> Iterator[bytes]:
-        listed = _newest_runs(archive, ExperimentFilter(sight))
         yield b"["
-        for n, experiment in enumerate(
-            each for each in listed if not status or _status(each).lower() == status.lower()
-        ):
-            yield b"," * bool(n) + b"".join(_log_content(archive, experiment, with_text=False))
+        comma, wanted = b"", ExperimentFilter(sight)
+        for run in views.every(lambda cursor: experiments.list_experiments(archive.database, wanted, 500, cursor)):
+            if (not status or _status(run).lower() == status.lower()) and _is_newest(archive, run, sight.only_run):
+                yield comma + b"".join(_log_content(archive, run))
+                comma = b","
+            else:
+                yield b""
         yield b"]"
 
-    return await run_in_threadpool(Stream, _enveloped(result()), "application/json", archive.status.is_stopping)
+    return Stream(archive.budget.lists, lambda _: _enveloped(result()), "application/json", archive.status.is_stopping)
 
 
 @router.get("/logs/{id}", response_class=Response)
 def get_submarine_log(archive: OpenArchive, experiment: ChosenExperiment) -> Response:
-    """The main container's log of each pod, as lines; the master first."""
-    source = _enveloped(_log_content(archive, experiment, with_text=True))
-    return Stream(source, "application/json", archive.status.is_stopping)
+    """The main container's log of each pod, as lines; the master first. A last line names what cannot be read."""
+    losses = Losses()
+
+    def content(memory: int) -> Source:
+        return _enveloped(_log_content(archive, experiment, lambda entry: _text(archive, entry, memory, losses)))
+
+    return Stream(archive.budget.reads, content, "application/json", archive.status.is_stopping, losses=losses)
 
 
 @router.get("/{id}")
@@ -67,31 +74,42 @@ def _enveloped(result: Iterator[bytes]) -> Source:
     yield b"}"
 
 
-def _newest_runs(archive: Archive, wanted: ExperimentFilter) -> Iterator[views.Experiment]:
-    for experiment in views.every(lambda cursor: experiments.list_experiments(archive.database, wanted, 500, cursor)):
-        newest = experiments.find_experiment(
-            archive.database, experiment.name, namespace=experiment.namespace, id=wanted.sight.only_run
-        )
-        if newest and newest.id == experiment.id:
-            yield experiment
+def _is_newest(archive: Archive, run: views.Experiment, only_run: int | None) -> bool:
+    newest = experiments.find_experiment(archive.database, run.name, namespace=run.namespace, id=only_run)
+    return newest is not None and newest.id == run.id
 
 
-def _log_content(archive: Archive, experiment: views.Experiment, with_text: bool) -> Iterator[bytes]:
+def _log_content(
+    archive: Archive, experiment: views.Experiment, text_of: Callable[[views.PodLog], Iterator[bytes]] | None = None
+) -> Iterator[bytes]:
     listed = pods.all_pods(archive.database, experiment)
     newest = {pod.name: pod for pod in listed}  # a name keeps its first place, and takes its last pod
     yield f'{{"experimentId":{json.dumps(experiment.name)},"logContent":['.encode()
     for n, pod in enumerate(newest.values()):
         yield f'{"," * bool(n)}{{"podName":{json.dumps(pod.name)},"podLog":['.encode()
-        if with_text and (log := pod.log(pod.main_container)):
-            yield from _as_strings(LogReader(archive.fetcher, Selection()).text(log))
+        if text_of and (log := pod.log(pod.main_container)):
+            yield from _as_strings(text_of(views.PodLog(pod.name, log)))
         yield b"]}"
     yield b"]}"
+
+
+def _text(archive: Archive, entry: views.PodLog, memory: int, losses: Losses) -> Iterator[bytes]:
+    last = b"\n"
+    # Half, because JSON may take six bytes for one.
+    for text in LogReader(archive.fetcher, Selection(), memory // 2, on_hole=losses.of(entry)).text(entry.log):
+        if not text and entry.log.id in losses.by_log and last != b"\n":
+            text = b"\n"  # the lines on the two sides of a hole are not one
+        last = text[-1:] or last
+        yield text
+    if loss := losses.by_log.get(entry.log.id):
+        yield b"\n" * (last != b"\n") + Form.TEXT.notice(loss)
 
 
 def _as_strings(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """The items of a JSON array, one for each line. Newlines are held back, because those at the end give none."""
     newlines, begun = 0, False
-    for text in codecs.iterdecode(chunks, "utf-8", "replace"):
+    for text in _decoded(chunks):
+        yield b""
         if kept := text.rstrip("\n"):
             yield b"" if begun else b'"'
             while newlines:
@@ -101,3 +119,10 @@ def _as_strings(chunks: Iterator[bytes]) -> Iterator[bytes]:
             yield json.dumps(kept.split("\n"), separators=(",", ":"))[2:-2].encode()
         newlines += len(text) - len(kept)
     yield b'"' * begun
+
+
+def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
+    """Unlike `codecs.iterdecode` it passes the empty ones on, at which a reply lets other readers take their turn."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    yield from map(decoder.decode, chunks)
+    yield decoder.decode(b"", final=True)

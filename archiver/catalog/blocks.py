@@ -9,7 +9,7 @@ from archiver.catalog.tables import blocks, objects
 from archiver.catalog.views import StoredBlock, build, columns
 from archiver.records import Span
 
-_MOST_ROWS = 1000
+MOST_ROWS = 1000
 _PLACE = sa.tuple_(blocks.c.log_id, blocks.c.position)
 
 # Built once: every read of a log asks it.
@@ -20,15 +20,26 @@ _COVERING = (
     .outerjoin(objects)
     .where(_OWN, blocks.c.position >= _FIRST.correlate(None).scalar_subquery(), blocks.c.position < sa.bindparam("end"))
     .order_by(blocks.c.position)
-    .limit(_MOST_ROWS)
+    .limit(sa.bindparam("most", type_=sa.Integer))
 )
 
 
-def covering(database: Database, log_id: int, start: int, end: int) -> list[StoredBlock]:
+def covering(database: Database, log_id: int, start: int, end: int, most: int = MOST_ROWS) -> list[StoredBlock]:
     """The blocks from the one that holds the byte at `start`, and up to `end`. A long stretch is cut short."""
     with database.reading() as connection:
-        rows = connection.execute(_COVERING, {"log": log_id, "start": start, "end": end}).all()
+        rows = connection.execute(_COVERING, {"log": log_id, "start": start, "end": end, "most": most}).all()
     return [StoredBlock(build(Span, row), row.data, row.key, row.offset or 0, row.length) for row in rows]
+
+
+def last_in_each_object(database: Database, log_id: int) -> list[StoredBlock]:
+    own = blocks.c.log_id == log_id
+    last = sa.select(sa.func.max(blocks.c.position)).where(own, blocks.c.object_id.is_not(None))
+    query = sa.select(blocks, objects.c.key).join(objects).order_by(blocks.c.position)
+    query = query.where(own, blocks.c.position.in_(last.group_by(blocks.c.object_id).correlate(None)))
+    with database.reading() as connection:
+        return [
+            StoredBlock(build(Span, row), None, row.key, row.offset, row.length) for row in connection.execute(query)
+        ]
 
 
 def young_at(database: Database, places: Iterable[tuple[int, int]], longest: int) -> dict[int, StoredBlock]:

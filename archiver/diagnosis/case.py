@@ -1,7 +1,7 @@
 """What the rules are given, and what they give."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum, auto
 
 from archiver.catalog.views import Log, OwnerView, Pod, PodDetail
@@ -40,6 +40,17 @@ class Tier(IntEnum):
 
 
 @dataclass(frozen=True)
+class Unreadable:
+    """A log whose end could not be read, or only in part."""
+
+    pod: str
+    uid: str
+    container: str
+    attempt: int
+    detail: str
+
+
+@dataclass(frozen=True)
 class Case:
     phase: str
     pods: Sequence[Pod]  # the leader first
@@ -48,6 +59,11 @@ class Case:
     events: Sequence[EventRecord]
     owners: Sequence[OwnerView]
     now: int
+    unreadable: Mapping[int, Unreadable] = field(default_factory=dict)  # by the log's id
+
+    def is_hidden(self, log: Log) -> bool:
+        """Whether the error that the log ends on, if any, may lie in a part that could not be read."""
+        return log.id in self.unreadable and self.ends[log.id].sign is None
 
 
 @dataclass(frozen=True)
@@ -78,6 +94,7 @@ class Diagnosis:
     culprit: Culprit | None = None
     evidence: Sequence[Evidence] = ()
     consequences: Sequence[str] = ()
+    unreadable: Sequence[Unreadable] = ()
 
 
 @dataclass(frozen=True)

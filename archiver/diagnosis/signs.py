@@ -10,10 +10,10 @@ from archiver.diagnosis.messages import OF_PEERS, Kind
 from archiver.diagnosis.tracebacks import ErrorFinder, Line, Sign, Weight
 from archiver.times import MINUTE, SECOND
 
-__all__ = ["Line", "LogEnd", "Sign", "read_signs"]
+__all__ = ["MOST_LINES", "Line", "LogEnd", "Sign", "read_signs"]
 
 OWN = (Kind.RAISED, Kind.GPU_MEMORY)
-_MOST_LINES = 5000
+MOST_LINES = 5000
 _LONGEST_LINE = 4000
 _MOST_SIGNS = 500
 _SAME_WRITE = SECOND // 20
@@ -32,7 +32,7 @@ class LogEnd:
 
 def read_signs(rows: Sequence[tuple[int, int, bytes]]) -> LogEnd:
     """Each row is a cleaned line with its number and its stamp."""
-    lines = [Line(number, stamp, _decoded(text)) for number, stamp, text in rows[-_MOST_LINES:]]
+    lines = [Line(number, stamp, _decoded(text)) for number, stamp, text in rows[-MOST_LINES:]]
     found = ErrorFinder(lines)
     signs = [sign for sign in found.signs[-_MOST_SIGNS:] if sign.kind is not Kind.RELAYED]
     aftermath = _Aftermath(found.ordinary, signs)

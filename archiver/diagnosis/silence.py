@@ -39,7 +39,7 @@ def silent_one(case: Case, victims: Sequence[Victim]) -> Suspect | Diagnosis:
     if timeouts:
         return _hang(case, silent, timeouts)
     left = [(pod, log) for pod, log in silent if _had_left(pod, log, first)]
-    if len(left) == 1 and _ends_whole(left[0][1]):
+    if len(left) == 1 and _ends_whole(case, left[0][1]):
         return _leaver(case, *left[0])
     summary = f"{_lost(victims)} contact with a peer, and nothing shows which pod began it"
     return Diagnosis(Cause.UNKNOWN, summary, evidence=[victim.evidence for victim in victims[:3]])
@@ -53,9 +53,9 @@ def _hang(case: Case, silent: Sequence[tuple[Pod, Log]], timeouts: Sequence[Vict
     at, quoted = timeouts[0].sign.began, [victim.evidence for victim in timeouts[:3]]
     # The error is raised first, and then printed.
     alive = [(pod, log) for pod, log in silent if (log.finished_at or at) + SECOND + _TOGETHER >= at]
-    if len(silent) == 1 and not alive and _ends_whole(silent[0][1]):
+    if len(silent) == 1 and not alive and _ends_whole(case, silent[0][1]):
         return _leaver(case, *silent[0])
-    if len(alive) == 1 and _ends_whole(alive[0][1]):
+    if len(alive) == 1 and _ends_whole(case, alive[0][1]):
         pod, log = alive[0]
         last = case.ends.get(log.id, LogEnd()).last[-1:]
         evidence = [*(from_log(pod, log, line) for line in last), from_status(pod, ending_in_words(pod, log), log)]
@@ -67,6 +67,8 @@ def _hang(case: Case, silent: Sequence[tuple[Pod, Log]], timeouts: Sequence[Vict
         rest = f"{listed(pod.name for pod, _ in alive)} reported nothing, and any of them may have hung"
     if len(alive) == 1:
         rest = f"{alive[0][0].name} reported nothing, but the end of its log may be missing"
+    if any(case.is_hidden(log) for _, log in alive):
+        rest = f"{listed(pod.name for pod, _ in alive)} may have hung"
     return Diagnosis(Cause.HANG, f"{who} timed out waiting for a peer; {rest}", evidence=quoted)
 
 
@@ -78,8 +80,10 @@ def _had_left(pod: Pod, log: Log, at: int) -> bool:
     return log.finished_at is not None and log.finished_at <= at + 3 * _TOGETHER
 
 
-def _ends_whole(log: Log) -> bool:
+def _ends_whole(case: Case, log: Log) -> bool:
     """Only then does the lack of an error in it mean anything."""
+    if case.is_hidden(log):
+        return False
     return log.completeness == Completeness.CAPTURING or all(gap.after_line < log.lines for gap in log.gaps)
 
 

@@ -149,6 +149,10 @@ class _Examination:
             return [self._raised(sign)]
         if not code:
             return []
+        if self._case.is_hidden(log) and code != 128 + signal.SIGKILL:  # a peer's failure makes ranks abort, too
+            if code in _SIGNALLED:
+                return [replace(self._signalled(code - 128), tier=Tier.DOUBTFUL)]
+            return [self._suspect(Cause.EXIT_CODE, Tier.DOUBTFUL, f"exited with code {code}")]
         if code in _SIGNALLED:
             return [self._signalled(code - 128)]
         survived = self._end.survived

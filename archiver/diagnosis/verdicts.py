@@ -27,6 +27,7 @@ from archiver.diagnosis.silence import silent_one
 from archiver.diagnosis.spark import by_the_drivers_word
 from archiver.diagnosis.suspects import examine
 from archiver.diagnosis.tracebacks import Weight
+from archiver.diagnosis.unreadable import unless_in_doubt, with_unreadable
 from archiver.records import LIVE_PHASES, Completeness
 from archiver.times import SECOND
 
@@ -43,8 +44,14 @@ _NOTHING = {
 
 
 def diagnose(case: Case) -> Diagnosis:
-    suspects, victims = _examine_all(case)
+    return with_unreadable(case, _judge(case))
+
+
+def _judge(case: Case) -> Diagnosis:
+    standing, suspects, victims = _examine_all(case)
     found = _weigh(case, suspects, victims)
+    if isinstance(found, Suspect):
+        found = unless_in_doubt(case, standing, found, suspects, victims)
     if isinstance(found, Suspect):
         found = _blame(case, found, victims)
     if found.cause is Cause.NONE:
@@ -57,12 +64,13 @@ def diagnose(case: Case) -> Diagnosis:
     return replace(found, summary=summary)
 
 
-def _examine_all(case: Case) -> tuple[list[Suspect], list[Victim]]:
+def _examine_all(case: Case) -> tuple[list[Pod], list[Suspect], list[Victim]]:
     events = defaultdict(list)
     for event in case.events:
         events[event.object_uid].append(event)
     findings = {pod.uid: list(examine(case, pod, events[pod.uid])) for pod in case.pods}
-    found = [each for pod in _standing(case, {uid for uid in findings if findings[uid]}) for each in findings[pod.uid]]
+    standing = _standing(case, {uid for uid in findings if findings[uid]})
+    found = [each for pod in standing for each in findings[pod.uid]]
     suspects = [each for each in found if isinstance(each, Suspect)]
     victims = [each for each in found if isinstance(each, Victim) and _suffered(case, each)]
     if case.phase == "Succeeded":
@@ -71,10 +79,10 @@ def _examine_all(case: Case) -> tuple[list[Suspect], list[Victim]]:
         hidden = [each for each in suspects if each.log and each.log.exit_code == 0 and not each.needs_victims]
         harmed = any(each.pod is leader and each.sign.weight is Weight.FATAL for each in victims)
         if not (harmed or any(each.pod is leader or each.tier is Tier.KILLED for each in hidden)):
-            return [], []
+            return standing, [], []
     if not victims:
         suspects = [each for each in suspects if not each.needs_victims]
-    return by_the_drivers_word(case, suspects, victims), victims
+    return standing, by_the_drivers_word(case, suspects, victims), victims
 
 
 def _standing(case: Case, with_findings: set[str]) -> list[Pod]:

@@ -52,10 +52,16 @@ def encode(lines: Lines, position: int, lines_before: int) -> Block:
 
 
 def decode(block: Block) -> Lines:
+    text, stamps, goes_on = decode_parts(block)
+    return Lines(text, stamps.tolist(), goes_on)
+
+
+def decode_parts(block: Block) -> tuple[bytes, NDArray[np.int64], bool]:
+    """The fields of its `Lines`, with the stamps in an array, which takes a fifth of a list's memory."""
     index, text = _open(block)
     _, _, flags, _, _, _, count, first = _HEADER.unpack_from(index)
     stamps = _unpack_deltas(index[_HEADER.size :], first, count)
-    return Lines(_decompress(text, block.span.size), stamps, bool(flags & _CONTINUES))
+    return _decompress(text, block.span.size), stamps, bool(flags & _CONTINUES)
 
 
 def decode_text(block: Block) -> bytes:
@@ -112,9 +118,8 @@ def _pack_deltas(stamps: NDArray[np.int64]) -> bytes:
     return b"".join(planes) + packer.flush()
 
 
-def _unpack_deltas(packed: bytes, first: int, count: int) -> list[int]:
+def _unpack_deltas(packed: bytes, first: int, count: int) -> NDArray[np.int64]:
     if count == 1:
-        return [first]
+        return np.array([first], _DELTA)
     planes = np.frombuffer(_decompress(packed, 8 * (count - 1)), np.uint8).reshape(8, -1)
-    stamps: list[int] = np.cumsum(np.concatenate(([first], np.frombuffer(planes.T.tobytes(), _DELTA)))).tolist()
-    return stamps
+    return np.cumsum(np.concatenate(([first], np.frombuffer(planes.T.tobytes(), _DELTA))))

@@ -1,28 +1,35 @@
 """Bounded parts of a log as single lines, for the readers that look at each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from archiver.catalog.views import Log
 from archiver.logs.cleaning import Cleaner, Cleaning
 from archiver.logs.fetching import Fetcher
 from archiver.logs.lines import Run
+from archiver.logs.losses import Hole, OnHole
 from archiver.logs.reader import cut
 
 Row = tuple[int, int, bytes]  # a line's number, its stamp and its text
 
 
-def last_lines(fetcher: Fetcher, log: Log, size: int) -> list[Row]:
-    """Those in its last `size` bytes, cleaned. The first may lack its start."""
+def last_lines(fetcher: Fetcher, log: Log, size: int, count: int, on_hole: OnHole) -> list[Row]:
+    """The last `count` lines or so, cleaned, within the last `size` bytes and after the last hole.
 
-    def runs() -> Iterator[Run]:
-        cleaner, position = Cleaner(Cleaning.PLAIN), max(0, log.size - size)
-        for stored in fetcher.forward(log.id, position, log.size):
+    The first may lack its start.
+    """
+    cleaner, position = Cleaner(Cleaning.PLAIN), max(0, log.size - size)
+    runs: list[Run] = []
+    for stored in fetcher.forward(log.id, position, log.size):
+        if isinstance(stored, Hole):
+            on_hole(stored)
+            cleaner, runs = Cleaner(Cleaning.PLAIN), []
+        else:
             run = cut(stored, position, log.size)
-            position += len(run.lines.text)
-            yield from cleaner.feed(run)
-        yield from cleaner.finish()
-
-    return rows_of(runs(), size)
+            if (skipped := log.lines - count - run.number) > 0:  # a MiB of short lines would take 100 MB as rows
+                run = Run(run.number + skipped, run.lines.after(run.lines.offset(skipped)))
+            runs += cleaner.feed(run) if run.lines else ()
+        position = stored.span.position + stored.span.size
+    return rows_of([*runs, *cleaner.finish()], size)
 
 
 def rows_of(runs: Iterable[Run], longest: int) -> list[Row]:

@@ -1,5 +1,6 @@
-"""Reads the lines of one log that a request selects, a block at a time."""
+"""Reads the lines of one log that a request selects, a few at a time."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
@@ -8,13 +9,14 @@ from archiver.catalog.blocks import position_of_line, stretch_in_time
 from archiver.catalog.views import Log
 from archiver.logs import block
 from archiver.logs.cleaning import Cleaner, Cleaning
-from archiver.logs.fetching import LONGEST_STRETCH, Fetcher
-from archiver.logs.lines import NO_LINES, Run
+from archiver.logs.fetching import Fetcher
+from archiver.logs.lines import NO_LINES, Lines, Run
+from archiver.logs.losses import Hole, OnHole, refuse
 from archiver.logs.search import Pattern, Search
+from archiver.logs.walking import STEP, LineWalk, Share, TextWalk
 from archiver.records import Block, Span
 
 _NOTHING = Run(0, NO_LINES)
-_DOWNLOAD_STRETCH = 3 << 20  # several are held as text at once
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,20 @@ class Selection:
 class LogReader:
     """Goes on where it stopped each time that it is given the log's newer entry, which is how a follow works."""
 
-    def __init__(self, fetcher: Fetcher, selection: Selection, share: int = LONGEST_STRETCH) -> None:
-        """It holds no more than `share` of the text at once, and one block as it is stored."""
-        self._fetcher, self._selection, self._share = fetcher, selection, min(share, LONGEST_STRETCH)
+    def __init__(
+        self, fetcher: Fetcher, selection: Selection, share: int = STEP, among: int = 1, on_hole: OnHole = refuse
+    ) -> None:
+        """Its lines in hand cost about `share` of memory, and it is one of `among` that read side by side.
+
+        A block that cannot be read raises `DamagedError`. With an `on_hole` that returns, it is left out instead.
+        """
+        self._fetcher, self._selection, self._share, self._on_hole = fetcher, selection, Share(share, among), on_hole
+        self._line_end: Run | None = None  # what would end the last line selected, if that is unfinished
+        self.lost_lines = 0
         self._position: int | None = None
         self._from_line = selection.from_line
         self._left = selection.limit
-        self._search = selection.grep and Search(selection.grep)
+        self._search = Search(selection.grep) if selection.grep else None
         self._cleaner = selection.clean and Cleaner(selection.clean)
         self._to_skip = 0
         self._in_line = False  # the last line given is unfinished
@@ -58,13 +67,12 @@ class LogReader:
         if self._selection != Selection():
             yield from (run.lines.text for run in self.runs(log, last))
             return
-        for each, whole in self._fetcher.prepared(
-            log.id, self._position or 0, log.size, min(self._share, _DOWNLOAD_STRETCH), block.decode_text
-        ):
-            start = each.span.position
-            text = whole[(self._position or 0) - start : log.size - start]
-            self._position = (self._position or 0) + len(text)
-            yield text
+        with contextlib.closing(TextWalk(self._fetcher, log.id, self._position or 0, log.size, self._share)) as walk:
+            while walk.position < walk.end:
+                found, self._position = walk.step(), walk.position
+                if isinstance(found, Hole):
+                    self._on_hole(found)
+                yield b"" if isinstance(found, Hole) else found
 
     def runs(self, log: Log, last: bool = True) -> Iterator[Run]:
         """A block that gives nothing gives an empty run, so that the caller can give up. Unless this call is the
@@ -88,19 +96,18 @@ class LogReader:
         if self._position is None:
             if selection.grep and selection.tail is not None:  # counted first, so that no line needs to be kept
                 count = 0
-                for run in LogReader(self._fetcher, replace(selection, tail=None, limit=None)).runs(log, last):
+                counter = LogReader(
+                    self._fetcher, replace(selection, tail=None, limit=None), self._share.step, on_hole=self._on_hole
+                )
+                for run in counter.runs(log, last):
                     count += run.lines.begun
                     yield _NOTHING
                 self._to_skip = max(0, count - selection.tail)
             self._position, end = self._find_stretch(log)
-        for each in self._blocks(log, self._position, end):
-            if each is None:
-                yield _NOTHING
-                continue
-            while self._position < (stop := min(end, each.span.position + each.span.size)):
-                run = cut(each, self._position, min(stop, self._position + self._share))
-                self._position += len(run.lines.text)
-                for selected in self._select(run, self._from_line):
+        sieve = _Sieve(selection, self._search, self._from_line) if self._search else None
+        with contextlib.closing(LineWalk(self._fetcher, log.id, self._position, end, self._share, sieve)) as walk:
+            while walk.position < end:
+                for selected in self._selected(walk.step()):
                     yield from self._searched(self._cleaner.feed(selected) if self._cleaner else (selected,))
                 yield _NOTHING
         self._position = log.size
@@ -109,35 +116,20 @@ class LogReader:
         if self._search and last:
             yield from self._search.finish()
 
-    def _blocks(self, log: Log, start: int, end: int) -> Iterator[Block | None]:
-        """None for each that a search passes over. It still gets the one before a match, which has the context."""
-        if not (self._search and (pattern := self._selection.grep)):
-            yield from self._fetcher.forward(log.id, start, end, self._share)
-            return
-        passed = None
-        for each, is_barren in self._fetcher.prepared(log.id, start, end, self._share, self._is_barren):
-            span = each.span
-            if is_barren and not self._search.owes_context and self._selects_all_of(span, start, end):
-                passed, self._position = (each, start) if pattern.context else (None, start + span.size)
-                yield None
-            else:
-                yield from (passed, each)
-                passed = None
-            start = span.position + span.size
-        yield passed
-
-    def _is_barren(self, stored: Block) -> bool:
-        """It has whole lines, enough of them for any context, and no match."""
-        pattern, cleaning = self._selection.grep, self._selection.clean
-        assert pattern is not None
-        text = block.decode_text(stored)
-        if block.continues(stored) or not text.endswith(b"\n") or stored.span.line_count < pattern.context:
-            return False
-        return not pattern.may_match(cleaning.of(text) if cleaning else text)
-
-    def _selects_all_of(self, span: Span, start: int, end: int) -> bool:
-        in_time = self._selection.has_time(span.min_stamp) and self._selection.has_time(span.max_stamp)
-        return in_time and span.lines_before >= self._from_line - 1 and start == span.position <= end - span.size
+    def _selected(self, found: Run | Hole | None) -> Iterator[Run]:
+        if isinstance(found, Hole):
+            # The line that runs into the hole ends there, and the one that runs out of it is left out.
+            self._on_hole(found)
+            self.lost_lines += max(0, found.last_line - max(found.span.lines_before, self._from_line - 1))
+            self._from_line = max(self._from_line, found.last_line + 1)
+            line_end, self._line_end = self._line_end, None
+            yield from [line_end] if line_end else ()
+        elif found:
+            for run in self._select(found, self._from_line):
+                lines, self._line_end = run.lines, None
+                if lines.unfinished:
+                    self._line_end = Run(run.number + len(lines.stamps) - 1, Lines(b"\n", lines.stamps[-1:], True))
+                yield run
 
     def _searched(self, runs: Iterable[Run]) -> Iterable[Run]:
         return chain.from_iterable(map(self._search.feed, runs)) if self._search else runs
@@ -160,6 +152,9 @@ class LogReader:
         if not self._selection.timed or count == 0:
             return log.lines - count + 1
         for each in self._fetcher.backward(log.id, start, end):
+            if isinstance(each, Hole):
+                self._on_hole(each)
+                continue
             run = cut(each, 0, end)
             end = each.span.position
             for selected in reversed(list(self._select(run, 1))):
@@ -194,15 +189,40 @@ class LogReader:
         return Run(run.number, lines)
 
 
+@dataclass(frozen=True)
+class _Sieve:
+    """Lets a search pass over the blocks that have no match, without decoding their stamps."""
+
+    selection: Selection
+    search: Search
+    from_line: int
+
+    @property
+    def needs_context(self) -> bool:
+        return self.search.pattern.context > 0
+
+    def is_barren(self, stored: Block) -> bool:
+        """It has whole lines, enough of them for any context, and no match."""
+        pattern, cleaning = self.search.pattern, self.selection.clean
+        text = block.decode_text(stored)
+        if block.continues(stored) or not text.endswith(b"\n") or stored.span.line_count < pattern.context:
+            return False
+        return not pattern.may_match(cleaning.of(text) if cleaning else text)
+
+    def may_pass(self, span: Span) -> bool:
+        in_time = self.selection.has_time(span.min_stamp) and self.selection.has_time(span.max_stamp)
+        return in_time and span.lines_before >= self.from_line - 1 and not self.search.owes_context
+
+
 def without_unfinished_line(fetcher: Fetcher, log: Log) -> Log:
     """The entry as it was before its last line began, if that lacks its newline."""
     if not log.unfinished:
         return log
-    start = position_of_line(fetcher.database, log.id, log.lines)
-    stored = next(fetcher.forward(log.id, start, start + 1))
+    stored = fetcher.block_at(log.id, position_of_line(fetcher.database, log.id, log.lines))
     while stored.span.lines_before + stored.span.line_count < log.lines:  # sealing has moved the borders
-        start = stored.span.position + stored.span.size
-        stored = next(fetcher.forward(log.id, start, start + 1))
+        stored = fetcher.block_at(log.id, stored.span.position + stored.span.size)
+    if isinstance(stored, Hole):  # a reader leaves out all of a line whose start is lost
+        return log
     run = cut(stored, 0, log.size)
     size = stored.span.position + run.lines.offset(log.lines - run.number)
     return replace(log, size=size, lines=log.lines - 1, unfinished=False)

@@ -7,7 +7,8 @@ from enum import Enum, auto
 
 from archiver.catalog.views import PodLog
 from archiver.logs.lines import Run
-from archiver.times import format_stamp
+from archiver.logs.losses import Loss
+from archiver.times import format_stamp, now
 
 
 class Form(Enum):
@@ -20,6 +21,14 @@ class Form(Enum):
         if self is Form.JSON:
             return JsonLines({"pod": entry.pod, "uid": log.pod_uid, "container": log.container, "attempt": log.attempt})
         return TextLines(self is Form.STAMPED, f"[{entry.pod}/{log.container}] ".encode() if merged else b"")
+
+    def notice(self, loss: Loss) -> bytes:
+        """A line of the archiver's own in a merged log. No pod can forge it: a pod's prefix has a slash."""
+        stamp, text = format_stamp(now()), " ".join(loss.notice.split())
+        if self is Form.JSON:
+            fields = {name: getattr(loss, name) for name in ("pod", "uid", "container", "attempt", "line")}
+            return f"{_json({'time': stamp, **fields, 'text': text, 'unreadable': True})}\n".encode()
+        return f"{f'{stamp} ' * (self is Form.STAMPED)}[archiver] {text}\n".encode()
 
 
 class TextLines:

@@ -9,14 +9,19 @@ import re2
 
 from archiver.errors import BadParameterError
 from archiver.logs.lines import Lines, Run, join
+from archiver.tasks import stop_if_abandoned
 
 LONGEST_PATTERN = 1000
 MOST_CONTEXT = 100
 _LONGEST_LINE = 16 << 20  # a longer line is matched on this much of its start
+# At its slowest RE2 runs each instruction on each byte. So many of those take about a second, and cannot be stopped.
+_STEPS_AT_ONCE = 100_000_000
 _TIED_TO_THE_TEXT = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
 
 
 class Pattern:
+    """A compiled `grep`. It works in short stretches, and stops between them if its reader has gone."""
+
     def __init__(self, pattern: str, ignore_case: bool = False, context: int = 0) -> None:
         self.context = context
         options = re2.Options()
@@ -31,22 +36,35 @@ class Pattern:
         except re2.error as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
             raise BadParameterError(f"grep: {cause}. Give an RE2 pattern, with \\ before special characters.") from None
+        self._at_once = _STEPS_AT_ONCE // self._line.programsize
 
     def may_match(self, text: bytes) -> bool:
-        return self._block.search(text) is not None
+        return any(self._block.search(part) for part in self._parts(text))
 
     def matches(self, text: bytes) -> Iterator[int]:
         """The index of each matching line."""
-        start = index = 0
-        while start < len(text) and (found := self._block.search(text, start)):
-            begin = max(start, text.rfind(b"\n", start, found.start()) + 1)
-            if begin == len(text):
-                return
-            end = text.find(b"\n", begin) % (len(text) + 1)
-            index += text.count(b"\n", start, begin)
-            if self._line.search(text[begin:end]):
-                yield index
-            start, index = end + 1, index + 1
+        index = 0
+        for part in self._parts(text):
+            start = 0
+            while start < len(part) and (found := self._block.search(part, start)):
+                begin = max(start, part.rfind(b"\n", start, found.start()) + 1)
+                if begin == len(part):
+                    break
+                end = part.find(b"\n", begin) % (len(part) + 1)
+                index += part.count(b"\n", start, begin)
+                if self._line.search(part[begin:end]):
+                    yield index
+                start, index = end + 1, index + 1
+            index += part.count(b"\n", start) if len(part) < len(text) else 0
+
+    def _parts(self, text: bytes) -> Iterator[bytes]:
+        """Of whole lines."""
+        start = 0
+        while start < len(text):
+            stop_if_abandoned()
+            end = text.find(b"\n", start + self._at_once) + 1 or len(text)
+            yield text[start:end]
+            start = end
 
 
 @dataclass
@@ -60,7 +78,7 @@ class Search:
     """Passes on the matching lines and their context, each once and in order."""
 
     def __init__(self, pattern: Pattern) -> None:
-        self._pattern = pattern
+        self.pattern = pattern
         self._before: deque[Run] = deque(maxlen=pattern.context)
         self._owed = 0  # lines of context after the last match
         self._unfinished: _Unfinished | None = None
@@ -99,10 +117,10 @@ class Search:
             yield rest
 
     def _search(self, run: Run) -> Iterator[Run]:
-        lines, context, count = run.lines, self._pattern.context, len(run.lines.stamps)
+        lines, context, count = run.lines, self.pattern.context, len(run.lines.stamps)
         stretches = [[0, min(self._owed, count)]]
         self._owed = max(0, self._owed - count)
-        for index in self._pattern.matches(lines.text):
+        for index in self.pattern.matches(lines.text):
             if index < context:
                 yield from list(self._before)[index - context :]
             self._before.clear()

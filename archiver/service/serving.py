@@ -14,9 +14,9 @@ from archiver.settings import Settings
 from archiver_api.access.authorities import Authority, Kubernetes, Tokens
 from archiver_api.access.gate import Gate
 from archiver_api.app import create_app
+from archiver_api.budget import Budget
 from archiver_api.context import Archive, Status
 from archiver_api.live_logs import LiveLogs
-from archiver_api.slots import Slots
 
 
 def check_auth(settings: Settings) -> None:
@@ -39,10 +39,10 @@ def build_api(
         assert cluster is not None
         authority = Kubernetes(cluster)
     gate = Gate(database, authority, settings.anonymous_namespace, settings.public_url)
-    slots = Slots(settings.max_follows, "follows"), Slots(settings.max_searches, "searches")
+    budget = Budget(settings.max_reads, settings.max_searches, settings.max_follows)
     trusts_its_address = authority is None and is_loopback(settings.host)
     hosts = (
         [settings.host, urlsplit(settings.public_url or "").hostname or settings.host] if trusts_its_address else None
     )
-    archive = Archive(database, Fetcher(database, storage), LiveLogs(database), gate, status, *slots)
+    archive = Archive(database, Fetcher(database, storage), LiveLogs(database), gate, status, budget)
     return create_app(archive, status.unready, hosts)

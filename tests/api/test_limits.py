@@ -36,12 +36,15 @@ def test_what_is_too_large_is_refused_by_name(api):
     assert found == [(422, "grep: St"), (422, "grep: in"), (422, "context:"), (414, "The addr"), (413, "The body")]
 
 
-def test_follows_and_searches_are_counted_and_a_reader_that_vanishes_frees_its_place(api):
+def test_follows_are_counted_and_a_reader_that_vanishes_frees_its_place(api):
     with api.http.stream("GET", f"{LOG}?follow=true&grep=o"), api.http.stream("GET", f"{LOG}?follow=true"):
-        for query, flag in (("follow=true", "--max-follows"), ("grep=o", "--max-searches")):
-            refused = api.http.get(f"{LOG}?{query}")
-            assert (refused.status_code, flag in refused.text, "Retry-After" in refused.headers) == (429, True, True)
-        assert api.log() == b"one\ntwo\n"
+        refused = api.http.get(f"{LOG}?follow=true")
+        assert (refused.status_code, "--max-follows" in refused.text, refused.headers["Retry-After"]) == (
+            429,
+            True,
+            "2",
+        )
+        assert (api.log(), api.log(grep="^o")) == (b"one\ntwo\n", b"one\n")
     eventually(lambda: api.log(follow=True, grep="^t", limit=1) == b"two\n")
 
 

@@ -7,6 +7,7 @@ from archiver.catalog.writing import write_batch
 from archiver.diagnosis import diagnose
 from archiver.logs.fetching import Fetcher
 from archiver.logs.lines import Lines
+from archiver.logs.losses import Losses
 from archiver.records import Attempt, Batch, GapReason, PhaseStep
 from archiver.times import SECOND
 from archiver_api.diagnosis import gather_case
@@ -71,7 +72,7 @@ class Run:
 
     def diagnosis(self):
         found = experiments.find_experiment(self._database, self.name)
-        return diagnose(gather_case(Fetcher(self._database, None), found))
+        return diagnose(gather_case(Fetcher(self._database, None), found, Losses()))
 
     def verdict(self):
         found = self.diagnosis()

@@ -37,9 +37,8 @@ def ascending(log):
 
 
 @settings(max_examples=150)
-@given(several=st.lists(logs, min_size=1, max_size=3), share=st.sampled_from([3, 40, 1 << 20]), data=st.data())
+@given(several=st.lists(logs, min_size=1, max_size=3), share=st.sampled_from([9, 400, 2000, 1 << 20]), data=st.data())
 def test_any_selection_in_any_form_matches_a_plain_merge(database, folder_storage, monkeypatch, several, share, data):
-    monkeypatch.setattr(merging, "_MEMORY", 0)
     monkeypatch.setattr(merging, "_LEAST_SHARE", share)
     name, selection = next(names), replace(data.draw(selections(several[0], tails=True)), from_line=1)
     if selection.tail is not None:  # where stamps go back, the order depends on where the reading begins
@@ -49,7 +48,9 @@ def test_any_selection_in_any_form_matches_a_plain_merge(database, folder_storag
     rows = merged(several, selection)
 
     def read(form):
-        return b"".join(MergedReader(Fetcher(database, folder_storage), selection, form).text(entries(database, name)))
+        return b"".join(
+            MergedReader(Fetcher(database, folder_storage), selection, form, 0).text(entries(database, name))
+        )
 
     assert read(Form.TEXT) == b"".join(b"[%b/main] %b\n" % (pod.encode(), text) for _, pod, _, text in rows)
     assert read(Form.STAMPED) == b"".join(

@@ -13,7 +13,7 @@ def windows_of(database, several, draw):
     name = next(names)
     for n, log in enumerate(several):
         store_log(database, pod_record(f"p{n}", name), *strategies.split_lines(draw, log))
-    return Windows(Fetcher(database, None), [each.log for each in entries(database, name)])
+    return Windows(Fetcher(database, None), entries(database, name))
 
 
 @settings(max_examples=30)

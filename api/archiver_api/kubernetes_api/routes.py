@@ -92,7 +92,7 @@ def list_pods(
     def wanted(pod: Json) -> bool:
         return by_labels(pod["metadata"].get("labels") or {}) and by_fields(objects.fields_of(pod, objects.POD_FIELDS))
 
-    return _listing(request, archive, "Pod", filter(wanted, found), objects.POD_COLUMNS, objects.pod_cells)
+    return _listing(request, archive, "Pod", found, wanted, objects.POD_COLUMNS, objects.pod_cells)
 
 
 @router.get(f"{_NAMESPACE}/pods/{{pod}}")
@@ -101,7 +101,7 @@ def get_pod(request: Request, archive: OpenArchive, sight: Visible, pod: Name) -
     if found is None:
         raise _no_pod(pod)
     if _wants_table(request):
-        return _listing(request, archive, "Pod", iter([found]), objects.POD_COLUMNS, objects.pod_cells)
+        return _listing(request, archive, "Pod", iter([found]), bool, objects.POD_COLUMNS, objects.pod_cells)
     return found
 
 
@@ -115,8 +115,11 @@ def list_events(request: Request, archive: OpenArchive, sight: Visible, fields: 
         if (value := required_value(fields, f"involvedObject.{name}"))
     }
     found = map(objects.event_object, lookup.events_of(archive.database, sight, **narrowed))
-    wanted = (event for event in found if by_fields(objects.fields_of(event, objects.EVENT_FIELDS)))
-    return _listing(request, archive, "Event", wanted, objects.EVENT_COLUMNS, objects.event_cells)
+
+    def wanted(event: Json) -> bool:
+        return by_fields(objects.fields_of(event, objects.EVENT_FIELDS))
+
+    return _listing(request, archive, "Event", found, wanted, objects.EVENT_COLUMNS, objects.event_cells)
 
 
 @router.get(f"{_NAMESPACE}/pods/{{pod}}/log")
@@ -162,12 +165,13 @@ def _listing(
     archive: Archive,
     kind: str,
     items: Iterator[Json],
+    wanted: Callable[[Json], bool],
     columns: tuple[str, ...],
     cells: Callable[[Json], list[object]],
 ) -> Response:
     """All in one streamed reply, as a server may answer a `limit`."""
     head: Json = {"apiVersion": "v1", "kind": f"{kind}List", "metadata": {}, "items": []}
-    if _wants_table(request):
+    if as_table := _wants_table(request):
         definitions = [
             {"name": name, "type": "string", "priority": int(name in objects.WIDE_COLUMNS)} for name in columns
         ]
@@ -179,11 +183,16 @@ def _listing(
             "columnDefinitions": definitions,
             "rows": [],
         }
-        items = ({"cells": cells(item), "object": item} for item in items)
 
-    def content() -> Source:
+    def content(_memory: int) -> Source:
         yield json.dumps(head).encode().removesuffix(b"]}")
-        yield from (b"," * bool(n) + json.dumps(item).encode() for n, item in enumerate(items))
+        comma = b""
+        for item in items:
+            if wanted(item):
+                yield comma + json.dumps({"cells": cells(item), "object": item} if as_table else item).encode()
+                comma = b","
+            else:
+                yield b""
         yield b"]}"
 
-    return Stream(content(), "application/json", archive.status.is_stopping)
+    return Stream(archive.budget.lists, content, "application/json", archive.status.is_stopping)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from archiver.catalog.entries import logs_of_run
@@ -26,7 +26,8 @@ async def get_caller(caller: Who) -> Any:
 
 
 @router.get("/experiments/{id}/lines")
-def get_lines(
+async def get_lines(
+    request: Request,
     archive: OpenArchive,
     experiment: ChosenExperiment,
     wanted: ChosenLogs,
@@ -40,31 +41,48 @@ def get_lines(
     after: Count = 0,
 ) -> Response:
     """The lines around a place, which is given as it came, as a line, as a time or as an index."""
-    entries = logs_of_run(archive.database, experiment, wanted)
-    if len(entries) > _MOST_LOGS:
-        raise BadParameterError(f"pod: the viewer merges {_MOST_LOGS} logs at the most. Choose a pod or a role.")
-    windows = Windows(archive.fetcher, [each.log for each in entries])
-    keys = [f"{each.log.pod_uid}/{each.log.container}/{each.log.attempt}" for each in entries]
-    if place is not None:
-        middle = _read(place, windows.end)
-    elif log in keys:
-        middle = windows.at_line(keys.index(log), line)
-    else:
-        middle = windows.at_index(index) if time is None else windows.at_time(time)
-    earlier, start = windows.before(middle, before)
-    later, end = windows.after(middle, after, None if limit is None else _read(limit, windows.end))
-    logs = [
-        schemas.Log.model_validate(each.log).model_dump(by_alias=True)
-        | {"key": key, "pod": each.pod, "uid": each.log.pod_uid, "unfinished": each.log.unfinished}
-        for key, each in zip(keys, entries, strict=True)
-    ]
-    lines = [
-        (each.log, each.number, format_stamp(each.stamp), each.text.decode(errors="replace"), each.is_cut)
-        for each in (*earlier, *later)
-    ]
-    anchor = len(earlier) + next((n for n, each in enumerate(later) if (keys[each.log], each.number) == (log, line)), 0)
-    places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": anchor}
-    return JSONResponse({"logs": logs, "lines": lines, **places, "live": experiment.finished_at is None})
+
+    def reply() -> Response:
+        entries = logs_of_run(archive.database, experiment, wanted)
+        if len(entries) > _MOST_LOGS:
+            raise BadParameterError(f"pod: the viewer merges {_MOST_LOGS} logs at the most. Choose a pod or a role.")
+        windows = Windows(archive.fetcher, entries)
+        keys = [f"{each.log.pod_uid}/{each.log.container}/{each.log.attempt}" for each in entries]
+        if place is not None:
+            middle = _read(place, windows.end)
+        elif log in keys:
+            middle = windows.at_line(keys.index(log), line)
+        else:
+            middle = windows.at_index(index) if time is None else windows.at_time(time)
+        earlier, start = windows.before(middle, before)
+        later, end = windows.after(middle, after, None if limit is None else _read(limit, windows.end))
+        logs = [
+            schemas.Log.model_validate(each.log).model_dump(by_alias=True)
+            | {"key": key, "pod": each.pod, "uid": each.log.pod_uid, "unfinished": each.log.unfinished}
+            for key, each in zip(keys, entries, strict=True)
+        ]
+        lines = [
+            (
+                each.log,
+                each.number,
+                format_stamp(each.stamp),
+                each.text.decode(errors="replace"),
+                each.is_cut,
+                each.is_lost,
+            )
+            for each in (*earlier, *later)
+        ]
+        anchor = len(earlier) + next(
+            (n for n, each in enumerate(later) if (keys[each.log], each.number) == (log, line)), 0
+        )
+        places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": anchor}
+        lost = {f"{each.uid}/{each.container}/{each.attempt}": each.notice for each in windows.losses.all()}
+        return JSONResponse(
+            {"logs": logs, "lines": lines, **places, "live": experiment.finished_at is None, "unreadable": lost}
+        )
+
+    async with archive.budget.reads.enter(request.receive) as reader:
+        return await reader.run(reply)
 
 
 def _read(text: str, end: Place) -> Place:

@@ -1,0 +1,65 @@
+"""The one allowance of memory for what a process's readers have fetched and not yet used."""
+
+import threading
+import time
+from collections import OrderedDict
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+CAPACITY = 96 << 20  # a lone reader can keep a whole block of each of 64 logs
+_BUSY_FOR = 2.0  # seconds; a reader that has been still for longer leaves its share to the others
+
+
+class BufferPool:
+    """Keeps readers' buffers between their steps. When it is full it drops the one that has lain there longest.
+
+    A reader can fetch again all that it keeps here. So one that stalls costs the others nothing, and pays for it with
+    one more fetch.
+    """
+
+    def __init__(self, capacity: int = CAPACITY) -> None:
+        self._capacity, self.size = capacity, 0
+        self._kept: OrderedDict[object, tuple[Any, int]] = OrderedDict()
+        self._busy: OrderedDict[int, float] = OrderedDict()
+        self._lock = threading.RLock()  # the garbage collector may close a reader while its thread holds this
+
+    def share(self, reader: object, among: int) -> int:
+        """What a reader of one log may keep, so that the busy ones, or at least `among`, do not push each other out."""
+        with self._lock:
+            self._busy[id(reader)] = at = time.monotonic()
+            self._busy.move_to_end(id(reader))
+            while next(iter(self._busy.values())) < at - _BUSY_FOR:
+                self._busy.popitem(last=False)
+            return self._capacity // max(among, len(self._busy))
+
+    def leave(self, reader: object) -> None:
+        with self._lock:
+            self._busy.pop(id(reader), None)
+
+    def put(self, key: object, value: object, size: int) -> None:
+        with self._lock:
+            self._kept[key] = value, size
+            self.size += size
+            while self.size > self._capacity:
+                self.take(next(iter(self._kept)))
+
+    def take(self, key: object) -> Any:
+        with self._lock:
+            value, size = self._kept.pop(key, (None, 0))
+            self.size -= size
+            return value
+
+
+class Buffer(Generic[T]):
+    """One place in the pool. What was put there may be gone when it is wanted."""
+
+    def __init__(self, pool: BufferPool) -> None:
+        self._pool = pool
+
+    def put(self, value: T, size: int) -> None:
+        self._pool.put(self, value, size)
+
+    def take(self) -> T | None:
+        value: T | None = self._pool.take(self)
+        return value
