@@ -1,5 +1,5 @@
 # The least that `serve` and `watch` need. The archiver only reads the cluster.
-# With --namespace, a Role and a RoleBinding with these rules in each such namespace are enough.
+# With --namespace, a Role and a RoleBinding with the first three rules in each such namespace are enough.
 # To archive owners too, add get, list and watch on their kinds, as the Helm chart does.
 apiVersion: v1
 kind: ServiceAccount
@@ -21,6 +21,11 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
+  # Its UID tells this cluster from others. Without this right, the archiver goes by --cluster alone.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

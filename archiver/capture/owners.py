@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from archiver.capture.cleaning import clamp, storable
-from archiver.capture.redaction import redact_any
 from archiver.cluster import Cluster, Watch
 from archiver.cluster.kinds import Kinds
 from archiver.errors import ClusterError
+from archiver.masking import Masker
 from archiver.platforms import owner_phase
 from archiver.records import Json, Owner, OwnerRecord
 from archiver.tasks import Signal
@@ -27,6 +27,7 @@ class _Followed:
     namespace: str
     reference: Owner
     record: OwnerRecord | None = None
+    secrets: frozenset[str] = frozenset()
     ask_at: float = 0
     retried: bool = False
     failures: int = 0
@@ -38,9 +39,15 @@ class _Followed:
 
 class OwnerTracker:
     def __init__(
-        self, cluster: Cluster, kinds: Kinds, namespaces: Sequence[str], on_change: Callable[[OwnerRecord], None]
+        self,
+        cluster: Cluster,
+        kinds: Kinds,
+        masker: Masker,
+        namespaces: Sequence[str],
+        on_change: Callable[[OwnerRecord, frozenset[str]], None],
     ) -> None:
         self._cluster, self._kinds, self._namespaced, self._on_change = cluster, kinds, bool(namespaces), on_change
+        self._masker = masker
         self._followed: dict[tuple[str, str], _Followed] = {}  # by namespace and UID: any pod may name any UID
         self._asking: set[str] = set()  # API versions
         self._watches: dict[tuple[str, str, str | None], Watch] = {}
@@ -51,7 +58,7 @@ class OwnerTracker:
             if owner.group_kind not in _NO_JOBS:
                 followed = self._followed.setdefault((namespace, owner.uid), _Followed(namespace, owner))
                 if followed.record:  # it may be new to this pod's experiment
-                    self._on_change(followed.record)
+                    self._on_change(followed.record, followed.secrets)
                 else:
                     followed.ask_at = 0
                     self._wanted.fire()
@@ -61,12 +68,14 @@ class OwnerTracker:
         if followed is None or not version.isdecimal() or (followed.record and followed.record.version > int(version)):
             return
         owner = followed.reference
-        manifest = redact_any(storable({"apiVersion": owner.api_version, "kind": owner.kind, **item}))
+        manifest, followed.secrets = self._masker.separate(
+            storable({"apiVersion": owner.api_version, "kind": owner.kind, **item})
+        )
         phase = owner_phase(item, owner.api_version, owner.kind)
         followed.record = OwnerRecord(
             owner.uid, clamp(int(version)), phase, now() if gone else None, manifest, followed.namespace
         )
-        self._on_change(followed.record)
+        self._on_change(followed.record, followed.secrets)
 
     def deleted(self, item: Json) -> None:
         self.changed(item, gone=True)
@@ -122,7 +131,7 @@ class OwnerTracker:
         elif self._followed.pop((followed.namespace, owner.uid), None):
             # Out of sight, it must not keep its experiment open.
             last = followed.record or OwnerRecord(owner.uid, 0, None, None, None, followed.namespace)
-            self._on_change(replace(last, gone_at=now()))
+            self._on_change(replace(last, gone_at=now()), followed.secrets)
 
 
 def _key(item: Json) -> tuple[str, str]:

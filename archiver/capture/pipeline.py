@@ -30,8 +30,9 @@ from archiver.catalog.writing import write_batch
 from archiver.cluster import Cluster, Watch, check_rights
 from archiver.cluster.kinds import Kinds
 from archiver.errors import ArchiverError, DatabaseError
+from archiver.masking import Masker
 from archiver.platforms import Recogniser
-from archiver.records import Append, Batch
+from archiver.records import Append, Batch, OwnerRecord
 from archiver.settings import Settings
 from archiver.tasks import Outage, cancel, in_thread
 
@@ -66,12 +67,13 @@ class Capture:
         self._backlog = Backlog(spool, self._write)
         self._outbox = Outbox(self._backlog)
         self._dispatcher = Dispatcher(self._team, self._outbox, self._follow)
-        self._tracker = PodTracker(cluster, recogniser, bool(settings.selector), self._pod_changed)
-        self._events = EventMatcher(self._outbox.add_event)
+        masker = Masker(settings.secret_name)
+        self._tracker = PodTracker(cluster, recogniser, masker, bool(settings.selector), self._pod_changed)
+        self._events = EventMatcher(masker, self._outbox.add_event)
         kinds = Kinds(cluster)
         self._lineage = Lineage(kinds)
         self._tracing: dict[str, asyncio.Task[None]] = {}
-        self._owners = OwnerTracker(cluster, kinds, settings.namespace, self._outbox.add_owner)
+        self._owners = OwnerTracker(cluster, kinds, masker, settings.namespace, self._owner_changed)
         query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
         namespaces = settings.namespace or (None,)
         self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker) for each in namespaces]
@@ -192,6 +194,10 @@ class Capture:
         elif pod.uid not in self._tracing:
             self._tracing[pod.uid] = asyncio.create_task(self._trace(pod))
 
+    def _owner_changed(self, owner: OwnerRecord, secrets: frozenset[str]) -> None:
+        self._outbox.add_owner(owner)
+        self._events.hide((owner.namespace or "", owner.uid), secrets)
+
     async def _trace(self, pod: TrackedPod) -> None:
         try:
             await self._lineage.trace(pod)
@@ -204,7 +210,7 @@ class Capture:
             self._owners.want(pod.namespace, pod.owners)
         pod.traced = True
         subjects = [(pod.namespace, uid) for uid in (pod.uid, *(owner.uid for owner in pod.owners))]
-        self._events.want(pod.uid, subjects)
+        self._events.want(pod.uid, subjects, pod.secrets)
         if pod.deleted_at:
             self._events.want_for_a_while(subjects, pod.uid)
 

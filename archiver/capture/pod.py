@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 from archiver.capture import statuses
-from archiver.capture.cleaning import storable
-from archiver.capture.redaction import redact
 from archiver.capture.statuses import ContainerView, time_of
 from archiver.capture.unseen import possible_attempts
 from archiver.records import (
@@ -32,6 +30,7 @@ class TrackedPod:
         self.path = f"/api/v1/namespaces/{namespace}/pods/{name}"
         self.changed = Signal()
         self.manifest: Json = {"metadata": {}, "spec": {}}
+        self.secrets: frozenset[str] = frozenset()  # never stored; its Events may quote them
         self.version = -1
         self.phase = "Pending"
         self.attempts: dict[tuple[str, int], Attempt] = {}
@@ -58,12 +57,12 @@ class TrackedPod:
     def is_static(self) -> bool:
         return any(owner.kind == "Node" for owner in self.owners)
 
-    def update(self, manifest: Json) -> bool:
-        """False for a status that is older than the one in hand."""
+    def update(self, manifest: Json, secrets: frozenset[str] = frozenset()) -> bool:
+        """Takes a cleaned manifest, and what was masked in it. False if it is older than the one in hand."""
         version = int(manifest["metadata"]["resourceVersion"])
         if version <= self.version:
             return False
-        self.version, self.manifest = version, redact(storable(manifest))
+        self.version, self.manifest, self.secrets = version, manifest, secrets
         self.phase = statuses.phase_of(self.manifest)
         for status in statuses.container_statuses(self.manifest):
             self._note_container(status)

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable
 
-from archiver.capture.cleaning import bounded_membership
+from archiver.capture.cleaning import bounded_membership, storable
 from archiver.capture.pod import TrackedPod
 from archiver.capture.statuses import time_of
 from archiver.capture.unseen import never_reached_a_node
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
+from archiver.masking import Masker
 from archiver.platforms import Recogniser
 from archiver.records import Json
 from archiver.tasks import Signal
@@ -20,10 +21,15 @@ _STRAY_INTERVAL = 5
 
 class PodTracker:
     def __init__(
-        self, cluster: Cluster, recogniser: Recogniser, selective: bool, on_change: Callable[[TrackedPod], None]
+        self,
+        cluster: Cluster,
+        recogniser: Recogniser,
+        masker: Masker,
+        selective: bool,
+        on_change: Callable[[TrackedPod], None],
     ) -> None:
         self._cluster, self._recogniser, self._on_change = cluster, recogniser, on_change
-        self._selective = selective
+        self._masker, self._selective = masker, selective
         self.pods: dict[str, TrackedPod] = {}
         # Pods that the watch has stopped showing, perhaps only because a label changed.
         self._strays: set[str] = set()
@@ -87,7 +93,7 @@ class PodTracker:
         return self.pods.get(uid)
 
     def _update(self, pod: TrackedPod, item: Json) -> None:
-        if pod.deleted_at is None and pod.update(item):
+        if pod.deleted_at is None and pod.update(*self._masker.separate(storable(item))):
             self._on_change(pod)
 
     def _leave(self, pod: TrackedPod, unseen: bool, may_have_run: bool = True) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from archiver.errors import DatabaseError, RejectedError, SettingsError, first_line
+from archiver.masking import Masker
 from archiver.times import SECOND, now
 
 T = TypeVar("T")
@@ -34,7 +35,10 @@ _REFUSALS = ("09", "21", "22", "23", "27", "2F", "38", "39", "44", "54", "P0", "
 
 
 class Database:
-    def __init__(self, url: str, connections: int = 10) -> None:
+    """A pool of connections, and the masker through which stored manifests and messages are read."""
+
+    def __init__(self, url: str, connections: int = 10, secret_names: Sequence[str] = ()) -> None:
+        self.masker = Masker(secret_names)
         try:
             parsed = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):

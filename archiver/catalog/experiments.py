@@ -1,12 +1,13 @@
 """Reading experiments and their Events."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
 from archiver.catalog.lookup import EVERYTHING, Sight, in_clusters
+from archiver.catalog.messages import masked_events
 from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import events, experiments, owners, pods
 from archiver.catalog.views import EXPERIMENTS, Experiment, Page, build, every
@@ -105,7 +106,8 @@ def list_events(database: Database, experiment: Experiment, limit: int, cursor: 
         query = query.where(sa.tuple_(*order) > _after(cursor, int, int, str))
     with database.reading() as connection:
         rows = connection.execute(query.order_by(*order).limit(limit + 1)).all()
-    return page(rows, limit, lambda row: (row.second, row.first_version, row.uid), lambda row: build(EventRecord, row))
+    found = page(rows, limit, lambda row: (row.second, row.first_version, row.uid), lambda row: build(EventRecord, row))
+    return replace(found, items=masked_events(database, found.items))
 
 
 def all_events(database: Database, experiment: Experiment) -> Iterator[EventRecord]:

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
+from archiver.catalog.messages import masked_events
 from archiver.catalog.tables import clusters, events, experiments, owners, pods
 from archiver.catalog.views import EXPERIMENTS, Experiment, build
 from archiver.records import EventRecord, Json
@@ -23,8 +24,8 @@ class Sight:
     clusters: Sequence[str] | None = None
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
-        within = [] if self.namespaces is None else [experiments.c.namespace.in_(self.namespaces)]
-        within += [] if self.clusters is None else [in_clusters(self.clusters)]
+        within = [] if self.clusters is None else [in_clusters(self.clusters)]
+        within += [] if self.namespaces is None else [experiments.c.namespace.in_(self.namespaces)]
         return within + ([experiments.c.id == self.only_run] if self.only_run else [])
 
 
@@ -90,7 +91,7 @@ def newest_pods(database: Database, sight: Sight, name: str | None = None) -> It
         for row in rows:
             if (row.name, row.namespace) != last:
                 last = row.name, row.namespace
-                yield build(LastSeen, row)
+                yield build(LastSeen, row, manifest=database.masker.manifest(row.manifest))
 
 
 def events_of(database: Database, sight: Sight, **exactly: str) -> Iterator[EventRecord]:
@@ -102,7 +103,7 @@ def events_of(database: Database, sight: Sight, **exactly: str) -> Iterator[Even
     query = events.select().filter_by(**exactly).where(sa.or_(*(each.exists() for each in archived)))
     last = ""
     while rows := _fetch(database, query.where(events.c.uid > last).order_by(events.c.uid).limit(_PAGE)):
-        yield from (build(EventRecord, row) for row in rows)
+        yield from masked_events(database, [build(EventRecord, row) for row in rows])
         last = rows[-1].uid
 
 

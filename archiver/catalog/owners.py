@@ -55,14 +55,14 @@ def list_owners(database: Database, experiment: Experiment, limit: int, cursor: 
         query = query.where(sa.tuple_(*order) > sa.tuple_(*read_cursor(cursor, int, str, str)))
     with database.reading() as connection:
         rows = connection.execute(query.order_by(*order).limit(limit + 1)).all()
-    return page(rows, limit, lambda row: (row.place, row.name, row.uid), lambda row: _view(row, experiment))
+    return page(rows, limit, lambda row: (row.place, row.name, row.uid), lambda row: _view(database, row, experiment))
 
 
-def _view(row: sa.Row[Any], experiment: Experiment) -> OwnerView:
+def _view(database: Database, row: sa.Row[Any], experiment: Experiment) -> OwnerView:
     # Format 1 could store another namespace's object here.
     if _namespace_in(row.manifest) not in (None, experiment.namespace):
         return build(OwnerView, row, phase=None, gone_at=None, manifest=None)
-    return build(OwnerView, row)
+    return build(OwnerView, row, manifest=row.manifest and database.masker.manifest(row.manifest))
 
 
 def _namespace_in(manifest: Json | None) -> str | None:

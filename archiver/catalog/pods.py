@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
+from archiver.catalog.messages import masked_logs
 from archiver.catalog.paging import page, read_cursor
 from archiver.catalog.tables import experiments, logs, pods
 from archiver.catalog.views import (
@@ -42,7 +43,7 @@ def list_pods(database: Database, experiment: Experiment, limit: int, cursor: st
 
         after = read_cursor(cursor, int, str, int, int, str, str) if cursor else ()
         chosen = sorted((row for row in rows if key(row) > after), key=key)[: limit + 1]
-        entries = _logs_of(connection, [row.uid for row in chosen])
+    entries = _logs_of(database, [row.uid for row in chosen])
     return page(chosen, limit, key, lambda row: _pod(row, entries[row.uid]))
 
 
@@ -57,8 +58,9 @@ def find_pod(database: Database, experiment: Experiment, name_or_uid: str) -> Po
     # Creation times are whole seconds. Of two pods with one name, the later has the later version.
     newest = query.order_by(pods.c.created_at.desc(), pods.c.version.desc()).limit(1)
     with database.reading() as connection:
-        if row := connection.execute(newest).first():
-            return _pod(row, _logs_of(connection, [row.uid])[row.uid])
+        row = connection.execute(newest).first()
+    if row:
+        return _pod(row, _logs_of(database, [row.uid])[row.uid])
     raise NotFoundError(
         f"Run {experiment.run} of the experiment {experiment.name!r} has no pod {name_or_uid!r}. "
         "List its pods to see their names."
@@ -68,9 +70,9 @@ def find_pod(database: Database, experiment: Experiment, name_or_uid: str) -> Po
 def pod_detail(database: Database, pod: Pod) -> PodDetail:
     with database.reading() as connection:
         row = connection.execute(sa.select(pods.c.history, pods.c.manifest).where(pods.c.uid == pod.uid)).first()
-        if row is None:
-            raise NotFoundError(f"The pod {pod.name!r} has just been removed from the archive.")
-        return PodDetail(HISTORY.validate_python(row.history), row.manifest)
+    if row is None:
+        raise NotFoundError(f"The pod {pod.name!r} has just been removed from the archive.")
+    return PodDetail(HISTORY.validate_python(row.history), database.masker.manifest(row.manifest))
 
 
 def logs_by_id(database: Database, ids: Iterable[int]) -> dict[int, Log]:
@@ -89,10 +91,12 @@ def _pod(row: sa.Row[Any], entries: list[Log]) -> Pod:
     return build(Pod, row, logs=sorted(entries, key=lambda log: (order.get(log.container, (True, 0)), log.attempt)))
 
 
-def _logs_of(connection: sa.Connection, uids: Sequence[str]) -> dict[str, list[Log]]:
+def _logs_of(database: Database, uids: Sequence[str]) -> dict[str, list[Log]]:
+    with database.reading() as connection:
+        found = [log_entry(row) for row in connection.execute(_LOGS.where(logs.c.pod_uid.in_(uids)))]
     entries = defaultdict(list)
-    for row in connection.execute(_LOGS.where(logs.c.pod_uid.in_(uids))):
-        entries[row.pod_uid].append(log_entry(row))
+    for log in masked_logs(database, found):
+        entries[log.pod_uid].append(log)
     return entries
 
 

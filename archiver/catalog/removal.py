@@ -52,7 +52,12 @@ def set_pinned(database: Database, experiment: Experiment, pinned: bool) -> None
 
 def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: int | None = None) -> list[Candidate]:
     """In the order of their ends. It is one statement, so the sizes add up even while another pass removes runs."""
-    own_logs = sa.select(logs.c.id).join(pods).where(pods.c.experiment_id == experiments.c.id).correlate(experiments)
+    own_logs = (
+        sa.select(logs.c.id)
+        .join_from(logs, pods)
+        .where(pods.c.experiment_id == experiments.c.id)
+        .correlate(experiments)
+    )
     size = sa.select(sa.func.sum(blocks.c.length)).where(blocks.c.log_id.in_(own_logs)).scalar_subquery()
     facts = experiments.c.id, experiments.c.phase, experiments.c.pinned, experiments.c.finished_at
     query = sa.select(*facts, size if with_sizes else sa.null()).where(*scope.conditions())
@@ -128,7 +133,7 @@ def _events_only_of(experiment: Experiment) -> list[sa.ColumnElement[bool]]:
     shared = (
         sa.select(each.c.uid)
         .join(experiments)
-        .filter_by(**place)
+        .where(*(experiments.c[name] == value for name, value in place.items()))
         .where(each.c.uid == events.c.object_uid, each.c.experiment_id != experiment.id)
         for each in (pods, owners)
     )

@@ -23,15 +23,12 @@ class Scope:
 
     def pod_conditions(self) -> list[sa.ColumnElement[bool]]:
         """For a query on pods."""
-        # A subquery for each row, so that the search starts from the few pods that are live and not from all runs.
-        in_cluster = [] if self.cluster_id is None else [self.cluster_id == POD_CLUSTER]
+        in_cluster = [] if self.cluster_id is None else [pod_in_cluster(self.cluster_id)]
         in_namespaces = [pods.c.namespace.in_(self.namespaces)] if self.namespaces else []
         return in_cluster + in_namespaces + ([pods.c.node == self.node] if self.node else [])
 
 
-POD_CLUSTER = (
-    sa.select(experiments.c.cluster_id)
-    .where(experiments.c.id == pods.c.experiment_id)
-    .correlate(pods)
-    .scalar_subquery()
-)
+def pod_in_cluster(cluster_id: int) -> sa.ColumnElement[bool]:
+    """A subquery for each row, so that the search starts from the few pods that are live and not from all runs."""
+    its_run = sa.select(experiments.c.cluster_id).where(experiments.c.id == pods.c.experiment_id).correlate(pods)
+    return its_run.scalar_subquery() == cluster_id

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, lock
 from archiver.catalog.endings import Ending, report
-from archiver.catalog.scope import POD_CLUSTER
+from archiver.catalog.scope import pod_in_cluster
 from archiver.catalog.sealing import seal_time
 from archiver.catalog.summary import summarise
 from archiver.catalog.tables import IS_CAPTURING, clusters, experiments, logs, pods
@@ -85,7 +85,7 @@ def _give_up(database: Database, cluster_id: int) -> None:
 
 
 def _close_logs(connection: sa.Connection, cluster_id: int) -> list[Ending]:
-    query = sa.select(logs, pods.c.namespace, pods.c.name).join(pods).where(IS_CAPTURING, cluster_id == POD_CLUSTER)
+    query = sa.select(logs, pods.c.namespace, pods.c.name).join(pods).where(IS_CAPTURING, pod_in_cluster(cluster_id))
     endings = []
     for row in connection.execute(query.order_by(*_LOCK_ORDER).with_for_update(of=logs, key_share=True)).all():
         state = log_state(row)

@@ -1,6 +1,7 @@
 """The commands that work through the REST API."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from itertools import islice
@@ -69,6 +70,28 @@ def ls(
     _show(islice((each for each in found if run in (None, each.run)), limit), _EXPERIMENTS, output, "experiments")
 
 
+def rm(
+    experiment: Id,
+    namespace: Namespace = None,
+    run: Run = None,
+    output: Format = Output.TEXT,
+    server: Server = LOCAL_SERVER,
+    token: Token = None,
+) -> None:
+    """Remove a run that has ended, for good. In a script, name it with --run: the default is the newest."""
+    client = connect(server, token)
+    chosen = client.experiment(experiment, namespace=namespace, run=run)
+    if run is None and sys.stdin.isatty() and sys.stderr.isatty():
+        same_start = client.experiments(namespace=chosen.namespace, prefix=chosen.id)
+        if len(runs := [each for each in same_start if each.id == chosen.id]) > 1:
+            print(_table(runs, _EXPERIMENTS), file=sys.stderr)
+            question = printable(f"{chosen.id} has {len(runs)} runs. Remove run {chosen.run} for good?")
+            if not typer.confirm(question, err=True):
+                note("Nothing was removed. Choose a run with --run.")
+                raise typer.Exit(1)
+    _changing(Client.remove, "removed")(client, chosen, output)
+
+
 def register(app: typer.Typer) -> None:
     for command in (ls, reading.logs, reading.grep, explaining.why, explaining.diff, exporting.export, kubeconfig):
         app.command()(command)
@@ -77,9 +100,9 @@ def register(app: typer.Typer) -> None:
         ("events", _listing(Client.events, _EVENTS, "Events"), "List the Events of its pods and their owners."),
         ("pin", _changing(Client.pin, "pinned"), "Exempt a run from retention."),
         ("unpin", _changing(Client.unpin, "unpinned"), "Let retention apply to a run again."),
-        ("rm", _changing(Client.remove, "removed"), "Remove a run that has ended, for good."),
     ):
         app.command(name, help=text)(_on_one_run(action))
+    app.command()(rm)
 
 
 Action = Callable[[Client, Experiment, Output], None]
@@ -116,13 +139,18 @@ def _changing(change: Callable[[Client, Experiment], None], done: str) -> Action
 
 
 def _show(items: Iterable[Any], columns: Columns, output: Output, what: str) -> None:
-    cells = [attrgetter(each) if isinstance(each, str) else each for each in columns.values()]
+    found = list(items)
     if output is Output.JSON:
-        print(json.dumps({"items": [item.json for item in items], "next_cursor": None}, indent=2))
-    elif rows := [[_cell(cell(item)) for cell in cells] for item in items]:
-        print(table([name.upper() for name in columns], rows))
+        print(json.dumps({"items": [item.json for item in found], "next_cursor": None}, indent=2))
+    elif found:
+        print(_table(found, columns))
     else:
         note(f"No {what} were found.")
+
+
+def _table(items: Iterable[Any], columns: Columns) -> str:
+    cells = [attrgetter(each) if isinstance(each, str) else each for each in columns.values()]
+    return table([name.upper() for name in columns], [[_cell(cell(item)) for cell in cells] for item in items])
 
 
 def _cell(value: object) -> object:

@@ -27,7 +27,7 @@ _MALLOC_OPTIONS = {
 def open_database(settings: Settings, connections: int) -> Database:
     if settings.database is None:
         make_data_folder(settings.data_dir)
-    return Database(settings.database_url, connections)
+    return Database(settings.database_url, connections, settings.secret_name)
 
 
 def make_data_folder(folder: Path) -> None:

@@ -84,6 +84,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: ["argoproj.io"], resources: ["workflows"], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: ["jobs"], verbs: [get, list, watch]}
   - {apiGroups: ["batch.volcano.sh"], resources: ["jobs"], verbs: [get, list, watch]}
@@ -103,6 +104,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: ["argoproj.io"], resources: ["workflows"], verbs: [get]}
   - {apiGroups: ["batch"], resources: ["jobs"], verbs: [get]}
   - {apiGroups: ["batch.volcano.sh"], resources: ["jobs"], verbs: [get]}

@@ -55,6 +55,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: ["argoproj.io"], resources: ["workflows"], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: ["jobs"], verbs: [get, list, watch]}
   - {apiGroups: ["batch.volcano.sh"], resources: ["jobs"], verbs: [get, list, watch]}

@@ -1,4 +1,4 @@
-"""`make campaign`. Exits 1 on a false `complete`, a doubled or foreign line, or a log that stays open."""
+"""`make campaign`. Exits 1 on a loss that no gap states, a misplaced or foreign line, or a log that stays open."""
 
 import argparse
 import shutil
@@ -45,11 +45,13 @@ def _report(findings, unseen, staged):
             [*(_row(name, [f for f in findings if f.workload == name]) for name in names), _row("all", findings)],
         )
     )
-    flagged = [each for each in findings if each.verdict != "complete"]
+    flagged = [each for each in findings if each.reasons]
     print(f"\nOf {len(flagged)} logs with a gap, {sum(not each.exact for each in flagged)} do lack something.")
     print("Gaps:", dict(Counter(reason for each in flagged for reason in each.reasons)))
     print("Last writer:", dict(Counter(each.source for each in findings)))
-    print(f"Attempts that wrote something and that no status ever showed: {unseen}")
+    print(f"Attempts that wrote something and have no entry: {sum(each.verdict == 'missing' for each in findings)}")
+    print(f"Logs that are out of order, or lack lines where no gap says so: {sum(not f.explained for f in findings)}")
+    print(f"Pods that came and went while nothing watched: {unseen}")
     print(f"Faults: {staged.total()}", dict(staged))
 
 

@@ -1,11 +1,14 @@
-"""Compares one stored log with the truth."""
+"""Compares what is stored with the truth."""
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The judgement on one attempt. Its verdict is `missing` if it wrote something and has no entry."""
+
     pod: str
     attempt: int
     workload: str
@@ -17,6 +20,7 @@ class Finding:
     doubled: int
     foreign: int
     exact: bool
+    explained: bool  # its lines are in order, and whatever it lacks is stated
 
     @property
     def false_complete(self):
@@ -24,7 +28,27 @@ class Finding:
 
     @property
     def is_fault(self):
-        return self.false_complete or bool(self.doubled or self.foreign) or self.verdict == "capturing"
+        wrong_lines = bool(self.doubled or self.foreign) or not self.explained
+        return self.false_complete or wrong_lines or self.verdict == "capturing"
+
+
+def judge_pod(pod, run_verdict, stored, written, workload="?"):
+    """A finding for each of a pod's attempts. `stored` and `written` have their texts, by number."""
+    findings = []
+    for log in pod["logs"]:
+        kept, truth = stored[log["attempt"]], written.get(log["attempt"], b"")
+        gaps_after, reasons = [gap["after_line"] for gap in log["gaps"]], tuple(gap["reason"] for gap in log["gaps"])
+        explained = lacks_only_its_gaps(kept, truth, gaps_after) and (kept == truth or run_verdict != "complete")
+        place = pod["uid"], log["attempt"], workload, log["source"]
+        counts = log["lines"], *compare(kept, truth, gaps_after)
+        findings.append(Finding(*place, log["completeness"], reasons, *counts, kept == truth, explained))
+    # Another pod's gap must not excuse this one: in a run of its own, it would have been the only warning.
+    warned = run_verdict != "complete" and any(log["completeness"] != "complete" for log in pod["logs"])
+    for attempt, truth in written.items():
+        if truth and attempt not in stored:
+            counts = 0, *compare(b"", truth, [])
+            findings.append(Finding(pod["uid"], attempt, workload, "none", "missing", (), *counts, False, warned))
+    return findings
 
 
 def compare(stored, truth, gaps_after):
@@ -37,3 +61,20 @@ def compare(stored, truth, gaps_after):
     surplus = whole - written
     doubled = sum(count for line, count in surplus.items() if line in written)
     return sum(count for line, count in (written - whole).items() if line), doubled, surplus.total() - doubled
+
+
+def lacks_only_its_gaps(stored, truth, gaps_after):
+    """Whether the stretches between the gaps stand in the truth unbroken, in order, and with nothing else left out."""
+    if not gaps_after:
+        return stored == truth
+    lines, cuts = stored.split(b"\n"), sorted(set(gaps_after))
+    # The newline before a gap is left out, because the archiver adds one to a line that the gap has cut.
+    first, *middle, last = (b"\n".join(lines[start:end]) for start, end in pairwise([0, *cuts, None]))
+    if not truth.startswith(first):
+        return False
+    position = len(first)
+    for stretch in middle:
+        if (found := truth.find(stretch, position)) < 0:
+            return False
+        position = found + len(stretch)
+    return truth.endswith(last, position)

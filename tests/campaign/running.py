@@ -13,7 +13,7 @@ import boto3
 import yaml
 
 from tests.campaign.faults import Faults
-from tests.campaign.judging import Finding, compare
+from tests.campaign.judging import judge_pod
 from tests.campaign.truth import Truth
 from tests.campaign.workloads import WORKLOADS
 from tests.support.archivers import Process
@@ -27,7 +27,7 @@ _ENDINGS = {"deleted after its end": 6, "deleted while it runs": 3, "deleted by 
 
 
 def run_campaign(testbed, folder, seed, logs, calm=6):
-    """Returns the findings, the number of logs whose pod was never seen, and the faults staged.
+    """Returns the findings, the number of pods that ran and were never seen, and the faults staged.
 
     `folder` must be on the file system of the testbed's pod logs.
     """
@@ -146,17 +146,14 @@ class _Pods:
 
 
 def _judge(api, truth, workloads):
-    findings, judged, cursor = [], set(), {}
+    findings, judged, cursor, run_verdict = [], set(), {}, api.get("/e").json()["completeness"]
     while True:
         page = api.get("/e/pods", limit=1000, **cursor).json()
         for pod in page["items"]:
-            for log in pod["logs"]:
-                judged.add(key := (pod["uid"], log["attempt"]))
-                stored, written = api.log(pod["uid"], attempt=log["attempt"]), truth.text(key)
-                counts = compare(stored, written, [gap["after_line"] for gap in log["gaps"]])
-                place = pod["uid"], log["attempt"], workloads.get(pod["uid"], "?"), log["source"]
-                reasons = tuple(gap["reason"] for gap in log["gaps"])
-                findings.append(Finding(*place, log["completeness"], reasons, log["lines"], *counts, stored == written))
+            judged.add(uid := pod["uid"])
+            stored = {log["attempt"]: api.log(uid, attempt=log["attempt"]) for log in pod["logs"]}
+            written = {attempt: truth.text((each, attempt)) for each, attempt in truth.keys if each == uid}
+            findings += judge_pod(pod, run_verdict, stored, written, workloads.get(uid, "?"))
         if not page["next_cursor"]:
-            return findings, sum(bool(truth.text(key)) for key in truth.keys - judged)
+            return findings, len({uid for uid, _ in truth.keys} - judged)
         cursor = {"cursor": page["next_cursor"]}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.campaign.judging import compare
+from tests.campaign.judging import compare, judge_pod
 from tests.campaign.running import run_campaign
 
 
@@ -19,6 +19,66 @@ from tests.campaign.running import run_campaign
 )
 def test_the_judge_counts_lost_doubled_and_foreign_lines(stored, gaps_after, counts):
     assert compare(stored, b"one\ntwo\ntwo\nthree", gaps_after) == counts
+
+
+TRUTH = b"a1\nb2\nsame\nsame\ne5\nf6\n"
+
+
+def faults(texts, written=None, run_verdict="unverified"):
+    """`texts` has each attempt's stored text, and the lines that its gaps follow."""
+    logs = [
+        {
+            "attempt": attempt,
+            "source": "api",
+            "lines": text.count(b"\n"),
+            "completeness": "unverified" if gaps else "complete",
+            "gaps": [{"after_line": line, "reason": "rotated"} for line in gaps],
+        }
+        for attempt, (text, gaps) in enumerate(texts)
+    ]
+    stored = {attempt: text for attempt, (text, _) in enumerate(texts)}
+    findings = judge_pod({"uid": "u", "logs": logs}, run_verdict, stored, written or {0: TRUTH})
+    return [each.attempt for each in findings if each.is_fault]
+
+
+@pytest.mark.parametrize(
+    ("stored", "gaps_after"),
+    [
+        (TRUTH, []),
+        (TRUTH, [0, 3, 6]),
+        (b"", [0]),
+        (b"e5\nf6\n", [0]),
+        (b"a1\nb2\n", [2]),
+        (b"a1\nsame\nf6\n", [1, 2]),
+        (b"a1\nb\n5\nf6\n", [2]),
+    ],
+)
+def test_the_judge_passes_a_loss_within_its_gap(stored, gaps_after):
+    assert faults([(stored, gaps_after)]) == []
+
+
+@pytest.mark.parametrize(
+    ("stored", "gaps_after"),
+    [
+        pytest.param(b"a1\nsame\nsame\ne5\nf6\n", [5], id="a loss far from its gap"),
+        pytest.param(b"a1\nb2\nsame\ne5\n", [4], id="one of two equal lines"),
+        pytest.param(b"b2\nsame\nsame\ne5\nf6\n", [1], id="the start"),
+        pytest.param(b"a1\nb2\nsame\nsame\ne5\n", [0], id="the end"),
+        pytest.param(b"f6\ne5\nsame\nsame\nb2\na1\n", [6], id="reversed"),
+        pytest.param(b"e5\nf6\na1\nb2\n", [0, 2, 4], id="stretches swapped"),
+        pytest.param(b"a1\nb2\nb2\nsame\n", [2, 4], id="doubled across a gap"),
+        pytest.param(b"a1\nb2\n", [], id="falsely complete"),
+    ],
+)
+def test_the_judge_finds_a_planted_fault(stored, gaps_after):
+    assert faults([(stored, gaps_after)]) == [0]
+
+
+def test_the_judge_wants_a_missing_attempt_to_show_in_its_pod_and_its_run():
+    twice = {0: TRUTH, 1: b"again\n"}
+    assert faults([(TRUTH, [])], twice) == [1]
+    assert faults([(TRUTH, [6])], twice, run_verdict="complete") == [1]
+    assert faults([(TRUTH, [6])], twice) == faults([(TRUTH, []), (b"", [0])], twice) == []
 
 
 @pytest.mark.alone

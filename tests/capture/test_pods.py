@@ -113,7 +113,7 @@ def test_with_statuses_far_behind_the_kubelet_a_successor_is_never_taken_for_com
     pod.delays_statuses = False
     pod.report()
     pod.remove()
-    entry = archiver.ended(logs=2)["logs"][0]
+    entry = archiver.ended(logs=3)["logs"][0]  # it was removed while it could restart once more
     # Only where nothing at all has been reported is the successor read, and then that is said.
     taken = last_reported == "its start"
     assert (archiver.log(attempt=0), entry["completeness"]) == (b"second\n" if taken else b"", "unverified")

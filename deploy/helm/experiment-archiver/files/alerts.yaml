@@ -43,3 +43,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A retention pass has failed. The archiver's own log has the cause.
+      - alert: ArchiverItemsSetAside
+        expr: archiver_set_aside > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Items of the kind {{ $labels.kind }} cannot be handled, and are kept. The archiver's own log names them.
+      - alert: ArchiverRunOverSizeLimit
+        expr: archiver_retention_oversized_run_bytes > 0
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The runs that retention may not remove are over its size limit. The largest is
+            {{ $labels.run_namespace }}/{{ $labels.experiment }}, run {{ $labels.run }}, in {{ $labels.run_cluster }}.

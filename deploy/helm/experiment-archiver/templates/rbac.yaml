@@ -27,6 +27,9 @@ rules:
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   {{- end }}
+  {{- if not $namespace }}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  {{- end }}
   {{- range $group, $resources := $v.rbac.owners }}
   {{- if $resources }}
   - {apiGroups: [{{ $group | quote }}], resources: {{ toJson $resources }}, verbs: [get{{ if not $suffix }}, list, watch{{ end }}]}

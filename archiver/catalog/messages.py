@@ -1,0 +1,39 @@
+"""Masks stored messages as they are read. An earlier release, or one with fewer names, may have stored secrets."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, in_groups
+from archiver.catalog.tables import owners, pods
+from archiver.catalog.views import Log
+from archiver.records import EventRecord
+
+
+def masked_events(database: Database, events: Sequence[EventRecord]) -> list[EventRecord]:
+    # It is complaints that quote a manifest. Looking into it for every routine Event would make a page slow.
+    secrets = _secrets_of(database, {each.object_uid for each in events if each.type != "Normal"})
+    return [replace(each, message=database.masker.text(each.message, secrets[each.object_uid])) for each in events]
+
+
+def masked_logs(database: Database, logs: Sequence[Log]) -> list[Log]:
+    """The message of a container's end may quote its command."""
+    secrets = _secrets_of(database, {log.pod_uid for log in logs if log.message})
+    return [
+        replace(log, message=database.masker.text(log.message, secrets[log.pod_uid])) if log.message else log
+        for log in logs
+    ]
+
+
+def _secrets_of(database: Database, uids: Collection[str]) -> defaultdict[str, set[str]]:
+    """What is still unmasked in the stored manifests of these pods and owners."""
+    secrets = defaultdict[str, set[str]](set)
+    for table in (pods, owners):
+        for group in in_groups(uids):
+            with database.reading() as connection:
+                rows = connection.execute(sa.select(table.c.uid, table.c.manifest).where(table.c.uid.in_(group))).all()
+            for uid, manifest in rows:
+                secrets[uid] |= database.masker.secrets(manifest or {})
+    return secrets

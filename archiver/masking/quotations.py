@@ -1,0 +1,69 @@
+"""Finds known secrets in a message that quotes them without their names."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+from archiver.masking.spans import Budget, Span
+from archiver.masking.values import is_switch
+
+_SHORTEST = 4  # a shorter value is in many messages by chance
+_SHORTEST_NUMBER = 6  # shorter ones are ports and exit codes
+_SHORTEST_INSIDE_A_WORD = 10
+_GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', (f"\\{letter}" for letter in 'abfnrtv\\"'), strict=True))
+
+
+class Quotations:
+    """The ways in which some values may be written, indexed so that one reading of a text finds them all."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        values = {secret.strip() for secret in secrets}
+        self._forms = {form for value in values if not _is_trivial(value) for form in _forms(value)}
+        lengths = defaultdict(set)
+        for form in self._forms:
+            lengths[form[:_SHORTEST]].add(len(form))
+        self._lengths = {head: sorted(each, reverse=True) for head, each in lengths.items()}
+
+    def __bool__(self) -> bool:
+        return bool(self._forms)
+
+    def find(self, text: str) -> Iterator[Span]:
+        budget, done = Budget(text, readings=64), 0
+        for start in range(len(text)):
+            for length in self._lengths.get(text[start : start + _SHORTEST], ()):
+                end = start + length
+                budget.spend(min(length, len(text) - start) + 16)
+                if done < end <= len(text) and text[start:end] in self._forms and _stands_out(text, start, end):
+                    done = end
+                    yield start, end
+
+
+def _is_trivial(value: str) -> bool:
+    return len(value) < (_SHORTEST_NUMBER if value.isdigit() else _SHORTEST) or is_switch(value)
+
+
+def _forms(value: str) -> set[str]:
+    escaped = _as_go_quotes(value)
+    in_url = quote(value, safe="", errors="replace")
+    # The kubelet quotes the runtime's error, which has quoted the command already.
+    return {value, escaped, _as_go_quotes(escaped), json.dumps(value)[1:-1], in_url}
+
+
+def _as_go_quotes(value: str) -> str:
+    """As the verb %q writes it, without the quotes."""
+    if value.isprintable():
+        return value.replace("\\", "\\\\").replace('"', '\\"')
+    return "".join(_GO_ESCAPES.get(each) or (each if each.isprintable() else _by_number(ord(each))) for each in value)
+
+
+def _by_number(code: int) -> str:
+    return f"\\x{code:02x}" if code < 0x80 else f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
+
+
+def _stands_out(text: str, start: int, end: int) -> bool:
+    """A short value counts only as a word by itself, or joined to a flag such as `-p`."""
+    if end - start >= _SHORTEST_INSIDE_A_WORD:
+        return True
+    before = text[max(0, start - 2) : start]
+    return (not before[-1:].isalnum() or before[:-1] in ("-", "\\")) and not text[end : end + 1].isalnum()

@@ -1,0 +1,49 @@
+"""Stretches of a text that are to be masked, and the limit on the work of finding them."""
+
+import re
+from collections.abc import Iterable
+
+MASK = "[redacted]"
+
+Span = tuple[int, int]
+
+_MASKS = re.compile(re.escape(MASK))
+
+
+class TangledError(Exception):
+    """A text would take too long to search, so all of it is masked."""
+
+
+class Budget:
+    """Limits how often a text is read over, which keeps the time linear where matches lie inside each other."""
+
+    def __init__(self, text: str, readings: int = 3) -> None:
+        self._left = readings * len(text) + 20_000  # so that no short text runs out
+
+    def spend(self, characters: int) -> None:
+        self._left -= characters
+        if self._left < 0:
+            raise TangledError
+
+
+def cover(text: str, spans: Iterable[Span]) -> tuple[str, list[str]]:
+    """The text with a mask over each span, and what the masks hide."""
+    found = {(start, end) for start, end in spans if start < end}
+    if not found:
+        return text, []
+    parts, done = list[str](), 0
+    # A span that reaches into an earlier mask joins it, so that masks never nest.
+    for start, end in sorted(found.union(each.span() for each in _MASKS.finditer(text))):
+        if start > done or not parts:
+            parts += [text[done:start], MASK]
+        done = max(done, end)
+    hidden = [value for start, end in _outermost(found) if (value := text[start:end]) not in MASK]
+    return "".join(parts) + text[done:], hidden
+
+
+def _outermost(spans: set[Span]) -> Iterable[Span]:
+    reached = 0
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if end > reached:
+            yield start, end
+            reached = end
