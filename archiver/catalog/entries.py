@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
+from archiver.catalog.messages import masked_logs
 from archiver.catalog.tables import logs, pods
 from archiver.catalog.views import LOG_COLUMNS, Experiment, PodLog, log_entry
 
@@ -35,4 +36,6 @@ def logs_of_run(database: Database, experiment: Experiment, wanted: LogFilter) -
         if values:
             query = query.where(column.in_(values))
     with database.reading() as connection:
-        return [PodLog(row.name, log_entry(row)) for row in connection.execute(query.order_by(logs.c.id))]
+        rows = connection.execute(query.order_by(logs.c.id)).all()
+    entries = masked_logs(database, [log_entry(row) for row in rows])
+    return [PodLog(row.name, log) for row, log in zip(rows, entries, strict=True)]

@@ -78,7 +78,8 @@ def pod_detail(database: Database, pod: Pod) -> PodDetail:
 def logs_by_id(database: Database, ids: Iterable[int]) -> dict[int, Log]:
     with database.reading() as connection:
         groups = (connection.execute(_LOGS.where(logs.c.id.in_(group))) for group in in_groups(ids))
-        return {row.id: log_entry(row) for rows in groups for row in rows}
+        found = [log_entry(row) for rows in groups for row in rows]
+    return {log.id: log for log in masked_logs(database, found)}
 
 
 def _place(row: sa.Row[Any]) -> tuple[str, int, int, str, str]:

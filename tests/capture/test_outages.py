@@ -101,7 +101,7 @@ def test_without_the_storage_young_logs_are_read_and_sealed_ones_are_refused(clu
             archiver.start()
             live_and_go(cluster, "p", numbers(1, 500))
             archiver.assert_whole(numbers(1, 500))
-        eventually(lambda: len(bucket.keys()) == 2)
+        eventually(lambda: any(key.endswith(".zst") for key in bucket.keys()))
         with relay.down():
             eventually(lambda: archiver.request("/e/pods/p/logs").status_code == 503)
         assert archiver.log() == numbers(1, 500)

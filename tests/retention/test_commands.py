@@ -1,6 +1,7 @@
 import pytest
 
 from archiver.catalog import tables
+from archiver.errors import StorageError
 from tests.support.archivers import command, numbers
 
 
@@ -20,7 +21,7 @@ def test_prune_reports_what_goes(archive):
         assert (words in report, "default/old run 1" in report) == (True, "1 run" in words)
 
 
-@pytest.mark.parametrize("name", ["prune", "verify", "rotate-key"])
+@pytest.mark.parametrize("name", ["prune", "verify", "adopt", "rotate-key"])
 def test_these_never_create_an_archive(name, tmp_path):
     result = command(name, "--data-dir", tmp_path / "new")
     assert (result.returncode, b"There is no archive" in result.stderr, (tmp_path / "new").exists()) == (2, True, False)
@@ -55,3 +56,18 @@ def test_pin_unpin_and_rm(archive, api):
     ]
     assert archive.names() == archive.stored_names() == {"running"}
     assert api.request("/running", "DELETE").status_code == 409
+
+
+def test_verify_goes_on_after_an_object_that_cannot_be_read(archive, monkeypatch):
+    for name in ("forbidden", "missing"):
+        archive.add(name, 1)
+    archive.storage.delete(next(key for key in archive.keys() if "/missing/" in key and key.endswith(".zst")))
+    real = archive.storage.get
+
+    def get(key, *place):
+        if "/forbidden/" in key:
+            raise StorageError("Access is denied.")
+        return real(key, *place)
+
+    monkeypatch.setattr(archive.storage, "get", get)
+    assert [("denied" in fault, "/missing/" in fault) for fault in archive.faults()] == [(True, False), (False, True)]

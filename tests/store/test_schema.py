@@ -28,3 +28,11 @@ def test_a_newer_schema_is_left_alone(database):
     with database.writing() as connection:
         connection.execute(sa.text("UPDATE archiver_version SET version_num = '9999'"))
     assert (schema.is_current(database), schema.migrate(database)) == (True, False)
+
+
+def test_a_database_that_is_not_utf8_is_refused_with_the_remedy(testbed, postgres_url):
+    name = postgres_url.rpartition("/")[2]
+    testbed.sql(f"DROP DATABASE {name}")
+    testbed.sql(f"CREATE DATABASE {name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+    result = command("migrate", "--database", postgres_url)
+    assert (result.returncode, b"LATIN1" in result.stderr, b"ENCODING 'UTF8'" in result.stderr) == (2, True, True)

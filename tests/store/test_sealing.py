@@ -1,9 +1,11 @@
+import asyncio
 import io
 import random
 
 import pytest
 import sqlalchemy as sa
 import zstandard
+from prometheus_client import REGISTRY
 
 from archiver.catalog import experiments, pods, sealing, tables
 from archiver.errors import DamagedError, SettingsError, StorageError
@@ -17,6 +19,7 @@ from archiver.objects import open_storage
 from archiver.times import HOUR, MINUTE, now
 from tests.support.archivers import numbers
 from tests.support.records import pod_record, store_log
+from tests.support.waiting import eventually
 
 PARTS = [numbers(100 * n, 100 * n + 99) for n in range(30)]
 TEXT = b"".join(PARTS)
@@ -135,3 +138,26 @@ def test_a_database_takes_no_storage_but_its_own(database, folder_storage, tmp_p
     other.put("archive.json", b'{"id": "theirs"}')
     with pytest.raises(SettingsError, match="another archive"):
         pair(database, other)
+
+
+def test_logs_that_cannot_be_sealed_hold_up_no_other_and_stay_readable(database, folder_storage, tmp_path, caplog):
+    pair(database, folder_storage)
+    (tmp_path / "objects" / "default").mkdir()
+    (obstacle := tmp_path / "objects" / "default" / "blocked").touch()
+    for name in "abcde":
+        store_log(database, pod_record(name, "blocked"), TEXT)
+    store_log(database, pod_record(), TEXT)
+    sealer = Sealer(database, folder_storage)
+
+    def sealed():
+        asyncio.run(sealer.seal_due())
+        return len(files(tmp_path))
+
+    assert [sealed(), sealed()] == [0, 1]
+    assert REGISTRY.get_sample_value("archiver_set_aside", {"kind": "unsealed_log"}) == 5
+    (log,) = pods.find_pod(database, experiments.find_experiment(database, "blocked"), "a").logs
+    assert b"".join(LogReader(Fetcher(database, folder_storage), Selection()).text(log)) == TEXT
+    obstacle.unlink()
+    eventually(lambda: sealed() == 6)
+    assert REGISTRY.get_sample_value("archiver_set_aside", {"kind": "unsealed_log"}) == 0
+    assert caplog.text.count("cannot be sealed") == 5

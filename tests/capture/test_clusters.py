@@ -1,0 +1,65 @@
+"""Watchers of two clusters on one archive."""
+
+import pytest
+
+from archiver.demo.cluster import SimulatedCluster
+from archiver.errors import SettingsError
+from tests.support.archivers import LABELS
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def other(tmp_path_factory):
+    with SimulatedCluster(tmp_path_factory.mktemp("other")) as simulated:
+        yield simulated
+
+
+def finished(cluster, text):
+    run = cluster.create_pod("p", labels=LABELS).start()
+    run.write(text)
+    run.exit()
+
+
+@pytest.mark.parametrize("told_by", ["UID", "name"])
+def test_a_wrong_context_harms_nothing(cluster, other, serve, database_url, tmp_path, told_by):
+    archive = {"database": database_url, "data_dir": tmp_path / "data"}
+    if told_by == "name":
+        other.faults.forbid("get", "namespaces")
+    archiver = serve(**archive)
+    run = cluster.create_pod("p", labels=LABELS).start()
+    run.write(b"one\n")
+    archiver.has(b"one\n")
+    archiver.stop()
+
+    # The pod that is gone from here shows when the comparison after a list has been made.
+    elsewhere = {"kubeconfig": other.kubeconfig, "cluster": "west" if told_by == "name" else None, **archive}
+    stranger, gone = serve(**elsewhere), other.create_pod("gone", labels=LABELS)
+    eventually(lambda: stranger.get("/e/pods/gone"))
+    stranger.stop()
+    gone.remove()
+    stranger.start()
+    eventually(lambda: stranger.get("/e/pods/gone").json()["deleted_at"])
+    (pod,) = stranger.pods(run=1)
+    assert (pod["phase"], pod["deleted_at"], pod["logs"][0]["completeness"]) == ("Running", None, "capturing")
+    stranger.stop()
+
+    run.write(b"two\n")
+    archiver.start()
+    run.exit()
+    eventually(lambda: archiver.get("/e", run=1).json()["completeness"] == "complete")
+    assert archiver.log(run=1) == b"one\ntwo\n"
+
+
+def test_two_clusters_are_captured_at_once(cluster, other, serve, postgres_url, tmp_path):
+    archive = {"database": postgres_url, "storage": str(tmp_path / "objects")}
+    east, _ = serve(cluster="east", **archive), serve(kubeconfig=other.kubeconfig, cluster="west", **archive)
+    for each, text in ((cluster, b"east\n"), (other, b"west\n")):
+        finished(each, text)
+        eventually(lambda: east.log() == text and east.get("/e").json()["completeness"] == "complete")  # noqa: B023
+    assert [east.log(run=number) for number in (1, 2)] == [b"east\n", b"west\n"]
+
+
+def test_a_name_that_is_taken_stops_the_start(other, serve, tmp_path):
+    serve(cluster="east", data_dir=tmp_path / "data").stop()
+    with pytest.raises(SettingsError, match="belongs to another cluster"):
+        serve(kubeconfig=other.kubeconfig, cluster="east", data_dir=tmp_path / "data")

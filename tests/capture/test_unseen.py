@@ -1,0 +1,82 @@
+"""A container that may have run unseen makes its run `unverified`. One that cannot have run raises no alarm."""
+
+import pytest
+
+from archiver.capture import pipeline
+from tests.support.archivers import LABELS
+from tests.support.waiting import eventually
+
+
+def ending(archiver):
+    run = eventually(lambda: (run := archiver.get("/e").json())["finished_at"] and run)
+    logs = archiver.get("/e/pods/p").json()["logs"]
+    gaps = {(log["container"], log["attempt"]): [gap["reason"] for gap in log["gaps"]] for log in logs if log["gaps"]}
+    return run["phase"], run["completeness"], gaps
+
+
+def unverified_count(archiver):
+    prefix = 'archiver_closed_logs_total{completeness="unverified"}'
+    lines = archiver.http.get("/metrics").text.splitlines()
+    return sum(float(line.split()[1]) for line in lines if line.startswith(prefix))
+
+
+@pytest.fixture
+def beside_a_success(cluster, archiver):
+    run = cluster.create_pod("seen", labels=LABELS).start()
+    run.write(b"fine\n")
+    run.exit()
+    archiver.assert_whole(b"fine\n", "seen")
+    return archiver
+
+
+def test_a_pod_that_waited_and_then_failed_while_nothing_watched(cluster, beside_a_success, caplog):
+    archiver, pod = beside_a_success, cluster.create_pod("p", labels=LABELS)
+    eventually(lambda: archiver.get("/e/pods/p").json()["node"])
+    before = unverified_count(archiver)
+    archiver.stop()
+    pod.start().exit(1)
+    pod.remove()
+    archiver.start()
+    assert ending(archiver) == ("Unknown", "unverified", {("main", 0): ["never_read"]})
+    assert (unverified_count(archiver) - before, "p/main (attempt 0) may lack lines" in caplog.text) == (1, True)
+
+
+def test_a_last_restart_that_no_status_reported(cluster, begun, archiver):
+    pod, first = begun(restart_policy="OnFailure")
+    first.exit(1)
+    archiver.ended()
+    pod.delays_statuses = True
+    pod.start().write(b"second\n")
+    pod.remove()
+    assert ending(archiver)[1:] == ("unverified", {("main", 1): ["never_read"]})
+
+
+@pytest.mark.parametrize("watched", [True, False])
+def test_a_pod_that_never_got_a_node_raises_no_alarm(cluster, beside_a_success, watched):
+    archiver, pod = beside_a_success, cluster.create_pod("p", labels=LABELS, unschedulable="0/1 nodes are available")
+    eventually(lambda: archiver.get("/e/pods/p"))
+    if not watched:
+        archiver.stop()
+    pod.remove()
+    if not watched:
+        archiver.start()
+    assert ending(archiver)[1:] == ("complete", {})
+
+
+def test_a_container_behind_an_init_container_that_failed_raises_no_alarm(cluster, archiver):
+    pod = cluster.create_pod("p", labels=LABELS, init_containers=["fetch"])
+    pod.start("fetch").exit(1)
+    archiver.ended()
+    pod.remove()
+    assert ending(archiver) == ("Failed", "complete", {})
+
+
+def test_a_follower_that_always_fails_ends_in_a_gap(cluster, archiver, monkeypatch, caplog):
+    async def fail(_):
+        raise RuntimeError("a bug")
+
+    monkeypatch.setattr(pipeline.ApiFollower, "run", fail)
+    cluster.create_pod("p", labels=LABELS).start().exit()
+    assert ending(archiver)[1:] == ("unverified", {("main", 0): ["never_read"]})
+    assert caplog.text.count("The follower of") == 1
+    caplog.clear()
