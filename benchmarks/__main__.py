@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from archiver.service.starting import allow_many_files
-from benchmarks import attaching, capturing, crowd, following, keeping, listing, memory, reading
+from benchmarks import attaching, capturing, crowd, following, keeping, listing, memory, reading, slow_readers
 from benchmarks.figures import Figures
 from benchmarks.lab import Lab
 from tests.support.isolation import isolate
@@ -17,7 +17,7 @@ from tests.support.testbed import Testbed
 
 BENCHMARKS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (capturing, reading, listing, memory, attaching, following, crowd, keeping)
+    for module in (capturing, reading, listing, memory, slow_readers, attaching, following, crowd, keeping)
 }
 
 
@@ -29,12 +29,13 @@ def main():
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {unknown.pop()!r}. Choose from {', '.join(BENCHMARKS)}")
     allow_many_files()
-    testbed, figures = Testbed(), Figures()
+    names, figures = options.names or BENCHMARKS, Figures()
+    testbed = Testbed() if any(getattr(BENCHMARKS[name], "NEEDS_TESTBED", True) for name in names) else None
     try:
-        for name in options.names or BENCHMARKS:
+        for name in names:
             began = time.monotonic()
             with (
-                tempfile.TemporaryDirectory(prefix="benchmark-", dir=testbed.pod_logs.parent) as folder,
+                tempfile.TemporaryDirectory(prefix="benchmark-", dir=testbed and testbed.pod_logs.parent) as folder,
                 pytest.MonkeyPatch.context() as monkeypatch,
             ):
                 isolate(monkeypatch, Path(folder))

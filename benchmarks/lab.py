@@ -26,7 +26,7 @@ class Lab:
         self.testbed, self.folder, self.runs = testbed, folder, range(runs)
         self.output = folder / "output"
         (folder / "mounted").mkdir()
-        for name, value in testbed.env.items():
+        for name, value in testbed.env.items() if testbed else ():
             monkeypatch.setenv(name, value)
 
     @contextlib.contextmanager

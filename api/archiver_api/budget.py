@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -21,9 +21,10 @@ T = TypeVar("T")
 
 PATIENCE = 3.0  # seconds; a queue that has stood still for so long is behind slow readers, and not in a burst
 _LONGEST_WAIT = 30.0
-# More threads would only take Python's lock away from capture. These leave the catalog's routes a connection, too.
-_READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS = 4, 3, 2
-_FOLLOWS_MEMORY = 3 * STEP  # the n-th follow gets an n-th of it, so 200 of them take less than five times as much
+# More threads would only take Python's lock away from capture.
+_READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS, _LONG_WORK_THREADS = 4, 3, 2, 2
+# The n-th reader at once gets an n-th of this, and a step at the most. So the sum grows only with the logarithm of n.
+_READS_MEMORY, _FOLLOWS_MEMORY = 6 * STEP, 3 * STEP
 _FOLLOWED_SEARCHES = 4  # for each of --max-searches: most of the time they only wait
 
 
@@ -113,15 +114,23 @@ class Budget:
         searching = Limit(searches, "searches", "--max-searches")
         watching = Limit(_FOLLOWED_SEARCHES * searches, "followed searches", "--max-searches", waits=False)
 
+        def reads_memory() -> int:
+            return min(STEP, _READS_MEMORY // reading.taken)
+
         def follows_memory() -> int:
             return min(STEP, _FOLLOWS_MEMORY // following.taken)
 
-        self.reads = Lane([reading], CapacityLimiter(_READING_THREADS))
+        self.reads = Lane([reading], CapacityLimiter(_READING_THREADS), reads_memory)
+        self._long_work_threads = CapacityLimiter(_LONG_WORK_THREADS)
         self.follows = Lane([following], CapacityLimiter(_FOLLOWING_THREADS), follows_memory)
         # A costly pattern keeps its thread for long, though not Python's lock.
-        self.searches = Lane([searching, reading], CapacityLimiter(max(1, searches)))
+        self.searches = Lane([searching, reading], CapacityLimiter(max(1, searches)), reads_memory)
         self.followed_searches = Lane([watching, following], CapacityLimiter(max(1, searches)), follows_memory)
         self.lists = Lane([Limit(reads, "lists of the archive", "--max-reads")], CapacityLimiter(_LISTING_THREADS))
+
+    def for_long_work(self, reader: Reader) -> Reader:
+        """The same reader on other threads, for work such as a diagnosis that would keep downloads from their turns."""
+        return replace(reader, threads=self._long_work_threads)
 
     def lane(self, follows: bool, searches: bool) -> Lane:
         if follows:

@@ -5,11 +5,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from archiver.catalog import experiments, owners, pods, views
 from archiver.diagnosis import Diagnosis
+from archiver.logs.block import BLOCK_SIZE
 from archiver.logs.fetching import Fetcher
 from archiver.logs.layout import pod_folder
 from archiver.logs.losses import Hole, Losses
@@ -17,11 +18,12 @@ from archiver.logs.reader import LogReader, Selection
 from archiver.tasks import map_ahead
 from archiver.times import SECOND, now
 from archiver_api import schemas
+from archiver_api.budget import Reader
 from archiver_api.context import ChosenExperiment, OpenArchive, Who
 from archiver_api.diagnosis import diagnose
 from archiver_api.logs import UNREADABLE_HEADER
 from archiver_api.problems import documented
-from archiver_api.streaming import Source, Stream
+from archiver_api.streaming import Prepared, Source, Stream
 
 router = APIRouter(tags=["logs"])
 
@@ -29,34 +31,48 @@ _MEDIA_TYPE = "application/gzip"
 _GZIP = 16 + zlib.MAX_WBITS
 _FASTEST = 1
 _PROBES_AT_ONCE = 6
+_CHECKED_AHEAD = 256 << 20  # so much text is fetched and checked in a few seconds, for which the headers can wait
 _REPLY = {"description": "A `.tar.gz`, streamed.", "headers": UNREADABLE_HEADER, "content": {_MEDIA_TYPE: {}}}
 
 
 @router.get("/experiments/{id}/bundle", response_class=Response, responses={200: _REPLY, **documented(404, 409, 429)})
-async def get_bundle(request: Request, archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Response:
+async def get_bundle(archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Response:
     """Every log as `<pod>_<uid>/<container>.<attempt>.log`, with the manifests, the Events and the diagnosis.
 
-    A log that cannot all be read ends in `.log.damaged`, and is listed in `unreadable.json`.
+    A log that cannot all be read is listed in `unreadable.json`, and has zeros in the place of what is lost.
     """
-    fetcher, lane, losses = archive.fetcher, archive.budget.reads, Losses()
-    async with lane.enter(request.receive) as reader:
+    fetcher, losses = archive.fetcher, Losses()
+
+    async def content(reader: Reader) -> Source:
         found = await diagnose(archive, caller, experiment, reader, losses)
         members = await reader.run(lambda: list(pods.all_pods(archive.database, experiment)))
-        await reader.run(_probe, fetcher, members, losses)
-
-    def content(memory: int) -> Source:
-        return _gzipped(_files(fetcher, experiment, members, found, losses, memory))
+        await archive.budget.for_long_work(reader).run(_probe, fetcher, members, losses)
+        return _gzipped(_files(fetcher, experiment, members, found, losses, reader.memory))
 
     headers = {"Content-Disposition": f'attachment; filename="{quote(experiment.name)}-run-{experiment.run}.tar.gz"'}
     headers |= {"Log-Completeness": experiment.completeness} if experiment.completeness else {}
-    return Stream(lane, content, _MEDIA_TYPE, archive.status.is_stopping, headers, losses, aborts_on_loss=True)
+    return Stream(
+        archive.budget.reads,
+        Prepared(content),
+        _MEDIA_TYPE,
+        archive.status.is_stopping,
+        headers,
+        losses,
+        aborts_on_loss=True,
+    )
 
 
 def _probe(fetcher: Fetcher, members: list[views.Pod], losses: Losses) -> None:
-    """The headers and a member's name go before its text, so what is missing must be known beforehand."""
+    """The headers and a member's name go before its text, so what is lost should be known beforehand.
+
+    Of a large run only missing and shortened objects are found so early.
+    """
+    is_small = sum(log.size for pod in members for log in pod.logs) <= _CHECKED_AHEAD
 
     def probe(entry: views.PodLog) -> None:
-        if hole := next(filter(None, fetcher.probe(entry.log.id)), None):
+        log = entry.log
+        found = fetcher.forward(log.id, 0, log.size, BLOCK_SIZE) if is_small else fetcher.probe(log.id)
+        if hole := next((each for each in found if isinstance(each, Hole)), None):
             losses.add(entry, hole)
 
     list(map_ahead(probe, (views.PodLog(pod.name, log) for pod in members for log in pod.logs), _PROBES_AT_ONCE))

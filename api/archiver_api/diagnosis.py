@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request
 
 from archiver import diagnosis
 from archiver.catalog import experiments, owners, pods, views
-from archiver.diagnosis import MOST_LINES, Case, Cause, Diagnosis, LogEnd, Unreadable
-from archiver.logs.excerpts import last_lines
+from archiver.diagnosis import MOST_LINES, Case, Cause, Diagnosis, Unreadable
+from archiver.logs.excerpts import Row, last_lines
 from archiver.logs.fetching import Fetcher
 from archiver.logs.losses import Losses
 from archiver.tasks import map_ahead
@@ -35,6 +35,7 @@ async def get_diagnosis(request: Request, archive: OpenArchive, caller: Who, exp
 async def diagnose(
     archive: Archive, caller: Caller, experiment: views.Experiment, reader: Reader, losses: Losses
 ) -> Diagnosis:
+    reader = archive.budget.for_long_work(reader)
     case = await reader.run(gather_case, archive.fetcher, experiment, losses)
     found = await reader.run(diagnosis.diagnose, case)
     if found.cause is Cause.GPU_OUT_OF_MEMORY:
@@ -52,10 +53,11 @@ def gather_case(fetcher: Fetcher, experiment: views.Experiment, losses: Losses) 
     logs = [views.PodLog(pod.name, log) for pod in members for log in diagnosis.logs_to_read(pod)]
     size = min(_LONGEST_END, max(_LEAST_END, _TEXT // max(1, len(logs))))
 
-    def read(entry: views.PodLog) -> tuple[int, LogEnd]:
-        return entry.log.id, diagnosis.read_signs(last_lines(fetcher, entry.log, size, MOST_LINES, losses.of(entry)))
+    def read(entry: views.PodLog) -> tuple[int, list[Row]]:
+        return entry.log.id, last_lines(fetcher, entry.log, size, MOST_LINES, losses.of(entry))
 
-    ends = dict(map_ahead(read, logs, _AT_ONCE))
+    # Only the fetching runs ahead. The rules need Python's lock, so more threads would just take it from capture.
+    ends = {log_id: diagnosis.read_signs(rows) for log_id, rows in map_ahead(read, logs, _AT_ONCE)}
     events = list(experiments.all_events(database, experiment))
     return Case(
         experiment.phase,

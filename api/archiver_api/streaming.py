@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Generator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from urllib.parse import quote
 
@@ -30,6 +31,13 @@ Source = Generator[bytes | Wait, None, None]  # it yields b"" now and then while
 WAIT: Wait = partial(asyncio.sleep, 0.25)
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A source for which some work must be done first, in the same place of the lane."""
+
+    open: Callable[[Reader], Awaitable[Source]]
+
+
 class Stream(Response):
     """The source blocks, and holds neither a thread nor a connection between its items.
 
@@ -39,7 +47,7 @@ class Stream(Response):
     def __init__(
         self,
         lane: Lane,
-        source: Callable[[int], Source],
+        source: Callable[[int], Source] | Prepared,
         media_type: str,
         stopping: Callable[[], bool],
         headers: Mapping[str, str] | None = None,
@@ -57,7 +65,8 @@ class Stream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self._lane.enter(receive) as reader:
-            self._source, self._send_size = self._open(reader.memory), min(_SEND_SIZE, reader.memory // 4)
+            source, self._send_size = self._open, min(_SEND_SIZE, reader.memory // 4)
+            self._source = await source.open(reader) if isinstance(source, Prepared) else source(reader.memory)
             try:
                 await self._send(reader, send)
             finally:

@@ -38,6 +38,8 @@ def why(
         print("\n".join(f"    {printable(line.expandtabs())}" for line in each.text.splitlines()))
     if found.consequences:
         print(f"\nFailed after it: {printable(', '.join(found.consequences))}")
+    for lost in found.unreadable:
+        print(f"\n{printable(f'Not read: {lost.pod}/{lost.container}, attempt {lost.attempt}. {lost.detail}')}")
     if found.cause != "none":
         print(f"\n{printable(_address(client.server, chosen))}")
 

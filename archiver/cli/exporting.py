@@ -1,8 +1,10 @@
 """`archiver export`."""
 
+import gzip
 import json
 import os
 import sys
+import tarfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +15,7 @@ import typer
 from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Token, connect
 from archiver.cli.reading import report_gaps
 from archiver.cli.terminal import printable, size_in_words
-from archiver.client import Client, Experiment
+from archiver.client import Client, ClientError, Experiment, UnreadableError
 from archiver.client.client import LOCAL_SERVER, LogOptions
 from archiver.errors import ArchiverError, SettingsError
 
@@ -36,6 +38,7 @@ def export(
     """Save a run's logs, manifests, Events and diagnosis as a .tar.gz."""
     client = connect(server, token)
     chosen = client.experiment(experiment, namespace=namespace, run=run)
+    lost: list[str] = []
     if str(file) == "-":
         if sys.stdout.isatty():
             raise SettingsError("A .tar.gz is not for a terminal. Name a file, or redirect the output.")
@@ -45,11 +48,13 @@ def export(
             file = (file or Path()) / Path(f"{chosen.id}-run-{chosen.run}.tar.gz").name
         if file.exists() and not (force and file.is_file()):
             raise SettingsError(f"{file} exists. Name another file, or give --force to replace a regular one.")
-        size = _save(_download(client, chosen), file)
+        size, lost = _save(_download(client, chosen), file)
         told = {"file": str(file), "bytes": size}
         print(json.dumps(told) if output is Output.JSON else printable(f"Wrote {file} ({size_in_words(size)})."))
     if chosen.completeness not in ("complete", None):
         report_gaps(client, chosen, LogOptions())
+    if lost:
+        raise UnreadableError(lost)
 
 
 def _download(client: Client, run: Experiment) -> Iterator[bytes]:
@@ -70,15 +75,33 @@ def _download(client: Client, run: Experiment) -> Iterator[bytes]:
                     chunk = unpacker.unconsumed_tail
 
 
-def _save(chunks: Iterator[bytes], file: Path) -> int:
-    """A download that is cut short leaves no file."""
-    draft = file.with_name(f".{file.name}.{os.getpid()}.tmp")
+def _save(chunks: Iterator[bytes], file: Path) -> tuple[int, list[str]]:
+    """Its size, and a sentence for each log that the server could not read. A download cut short leaves no file."""
+    draft, lost = file.with_name(f".{file.name}.{os.getpid()}.tmp"), []
     try:
-        with draft.open("xb") as opened:
-            opened.writelines(chunks)
-        return draft.replace(file).stat().st_size
+        try:
+            with draft.open("xb") as opened:
+                opened.writelines(chunks)
+        except ClientError:
+            if not (lost := _losses_in(draft)):
+                raise
+        return draft.replace(file).stat().st_size, lost
     except OSError as error:
         raise ArchiverError(f"Cannot write {file}: {error.strerror}. Name another place.") from None
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _losses_in(bundle: Path) -> list[str]:
+    """What a bundle that came to its last byte says that it lacks. Nothing for one that was cut short."""
+    lost = []
+    try:
+        with gzip.open(bundle) as unpacked, tarfile.open(fileobj=unpacked, mode="r|") as members:
+            for member in members:
+                if member.name == "unreadable.json" and (content := members.extractfile(member)):
+                    lost = [each["detail"] for each in json.load(content)["items"]]
+            unpacked.read()  # gzip checks its checksum at the very end
+    except (EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error):
+        return []
+    return lost

@@ -8,7 +8,7 @@ import typer
 
 from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Time, Token, complete_pod, connect
 from archiver.cli.terminal import PodColours, ScreenFilter, note, wants_colour
-from archiver.client import Client, Experiment, Gap, Line, Log, Pod
+from archiver.client import Client, Experiment, Gap, Line, Log, Pod, UnreadableError
 from archiver.client.client import LOCAL_SERVER, LogOptions
 from archiver.errors import SettingsError
 
@@ -129,12 +129,16 @@ def _print(client: Client, run: Experiment, name: str | None, options: LogOption
         if options["attempt"] is None:
             options["attempt"] = getattr(pod.log(options["container"]), "attempt", None)
     verdict = None
-    if numbered:
-        lines = client.lines(run, pod, **options)
-        printed = _copy((_numbered(line, not pod, options["timestamps"]) for line in lines), merged=not pod)
-    else:
-        with client.open_log(run, pod, **options) as reply:
-            verdict, printed = reply.completeness, _copy(reply, merged=not (pod or options["format"]))
+    try:
+        if numbered:
+            lines = client.lines(run, pod, **options)
+            printed = _copy((_numbered(line, not pod, options["timestamps"]) for line in lines), merged=not pod)
+        else:
+            with client.open_log(run, pod, **options) as reply:
+                verdict, printed = reply.completeness, _copy(reply, merged=not (pod or options["format"]))
+    except UnreadableError:
+        report_gaps(client, run, options)  # the other logs have been printed, and may have gaps of their own
+        raise
     if verdict == "complete":
         return printed
     if pod is None:

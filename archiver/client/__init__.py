@@ -1,7 +1,20 @@
 """A client of the REST API. docs/python.md describes it, and `__all__` is all that is public."""
 
-from archiver.client.client import Client, ClientError, LogReply
-from archiver.client.models import Culprit, Diagnosis, Difference, Event, Evidence, Experiment, Gap, Line, Log, Pod
+from archiver.client.client import Client
+from archiver.client.models import (
+    Culprit,
+    Diagnosis,
+    Difference,
+    Event,
+    Evidence,
+    Experiment,
+    Gap,
+    Line,
+    Log,
+    Pod,
+    Unreadable,
+)
+from archiver.client.replies import ClientError, LogReply, UnreadableError
 
 __all__ = [
     "Client",
@@ -17,4 +30,6 @@ __all__ = [
     "Log",
     "LogReply",
     "Pod",
+    "Unreadable",
+    "UnreadableError",
 ]

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from urllib.parse import quote
 
 from archiver.client.models import Diagnosis, Difference, Event, Experiment, Line, Pod, read_diagnosis, read_pod
-from archiver.errors import ArchiverError, first_line
+from archiver.client.replies import ClientError, LogReply
+from archiver.errors import first_line
 
 # httpx is imported where it is used: it is slow to load, and brings in any compression library that it finds.
 if TYPE_CHECKING:
@@ -21,15 +22,6 @@ LOCAL_SERVER = "http://127.0.0.1:8470"
 Moment = datetime | str | float
 _FILTERS = {"pods": "pod", "roles": "role", "ranks": "rank"}
 Which = Experiment | str  # an id alone means its newest run, in the one namespace that has it
-
-
-class ClientError(ArchiverError):
-    """`status` is the HTTP status, or None if no whole answer came."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.exit_status = 2 if status == 422 else 1
 
 
 class LogOptions(TypedDict, total=False):
@@ -52,23 +44,9 @@ class LogOptions(TypedDict, total=False):
     format: str | None
 
 
-class LogReply:
-    """A log's bytes as they arrive. Iterating raises `ClientError` if they are cut short."""
-
-    def __init__(self, reply: "httpx.Response") -> None:
-        self._reply = reply
-        self.completeness: str | None = reply.headers.get("Log-Completeness")
-
-    def __iter__(self) -> Iterator[bytes]:
-        import httpx
-
-        try:
-            yield from self._reply.iter_bytes()
-        except httpx.HTTPError:
-            raise ClientError("The reply was cut short. See the server's log for the cause, and try again.") from None
-
-
 class Client:
+    """A connection to one archiver, with a method for each of its routes."""
+
     def __init__(self, server: str | None = None, token: str | None = None) -> None:
         """By default from ARCHIVER_SERVER and ARCHIVER_TOKEN, else the archiver on this machine."""
         import httpx
@@ -157,7 +135,8 @@ class Client:
     ) -> contextlib.AbstractContextManager[LogReply]:
         """Without a pod, the merged log."""
         path, scope = _locate(experiment, "logs") if pod is None else _locate(experiment, "pods", pod, "logs")
-        return self._stream(path, scope | {_FILTERS.get(name, name): value for name, value in options.items()})
+        query = scope | {_FILTERS.get(name, name): value for name, value in options.items()}
+        return self._stream(path, query, merged=pod is None)
 
     def lines(self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]) -> Iterator[Line]:
         """With `follow=True`, until the log ends."""
@@ -167,8 +146,9 @@ class Client:
             for chunk in reply:
                 *whole, rest = chunk.split(b"\n")
                 for end in whole:
-                    yield Line._of(json.loads(b"".join([*unfinished, end])))
-                    unfinished = []
+                    fields, unfinished = json.loads(b"".join([*unfinished, end])), []
+                    if not fields.get("unreadable"):  # that is no pod's line, and the reply raises at its end
+                        yield Line._of(fields)
                 unfinished.append(rest)
 
     def pin(self, experiment: Which) -> None:
@@ -181,9 +161,9 @@ class Client:
         self._send("DELETE", *_locate(experiment))
 
     @contextlib.contextmanager
-    def _stream(self, path: str, query: Mapping[str, object]) -> Iterator[LogReply]:
+    def _stream(self, path: str, query: Mapping[str, object], merged: bool = False) -> Iterator[LogReply]:
         with contextlib.closing(self._send("GET", path, query, stream=True)) as reply:
-            yield LogReply(reply)
+            yield LogReply(reply, merged)
 
     def _items(self, path: str, query: Mapping[str, object]) -> Iterator[Any]:
         page = self._get(path, query)

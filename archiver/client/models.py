@@ -129,12 +129,24 @@ class Evidence(_Model):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Unreadable(_Model):
+    """A log of which some part is missing from the storage, or damaged."""
+
+    pod: str
+    uid: str
+    container: str
+    attempt: int
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diagnosis(_Model):
     cause: str
     summary: str
     culprit: Culprit | None
     evidence: tuple[Evidence, ...]
     consequences: tuple[str, ...]
+    unreadable: tuple[Unreadable, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,7 +158,10 @@ class Difference(_Model):
 
 def read_diagnosis(json: dict[str, Any]) -> Diagnosis:
     culprit, evidence = json["culprit"] and Culprit._of(json["culprit"]), tuple(map(Evidence._of, json["evidence"]))
-    return Diagnosis._of(json, culprit=culprit, evidence=evidence, consequences=tuple(json["consequences"]))
+    unreadable = tuple(map(Unreadable._of, json.get("unreadable", ())))  # an older server sends none
+    return Diagnosis._of(
+        json, culprit=culprit, evidence=evidence, consequences=tuple(json["consequences"]), unreadable=unreadable
+    )
 
 
 def read_pod(json: dict[str, Any]) -> Pod:

@@ -2,7 +2,7 @@
 
 from archiver.diagnosis.case import Case, Cause, Diagnosis, Unreadable
 from archiver.diagnosis.neighbours import with_neighbours
-from archiver.diagnosis.signs import MOST_LINES, LogEnd, read_signs
+from archiver.diagnosis.signs import MOST_LINES, read_signs
 from archiver.diagnosis.suspects import logs_to_read
 from archiver.diagnosis.verdicts import diagnose
 
@@ -11,7 +11,6 @@ __all__ = [
     "Case",
     "Cause",
     "Diagnosis",
-    "LogEnd",
     "Unreadable",
     "diagnose",
     "logs_to_read",

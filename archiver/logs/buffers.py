@@ -8,7 +8,9 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 CAPACITY = 96 << 20  # a lone reader can keep a whole block of each of 64 logs
-_BUSY_FOR = 2.0  # seconds; a reader that has been still for longer leaves its share to the others
+# A reader that has been still for more seconds leaves its share to the others. In a crowd, a merge of many logs takes
+# many seconds to come round to each.
+_BUSY_FOR = 30.0
 
 
 class BufferPool:

@@ -13,6 +13,7 @@ from archiver.errors import DamagedError, StorageError
 from archiver.logs import block
 from archiver.logs.buffers import BufferPool
 from archiver.logs.losses import Hole
+from archiver.logs.pairing import check_reachable
 from archiver.objects import Storage
 from archiver.records import Block
 from archiver.tasks import begin_if_spare, stop_if_abandoned
@@ -23,7 +24,6 @@ LONGEST_STRETCH = 8 << 20
 _TEXT_STRETCH = 3 << 20  # where several are held as text at once
 _AHEAD = 2
 _ROW = 700  # bytes of Python's objects for each block, which outweigh the text of a slow log's young ones
-_MARKER = "archive.json"
 
 
 class Fetcher:
@@ -32,10 +32,10 @@ class Fetcher:
     def __init__(self, database: Database, storage: Storage, buffers: BufferPool | None = None) -> None:
         self.database, self.storage, self.buffers = database, storage, buffers or BufferPool()
 
-    def forward(self, log_id: int, start: int, end: int) -> Iterator[Block | Hole]:
+    def forward(self, log_id: int, start: int, end: int, at_once: int = LONGEST_STRETCH) -> Iterator[Block | Hole]:
         """From the block that holds `start`. Sealing moves the borders, so a block may overlap the one before it."""
         stream: BlockStream[None] = BlockStream(self, log_id, start, end)
-        while found := stream.next(LONGEST_STRETCH):
+        while found := stream.next(at_once):
             yield found[0]
 
     def backward(self, log_id: int, start: int, end: int) -> Iterator[Block | Hole]:
@@ -82,16 +82,15 @@ class Fetcher:
             yield None if is_there else next((each for each in self.salvage([row]) if isinstance(each, Hole)), None)
 
     def _get(self, key: str, offset: int, length: int) -> bytes | None:
-        """A storage that gives its marker, and twice refuses this object, is not away: the object is at fault."""
+        """A storage that answers otherwise, and twice refuses this object, is not away: the object is at fault."""
         try:
             return self.storage.get(key, offset, length)
         except StorageError:
-            if self.storage.get(_MARKER) is None:
-                raise
+            check_reachable(self.storage)
         try:
             return self.storage.get(key, offset, length)
         except StorageError as error:
-            self.storage.get(_MARKER)  # it may have gone away meanwhile
+            check_reachable(self.storage)  # it may have gone away meanwhile
             raise DamagedError(f"The object {key} cannot be read, although others can. {error}") from None
 
 

@@ -22,7 +22,7 @@ class MergedReader:
     """Goes on where it stopped each time that it is given newer entries, like `LogReader`.
 
     An empty result stands for a block that gave nothing, so that the caller can give up. What cannot be read is left
-    out, noted in `losses`, and named in a line at the end of each call's text.
+    out, noted in `losses`, and named in a line after that call's text, and again after the last call's.
     """
 
     def __init__(
@@ -66,7 +66,8 @@ class MergedReader:
             feeds.append(_Feed(place, self._rendered(entry, reader, ended), 1 if is_frugal else share // 2))
         self._counted_lost = tail is not None and _is_plain(own)
         yield from self._merge(feeds)
-        unnamed, self._named = self.losses.all()[self._named :], len(self.losses.by_log)
+        named = 0 if last or self.exhausted else self._named
+        unnamed, self._named = self.losses.all()[named:], len(self.losses.by_log)
         yield from map(self._form.notice, unnamed)
 
     def _news(self, entry: PodLog, last: bool) -> tuple[PodLog, bool] | None:

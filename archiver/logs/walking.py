@@ -19,7 +19,7 @@ STEP = 4 << 20  # most of a block of ordinary lines
 _PER_BYTE, _PER_LINE = 3, 300
 _STAMP = 8
 _SHORT = 64 << 10  # so short a stretch, such as a follower's news, does not count as a claim on the pool
-_LEAST_ROOM = 16 << 10
+_LEAST_ROOM = 2 << 10
 
 
 def cost_of(lines: Lines) -> int:

@@ -2,7 +2,9 @@
 
 import itertools
 
-from archiver.catalog import experiments
+import sqlalchemy as sa
+
+from archiver.catalog import experiments, tables
 from archiver.catalog.writing import write_batch
 from archiver.diagnosis import diagnose
 from archiver.logs.fetching import Fetcher
@@ -69,6 +71,12 @@ class Run:
     def event(self, uid, reason, message, kind="Pod"):
         record = event_record(uid, reason, kind, message=message, type="Warning")
         write_batch(self._database, "w", Batch(events=[record]))
+
+    def lose(self, record):
+        """Damages every block of the pod's logs."""
+        own = sa.select(tables.logs.c.id).where(tables.logs.c.pod_uid == record.uid)
+        with self._database.writing() as connection:
+            connection.execute(tables.blocks.update().where(tables.blocks.c.log_id.in_(own)), {"data": b"damaged"})
 
     def diagnosis(self):
         found = experiments.find_experiment(self._database, self.name)

@@ -31,6 +31,7 @@ export function diagnosisSection(run, found, pods, short) {
     el("h2", TITLES[found.cause] ?? found.cause),
     el("p.summary", found.summary),
     doubt,
+    found.unreadable.map(({ pod, container, detail }) => el("p.problem.unread", `Not read: ${pod}/${container}. ${detail}`)),
     found.evidence.length > 0 && el("ol.evidence", found.evidence.map((each) => el("li", quoted(run, each, found, pods, short)))),
   );
 }

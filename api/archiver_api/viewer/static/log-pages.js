@@ -11,6 +11,7 @@ export class LogPages {
   #generation = 0;
   logs = [];
   live = false;
+  unreadable = new Map(); // what the server has said of each log that it could not read, by the log's key
 
   constructor(run, filter, signal) {
     this.fetch = (query) => get(routeOf(run, "/lines", { ...filter, ...query }, "viewer/api"), signal);
@@ -78,10 +79,11 @@ export class LogPages {
     if (page.logs.reduce((sum, log) => sum + log.bytes + 1, 0) >= this.logs.reduce((sum, log) => sum + log.bytes + 1, 0)) {
       [this.logs, this.live] = [page.logs, page.live];
     }
-    const lines = page.lines.map(([log, number, stamp, text, isCut]) => {
+    for (const [key, notice] of Object.entries(page.unreadable)) this.unreadable.has(key) || this.unreadable.set(key, notice);
+    const lines = page.lines.map(([log, number, stamp, text, isCut, isLost]) => {
       const entry = page.logs[log];
       const openAt = entry.unfinished && number === entry.lines ? entry.bytes : null;
-      return { key: `${entry.key}:${number}`, log, number, stamp, time: moment(stamp), text, isCut, openAt };
+      return { key: `${entry.key}:${number}`, log, number, stamp, time: moment(stamp), text, isCut, isLost, openAt };
     });
     return { ...page, lines };
   }

@@ -69,10 +69,10 @@ function lineRow(line, log, view) {
     view.choose(line);
   };
   return el(
-    `.line${view.evidence.get(line.key) ?? ""}`,
+    `.line${line.isLost ? ".lost" : (view.evidence.get(line.key) ?? "")}`,
     el("a.number", { href: view.permalink(log, line.number), tabindex: -1, "aria-label": `Link to line ${line.number}`, onclick }, number(line.number)),
-    el("time", { title: line.stamp }, clock(line.time, true)),
+    line.isLost ? el("time") : el("time", { title: line.stamp }, clock(line.time, true)), // a lost line's stamp is a guess
     view.merged && el("span.who", { style: { color: view.colour(log) }, title: `${log.pod}/${log.container}` }, view.label(log)),
-    el("span.text", coloured(line.text, view.sought), rest),
+    line.isLost ? el("span.text", "This line cannot be read") : el("span.text", coloured(line.text, view.sought), rest),
   );
 }

@@ -14,6 +14,7 @@ export class LogSearch {
   #running = new AbortController();
   #matches = [];
   #current = -1;
+  #unread = []; // the logs that the server could not read in full
 
   /** `onSought` gets the pattern to mark, and `onMatch` the match to show. */
   constructor(view, filter, signal, onSought, onMatch) {
@@ -55,7 +56,7 @@ export class LogSearch {
     const ignoreCase = text === text.toLowerCase();
     const sought = this.isPattern.checked ? null : new RegExp(escaped(text), ignoreCase ? "gi" : "g");
     const query = { grep: sought ? escaped(text) : text, ignore_case: ignoreCase, clean: true, format: "ndjson", limit: MOST_MATCHES };
-    [this.#matches, this.#current, this.panel.hidden] = [[], -1, false];
+    [this.#matches, this.#unread, this.#current, this.panel.hidden] = [[], [], -1, false];
     fill(this.list);
     fill(this.status, "Searching…");
     this.onSought(sought);
@@ -63,7 +64,8 @@ export class LogSearch {
       const isWhole = await this.#read(await send(routeOf(this.view.run, "/logs", { ...this.filter, ...query }), { signal }), sought);
       const { length } = this.#matches;
       const found = length ? `${number(length)} matching line${length === 1 ? "" : "s"}` : "No line matches";
-      fill(this.status, isWhole && length < MOST_MATCHES ? found : `The first ${number(length)} matches. Narrow the search to see the rest.`);
+      const lost = this.#unread.length > 0 && el("span.problem", ` · Some lines of ${this.#unread.join(", ")} cannot be read, and were not searched`);
+      fill(this.status, isWhole && length < MOST_MATCHES ? found : `The first ${number(length)} matches. Narrow the search to see the rest.`, lost);
     } catch (error) {
       if (!signal.aborted) fill(this.status, el("span.problem", error.status ? error.message : "The search was cut short. Try again."));
     }
@@ -72,7 +74,8 @@ export class LogSearch {
   async #read(reply, sought) {
     const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = "", size = 0; size < MOST_TEXT; ) {
-      const { value, done } = await reader.read();
+      // After naming a log that it could not read, the server may abort the reply, so that it does not pass for whole.
+      const { value, done } = await reader.read().catch((error) => (this.#unread.length && error.name !== "AbortError" ? { done: true } : Promise.reject(error)));
       if (done) return true;
       const rows = (rest + value).split("\n");
       [rest, size] = [rows.pop(), size + value.length];
@@ -82,7 +85,8 @@ export class LogSearch {
     return false;
   }
 
-  #add({ text, ...match }, sought) {
+  #add({ text, unreadable, ...match }, sought) {
+    if (unreadable) return this.#unread.push(this.view.label(match));
     const index = this.#matches.push(match) - 1;
     const start = sought ? Math.max(0, text.search(sought) - 100) : 0;
     const who = this.view.merged && el("span.who", { style: { color: this.view.colour(match) } }, this.view.label(match));

@@ -91,12 +91,13 @@ class LogPage {
     this.scroller = new LogScroller(this.pages, view);
     this.search = new LogSearch(view, filter, signal, (sought) => this.#mark(sought), (match) => this.show(keyOf(match), match.line));
     this.problem = el(".banner", { role: "alert" });
+    this.losses = el(".banner.losses", { role: "alert" });
     this.nothing = el("div");
     this.status = el("span.grows");
     this.follow = button("Follow", () => this.#toggleFollow(), { "aria-pressed": "false", hidden: true });
     this.failureButton = button("Go to failure", () => this.toFailure(), { hidden: true });
     const keys = button("Keys", () => dialog("Keys", table(["Key", "Does"], KEYS.map(([key, does]) => el("tr", el("td", el("code", key)), el("td", does))))));
-    this.parts = [this.problem, this.nothing, this.scroller.node, this.search.panel, el("footer.row", this.status, keys)];
+    this.parts = [this.problem, this.losses, this.nothing, this.scroller.node, this.search.panel, el("footer.row", this.status, keys)];
     view.choose = (line) => this.#choose(line);
     view.onPlace = (before, count) => this.#report(before, count);
     view.onLeave = () => this.#setFollowing(false);
@@ -202,18 +203,19 @@ class LogPage {
   }
 
   #report(before, count) {
-    const { logs, total, live } = this.pages;
-    const worst = WORST_FIRST.find((each) => logs.some((log) => log.completeness === each));
+    const { logs, total, live, unreadable } = this.pages;
+    const worst = unreadable.size ? "partial" : WORST_FIRST.find((each) => logs.some((log) => log.completeness === each));
     const gaps = logs.flatMap((log) => log.gaps.map((gap) => ({ log, gap })));
     const place = total ? `Lines ${number(before + 1)} to ${number(before + count)} of ${number(total)}` : "No lines";
     const nextGap = () => {
       const { log, gap } = gaps[(this.gapsSeen = (this.gapsSeen ?? -1) + 1) % gaps.length];
       this.#leaveFor({ log: log.key, line: Math.max(1, gap.after_line) }, 0.4);
     };
-    const report = `${place} ${worst} ${gaps.length} ${live}`;
+    const report = `${place} ${worst} ${gaps.length} ${live} ${unreadable.size}`;
     if (report === this.reported) return;
     this.reported = report;
     fill(this.status, place, worst && [" · ", verdict(worst)], gaps.length > 0 && [" ", button(`Show ${counted(gaps.length, "gap")}`, nextGap)]);
+    fill(this.losses, [...unreadable.values()].map((notice) => el("div", notice)));
     this.follow.hidden = !live;
     const why = logs.length ? "The container has printed nothing" : "No container has started";
     fill(this.nothing, !total && empty(live ? "No lines yet" : "No lines", `${why}${live ? " so far" : ""}.`));

@@ -1,0 +1,67 @@
+"""Streamed replies, and the errors that keep a reply which lacks something from passing for whole."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from archiver.errors import ArchiverError
+
+if TYPE_CHECKING:
+    import httpx
+
+_END_KEPT = 16 << 10  # a merged log names what it lacks in its last lines
+_MOST_QUOTED = 5
+# No pod can write either: in text its lines start with `[pod/container] `, and in JSON its quotes are escaped.
+_NOTICE = re.compile(rb'^(?:\d\S+Z )?\[archiver\] (.*)\n|^(\{.*,"unreadable":true\})\n', re.MULTILINE)
+
+
+class ClientError(ArchiverError):
+    """`status` is the HTTP status, or None if no whole answer came."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.exit_status = 2 if status == 422 else 1
+
+
+class UnreadableError(ClientError):
+    """Some log is missing from the storage, or damaged. It is raised after all that could be read has been given."""
+
+    def __init__(self, notices: Sequence[str]) -> None:
+        more = ["More logs lack lines. `archiver verify` lists them all."] if notices[_MOST_QUOTED:] else []
+        super().__init__(" ".join([*notices[:_MOST_QUOTED], *more]))
+
+
+class LogReply:
+    """A log's bytes as they arrive. Iterating raises `ClientError` if they are cut short, or lack an unreadable log."""
+
+    def __init__(self, reply: "httpx.Response", merged: bool = False) -> None:
+        self._reply, self._merged = reply, merged
+        self.completeness: str | None = reply.headers.get("Log-Completeness")
+        self.unreadable = tuple(filter(None, reply.headers.get("Log-Unreadable", "").split(", ")))
+
+    def __iter__(self) -> Iterator[bytes]:
+        import httpx
+
+        end = b"\n"
+        try:
+            for chunk in self._reply.iter_bytes():
+                end = (end + chunk[-_END_KEPT:])[-_END_KEPT:] if self._merged else end
+                yield chunk
+        except httpx.HTTPError:
+            # The server also aborts a reply, after its last line, if it met a loss too late for the headers.
+            if (notices := _notices(end)) and _NOTICE.match(end, end.rfind(b"\n", 0, -1) + 1):
+                raise UnreadableError(notices) from None
+            raise ClientError("The reply was cut short. See the server's log for the cause, and try again.") from None
+        if self.unreadable:
+            named = [f"The log {each} is missing from the storage, or damaged." for each in self.unreadable]
+            raise UnreadableError(_notices(end) or named)
+
+
+def _notices(end: bytes) -> list[str]:
+    whole_lines = end.partition(b"\n")[2]
+    return [
+        json.loads(fields)["text"] if fields else text.decode(errors="replace")
+        for text, fields in _NOTICE.findall(whole_lines)
+    ]

@@ -1,0 +1,41 @@
+"""Seals logs into a folder, and spoils their objects in the ways that a storage can."""
+
+from pathlib import Path
+
+from archiver.catalog import sealing
+from archiver.logs.pairing import pair
+from archiver.logs.sealer import Sealer
+
+
+def seal_all(database, storage):
+    pair(database, storage)
+    while due := sealing.lease_due(database, 1):
+        Sealer(database, storage).seal(due[0])
+
+
+def objects_of(storage, pod):
+    """The files of the pod with this record, in the order of their text."""
+    return sorted(Path(storage.location).glob(f"**/*_{pod.uid}/**/*.log.zst"))
+
+
+def remove(file):
+    file.unlink()
+
+
+def shorten(file):
+    file.write_bytes(file.read_bytes()[:-3])
+
+
+def flip(file, place=-1):
+    data = bytearray(file.read_bytes())
+    data[place] ^= 1
+    file.write_bytes(data)
+
+
+def refuse(file):
+    """The storage works, and gives an error for this object."""
+    file.unlink()
+    file.mkdir()
+
+
+DAMAGES = remove, shorten, flip, refuse
