@@ -3,7 +3,7 @@
 import subprocess
 import time
 
-from archiver.capture.logapi.reading import HANG_TIMEOUT
+from archiver.capture.follow.logapi.reading import HANG_TIMEOUT
 from benchmarks import meters
 from benchmarks.text import training_lines
 from tests.support.waiting import eventually

@@ -11,7 +11,7 @@ import uvloop
 from fastapi import FastAPI
 
 from archiver.capture import Capture, check_capture_rights
-from archiver.capture.spool import Spool
+from archiver.capture.delivery.spool import Spool
 from archiver.catalog import Database, clusters, schema
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect

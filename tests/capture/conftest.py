@@ -1,6 +1,6 @@
 import pytest
 
-from archiver.capture.logapi import follower, reading
+from archiver.capture.follow.logapi import follower, reading
 from archiver.cluster import watch
 from tests.support.archivers import LABELS
 

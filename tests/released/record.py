@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from archiver.capture.spool import Spool
-from archiver.capture.writer import LogWriter
+from archiver.capture.delivery.spool import Spool
+from archiver.capture.delivery.writer import LogWriter
 from archiver.catalog import Database, census, claims
 from archiver.catalog.scope import Scope
 from archiver.demo.cluster import SimulatedCluster

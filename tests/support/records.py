@@ -4,7 +4,7 @@ import itertools
 import uuid
 from dataclasses import replace
 
-from archiver.capture.writer import LogWriter
+from archiver.capture.delivery.writer import LogWriter
 from archiver.catalog.writing import write_batch
 from archiver.logs.lines import Lines
 from archiver.records import Attempt, Batch, EventRecord, LogKey, LogState, Membership, PhaseStep, PodRecord, Source

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from archiver.capture.node.records import RecordParser
+from archiver.capture.follow.node.parser import RecordParser
 from archiver.logs.lines import join
 from archiver.records import Attempt
 from archiver.times import SECOND, parse_time

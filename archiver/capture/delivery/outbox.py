@@ -1,0 +1,120 @@
+"""Gathers what has changed, and cuts it into batches. Nothing here waits for the database."""
+
+import asyncio
+import time
+
+from archiver import metrics
+from archiver.capture.delivery.backlog import Backlog
+from archiver.capture.delivery.writer import LogWriter, Step
+from archiver.capture.pods.history import TrackedPod
+from archiver.logs.block import BLOCK_SIZE
+from archiver.records import Append, Batch, EventRecord, LogKey, OwnerRecord
+from archiver.tasks import Signal, in_thread
+
+_INTERVAL = 0.5
+_APPENDS_PER_SECOND = 1000  # with more active logs than this allows, each waits longer
+_GATHERED = 32 << 20
+_LARGE_SHARE = 2 * BLOCK_SIZE
+_SMALL_SHARE = 64 << 10  # what a log may gather even when all is full, so that only the busiest ones wait
+
+
+class Outbox:
+    def __init__(self, backlog: Backlog) -> None:
+        self._backlog = backlog
+        self._pods: dict[str, TrackedPod] = {}
+        self._events: dict[str, EventRecord] = {}
+        self._owners: dict[tuple[str | None, str], OwnerRecord] = {}
+        self._changed: dict[LogKey, LogWriter] = {}
+        self._open: dict[LogKey, LogWriter] = {}
+        self._cutting: set[LogKey] = set()
+        self._urgent: set[LogKey] = set()  # these go between two rounds, and make no other log's block smaller
+        self._next_round = 0.0
+        self._gathered = 0
+        self._spilled = self._stopping = False
+        self._wake, self._emptied = Signal(), Signal()
+
+    def add_pod(self, pod: TrackedPod) -> None:
+        self._pods[pod.uid] = pod
+
+    def add_event(self, event: EventRecord) -> None:
+        self._events[event.uid] = event
+
+    def add_owner(self, owner: OwnerRecord) -> None:
+        self._owners[owner.namespace, owner.uid] = owner
+
+    def add_log(self, writer: LogWriter, size: int) -> None:
+        is_new = writer.key not in self._open  # another worker takes it, unless the catalog hears of it soon
+        self._changed[writer.key] = self._open[writer.key] = writer
+        self._gathered += size
+        if writer.closed:
+            del self._open[writer.key]
+        if is_new or writer.closed or writer.pending_size >= BLOCK_SIZE or self._gathered >= _GATHERED:
+            self._urgent.add(writer.key)
+            self._wake.fire()
+
+    def drop_log(self, key: LogKey) -> None:
+        self._open.pop(key, None)
+        if writer := self._changed.pop(key, None):
+            self._gathered -= writer.pending_size
+
+    def holds(self, key: LogKey) -> bool:
+        return key in self._changed or key in self._cutting or self._backlog.holds(key)
+
+    async def room(self, writer: LogWriter) -> None:
+        """A log that waits here stays on its node. If it is gone from there by then, it gets a gap."""
+        while writer.pending_size > _SMALL_SHARE and (
+            writer.pending_size > _LARGE_SHARE
+            or self._gathered > _GATHERED
+            or self._backlog.full
+            or self._backlog.has_no_room_for(writer.key)
+        ):
+            await self._emptied.wait(_INTERVAL)
+
+    async def run(self) -> None:
+        """Returns after `stop`, with all that was gathered in the backlog."""
+        while not self._stopping:
+            await self._wake.until(lambda: self._urgent or self._stopping, self._next_round - time.monotonic())
+            urgent, self._urgent = self._urgent, set()
+            behind = self._backlog.behind or self._backlog.full
+            if behind and not self._spilled:
+                # The spool alone must tell a new process where every log stands.
+                self._changed |= self._open
+            self._spilled = behind
+            if behind or self._gathered >= _GATHERED or time.monotonic() >= self._next_round:
+                urgent = set(self._changed)
+                self._next_round = time.monotonic() + max(_INTERVAL, len(urgent) / _APPENDS_PER_SECOND)
+            if not self._backlog.full:
+                await self._cut(urgent)
+            if behind and not await self._backlog.spill():
+                await asyncio.sleep(_INTERVAL)
+        await self._cut(set(self._changed))
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake.fire()
+
+    async def _cut(self, logs: set[LogKey]) -> None:
+        # A pod waits, with its logs, until its experiment is settled.
+        waiting = {uid: pod for uid, pod in self._pods.items() if not (pod.traced or self._stopping)}
+        records = [pod.record() for uid, pod in self._pods.items() if uid not in waiting]
+        batch = Batch(records, list(self._events.values()), owners=list(self._owners.values()))
+        ready = (key for key in logs if key in self._changed and key.pod_uid not in waiting)
+        # A refused log for which the spool has no room stays with its writer, which then waits.
+        self._cutting = {key for key in ready if self._stopping or not self._backlog.has_no_room_for(key)}
+        steps = [self._changed.pop(key).take() for key in self._cutting]
+        self._gathered = sum(writer.pending_size for writer in self._changed.values())
+        self._pods, self._events, self._owners = waiting, {}, {}
+        self._emptied.fire()
+        if steps:
+            batch.appends = await in_thread(_encode, steps)
+        if batch:
+            self._backlog.put(batch)
+        self._cutting = set()
+
+
+def _encode(steps: list[Step]) -> list[Append]:
+    appends = [step.encode() for step in steps]
+    spans = [append.block.span for append in appends if append.block]
+    metrics.CAPTURED_BYTES.inc(sum(span.size for span in spans))
+    metrics.CAPTURED_LINES.inc(sum(span.line_count for span in spans))
+    return appends

@@ -1,0 +1,157 @@
+"""One log on its way to the catalog: takes lines as each node file shows them, and keeps the cursor and the gaps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from archiver.capture.delivery.anchors import Seeker, Trail
+from archiver.logs import block
+from archiver.logs.lines import Lines, join
+from archiver.records import Anchor, Append, Gap, GapReason, LogKey, LogState, Source
+
+_RECORD_OVERHEAD = 40  # a node file's stamp, stream and tag
+_PIECE_SIZE = 16 << 10  # a longer line is several records
+_MOST_GAPS = 1000
+# After these, the next text is not the rest of an unfinished line.
+_BREAKS = (GapReason.ROTATED, GapReason.LINES_SKIPPED, GapReason.RESUME_FAILED, GapReason.DAMAGED_FILE)
+
+
+@dataclass(frozen=True)
+class Step:
+    """An append whose block is yet to be compressed."""
+
+    append: Append
+    parts: list[Lines]
+
+    def encode(self) -> Append:
+        if not self.parts:
+            return self.append
+        lines, state = join(self.parts), self.append.state
+        return replace(self.append, block=block.encode(lines, state.size - len(lines.text), state.lines - lines.begun))
+
+
+class LogWriter:
+    def __init__(
+        self, key: LogKey, epoch: int, source: Source, state: LogState, on_change: Callable[["LogWriter", int], None]
+    ) -> None:
+        self.key, self.epoch, self._source, self._on_change = key, epoch, source, on_change
+        self.size, self.lines, self.gaps, self.closed = state.size, state.lines, state.gaps, state.closed
+        cursor = state.cursor
+        self.file_head, self.file_size = cursor.file_head, cursor.file_size
+        self.empty_until, self.unwatched = cursor.empty_until, cursor.unwatched
+        self._cursor, self._open_line = cursor, cursor.open_line
+        self._trail: Trail | None = None if cursor.anchor else Trail()
+        self._parts: list[Lines] = []
+        self.pending_size = 0
+
+    @property
+    def anchor(self) -> Anchor | None:
+        return self._trail.anchor() if self._trail else self._cursor.anchor
+
+    @property
+    def last_stamp(self) -> int | None:
+        anchor = self.anchor
+        return anchor.stamp if anchor else None
+
+    def add(self, lines: Lines, zone_width: int = 0) -> None:
+        """The next lines of the present file."""
+        if not lines:
+            return
+        assert self._trail is not None, "a resumed log must find its place first"
+        self._trail.add(lines)
+        if self.file_head is None:
+            self.file_head = lines.stamps[0]
+        self.file_size += _size_on_node(len(lines.text), lines.begun, zone_width)
+        if self._open_line is not None and not lines.continues and self._follows_a_break:
+            self._store(Lines(b"\n", [self._open_line], continues=True))
+        if self._open_line is not None:  # perhaps a rotation split this line, and the new file gives it a new stamp
+            lines = Lines(lines.text, [self._open_line, *lines.stamps[1:]], continues=True)
+        elif lines.continues:
+            lines = replace(lines, continues=False)
+        self._store(lines)
+
+    def begin_file(self) -> None:
+        """Call it with the new file's first lines in hand: until they are added, the cursor points nowhere."""
+        self.file_head, self.file_size, self._trail = None, 0, Trail()
+
+    def go_on_after(self, seeker: Seeker, file_head: int | None = None) -> None:
+        """With `file_head`, the seeker has read that file from its start."""
+        if seeker.trail.anchor():
+            self._trail = seeker.trail
+        elif self._trail is None:
+            self._trail = Trail()
+        if file_head not in (None, self.file_head):
+            self.file_head, self.file_size = file_head, _size_on_node(seeker.skipped_size, seeker.skipped_lines, 5)
+
+    def note_empty(self, at: int) -> None:
+        self.empty_until = at
+        self.touch()
+
+    def gap(self, reason: GapReason, start: int | None, end: int | None, known_loss: bool = False) -> None:
+        self.add_gap(Gap(self.lines, start, end, reason, known_loss))
+
+    def doubt(self, start: int | None, end: int | None) -> Gap | None:
+        """A gap that may be retracted. None if one that stays is at this place already."""
+        if self.gaps and self.gaps[-1].after_line == self.lines:
+            return None
+        self.gap(GapReason.END_UNSEEN, start, end)
+        return self.gaps[-1] if len(self.gaps) < _MOST_GAPS else None
+
+    def add_gap(self, gap: Gap) -> None:
+        if len(self.gaps) >= _MOST_GAPS:  # the last one then stands for all that follow
+            last = self.gaps[-1]
+            self.gaps = (*self.gaps[:-1], replace(last, end=gap.end, known_loss=last.known_loss or gap.known_loss))
+        else:
+            others = (each for each in self.gaps if (each.after_line, each.reason) != (gap.after_line, gap.reason))
+            self.gaps = tuple(sorted((*others, gap), key=lambda each: each.after_line))
+        self.touch()
+
+    def retract(self, gap: Gap) -> None:
+        self.gaps = tuple(each for each in self.gaps if each is not gap)
+        self.touch()
+
+    def close(self) -> None:
+        self.closed = True
+        self.touch()
+
+    def disown(self) -> None:
+        """Another writer has the log, so whatever still comes goes nowhere."""
+        self._on_change = lambda writer, size: None
+
+    def touch(self) -> None:
+        self._on_change(self, 0)
+
+    def take(self) -> Step:
+        self._cursor = replace(
+            self._cursor,
+            file_head=self.file_head,
+            file_size=self.file_size,
+            anchor=self.anchor or self._cursor.anchor,
+            empty_until=self.empty_until,
+            unwatched=self.unwatched,
+            open_line=self._open_line,
+        )
+        state = LogState(self.size, self.lines, self._cursor, self.gaps, self.closed)
+        parts, self._parts, self.pending_size = self._parts, [], 0
+        return Step(Append(self.key, self.epoch, self._source, state), parts)
+
+    @property
+    def _follows_a_break(self) -> bool:
+        return any(gap.after_line == self.lines and gap.reason in _BREAKS for gap in self.gaps)
+
+    def _store(self, lines: Lines) -> None:
+        self._parts.append(lines)
+        self.size += len(lines.text)
+        self.lines += lines.begun
+        self._open_line = lines.stamps[-1] if lines.unfinished else None
+        self.pending_size += weight(lines)
+        self._on_change(self, weight(lines))
+
+
+def weight(lines: Lines) -> int:
+    """About what they take in memory, and in a node file."""
+    return len(lines.text) + _RECORD_OVERHEAD * len(lines.stamps)
+
+
+def _size_on_node(size: int, lines: int, zone_width: int) -> int:
+    overhead = _RECORD_OVERHEAD + zone_width
+    return size + overhead * lines + size * (overhead + 1) // _PIECE_SIZE

@@ -1,0 +1,61 @@
+"""Splits many ordinary records into stamps and text at once, so that Python touches no single line."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from archiver.capture.follow.stamp_cache import Seconds
+from archiver.logs.lines import Lines
+
+LEAST_SIZE = 32 << 10  # below this, setting up the arrays costs more than a regular expression does
+
+_SECOND_WIDTH = len("2026-01-31T12:00:00")
+_FRACTION_START, _DIGITS = _SECOND_WIDTH + 1, 9
+_PADDING = bytes(64)  # so that a header's worth of bytes can be read from the start of any record
+
+Bytes = NDArray[np.uint8]
+Numbers = NDArray[np.int64]
+
+
+def split_records(data: bytes, zone: bytes, tails: Sequence[bytes], least_digits: int) -> Lines | None:
+    """Each record must be a time with a fraction, `zone`, one of the equally long `tails`, and text. None if not."""
+    buffer = np.frombuffer(data + _PADDING, np.uint8)
+    starts = np.concatenate(([0], np.flatnonzero(buffer[: len(data) - 1] == ord("\n")) + 1))
+    heads = sliding_window_view(buffer, _FRACTION_START + _DIGITS)[starts]
+    nanoseconds, digits = _fractions(heads[:, _FRACTION_START:])
+    tail_starts, tail_width = starts + _FRACTION_START + digits, len(zone + tails[0])
+    found = _strings(sliding_window_view(buffer, tail_width)[tail_starts])
+    ordinary = np.logical_or.reduce([found == zone + tail for tail in tails]) & (digits >= least_digits)
+    if not (ordinary & (heads[:, 10] == ord("T")) & (heads[:, _SECOND_WIDTH] == ord("."))).all():
+        return None
+    try:
+        stamps = _whole_seconds(_strings(heads[:, :_SECOND_WIDTH]), zone) + nanoseconds
+    except ValueError:
+        return None
+    borders = np.append(np.column_stack((starts, tail_starts + tail_width)), len(data))
+    is_text = np.repeat(np.tile([False, True], len(starts)), np.diff(borders))
+    return Lines(buffer[: len(data)][is_text].tobytes(), stamps.tolist())
+
+
+def _strings(rows: Bytes) -> NDArray[np.bytes_]:
+    return np.ascontiguousarray(rows).view(f"S{rows.shape[1]}")[:, 0]
+
+
+def _fractions(rows: Bytes) -> tuple[Numbers, Numbers]:
+    """The value of each row's leading digits, as if zeros filled the rest, and how many they are."""
+    values, digits = np.zeros((2, len(rows)), np.int64)
+    going_on = np.ones(len(rows), np.bool_)
+    for column in np.ascontiguousarray(rows.T) - np.uint8(ord("0")):
+        going_on &= column < 10
+        values *= 10
+        values += column * going_on
+        digits += going_on
+    return values, digits
+
+
+def _whole_seconds(times: NDArray[np.bytes_], zone: bytes) -> Numbers:
+    firsts, seconds = np.concatenate(([0], np.flatnonzero(times[1:] != times[:-1]) + 1)), Seconds()
+    parsed = np.array([seconds[time, zone] for time in times[firsts].tolist()], np.int64)
+    return np.repeat(parsed, np.diff(firsts, append=len(times)))

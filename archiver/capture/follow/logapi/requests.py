@@ -1,0 +1,103 @@
+"""Requests for one attempt's log. They can name only the pod and the container, so each answer needs checking."""
+
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+
+from archiver.capture.follow.logapi.parser import StampedParser
+from archiver.capture.follow.logapi.stream import LogStream
+from archiver.capture.follow.proof.identity import Whose, whose
+from archiver.capture.follow.target import Target
+from archiver.capture.pods.history import TrackedPod
+from archiver.cluster import Cluster
+from archiver.errors import ClusterError
+from archiver.times import SECOND, format_time
+
+_PROBE_TIMEOUT = 20
+_STAMP_BYTES = 37  # the longest stamp, and one byte of text
+_FIRST_LINE_TIMEOUT = 1
+
+
+class LogGoneError(Exception):
+    """No request can read this attempt any more."""
+
+
+class LogRequests:
+    def __init__(self, cluster: Cluster, target: Target, refresh: Callable[[TrackedPod], Awaitable[bool]]) -> None:
+        self._cluster, self._target, self._refresh = cluster, target, refresh
+        self.last_doubted: int | None = None  # the last record's stamp when a stream was last taken to hang
+
+    async def open(
+        self,
+        follow: bool,
+        since: int | None = None,
+        fragments_before: int | None = None,
+        *,
+        narrow: bool = False,
+        **limits: int,
+    ) -> LogStream:
+        pod, previous = self._target.pod, self._previous()
+        if previous is None:
+            raise LogGoneError
+        query = {
+            "container": self._target.writer.key.container,
+            "timestamps": True,
+            "follow": follow or None,
+            "previous": previous or None,
+            "sinceTime": format_time(since - since % SECOND) if since else None,
+            **limits,
+        }
+        try:
+            reply = await self._cluster.open(f"{pod.path}/log", query, narrow=narrow)
+        except ClusterError as error:
+            # A kubelet that does not know the pod yet says 404 too.
+            if error.status in (400, 404) and not await self._refresh(pod):
+                raise LogGoneError from None
+            raise
+        return LogStream(reply, StampedParser(fragments_before), follow, previous, pod.uid.encode())
+
+    async def head(self) -> int | None:
+        """The first stamp of the live file, which tells one file from another. None while it is empty."""
+        return await self._first_stamp()
+
+    async def last_stamp(self) -> int | None:
+        return await self._first_stamp(tailLines=1)
+
+    async def is_own(self, stream: LogStream, patience: float) -> bool:
+        """Where the stamps leave a doubt, the statuses get `patience` seconds from the opening to catch up."""
+        target, pod = self._target, self._target.pod
+        await self._refresh(pod)
+        if not target.may_have_successor:
+            return True
+        if patience or target.exited:
+            await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else _PROBE_TIMEOUT)
+        if await self._whose(stream) in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
+            left = stream.opened + patience - time.monotonic()
+            await pod.changed.until(lambda: target.successor_since is not None or pod.is_over, left)
+        verdict = await self._whose(stream)
+        if verdict in (Whose.OWN, Whose.FOREIGN):
+            return verdict is Whose.OWN
+        return target.successor_since is None or (stream.previous and self._previous() is True)
+
+    async def _whose(self, stream: LogStream) -> Whose:
+        stamps = (await stream.peek(0)).stamps
+        return whose(self._target, stamps[0], stamps[-1]) if stamps else Whose.UNKNOWN
+
+    def _previous(self) -> bool | None:
+        pod, (_, container, number) = self._target.pod, self._target.writer.key
+        view = pod.views.get(container)
+        if view is None or pod.deleted_at or pod.namesake_since or number not in (view.plain, view.previous):
+            return None
+        return number != view.plain
+
+    async def _first_stamp(self, **limits: int) -> int | None:
+        with contextlib.closing(
+            await self.open(False, None, None, narrow=False, limitBytes=_STAMP_BYTES, **limits)
+        ) as stream:
+            # What follows a short line is cut off anywhere, so it may look like an error.
+            if lines := await stream.read(_PROBE_TIMEOUT):
+                await stream.read(_PROBE_TIMEOUT)  # to its end, so that the connection can be used again
+                return lines.stamps[0]
+        if not stream.clean:
+            raise stream.fault()
+        return None

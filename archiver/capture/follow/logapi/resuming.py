@@ -1,0 +1,118 @@
+"""Opens a stream that stands exactly after the last stored byte, or records why that could not be done."""
+
+import contextlib
+from collections.abc import Iterator
+
+from archiver.capture.delivery.anchors import DISORDER, Seeker
+from archiver.capture.follow.logapi import reading
+from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
+from archiver.capture.follow.logapi.stream import LogStream
+from archiver.capture.follow.target import Target
+from archiver.errors import ClusterError
+from archiver.records import Anchor, GapReason
+
+_SHORT_FILE = 256 << 10  # replayed whole, which needs no trust in its stamps
+_ONE_RECORD = 16_000
+_TAIL_TIMEOUT = 3
+
+
+class Joiner:
+    """Each method gives the stream, and whether it is at the start of a file that the cursor does not name yet."""
+
+    def __init__(self, target: Target, requests: LogRequests) -> None:
+        self._target, self._writer, self._requests = target, target.writer, requests
+        self._missed = False
+
+    async def join(self, follow: bool, patience: float, likely_at_end: bool) -> tuple[LogStream, bool]:
+        anchor = self._writer.anchor
+        if anchor is None:
+            return await self._open_own(follow, patience), True
+        if likely_at_end and (stream := await self._at_tail(follow, anchor)):
+            return stream, False
+        whole = self._missed or self._writer.file_size < _SHORT_FILE
+        since = None if whole else anchor.stamp - DISORDER
+        stream = await self._requests.open(follow, since, fragments_before=since and anchor.stamp)
+        with _closed_on_failure(stream):
+            if await self._is_same_file():
+                await self._replay(stream, anchor)
+                return stream, False
+        stream.close()
+        return await self._after_rotation(follow, patience, anchor)
+
+    async def _is_same_file(self) -> bool:
+        try:
+            return await self._requests.head() == self._writer.file_head
+        except LogGoneError:  # the open stream is the last there will be, and the anchor will tell
+            return True
+
+    async def _open_own(self, follow: bool, patience: float) -> LogStream:
+        stream = await self._requests.open(follow)
+        with _closed_on_failure(stream):
+            if not await self._requests.is_own(stream, patience):
+                raise ClusterError("The log's name has passed to another container.", 400)
+        return stream
+
+    async def _at_tail(self, follow: bool, anchor: Anchor) -> LogStream | None:
+        """The cheap way, when nothing new is expected: the file's last record must be the anchor."""
+        if anchor.ordinal > 1 or anchor.length > _ONE_RECORD:
+            return None
+        stream = await self._requests.open(follow, tailLines=2)
+        with _closed_on_failure(stream):
+            seeker, finished = Seeker(anchor), 0
+            while not seeker.done and finished < 2 and (lines := await stream.read(_TAIL_TIMEOUT)):
+                finished += lines.text.count(b"\n")
+                stream.unread(seeker.feed(lines))
+            # The line before it shows that it is the first with its stamp.
+            if seeker.found and (seeker.skipped_lines == 2 or anchor.stamp == self._writer.file_head):
+                return stream
+        stream.close()
+        return None
+
+    async def _replay(self, stream: LogStream, anchor: Anchor) -> None:
+        seeker = await _seek(stream, anchor)
+        if not seeker.found:
+            if not self._missed:
+                self._missed = True
+                raise ClusterError("The last stored line was not replayed.", 400)
+            following = next(iter((await stream.peek(0)).stamps), None)
+            self._writer.gap(GapReason.RESUME_FAILED, anchor.stamp, following)
+        self._missed = False
+        self._writer.go_on_after(seeker)
+
+    async def _after_rotation(self, follow: bool, patience: float, anchor: Anchor) -> tuple[LogStream, bool]:
+        stream = await self._open_own(follow, patience)
+        with _closed_on_failure(stream):
+            head = next(iter((await stream.peek(_TAIL_TIMEOUT)).stamps), None)
+            if head is None and (stream.error or stream.failure):
+                raise stream.fault()
+            if head is not None and head == self._writer.file_head:  # the probe had read a successor
+                await self._replay(stream, anchor)
+                return stream, False
+            self._writer.gap(GapReason.ROTATED, anchor.stamp, head)
+            if head is None or head > anchor.stamp:
+                return stream, True
+            # A stream may have passed into this file unnoticed, and then its start is stored already.
+            seeker = await _seek(stream, anchor)
+            self._writer.go_on_after(seeker, head)
+            return stream, False
+
+
+async def _seek(stream: LogStream, anchor: Anchor) -> Seeker:
+    seeker = Seeker(anchor)
+    while not seeker.done:
+        if lines := await stream.read(reading.HANG_TIMEOUT):
+            stream.unread(seeker.feed(lines))
+        elif stream.clean:
+            stream.unread(seeker.give_up())
+        else:
+            raise stream.fault()
+    return seeker
+
+
+@contextlib.contextmanager
+def _closed_on_failure(stream: LogStream) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        stream.close()
+        raise

@@ -1,0 +1,98 @@
+"""One reply of the log API, read as lines."""
+
+import asyncio
+import time
+from collections import deque
+
+from archiver import metrics
+from archiver.capture.follow.logapi.pace import Pace
+from archiver.capture.follow.logapi.parser import StampedParser
+from archiver.cluster import Reply
+from archiver.errors import ClusterError
+from archiver.logs.lines import NO_LINES, Lines, join
+from archiver.times import now
+
+_SILENCE = 1  # after this, the held end of an unfinished line is let through
+# A busy stream is left alone for a moment after a small read, because a large one costs far less for each line.
+_SMALL_READS = range(2 << 10, 96 << 10)
+_GATHERING = 0.05
+
+
+class LogStream:
+    def __init__(self, reply: Reply, parser: StampedParser, follows: bool, previous: bool, own_mark: bytes) -> None:
+        self._reply, self.parser, self._own_mark = reply, parser, own_mark
+        self.follows, self.previous = follows, previous
+        self.opened_at, self.opened = now(), time.monotonic()
+        self.ended_at: int | None = None
+        self.failure: ClusterError | None = None
+        self.pace = Pace()
+        self._open, self._gathers_until = True, 0.0
+        metrics.OPEN_STREAMS.inc()
+        self._ahead: deque[Lines] = deque()
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_at is not None and not self._ahead
+
+    @property
+    def error(self) -> bytes | None:
+        return self.parser.error
+
+    @property
+    def clean(self) -> bool:
+        return self.ended_at is not None and self.failure is None and self.error is None
+
+    def fault(self) -> ClusterError:
+        """For a stream that has not ended cleanly. An error inside a 200 counts as the refusal that it is."""
+        if self.error:
+            return ClusterError(f"The kubelet says {self.error[:200].decode(errors='replace')!r}.", 400)
+        return self.failure or ClusterError("The kubelet does not answer.")
+
+    async def read(self, timeout: float) -> Lines:
+        """Nothing, if the time is up or the stream has ended."""
+        return self._ahead.popleft() if self._ahead else await self._receive(timeout)
+
+    async def peek(self, timeout: float, more: bool = False) -> Lines:
+        """All that has been looked at and not yet read."""
+        if (more or not self._ahead) and (lines := await self._receive(timeout)):
+            self._ahead = deque([join([*self._ahead, lines])])
+        return join(self._ahead)
+
+    def unread(self, lines: Lines) -> None:
+        if lines:
+            self._ahead.appendleft(lines)
+
+    def close(self) -> None:
+        metrics.OPEN_STREAMS.dec(self._open)
+        self._open = False
+        self._reply.close()
+
+    async def _receive(self, timeout: float) -> Lines:
+        deadline = time.monotonic() + timeout
+        while self.ended_at is None:
+            if (pause := min(self._gathers_until, deadline) - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            left = deadline - (asked := time.monotonic())
+            try:
+                async with asyncio.timeout(min(left, _SILENCE) if self.parser.holding else left):
+                    data = await self._reply.read()
+            except TimeoutError:
+                self.pace.waited(asked)
+                lines = self.parser.release() if time.monotonic() - self.pace.heard >= _SILENCE else NO_LINES
+                if lines or time.monotonic() >= deadline:
+                    return lines
+                continue
+            except ClusterError as error:
+                self.failure, self.ended_at = error, now()
+                break
+            self.pace.waited(asked)
+            # Only a read that follows meets the errors that do not name the pod's file.
+            lines = self.parser.feed(data) if data else self.parser.finish(None if self.follows else self._own_mark)
+            if data and self.error is None:
+                self.pace.received(len(data), lines)
+                self._gathers_until = time.monotonic() + _GATHERING * (len(data) in _SMALL_READS)
+            if not data or self.error is not None:
+                self.ended_at = now()
+            if lines:
+                return lines
+        return NO_LINES

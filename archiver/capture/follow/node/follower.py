@@ -1,0 +1,191 @@
+"""Follows one attempt through its files on the node, oldest first."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+
+from archiver.capture.delivery.anchors import Seeker
+from archiver.capture.follow.node.files import READ_ERRORS, AttemptFiles, NodeFile
+from archiver.capture.follow.node.parser import RecordParser
+from archiver.capture.follow.proof import start
+from archiver.capture.follow.target import Target
+from archiver.logs.lines import Lines
+from archiver.records import Gap, GapReason
+from archiver.tasks import cancel
+from archiver.times import now
+
+logger = logging.getLogger(__name__)
+
+SCAN_INTERVAL = 0.2  # the files can be gone half a second after the pod
+_READ_SIZE = 512 << 10
+_LAST_WRITE_DELAY = 1  # the runtime still writes to a file just after it has been rotated, or removed
+_EXIT_DELAY = 0.3
+_MISSING_PATIENCE = 3
+
+
+class NodeFollower:
+    def __init__(self, target: Target, pod_logs: Path, max_size: int, max_files: int) -> None:
+        self._target, self._writer, self._max_size, self._max_files = target, target.writer, max_size, max_files
+        pod, key = target.pod, target.writer.key
+        # A static pod's folder has the kubelet's own UID for it.
+        uid = (pod.manifest["metadata"].get("annotations") or {}).get("kubernetes.io/config.mirror", "")
+        folder = f"{pod.namespace}_{pod.name}_{uid if uid.isalnum() and pod.is_static else pod.uid}"
+        self._files = AttemptFiles(pod_logs / folder / key.container, key.attempt)
+        self._last_present = time.monotonic()
+        self._unscanned = 0.0  # for how long nothing had looked when the files were found gone
+        self._previous: tuple[NodeFile, Gap] | None = None
+        self._failure_reported = False
+
+    async def run(self) -> None:
+        scanner = asyncio.create_task(self._keep_scanning())
+        try:
+            if await self._find_files():
+                await self._read_files()
+            else:
+                reason = GapReason.END_UNSEEN if self._writer.size else GapReason.NEVER_READ
+                attempt = self._target.attempt
+                self._writer.gap(reason, self._writer.last_stamp or attempt.started_at, attempt.finished_at)
+        finally:
+            await cancel(scanner)
+            self._files.close()
+            if self._previous:
+                self._previous[0].close()
+
+    async def _keep_scanning(self) -> None:
+        while True:
+            await asyncio.sleep(SCAN_INTERVAL)
+            self._scan()
+
+    def _scan(self) -> None:
+        files, was_present = self._files, self._files.present
+        try:
+            files.scan()
+        except OSError as error:
+            self._report(f"{error.strerror}. The agent must be allowed to read there")
+        if files.present:
+            self._last_present = time.monotonic()
+        elif was_present:
+            self._unscanned = time.monotonic() - self._last_present
+
+    def _report(self, problem: str) -> None:
+        if not self._failure_reported:
+            logger.warning("Cannot read the log of %s in %s: %s", self._target, self._files.folder, problem)
+        self._failure_reported = True
+
+    async def _find_files(self) -> bool:
+        self._scan()
+        while not self._files.queue:
+            if time.monotonic() - self._last_present > _MISSING_PATIENCE:
+                if self._target.exited or self._target.pod.deleted_at:
+                    return False
+                self._report("there is no file. Check --pod-logs and --node")
+            await asyncio.sleep(SCAN_INTERVAL)
+        return True
+
+    async def _read_files(self) -> None:
+        queue, writer = self._files.queue, self._writer
+        if writer.anchor is None:
+            self._judge_start()
+        seeker = self._resume() if writer.anchor else None
+        while True:
+            file = queue[0]
+            if file.follows_a_hole:
+                writer.gap(GapReason.ROTATED, writer.last_stamp, file.head)
+            await self._read_file(file, seeker)
+            self._check_previous()
+            if len(queue) == 1:
+                break
+            end = Gap(writer.lines, writer.last_stamp, queue[1].head, GapReason.LINES_SKIPPED, known_loss=True)
+            self._previous = queue.popleft(), end
+            seeker = self._seek_if_begun(queue[0]) if seeker and not seeker.found else None
+        if self._unscanned > 5 * SCAN_INTERVAL and file.size >= self._max_size:
+            writer.gap(GapReason.END_UNSEEN, writer.last_stamp, self._target.attempt.finished_at)
+
+    def _judge_start(self) -> None:
+        queue, target = self._files.queue, self._target
+        # The kubelet removes the oldest file only to make room for a rotation.
+        rotated, room = len(queue) - 1, self._max_files - 2
+        none_removed = rotated < room or (rotated == room and queue[-1].size < self._max_size)
+        if not (none_removed or start.opened_in_time(target, now()) or start.stamped_in_time(target, queue[0].head)):
+            start.admit_late_start(target, queue[0].head)
+
+    def _resume(self) -> Seeker | None:
+        queue, writer = self._files.queue, self._writer
+        heads = [file.head for file in queue]
+        if writer.file_head not in heads:
+            writer.gap(GapReason.ROTATED, writer.last_stamp, heads[0])
+            return self._seek_if_begun(queue[0])
+        for _ in range(heads.index(writer.file_head)):
+            queue.popleft().close()
+        assert writer.anchor is not None
+        return Seeker(writer.anchor)
+
+    def _seek_if_begun(self, file: NodeFile) -> Seeker | None:
+        """A watcher's stream may have passed into a later file unnoticed."""
+        anchor = self._writer.anchor
+        return Seeker(anchor) if anchor and file.head and file.head <= anchor.stamp else None
+
+    async def _read_file(self, file: NodeFile, seeker: Seeker | None) -> None:
+        writer, parser = self._writer, RecordParser()
+        is_new, quiet_since, exited_since = seeker is None, time.monotonic(), None
+        while True:
+            await self._target.room()
+            over = self._is_over(file, quiet_since, exited_since)
+            try:
+                data = file.read(_READ_SIZE)
+            except READ_ERRORS:
+                self._admit_damage()
+                break
+            for lines in parser.feed(data):
+                if seeker and not seeker.done:
+                    lines = self._seek(file, seeker, lines) if lines else None
+                elif lines is None:
+                    self._admit_damage()
+                if lines:
+                    if is_new:
+                        writer.begin_file()
+                    writer.add(lines)
+                    is_new = False
+            if data:
+                quiet_since = time.monotonic()
+            elif over:
+                break
+            if exited_since is None and self._target.exited:
+                self._scan()
+                exited_since = time.monotonic()
+            await asyncio.sleep(0 if data else SCAN_INTERVAL / 2)
+        if seeker and not seeker.done:
+            writer.add(self._seek(file, seeker, None))
+        if parser.in_record:
+            self._admit_damage()
+
+    def _is_over(self, file: NodeFile, quiet_since: float, exited_since: float | None) -> bool:
+        """Whether nothing more will be written to it."""
+        files, at = self._files, time.monotonic()
+        if len(files.queue) > 1:
+            return at - files.queue[1].found > _LAST_WRITE_DELAY
+        if exited_since is not None:
+            return at - exited_since > _EXIT_DELAY
+        # A pod that is deleted by force never reports its exit, but the files go only after it.
+        gone_for = 0 if files.present else at - max(self._last_present, quiet_since)
+        return gone_for > _LAST_WRITE_DELAY and self._target.pod.deleted_at is not None
+
+    def _seek(self, file: NodeFile, seeker: Seeker, lines: Lines | None) -> Lines:
+        rest = seeker.give_up() if lines is None else seeker.feed(lines)
+        if seeker.done:
+            if not seeker.found:
+                self._writer.gap(GapReason.RESUME_FAILED, self._writer.last_stamp, next(iter(rest.stamps), None))
+            if seeker.found or rest or lines is not None:
+                self._writer.go_on_after(seeker, file.head)
+        return rest
+
+    def _check_previous(self) -> None:
+        if self._previous:
+            (file, gap), self._previous = self._previous, None
+            if file.has_grown:
+                self._writer.add_gap(gap)
+            file.close()
+
+    def _admit_damage(self) -> None:
+        self._writer.gap(GapReason.DAMAGED_FILE, self._writer.last_stamp, None, known_loss=True)

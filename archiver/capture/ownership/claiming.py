@@ -1,0 +1,81 @@
+"""The heartbeat, and the claims that follow from it: logs of a dead worker, of nobody, or left over from a restart."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from archiver.capture.delivery.spool import Spool
+from archiver.capture.ownership.dispatcher import Dispatcher
+from archiver.capture.ownership.workers import Team
+from archiver.capture.pods.tracker import PodTracker
+from archiver.catalog import Database, claims
+from archiver.catalog.scope import Scope
+from archiver.errors import DatabaseError, RejectedError
+from archiver.records import LogKey
+from archiver.tasks import Outage, in_thread
+
+logger = logging.getLogger(__name__)
+
+_ROUND = 1
+_FULL_ROUND = 30  # also goes through this worker's own logs, which may be thousands
+
+
+class Sharing:
+    def __init__(self, database: Database, team: Team, dispatcher: Dispatcher, tracker: PodTracker) -> None:
+        self._database, self._team, self._dispatcher, self._tracker = database, team, dispatcher, tracker
+        self._next_full_round = 0.0
+        self.has_share = False
+
+    async def recall(self, spool: Spool, scope: Scope | None) -> None:
+        """Saves reading logs from their start in vain: one that is not new would be refused, and then claimed.
+
+        There is no scope yet while the database is away.
+        """
+        spooled = await in_thread(lambda: {append.key: append for append in spool.appends()}.values())
+        begun: set[LogKey] = set()
+        removed: set[str] = set()
+        own: list[claims.OpenLog] = []
+        with contextlib.suppress(DatabaseError):
+            if scope:
+                await self._heartbeat(scope, behind=bool(spooled))
+                begun = await in_thread(claims.begun_logs, self._database, scope)
+                removed = await in_thread(claims.removed_uids, self._database)
+                own = await in_thread(claims.open_logs, self._database, scope)
+        self._dispatcher.remember(begun, removed, (log for log in own if log.worker == self._team.me.id), spooled)
+
+    async def run(self, scope: Scope, listed: Callable[[], bool], behind: Callable[[], bool]) -> None:
+        outage = Outage(logger, "The heartbeat")
+        while True:
+            try:
+                await self._heartbeat(scope, behind())
+                if listed():
+                    await self._claim(scope)
+                    self.has_share = True
+                outage.worked()
+            except (DatabaseError, RejectedError) as error:
+                outage.failed(error)
+                self._next_full_round = 0
+            await asyncio.sleep(_ROUND if self.has_share or outage.ongoing else _ROUND / 5)
+
+    async def _heartbeat(self, scope: Scope, behind: bool) -> None:
+        me = replace(self._team.me, behind=behind)
+        self._team.hear(await in_thread(claims.heartbeat, self._database, me, scope.cluster_id))
+
+    async def _claim(self, scope: Scope) -> None:
+        me, pods = self._team.me, self._tracker.pods
+        # An agent takes its node's logs from living watchers too.
+        keepers = [worker.id for worker in self._team.living if worker.node or not me.node]
+        if time.monotonic() > self._next_full_round:
+            self._next_full_round = time.monotonic() + _FULL_ROUND
+            if not me.node and (retired := self._team.retired):
+                await in_thread(claims.forget_workers, self._database, retired)
+        elif not self._dispatcher.has_dropped:
+            keepers.append(me.id)
+        self._dispatcher.has_dropped = False
+        free = await in_thread(claims.open_logs, self._database, scope, keepers)
+        if wanted := self._dispatcher.choose(free, pods):
+            for log in await in_thread(claims.claim, self._database, me.id, wanted):
+                self._dispatcher.take_over(log, pods.get(log.pod.uid))

@@ -1,0 +1,159 @@
+"""Decides which logs this process writes, and runs a follower for each."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+
+from archiver.capture.delivery.outbox import Outbox
+from archiver.capture.delivery.writer import LogWriter
+from archiver.capture.follow.target import Target
+from archiver.capture.ownership.workers import Team
+from archiver.capture.pods.history import TrackedPod
+from archiver.catalog.claims import OpenLog
+from archiver.catalog.endings import Ending, report
+from archiver.records import FIRST_EPOCH, Append, GapReason, LogKey, LogState, Source
+from archiver.tasks import Pulse, cancel
+
+logger = logging.getLogger(__name__)
+
+_FIRST_REFUSAL = 2  # seconds for which a free log is left to the worker that it falls to
+_FAILURES_BEFORE_GIVING_UP = 3
+_LONGEST_PAUSE = 30
+
+
+class Dispatcher:
+    def __init__(self, team: Team, outbox: Outbox, follow: Callable[[Target], Awaitable[None]]) -> None:
+        self._team, self._outbox, self._follow = team, outbox, follow
+        self._source = Source.NODE if team.me.node else Source.API
+        self._running: dict[LogKey, tuple[Target, asyncio.Task[None]]] = {}
+        self._begun: set[LogKey] = set()
+        self._removed: set[str] = set()
+        self._own: dict[LogKey, tuple[int, LogState]] = {}
+        self._free_since: dict[LogKey, float] = {}
+        self._failures: Counter[LogKey] = Counter()
+        self._stopped = False
+        self.pulse = Pulse()
+        self.has_dropped = False  # some log may be this worker's in the catalog, with no follower here
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def remember(
+        self, begun: set[LogKey], removed: set[str], own: Iterable[OpenLog], spooled: Iterable[Append]
+    ) -> None:
+        """What earlier processes left. Call it before any pod is offered."""
+        self._own = {log.key: (log.epoch, log.state) for log in own}
+        self._own |= {append.key: (append.epoch, append.state) for append in spooled}
+        self._begun, self._removed = begun, removed
+
+    def offer(self, pod: TrackedPod, prompt: bool) -> None:
+        """A new attempt is opened at once. The catalog hears of it with the first append, and may then refuse it."""
+        for attempt in (attempt for view in pod.views.values() for attempt in view.attempts):
+            key = LogKey(pod.uid, attempt.container, attempt.number)
+            if key in pod.offered:
+                continue
+            pod.offered.add(key)
+            if key in self._own:
+                self._start(pod, key, *self._own.pop(key))
+            elif key in self._begun or pod.uid in self._removed:
+                self._begun.discard(key)
+            elif self._team.prefers_me(pod.uid, pod.node):
+                self._start(pod, key, FIRST_EPOCH, LogState(), prompt)
+
+    def choose(self, logs: list[OpenLog], pods: dict[str, TrackedPod]) -> list[OpenLog]:
+        """Of the logs that are free, or this worker's to take, those to claim now."""
+        at, me = time.monotonic(), self._team.me
+        unfollowed = [log for log in logs if log.key not in self._running]
+        idle = [log for log in unfollowed if not self._outbox.holds(log.key)]
+        self.has_dropped |= len(idle) < len(unfollowed)
+        self._free_since = {log.key: self._free_since.get(log.key, at) for log in idle}
+        # A worker that is catching up may be writing a log that the catalog still shows as nobody's.
+        catching_up = any(worker.behind for worker in self._team.living)
+
+        def is_mine(log: OpenLog) -> bool:
+            pod = pods.get(log.key.pod_uid)
+            if pod is None and not log.pod_deleted:
+                self.has_dropped |= log.worker == me.id  # look again once the pod's fate is known
+                return False
+            if log.worker == me.id or (pod and self._team.prefers_me(pod.uid, pod.node) and not catching_up):
+                return True
+            return at - self._free_since[log.key] > _FIRST_REFUSAL and not (catching_up and log.worker is None)
+
+        return [log for log in idle if is_mine(log)]
+
+    def take_over(self, log: OpenLog, pod: TrackedPod | None) -> None:
+        if pod is None:
+            pod = TrackedPod(log.pod.uid, log.pod.namespace, log.pod.name)
+            pod.leave(unseen=True)
+        pod.attempts.setdefault((log.key.container, log.key.attempt), log.attempt)
+        pod.offered.add(log.key)
+        self._own.pop(log.key, None)
+        self._drop(log.key)
+        self._start(pod, log.key, log.epoch, log.state)
+
+    def refused(self, append: Append) -> None:
+        self.has_dropped = True
+        if append.key in self._running and (target := self._running[append.key][0]).writer.epoch == append.epoch:
+            logger.info("The log of %s has passed to another writer", target)
+            self._drop(append.key)
+
+    async def stop(self, patience: float) -> None:
+        """The logs of deleted pods cannot be opened again, so those get a moment to finish."""
+        self._stopped = True
+        if last_chance := [task for target, task in self._running.values() if target.pod.deleted_at]:
+            await asyncio.wait(last_chance, timeout=patience)
+        await cancel(*(task for _, task in self._running.values()))
+
+    def _start(self, pod: TrackedPod, key: LogKey, epoch: int, state: LogState, prompt: bool = False) -> None:
+        if state.closed or self._stopped:
+            return
+        writer = LogWriter(key, epoch, self._source, state, self._outbox.add_log)
+        target = Target(pod, writer, partial(self._outbox.room, writer), prompt, self.pulse)
+        writer.touch()
+        self._running[key] = target, asyncio.create_task(self._run(target))
+
+    async def _run(self, target: Target) -> None:
+        writer = target.writer
+        try:
+            await self._follow(target)
+        except Exception:
+            if not await self._gives_up(target):
+                self.has_dropped = True
+                del self._running[writer.key]
+                return
+            writer.gap(GapReason.END_UNSEEN if writer.size else GapReason.NEVER_READ, *_unread_period(target))
+        if not writer.gaps and target.may_have_restarted_unseen:
+            writer.gap(GapReason.END_UNSEEN, *_unread_period(target))
+        writer.close()
+        report(Ending(target.pod.namespace, target.pod.name, writer.key.container, writer.key.attempt, writer.gaps))
+        del self._running[writer.key], self._failures[writer.key]
+
+    async def _gives_up(self, target: Target) -> bool:
+        """After a follower's failure. It is started again while its container runs, and a few times after that."""
+        failures = self._failures[target.writer.key] = self._failures[target.writer.key] + 1
+        if failures == 1:
+            logger.exception("The follower of %s failed, and will start again from what is stored", target)
+
+        def has_ended() -> bool:
+            return target.exited or target.pod.is_over
+
+        if failures >= _FAILURES_BEFORE_GIVING_UP and has_ended():
+            return True
+        await asyncio.sleep(1)
+        await target.pod.changed.until(has_ended, min(failures - 1, _LONGEST_PAUSE))
+        return False
+
+    def _drop(self, key: LogKey) -> None:
+        if key in self._running:
+            target, task = self._running.pop(key)
+            task.cancel()
+            del self._failures[key]
+            target.writer.disown()
+            self._outbox.drop_log(key)
+
+
+def _unread_period(target: Target) -> tuple[int | None, int | None]:
+    return target.writer.last_stamp or target.attempt.started_at, target.attempt.finished_at

@@ -1,0 +1,111 @@
+"""Picks the Events of archived pods and their owners out of all that the cluster has."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from archiver.capture.cleaning import LONGEST_MESSAGE, clamp, cut, storable
+from archiver.capture.pods.statuses import time_of
+from archiver.masking import Masker
+from archiver.records import EventRecord, Json
+
+_MOST_WAITING = 20_000
+_EVENT_LIFE = 2 * 3600
+
+# An Event's author chooses the UID that it names, so a UID counts only together with the Event's namespace.
+Subject = tuple[str, str]
+
+
+class EventMatcher:
+    """Passes on the Events of the objects that are wanted, with those objects' secrets masked."""
+
+    def __init__(self, masker: Masker, on_event: Callable[[EventRecord], None]) -> None:
+        self._masker, self._on_event = masker, on_event
+        self._secrets: dict[Subject, set[str]] = {}
+        self._users: dict[Subject, set[str]] = {}  # an object: the present pods that it is, or owns
+        self._past: OrderedDict[Subject, float] = OrderedDict()  # objects of pods that are gone: since when
+        # An Event can come before its pod.
+        self._waiting: OrderedDict[Subject, dict[str, EventRecord]] = OrderedDict()
+        self._waiting_count = 0
+
+    def want(self, pod_uid: str, subjects: Iterable[Subject], secrets: Collection[str]) -> None:
+        """The pod's secrets count for its owners too, whose Events may come before their own manifests."""
+        for subject in subjects:
+            self._users.setdefault(subject, set()).add(pod_uid)
+            self.hide(subject, secrets)
+            for event in self._take_waiting(subject):
+                self._pass_on(event)
+
+    def hide(self, subject: Subject, secrets: Collection[str]) -> None:
+        if secrets and (subject in self._users or subject in self._past):
+            self._secrets.setdefault(subject, set()).update(secrets)
+
+    def want_for_a_while(self, subjects: Iterable[Subject], pod_uid: str = "") -> None:
+        """An Event can also come after its pod."""
+        at = time.monotonic()
+        for subject in subjects:
+            users = self._users.get(subject, set())
+            users.discard(pod_uid)
+            if not users:
+                self._users.pop(subject, None)
+            self._past[subject] = at
+            self._past.move_to_end(subject)
+            for event in self._take_waiting(subject):
+                self._pass_on(event)
+        while self._past and next(iter(self._past.values())) < at - _EVENT_LIFE:
+            expired, _ = self._past.popitem(last=False)
+            if expired not in self._users:
+                self._secrets.pop(expired, None)
+
+    def changed(self, item: Json) -> None:
+        event = _record(storable({**item, "metadata": {**item["metadata"], "managedFields": None}}))
+        subject = event.namespace, event.object_uid
+        if subject in self._users or subject in self._past:
+            self._pass_on(event)
+        elif event.object_uid:
+            waiting = self._waiting.setdefault(subject, {})
+            self._waiting_count += event.uid not in waiting
+            waiting[event.uid] = event
+            self._waiting.move_to_end(subject)
+            while self._waiting_count > _MOST_WAITING:
+                self._take_waiting(next(iter(self._waiting)))
+
+    def deleted(self, item: Json) -> None:
+        """Events expire in the cluster, and stay in the archive."""
+
+    def listed(self, namespace: str | None, uids: set[str]) -> None:
+        pass
+
+    def _pass_on(self, event: EventRecord) -> None:
+        masked = self._masker.text(event.message, self._secrets.get((event.namespace, event.object_uid), ()))
+        self._on_event(replace(event, message=cut(masked, LONGEST_MESSAGE)))
+
+    def _take_waiting(self, subject: Subject) -> Iterable[EventRecord]:
+        events = self._waiting.pop(subject, {})
+        self._waiting_count -= len(events)
+        return events.values()
+
+
+def _record(item: Json) -> EventRecord:
+    metadata, involved, series = item["metadata"], item.get("involvedObject") or {}, item.get("series") or {}
+    first_at = time_of(item, "firstTimestamp") or time_of(item, "eventTime") or time_of(metadata, "creationTimestamp")
+    last_at = time_of(series, "lastObservedTime") or time_of(item, "lastTimestamp")
+    reporter = item.get("reportingComponent") or (item.get("source") or {}).get("component")
+    return EventRecord(
+        uid=metadata["uid"],
+        version=int(metadata["resourceVersion"]),
+        namespace=metadata["namespace"],
+        object_uid=cut(involved.get("uid", "")),
+        object_kind=cut(involved.get("kind", "")),
+        object_name=cut(involved.get("name", "")),
+        field_path=cut(involved.get("fieldPath", "")) or None,
+        type=cut(item.get("type") or "Normal"),
+        reason=cut(item.get("reason") or ""),
+        # It gets its final length after masking, since a secret that is cut in two would not be found.
+        message=cut(item.get("message") or "", 2 * LONGEST_MESSAGE),
+        reporter=cut(reporter or "") or None,
+        count=clamp(series.get("count") or item.get("count") or 1),
+        first_at=first_at or 0,
+        last_at=max(last_at or 0, first_at or 0),
+    )

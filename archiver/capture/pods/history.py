@@ -1,0 +1,191 @@
+"""All that has been seen of one pod. A status shows only the present, so the past is gathered here."""
+
+from dataclasses import replace
+
+from archiver.capture.pods import statuses
+from archiver.capture.pods.statuses import ContainerView, time_of
+from archiver.capture.pods.unseen import possible_attempts
+from archiver.records import (
+    FINAL_PHASES,
+    LIVE_PHASES,
+    Attempt,
+    Json,
+    LogKey,
+    Membership,
+    Owner,
+    PhaseStep,
+    PodRecord,
+    extend_history,
+)
+from archiver.tasks import Signal
+from archiver.times import now
+
+_KILLED = (137, 143)
+_MOST_MISSED_ATTEMPTS = 1000  # each gets an entry, and a status may claim two billion
+
+
+class TrackedPod:
+    def __init__(self, uid: str, namespace: str, name: str, membership: Membership | None = None) -> None:
+        self.uid, self.namespace, self.name, self.membership = uid, namespace, name, membership
+        self.path = f"/api/v1/namespaces/{namespace}/pods/{name}"
+        self.changed = Signal()
+        self.manifest: Json = {"metadata": {}, "spec": {}}
+        self.secrets: frozenset[str] = frozenset()  # never stored; its Events may quote them
+        self.version = -1
+        self.phase = "Pending"
+        self.attempts: dict[tuple[str, int], Attempt] = {}
+        self.views: dict[str, ContainerView] = {}
+        self.deleted_at: int | None = None
+        self.namesake_since: int | None = None  # when a later pod took the name
+        self.top_owner: Owner | None = None
+        self.traced = False  # its experiment is settled, so that it can be filed
+        self.offered: set[LogKey] = set()
+        self._history: tuple[PhaseStep, ...] = ()
+        self._deletion_requested_at: int | None = None
+        self._deletion_came_first: bool | None = None
+
+    @property
+    def node(self) -> str | None:
+        node: str | None = self.manifest["spec"].get("nodeName")
+        return node
+
+    @property
+    def owners(self) -> tuple[Owner, ...]:
+        return (*statuses.owners_of(self.manifest), *filter(None, [self.top_owner]))
+
+    @property
+    def is_static(self) -> bool:
+        return any(owner.kind == "Node" for owner in self.owners)
+
+    def update(self, manifest: Json, secrets: frozenset[str] = frozenset()) -> bool:
+        """Takes a cleaned manifest, and what was masked in it. False if it is older than the one in hand."""
+        version = int(manifest["metadata"]["resourceVersion"])
+        if version <= self.version:
+            return False
+        self.version, self.manifest, self.secrets = version, manifest, secrets
+        self.phase = statuses.phase_of(self.manifest)
+        for status in statuses.container_statuses(self.manifest):
+            self._note_container(status)
+        self._note_deletion()
+        self._note_phase()
+        self.changed.fire()
+        return True
+
+    def leave(self, unseen: bool, may_have_run: bool = True) -> None:
+        """The pod is no longer in the cluster. If `unseen`, its last status may have been missed."""
+        self.deleted_at = self.deleted_at or now()
+        for attempt in possible_attempts(self.manifest, watched=not unseen) if may_have_run else ():
+            self.attempts.setdefault((attempt.container, attempt.number), attempt)
+        if not unseen:
+            self._deletion_requested_at = self._deletion_requested_at or self.deleted_at
+        elif self.phase in LIVE_PHASES:
+            self.phase = "Unknown"
+            self._history = extend_history(self._history, PhaseStep(self.deleted_at, self.phase, None, self.version))
+        self.changed.fire()
+
+    @property
+    def is_over(self) -> bool:
+        """No further status will tell more."""
+        return self.deleted_at is not None or self.phase in FINAL_PHASES
+
+    def may_have_restarted(self, container: str) -> bool:
+        """Whether the container may have run again since the last status seen."""
+        return self.phase not in FINAL_PHASES and statuses.restarts(self.manifest, container)
+
+    def record(self) -> PodRecord:
+        assert self.membership is not None
+        return PodRecord(
+            uid=self.uid,
+            namespace=self.namespace,
+            name=self.name,
+            version=self.version,
+            membership=self.membership,
+            owners=self.owners,
+            containers=tuple(each["name"] for each in statuses.container_specs(self.manifest)),
+            node=self.node,
+            phase=self.phase,
+            reason=self._history[-1].reason,
+            created_at=self._created_at,
+            finished_at=self._finished_at,
+            deletion_requested_at=self._deletion_requested_at,
+            deleted_at=self.deleted_at,
+            ended_by_deletion=self._ended_by_deletion,
+            disrupted=statuses.is_disrupted(self.manifest),
+            history=self._history,
+            attempts=tuple(self.attempts.values()),
+            manifest={"apiVersion": "v1", "kind": "Pod", **self.manifest},
+        )
+
+    def _note_container(self, status: Json) -> None:
+        name = status["name"]
+        view = self.views[name] = statuses.view_container(status)
+        for attempt in view.attempts:
+            known = self.attempts.get((name, attempt.number))
+            if known is None or known.container_id in (None, attempt.container_id):
+                if known is None or known.exit_code is None:
+                    self.attempts[name, attempt.number] = attempt
+            else:  # after a node's reboot the count can start again, and the number then reads another container
+                self.views[name] = replace(view, plain=None, previous=None)
+        if view.attempts:
+            first_shown = view.attempts[0].number
+            for number in range(max(0, first_shown - _MOST_MISSED_ATTEMPTS), first_shown):
+                self.attempts.setdefault((name, number), Attempt(name, number))
+
+    def _note_deletion(self) -> None:
+        self._deletion_requested_at = self._deletion_requested_at or statuses.deletion_requested_at(self.manifest)
+        ended = self._main_end is not None or self.phase in FINAL_PHASES
+        if self._deletion_came_first is None and ended != bool(self._deletion_requested_at):
+            self._deletion_came_first = not ended
+
+    def _note_phase(self) -> None:
+        history = self._history or (PhaseStep(self._created_at, "Pending", None, 0),)
+        starts = [attempt.started_at for attempt in self._main_attempts if attempt.started_at]
+        # A container that ends within a second is never reported as running, but it ran.
+        if self.phase != "Pending" and starts and all(step.phase == "Pending" for step in history):
+            history = extend_history(
+                history, PhaseStep(min(starts), "Running", None, self.version if self._history else 0)
+            )
+        step = PhaseStep(self._finished_at or now(), self.phase, statuses.phase_reason(self.manifest), self.version)
+        self._history = extend_history(history, step)
+
+    @property
+    def _created_at(self) -> int:
+        return time_of(self.manifest["metadata"], "creationTimestamp") or 0
+
+    @property
+    def _finished_at(self) -> int | None:
+        if self.phase not in FINAL_PHASES:
+            return None
+        ends = [attempt.finished_at for attempt in self.attempts.values() if attempt.finished_at]
+        return max(ends) if ends else next((step.at for step in self._history if step.phase == self.phase), now())
+
+    @property
+    def _main_attempts(self) -> list[Attempt]:
+        main = self.membership and self.membership.main_container
+        return [attempt for attempt in self.attempts.values() if attempt.container == main]
+
+    @property
+    def _main_end(self) -> Attempt | None:
+        """The main container's last attempt, once it has ended and is not waiting to run again."""
+        last = max(self._main_attempts, key=lambda attempt: attempt.number, default=None)
+        if last is None or last.exit_code is None:
+            return None
+        policy = self.manifest["spec"].get("restartPolicy")
+        for_good = policy == "Never" or (policy == "OnFailure" and last.exit_code == 0)
+        return last if for_good or self.phase in FINAL_PHASES else None
+
+    @property
+    def _ended_by_deletion(self) -> bool:
+        requested, end = self._deletion_requested_at, self._main_end
+        if requested is None or self._deletion_came_first is False:
+            return False
+        if end is None or end.finished_at is None:
+            return self._deletion_came_first or self.phase not in FINAL_PHASES
+        if end.finished_at < requested:  # the status came late, or the container was waiting to be restarted
+            return bool(self._deletion_came_first) and end.exit_code != 0 and self._restarts
+        # Both times are whole seconds. Within one, the order in which they were reported decides.
+        return end.finished_at > requested or bool(self._deletion_came_first) or end.exit_code in _KILLED
+
+    @property
+    def _restarts(self) -> bool:
+        return bool(self.manifest["spec"].get("restartPolicy") != "Never")

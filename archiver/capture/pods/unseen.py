@@ -1,0 +1,56 @@
+"""Which containers may have started after a pod's last status. Their logs are gone unread, so each gets a gap."""
+
+from archiver.capture.pods import statuses
+from archiver.cluster import Cluster
+from archiver.errors import ClusterError
+from archiver.records import FINAL_PHASES, Attempt, Json
+
+
+def possible_attempts(pod: Json, watched: bool) -> list[Attempt]:
+    """For a pod that has left the cluster, from its last manifest.
+
+    If it was `watched` to its deletion, that status is only moments old. Otherwise anything may have followed it.
+    """
+    # The kubelet starts nothing once it has been told to stop the pod.
+    recent = watched or bool(pod["metadata"].get("deletionTimestamp"))
+    if statuses.phase_of(pod) in FINAL_PHASES or (recent and not pod["spec"].get("nodeName")):
+        return []
+    reported = {each["name"]: each for each in statuses.container_statuses(pod)}
+    initial = [each for each in pod["spec"].get("initContainers") or () if each.get("restartPolicy") != "Always"]
+    possible = []
+    for spec in statuses.container_specs(pod):
+        name, status = spec["name"], reported.get(spec["name"], {})
+        last = statuses.view_container(status).attempts[-1:] if status else ()
+        exit_code = last[0].exit_code if last else None
+        if not last and not (recent and _is_held_up(status)):
+            possible.append(Attempt(name, 0))
+        # An attempt that was still running has a follower, which judges its own end.
+        elif last and exit_code is not None and statuses.restarts(pod, name, exit_code):
+            possible.append(Attempt(name, last[0].number + 1))
+        failed_for_good = bool(exit_code) and not statuses.restarts(pod, name, exit_code)
+        if spec in initial and exit_code != 0 and (recent or failed_for_good):
+            break  # the containers after it wait for it
+    return possible
+
+
+async def never_reached_a_node(cluster: Cluster, pod: Json) -> bool:
+    """Whether the Events prove it. They expire oldest first, so while a refusal is there, so is all that followed."""
+    if pod["spec"].get("nodeName"):
+        return False
+    metadata = pod["metadata"]
+    query = {"fieldSelector": f"involvedObject.uid={metadata['uid']}"}
+    try:
+        listing = await cluster.get(f"/api/v1/namespaces/{metadata['namespace']}/events", query)
+    except ClusterError:
+        return False
+    events = listing.get("items") or ()
+    # The kubelet's Events name the container that they are about.
+    went_on = any(each.get("reason") == "Scheduled" or each["involvedObject"].get("fieldPath") for each in events)
+    return not went_on and any(each.get("reason") == "FailedScheduling" for each in events)
+
+
+def _is_held_up(status: Json) -> bool:
+    """By an error such as a missing image, or because the kubelet has given it up before its start."""
+    state = status.get("state") or {}
+    reason = (state.get("waiting") or {}).get("reason")
+    return "terminated" in state or reason not in (None, *statuses.ORDINARY_WAITS)

@@ -1,0 +1,93 @@
+"""A list shows no deletions, so the catalog's pods are compared with the cluster's."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+
+from archiver.capture.pods.events import EventMatcher
+from archiver.capture.pods.owners import OwnerTracker
+from archiver.capture.pods.tracker import PodTracker, fetch_pod
+from archiver.capture.pods.unseen import never_reached_a_node, possible_attempts
+from archiver.catalog import Database, claims
+from archiver.catalog.filing import mark_vanished
+from archiver.catalog.owners import going_on
+from archiver.catalog.scope import Scope
+from archiver.catalog.views import PodName
+from archiver.cluster import Cluster
+from archiver.errors import DatabaseError, UnavailableError, first_line
+from archiver.tasks import in_thread
+
+logger = logging.getLogger(__name__)
+
+_INTERVAL = 60
+_RETRY = 2
+_LAST_STATUS_DELAY = 1.5  # seconds; the last status of a pod that has just left may be on its way to the database
+_AT_ONCE = 8
+
+
+class Absences:
+    """Finds the pods that left while nothing watched. One that cannot be asked for is retried alone."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        database: Database,
+        scope: Scope,
+        tracker: PodTracker,
+        events: EventMatcher,
+        owners: OwnerTracker,
+    ) -> None:
+        self._cluster, self._database, self._scope = cluster, database, scope
+        self._tracker, self._events, self._owners = tracker, events, owners
+        self._unsettled: dict[PodName, bool] = {}  # and whether its failure has been logged
+        self._recalled = False
+
+    async def run(self, listed: Callable[[], bool], behind: Callable[[], bool]) -> None:
+        next_comparison = 0.0
+        while True:
+            if listed() and not behind():  # the spool may hold how a pod really ended
+                if time.monotonic() >= next_comparison:
+                    try:
+                        await self._compare()
+                        next_comparison = time.monotonic() + _INTERVAL
+                    except DatabaseError:
+                        next_comparison = time.monotonic() + _RETRY
+                    await asyncio.sleep(_LAST_STATUS_DELAY)
+                waiting = iter(list(self._unsettled))
+                await asyncio.gather(*(self._settle_each(waiting, behind) for _ in range(_AT_ONCE)))
+            await asyncio.sleep(_RETRY if self._unsettled else 0.2)
+
+    async def _compare(self) -> None:
+        if not self._recalled:
+            self._events.want_for_a_while(await in_thread(claims.recent_objects, self._database, self._scope))
+            self._recalled = True
+        for namespace, owner in await in_thread(going_on, self._database, self._scope):
+            self._owners.want(namespace, [owner])
+        present = await in_thread(claims.present_pods, self._database, self._scope)
+        self._unsettled = {pod: self._unsettled.get(pod, False) for pod in present if pod.uid not in self._tracker.pods}
+
+    async def _settle_each(self, waiting: Iterator[PodName], behind: Callable[[], bool]) -> None:
+        for pod in waiting:
+            if behind():
+                return
+            try:
+                await self._settle(pod)
+            except Exception as error:
+                if not (self._unsettled[pod] or isinstance(error, UnavailableError)):
+                    problem = "The pod %s/%s cannot be marked as gone, and is tried again: %s"
+                    logger.error(problem, pod.namespace, pod.name, first_line(error))
+                    self._unsettled[pod] = True
+            else:
+                del self._unsettled[pod]
+
+    async def _settle(self, pod: PodName) -> None:
+        # It may only have lost a label, or be another watcher's, so the API server is asked.
+        found = await fetch_pod(self._cluster, f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}")
+        if found and found["metadata"]["uid"] == pod.uid:
+            return
+        version, manifest = await in_thread(claims.last_status, self._database, pod.uid) or (None, None)
+        unseen = possible_attempts(manifest, watched=False) if manifest else []
+        if manifest and unseen and await never_reached_a_node(self._cluster, manifest):
+            unseen = []
+        await in_thread(mark_vanished, self._database, pod.uid, version, unseen)

@@ -1,0 +1,43 @@
+import asyncio
+import contextlib
+
+from archiver.capture.delivery import outbox
+from archiver.capture.delivery.backlog import Backlog
+from archiver.capture.delivery.spool import Spool
+from archiver.capture.delivery.writer import LogWriter
+from archiver.logs.block import BLOCK_SIZE
+from archiver.records import LogKey, LogState, Source
+from archiver.tasks import cancel
+from tests.support.records import lines_of
+
+
+def test_a_new_a_full_and_an_ended_log_go_at_once_and_the_others_wait_for_the_round(tmp_path, monkeypatch):
+    monkeypatch.setattr(outbox, "_INTERVAL", 3600)
+    written = []
+
+    def write(batch):
+        written.append(sorted(append.key.pod_uid for append in batch.appends))
+        return []
+
+    async def play(backlog):
+        box = outbox.Outbox(backlog)
+        cutter, drainer = asyncio.create_task(box.run()), asyncio.create_task(backlog.drain(print))
+        slow, fast, ended, new = (
+            LogWriter(LogKey(name, "main", 0), 1, Source.API, LogState(), box.add_log)
+            for name in ("slow", "fast", "ended", "new")
+        )
+        for writer in (slow, fast, ended):
+            writer.touch()
+        await backlog.changed.until(lambda: written)
+        for count, step in enumerate((lambda: fast.add(lines_of(bytes(BLOCK_SIZE))), ended.close, new.touch), 2):
+            slow.add(lines_of(b"a line\n"))
+            step()
+            await backlog.changed.until(lambda count=count: len(written) == count)
+        box.stop()
+        await cutter
+        await backlog.changed.until(lambda: not backlog)
+        await cancel(drainer)
+
+    with contextlib.closing(Spool(tmp_path, 1 << 30)) as spool:
+        asyncio.run(play(Backlog(spool, write)))
+    assert written == [["ended", "fast", "slow"], ["fast"], ["ended"], ["new"], ["slow"]]

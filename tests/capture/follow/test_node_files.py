@@ -1,0 +1,122 @@
+"""The agent's follower, on the simulated node's files."""
+
+import asyncio
+import gzip
+from dataclasses import replace
+
+import pytest
+
+from archiver.capture.follow.node.follower import NodeFollower
+from archiver.capture.follow.target import Target
+from archiver.capture.pods.history import TrackedPod
+from archiver.logs import block
+from archiver.records import Attempt
+from tests.support.archivers import numbers
+from tests.support.records import append_of, new_writer
+
+
+class Agent:
+    def __init__(self, cluster, started_ago=0):
+        self.cluster, self.pod = cluster, cluster.create_pod("p")
+        self.run = self.pod.start("main", started_ago=started_ago)
+        self.state, self.text = None, b""
+
+    def follow(self, script):
+        """Follows while the script runs, and to the log's end if the script has ended the container."""
+
+        async def room():
+            pass
+
+        async def both():
+            follower = asyncio.create_task(NodeFollower(target, self.cluster.pod_logs, 1000, 5).run())
+            async with asyncio.timeout(30):
+                await script()
+                if self.run.ending:
+                    await follower
+                    self.writer.close()
+            follower.cancel()
+
+        self.tracked, self.writer = TrackedPod(self.pod.uid, "default", "p"), new_writer(self.pod.uid, state=self.state)
+        self.tracked.attempts["main", 0] = Attempt("main", 0, self.run.started_at)
+        target = Target(self.tracked, self.writer, room, prompt=False)
+        asyncio.run(both())
+        append = append_of(self.writer)
+        self.state, self.text = append.state, self.text + (block.decode_text(append.block) if append.block else b"")
+        return self.text, self.state.completeness, [(gap.after_line, gap.reason) for gap in self.state.gaps]
+
+    async def stored(self, lines):
+        while self.writer.lines < lines:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+    async def exit(self):
+        self.run.exit()
+        self.tracked.attempts["main", 0] = replace(self.tracked.attempts["main", 0], exit_code=0)
+
+    def write_files(self, *texts):
+        for text in texts:
+            self.run.write(text)
+            self.run.rotate()
+
+
+def test_rotated_and_compressed_files_and_the_lines_split_between_them(cluster):
+    agent = Agent(cluster)
+    agent.write_files(b"a\nb", b"c\n" + b"y" * 50_000, b"\nd\n")
+    agent.run.write(b"last")
+    assert list(agent.pod.log_folder.rglob("*.gz"))
+    assert agent.follow(agent.exit) == (b"a\nbc\n" + b"y" * 50_000 + b"\nd\nlast", "complete", [])
+
+
+def test_an_unfinished_line_written_to_the_old_file_after_the_rotation(cluster):
+    agent = Agent(cluster)
+
+    async def script():
+        agent.run.write(b"a\nhalf ")
+        await agent.stored(1)
+        agent.run.rotate(late_flush=True)
+        agent.run.write(b"a line\n")
+        await agent.exit()
+
+    assert agent.follow(script) == (b"a\nhalf a line\n", "complete", [])
+
+
+def test_files_are_read_past_a_forced_deletion(cluster):
+    agent = Agent(cluster)
+
+    async def script():
+        agent.run.write(b"a\n")
+        await agent.stored(1)
+        agent.run.write(b"b\n")
+        agent.run.exit(report=False)
+        agent.pod.remove()
+        agent.tracked.leave(unseen=False)
+
+    assert agent.follow(script) == (b"a\nb\n", "complete", [])
+
+
+@pytest.mark.parametrize(("rotations", "verdict", "gaps"), [(3, "complete", []), (6, "unverified", [(2, "rotated")])])
+def test_a_new_agent_goes_on_in_a_file_that_has_been_compressed_or_says_that_it_is_gone(
+    cluster, rotations, verdict, gaps
+):
+    agent = Agent(cluster)
+    agent.run.write(b"same\nsame\n", stamp=agent.run.started_at)
+    agent.follow(lambda: agent.stored(2))
+    agent.run.write(b"same\n", stamp=agent.run.started_at)
+    agent.write_files(*(numbers(n, n) for n in range(rotations)))
+    rest = numbers(2, 5) if gaps else b"same\n" + numbers(0, 2)
+    assert agent.follow(agent.exit) == (b"same\nsame\n" + rest, verdict, gaps)
+
+
+@pytest.mark.parametrize(("rotations", "gaps"), [(2, []), (6, [(0, "late_start")])])
+def test_a_late_agent_knows_whether_the_oldest_file_can_have_been_removed(cluster, rotations, gaps):
+    agent = Agent(cluster, started_ago=600)
+    agent.write_files(*(numbers(n, n) for n in range(rotations)))
+    assert agent.follow(agent.exit)[2] == gaps
+
+
+def test_a_damaged_file_is_a_known_loss_and_the_rest_is_kept(cluster):
+    agent = Agent(cluster)
+    agent.write_files(b"a\nb\nc\n", b"d\n")
+    (compressed,) = agent.pod.log_folder.rglob("*.gz")
+    first, _, third = gzip.decompress(compressed.read_bytes()).splitlines(keepends=True)
+    compressed.write_bytes(gzip.compress(first + b"\0\0\0\n" + third))
+    assert agent.follow(agent.exit) == (b"a\nc\nd\n", "partial", [(1, "damaged_file")])
