@@ -13,6 +13,7 @@ from archiver.demo.loop import LoopThread
 from archiver.errors import ClusterError
 from archiver.records import FINAL_PHASES
 from archiver.tasks import cancel
+from archiver.timings import Timings
 from benchmarks.lab import phases
 from benchmarks.text import training_lines
 from tests.campaign.truth import Truth
@@ -142,7 +143,7 @@ def _fetching_at_the_end(lab, namespace):
     async def watch():
         async with connect(lab.testbed.kubeconfig, None) as cluster:
             ends = _Ends(cluster, namespace, fetched)
-            task = asyncio.create_task(Watch(cluster, "pods", namespace.name, {}, ends).run())
+            task = asyncio.create_task(Watch(cluster, "pods", namespace.name, {}, ends, Timings()).run())
             watching.set()
             await stop.wait()
             await asyncio.gather(*ends.tasks)

@@ -8,6 +8,7 @@ from archiver.logs.lines import Lines
 from archiver.logs.pairing import pair
 from archiver.logs.sealer import Sealer
 from archiver.records import Batch
+from archiver.timings import Timings
 from benchmarks.text import training_lines
 from tests.support.records import START, append_of, new_writer, pod_record
 
@@ -32,7 +33,7 @@ def lines_from(first, count):
 
 def store(archive, name, count):
     pair(archive.database, archive.storage)
-    pod, sealer = pod_record(name, name, phase="Succeeded"), Sealer(archive.database, archive.storage)
+    pod, sealer = pod_record(name, name, phase="Succeeded"), Sealer(archive.database, archive.storage, Timings())
     write_batch(archive.database, "w", Batch([pod]))
     writer = new_writer(pod.uid)
     for first in range(1, count + 1, _PIECE):

@@ -13,6 +13,7 @@ from archiver.logs.lines import Lines
 from archiver.logs.pairing import pair
 from archiver.logs.sealer import Sealer
 from archiver.objects import open_storage
+from archiver.timings import Timings
 from benchmarks import meters
 from benchmarks.long_logs import lines_from, stamp_of
 from benchmarks.meters import MB
@@ -61,7 +62,7 @@ def _store(database, storage, name, logs, count):
     for n in range(logs):
         store_log(database, pod_record(f"p{n}", name, phase="Succeeded"), *parts)
         while due := sealing.lease_due(database, 1):
-            Sealer(database, storage).seal(due[0])
+            Sealer(database, storage, Timings()).seal(due[0])
 
 
 def _added_memory(api, address):

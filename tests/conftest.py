@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from archiver.catalog import Database, schema
 from archiver.demo.cluster import SimulatedCluster
 from archiver.objects import open_storage
+from archiver.timings import Timings
 from tests.support.archivers import Process, Threaded
 from tests.support.isolation import isolate
 from tests.support.testbed import bucket, namespace, postgres_url, testbed
@@ -44,6 +45,13 @@ def _isolated_test(tmp_path_factory):
 
 
 @pytest.fixture
+def timings(request):
+    """Those of the archivers in this process. A test or a module shortens some with the marker `timings`."""
+    markers = reversed(list(request.node.iter_markers("timings")))
+    return Timings(**{name: value for marker in markers for name, value in marker.kwargs.items()})
+
+
+@pytest.fixture
 def cluster(tmp_path_factory):
     with SimulatedCluster(tmp_path_factory.mktemp("cluster")) as simulated:
         yield simulated
@@ -67,12 +75,12 @@ def folder_storage(tmp_path):
 
 
 @pytest.fixture
-def threaded(tmp_path, caplog):
+def threaded(tmp_path, caplog, timings):
     """Starts archivers in this process. None may log a bug."""
     with contextlib.ExitStack() as stack:
 
         def start(role="serve", **given):
-            archiver = Threaded(role, **{"data_dir": tmp_path / f"data{len(started)}", **given})
+            archiver = Threaded(role, timings, **{"data_dir": tmp_path / f"data{len(started)}", **given})
             started.append(archiver.start())
             stack.callback(archiver.stop)
             return archiver

@@ -7,41 +7,40 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from archiver import metrics
+from archiver import chores, metrics
 from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.spool import Spool
 from archiver.capture.follow.logapi.follower import ApiFollower
-from archiver.capture.follow.logapi.requests import LogRequests
 from archiver.capture.follow.node.follower import NodeFollower
 from archiver.capture.follow.target import Target
-from archiver.capture.ownership.claiming import Sharing
+from archiver.capture.ownership.claiming import Claimer
 from archiver.capture.ownership.dispatcher import Dispatcher
 from archiver.capture.ownership.workers import Team
 from archiver.capture.pods.events import EventMatcher
-from archiver.capture.pods.history import TrackedPod
 from archiver.capture.pods.lineage import Lineage
 from archiver.capture.pods.owners import OwnerTracker
+from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.capture.pods.tracker import PodTracker
-from archiver.capture.pods.vanished import Absences
+from archiver.capture.pods.vanished import VanishedPods
 from archiver.catalog import Database, claims, unwatched
 from archiver.catalog.scope import Scope
 from archiver.catalog.writing import write_batch
 from archiver.cluster import Cluster, Watch, check_rights
 from archiver.cluster.kinds import Kinds
-from archiver.errors import ArchiverError, DatabaseError
+from archiver.errors import DatabaseError
 from archiver.masking import Masker
 from archiver.platforms import Recogniser
 from archiver.records import Append, Batch, OwnerRecord
 from archiver.settings import Settings
-from archiver.tasks import Outage, cancel, in_thread
+from archiver.tasks import cancel, in_thread
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
 _POD_RIGHTS = (("get", "pods"), ("list", "pods"), ("watch", "pods"))
 _WATCHER_RIGHTS = (*_POD_RIGHTS, ("get", "pods/log"), ("list", "events"), ("watch", "events"))
 _LAST_LINES, _LAST_WRITE = 4, 4  # seconds, within the 20 that a stop may take
-_REPORT_INTERVAL = 60
 _HEARD_LATELY = 120  # seconds; a watch hears from its cluster at least once a minute
 
 
@@ -50,10 +49,13 @@ async def check_capture_rights(cluster: Cluster, namespaces: Sequence[str], is_a
 
 
 class Capture:
+    """Wires the watches, the followers and the delivery of one process together, and starts and stops them in order."""
+
     def __init__(
-        self, settings: Settings, cluster: Cluster, database: Database, spool: Spool, node: str | None
+        self, settings: Settings, cluster: Cluster, database: Database, spool: Spool, node: str | None, timings: Timings
     ) -> None:
         self._settings, self._cluster, self._database, self._spool = settings, cluster, database, spool
+        self._timings = timings
         recogniser = Recogniser(settings.experiment_label, settings.platform, settings.platform_rules)
         sight = (
             sorted(settings.namespace),
@@ -64,25 +66,26 @@ class Capture:
         )
         self._team = Team(claims.Worker(spool.worker, hashlib.sha256(repr(sight).encode()).hexdigest()[:16], node))
         self._scope: Scope | None = None
-        self._backlog = Backlog(spool, self._write)
-        self._outbox = Outbox(self._backlog)
-        self._dispatcher = Dispatcher(self._team, self._outbox, self._follow)
-        masker = Masker(settings.secret_name)
-        self._tracker = PodTracker(cluster, recogniser, masker, bool(settings.selector), self._pod_changed)
+        self._backlog = Backlog(spool, self._write, timings)
+        self._outbox = Outbox(self._backlog, timings)
+        self._dispatcher = Dispatcher(self._team, self._outbox, timings, self._follow)
+        masker, kinds = Masker(settings.secret_name), Kinds(cluster)
+        self._tracker = PodTracker(
+            cluster, recogniser, Lineage(kinds), masker, bool(settings.selector), self._pod_changed
+        )
         self._events = EventMatcher(masker, self._outbox.add_event)
-        kinds = Kinds(cluster)
-        self._lineage = Lineage(kinds)
-        self._tracing: dict[str, asyncio.Task[None]] = {}
-        self._owners = OwnerTracker(cluster, kinds, masker, settings.namespace, self._owner_changed)
+        self._owners = OwnerTracker(cluster, kinds, masker, settings.namespace, timings, self._owner_changed)
         query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
         namespaces = settings.namespace or (None,)
-        self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker) for each in namespaces]
-        self._event_watches = [Watch(cluster, "events", each, {}, self._events) for each in namespaces if not node]
-        self._sharing = Sharing(database, self._team, self._dispatcher, self._tracker)
+        self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker, timings) for each in namespaces]
+        self._event_watches = [
+            Watch(cluster, "events", each, {}, self._events, timings) for each in namespaces if not node
+        ]
+        self._claimer = Claimer(database, self._team, self._dispatcher, self._tracker)
 
     @property
     def ready(self) -> bool:
-        return self._sharing.has_share
+        return self._claimer.has_share
 
     def belong_to(self, cluster_id: int) -> None:
         """The database says which of its clusters this is. Call it before `database_ready` is set."""
@@ -91,23 +94,23 @@ class Capture:
     async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:
         """Captures until `stop`, then stores what is in hand. It may start before the database is there."""
         self._expose_metrics()
-        await self._sharing.recall(self._spool, self._scope)
+        await self._claimer.recall(self._spool, self._scope)
         async with asyncio.TaskGroup() as group:
             cutter = group.create_task(self._outbox.run())
             drainer = group.create_task(self._drain(database_ready))
             watches = (watch.run() for watch in (*self._pod_watches, *self._event_watches))
-            chores = (
-                self._tracker.follow_strays(),
+            loops = (
+                self._tracker.run(),
                 self._owners.run(),
                 self._dispatcher.pulse.run(),
                 self._keep_in_step(database_ready),
             )
-            tasks = [group.create_task(each) for each in (*watches, *chores)]
+            tasks = [group.create_task(each) for each in (*watches, *loops)]
             try:
                 await stop.wait()
                 await self._dispatcher.stop(_LAST_LINES)
             finally:
-                await cancel(*tasks, *self._tracing.values())
+                await cancel(*tasks)
                 await self._dispatcher.stop(0)
             self._outbox.stop()
             await cutter
@@ -127,26 +130,21 @@ class Capture:
         await database_ready.wait()
         assert self._scope is not None
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._sharing.run(self._scope, self._listed, lambda: self._backlog.behind))
+            group.create_task(self._claimer.run(self._scope, self._listed, lambda: self._backlog.behind))
             if not self._team.me.node:
-                absences = Absences(
+                vanished = VanishedPods(
                     self._cluster, self._database, self._scope, self._tracker, self._events, self._owners
                 )
-                group.create_task(absences.run(self._listed, lambda: self._backlog.behind))
-                group.create_task(self._report_watching(self._scope))
+                group.create_task(vanished.run(self._timings, lambda: self._listed() and not self._backlog.behind))
+                report = partial(self._report_watching, self._scope)
+                group.create_task(
+                    chores.every(self._timings.reporting_watch, "Noting that the cluster is watched", report)
+                )
 
     async def _report_watching(self, scope: Scope) -> None:
-        outage = Outage(logger, "Noting that the cluster is watched")
-        while True:
-            if not (self._listed() and _longest_silence(self._pod_watches) < _HEARD_LATELY):
-                await asyncio.sleep(0.2)
-                continue
-            try:
-                await in_thread(unwatched.note_watched, self._database, scope.cluster_id)
-                outage.worked()
-            except ArchiverError as error:
-                outage.failed(error)
-            await asyncio.sleep(_REPORT_INTERVAL)
+        while not (self._listed() and _longest_silence(self._pod_watches) < _HEARD_LATELY):  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+        await in_thread(unwatched.note_watched, self._database, scope.cluster_id)
 
     def _expose_metrics(self) -> None:
         metrics.FOLLOWED_LOGS.set_function(lambda: len(self._dispatcher))
@@ -183,36 +181,25 @@ class Capture:
                 target, settings.pod_logs, settings.kubelet_log_max_size, settings.kubelet_log_max_files
             ).run()
         else:
-            requests = LogRequests(self._cluster, target, self._tracker.refresh)
-            await ApiFollower(target, requests, settings.kubelet_log_max_size).run()
+            await ApiFollower(target, self._cluster, settings.kubelet_log_max_size).run()
 
-    def _pod_changed(self, pod: TrackedPod) -> None:
-        self._outbox.add_pod(pod)
-        self._dispatcher.offer(pod, prompt=all(watch.watching for watch in self._pod_watches))
-        if pod.traced or not Lineage.is_needed(pod):
-            self._note_relations(pod)
-        elif pod.uid not in self._tracing:
-            self._tracing[pod.uid] = asyncio.create_task(self._trace(pod))
+    def _pod_changed(self, feed: PodFeed, before: PodSnapshot) -> None:
+        pod = feed.latest
+        assert pod.record is not None
+        self._outbox.add_pod(pod.record, pod.settled)
+        self._dispatcher.offer(feed, as_it_happens=all(watch.watching for watch in self._pod_watches))
+        if not pod.settled:
+            return
+        if not (before.settled or self._team.me.node):
+            self._owners.want(pod.namespace, pod.record.owners)
+        subjects = [(pod.namespace, uid) for uid in (pod.uid, *(owner.uid for owner in pod.record.owners))]
+        self._events.want(pod.uid, subjects, pod.secrets)
+        if pod.deleted_at:
+            self._events.want_for_a_while(subjects, pod.uid)
 
     def _owner_changed(self, owner: OwnerRecord, secrets: frozenset[str]) -> None:
         self._outbox.add_owner(owner)
         self._events.hide((owner.namespace or "", owner.uid), secrets)
-
-    async def _trace(self, pod: TrackedPod) -> None:
-        try:
-            await self._lineage.trace(pod)
-        finally:
-            del self._tracing[pod.uid]
-            self._note_relations(pod)
-
-    def _note_relations(self, pod: TrackedPod) -> None:
-        if not pod.traced and not self._team.me.node:
-            self._owners.want(pod.namespace, pod.owners)
-        pod.traced = True
-        subjects = [(pod.namespace, uid) for uid in (pod.uid, *(owner.uid for owner in pod.owners))]
-        self._events.want(pod.uid, subjects, pod.secrets)
-        if pod.deleted_at:
-            self._events.want_for_a_while(subjects, pod.uid)
 
 
 def _longest_silence(watches: list[Watch]) -> float:

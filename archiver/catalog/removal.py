@@ -23,9 +23,7 @@ from archiver.catalog.tables import (
 )
 from archiver.catalog.views import EXPERIMENTS, Experiment, build
 from archiver.errors import ConflictError, NotFoundError
-from archiver.times import DAY, now
-
-_TOMBSTONE_LIFE = 7 * DAY  # a spool may still hold writes for the pod
+from archiver.times import now
 
 
 @dataclass(frozen=True)
@@ -111,9 +109,9 @@ def remove(database: Database, experiment: Experiment, if_unchanged: bool = Fals
     return Removed(size, keys)
 
 
-def forget_old_tombstones(database: Database) -> None:
+def forget_tombstones(database: Database, older_than: int) -> None:
     with database.writing() as connection:
-        connection.execute(removed_pods.delete().where(removed_pods.c.deleted_at < now() - _TOMBSTONE_LIFE))
+        connection.execute(removed_pods.delete().where(removed_pods.c.deleted_at < now() - older_than))
 
 
 def win_turn(database: Database, scope: Scope, turn: int) -> bool:

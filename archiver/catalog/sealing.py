@@ -9,12 +9,11 @@ from archiver.catalog.database import Database, in_groups
 from archiver.catalog.tables import blocks, experiments, logs, objects, pods
 from archiver.catalog.views import build
 from archiver.records import Block, Completeness
-from archiver.times import HOUR, MINUTE, now
+from archiver.times import MINUTE, now
 
 SEAL_SIZE = 8 << 20
 _SEAL_AGE = 10 * MINUTE
 _LEASE = MINUTE  # only saves double work: the swap is safe without it
-_LONGEST_UPLOAD = HOUR
 
 
 @dataclass(frozen=True)
@@ -82,9 +81,9 @@ def newest_keys(database: Database, count: int) -> list[str]:
         return list(connection.scalars(query))
 
 
-def announce(database: Database, key: str, length: int) -> int:
+def announce(database: Database, key: str, length: int, patience: int) -> int:
     """Records a key before its object is written, so that a crash leaves nothing that the catalog does not know."""
-    insert = objects.insert().values(key=key, state="pending", length=length, expires_at=now() + _LONGEST_UPLOAD)
+    insert = objects.insert().values(key=key, state="pending", length=length, expires_at=now() + patience)
     with database.writing() as connection:
         return int(connection.execute(insert.returning(objects.c.id)).scalar_one())
 

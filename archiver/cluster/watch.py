@@ -14,16 +14,17 @@ from archiver.cluster.decoding import decode
 from archiver.errors import ClusterError, SettingsError
 from archiver.records import Json
 from archiver.tasks import Backoff, Outage
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
 _PAGE_SIZE = 500
-# The server is asked to end each watch soon, so that silence for any longer shows a connection that hangs.
-WATCH_SECONDS = 50
 _HANG_FACTOR = 1.5
 
 
 class Observer(Protocol):
+    """Is told of each object that a watch shows."""
+
     def changed(self, item: Json) -> None: ...
 
     def deleted(self, item: Json) -> None: ...
@@ -33,6 +34,8 @@ class Observer(Protocol):
 
 
 class Watch:
+    """Keeps an observer up to date with one resource, in one namespace or in all."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -40,13 +43,14 @@ class Watch:
         namespace: str | None,
         query: Query,
         observer: Observer,
+        timings: Timings,
         api_version: str = "v1",
         optional: bool = False,
     ):
         """An `optional` resource may be absent or forbidden, and is then tried now and again."""
         self._cluster, self._namespace, self._query, self._observer = cluster, namespace, query, observer
         self._path = f"{kinds.base_path(api_version)}{f'/namespaces/{namespace}' if namespace else ''}/{resource}"
-        self._optional = optional
+        self._optional, self._renewal = optional, timings.watch_renewal
         self.name = f"The watch of {resource} in {namespace or 'all namespaces'}"
         self.synced = False
         self._version: str | None = None
@@ -100,7 +104,7 @@ class Watch:
         self._version, self.synced = page["metadata"]["resourceVersion"], True
 
     async def _watch(self) -> None:
-        seconds = max(1, round(WATCH_SECONDS * random.uniform(0.8, 1.2)))
+        seconds = max(1, round(self._renewal * random.uniform(0.8, 1.2)))
         query = {"watch": True, "resourceVersion": self._version, "allowWatchBookmarks": True}
         reply = await self._cluster.open(self._path, {**self._query, **query, "timeoutSeconds": seconds})
         self._outage.worked()
@@ -108,7 +112,7 @@ class Watch:
         rest, heard = b"", False
         try:
             with contextlib.closing(reply):
-                async with asyncio.timeout(WATCH_SECONDS * _HANG_FACTOR):
+                async with asyncio.timeout(self._renewal * _HANG_FACTOR):
                     while data := await reply.read():
                         *lines, rest = (rest + data).split(b"\n")
                         for line in filter(None, lines):

@@ -4,23 +4,20 @@ A few times a minute the time is written into the database, and then into the st
 of the archive's own database, and it soon is ahead of a copy.
 """
 
-import asyncio
 import logging
 import secrets
 import time
 from dataclasses import dataclass
 
 from archiver.catalog import Database, schema
-from archiver.errors import ArchiverError, ConflictError, SettingsError
+from archiver.errors import ConflictError, SettingsError
 from archiver.logs import pairing
 from archiver.logs.pairing import MARKER, Heartbeat
 from archiver.objects import Storage
-from archiver.tasks import Outage, in_thread
 from archiver.times import SECOND, format_time
 
 logger = logging.getLogger(__name__)
 
-LOOK_EVERY = 5.0  # seconds
 INTERVAL = 15 * SECOND
 # After this long without a heartbeat, nothing else is writing them.
 SILENCE = 25 * SECOND
@@ -67,21 +64,22 @@ def beat(database: Database, storage: Storage, newcomer: bool = False) -> None:
         raise _marker_lost(storage)
 
 
-async def keep_beating(database: Database, storage: Storage) -> None:
-    outage, began, told = Outage(logger, "The heartbeat in the storage"), time.monotonic(), False
-    while True:
+class Beater:
+    """Keeps up the heartbeat for one process, and says once why it may not."""
+
+    def __init__(self, database: Database, storage: Storage) -> None:
+        self._database, self._storage = database, storage
+        self._began, self._has_told = time.monotonic(), False
+
+    def beat(self) -> None:
         try:
-            await in_thread(beat, database, storage, (time.monotonic() - began) * SECOND < SILENCE)
+            beat(self._database, self._storage, newcomer=(time.monotonic() - self._began) * SECOND < SILENCE)
         except ConflictError as error:
-            if not told:
+            if not self._has_told:
                 logger.warning("%s", error)
-            told = True
-        except ArchiverError as error:
-            outage.failed(error)
+            self._has_told = True
         else:
-            outage.worked()
-            told = False
-        await asyncio.sleep(LOOK_EVERY)
+            self._has_told = False
 
 
 def adopt(database: Database, storage: Storage, without_objects: bool = False) -> bool:

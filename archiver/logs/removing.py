@@ -1,7 +1,6 @@
 """The one way in which anything is deleted: by retention, on request, or in a sweep."""
 
-import asyncio
-import logging
+import contextlib
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,15 +9,13 @@ from archiver import metrics
 from archiver.catalog import Database, removal, sealing
 from archiver.catalog.removal import Removed
 from archiver.catalog.views import Experiment
-from archiver.errors import ArchiverError, ConflictError, StorageError
+from archiver.errors import ConflictError, StorageError
 from archiver.logs.heartbeat import require_right_to_delete
 from archiver.logs.pairing import check_reachable
 from archiver.objects import Storage
-from archiver.tasks import Outage, in_thread
+from archiver.times import SECOND
+from archiver.timings import Timings
 
-logger = logging.getLogger(__name__)
-
-SWEEP_INTERVAL = 600.0  # seconds
 _CHECK_LIFE = 10  # seconds; a long pass asks again whether this is still the archive's database
 _GROUP = 200
 _AT_ONCE = 8
@@ -76,17 +73,8 @@ class Remover:
             )
 
 
-async def keep_sweeping(database: Database, storage: Storage) -> None:
-    """Deletes what an interrupted sealer or removal left behind."""
-    outage = Outage(logger, "The sweep")
-    while True:
-        try:
-            await in_thread(removal.forget_old_tombstones, database)
-            await in_thread(lambda: Remover(database, storage).sweep())
-        except ConflictError:
-            pass  # the heartbeat has said why this database may not delete
-        except ArchiverError as error:
-            outage.failed(error)
-        else:
-            outage.worked()
-        await asyncio.sleep(SWEEP_INTERVAL)
+def sweep_if_allowed(database: Database, storage: Storage, timings: Timings) -> None:
+    """Deletes what an interrupted sealer or removal has left behind."""
+    removal.forget_tombstones(database, older_than=int(timings.removed_pod_memory * SECOND))
+    with contextlib.suppress(ConflictError):  # the heartbeat has said why this database may not delete
+        Remover(database, storage).sweep()

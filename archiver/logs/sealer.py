@@ -18,49 +18,48 @@ from archiver.logs.lines import Lines, join
 from archiver.logs.pairing import check_reachable, pair
 from archiver.objects import Storage
 from archiver.records import Block
-from archiver.tasks import Backoff, Outage, in_thread
-from archiver.times import MINUTE, SECOND
+from archiver.tasks import Backoff, in_thread
+from archiver.times import SECOND
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
-_INTERVAL = 0.25
 _AT_ONCE = 4
 _LARGEST_OBJECT = 4 * sealing.SEAL_SIZE
-_FIRST_PAUSE, _LONGEST_PAUSE = 2 * SECOND, 5 * MINUTE
 _RECOUNT = 60  # seconds; another replica may have sealed a log that failed here
 
 
 @dataclass(frozen=True)
 class _Failure:
     sealed_size: int
-    pause: int
+    pause: float
 
 
 class Sealer:
     """Seals the logs that are due. One that cannot be sealed stays readable in the database, and waits alone."""
 
-    def __init__(self, database: Database, storage: Storage) -> None:
-        self._database, self._storage = database, storage
+    def __init__(self, database: Database, storage: Storage, timings: Timings) -> None:
+        self._database, self._storage, self._timings = database, storage, timings
         self._failures: dict[int, _Failure] = {}
-        self._recount_at = 0.0
+        self._recount_at, self._backoff = 0.0, Backoff(0.5, 10)
+        self._paired = self._has_failed = False
 
-    async def run(self) -> None:
-        outage, backoff, paired = Outage(logger, "Sealing"), Backoff(0.5, 10), False
-        while True:
-            try:
-                if not paired:
-                    await in_thread(pair, self._database, self._storage)
-                    paired = True
-                sealed = await self.seal_due()
-            except ArchiverError as error:
-                outage.failed(error)
-                paired = False  # what comes back at the same address may be another storage
-                await backoff.wait()
-                continue
-            outage.worked()
-            backoff.reset()
-            if not sealed:
-                await asyncio.sleep(_INTERVAL)
+    async def seal_all(self) -> None:
+        """Seals until no log is due. After an outage, the next call first waits a little longer each time."""
+        if self._has_failed:
+            await self._backoff.wait()
+        try:
+            if not self._paired:
+                await in_thread(pair, self._database, self._storage)
+                self._paired = True
+            while await self.seal_due():
+                pass
+        except ArchiverError:
+            # What comes back at the same address may be another storage.
+            self._has_failed, self._paired = True, False
+            raise
+        self._has_failed = False
+        self._backoff.reset()
 
     async def seal_due(self) -> int:
         """Tries a few logs, and returns how many it sealed. Raises only if the database or the storage is away."""
@@ -83,7 +82,7 @@ class Sealer:
         if not (blocks := list(self._merged(log))):
             return
         key, data = object_key(log), b"".join(each.data for each in blocks)
-        object_id = sealing.announce(self._database, key, len(data))
+        object_id = sealing.announce(self._database, key, len(data), int(self._timings.longest_upload * SECOND))
         try:
             self._storage.put(key, data)
         except StorageError:
@@ -98,9 +97,9 @@ class Sealer:
             names = log.namespace, log.pod, log.container, log.attempt
             problem = "The log of %s/%s/%s (attempt %d) cannot be sealed, stays in the database and is tried again: %s"
             logger.error(problem, *names, first_line(error))
-        pause = min(2 * before.pause, _LONGEST_PAUSE) if before else _FIRST_PAUSE
+        pause = min(2 * before.pause, self._timings.longest_retry) if before else self._timings.first_retry
         self._failures[log.id] = _Failure(log.sealed_size, pause)
-        sealing.postpone(self._database, log, pause)
+        sealing.postpone(self._database, log, int(pause * SECOND))
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
         fit = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing

@@ -16,26 +16,23 @@ from archiver.catalog import Database, clusters, schema
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
-from archiver.logs.heartbeat import keep_beating
-from archiver.logs.removing import keep_sweeping
-from archiver.logs.sealer import Sealer
 from archiver.objects import open_storage
 from archiver.records import ClusterIdentity
-from archiver.retention import Policy
-from archiver.retention.schedule import run_on_schedule
 from archiver.service import starting
-from archiver.service.census import keep_counting
+from archiver.service.chores import run_chores
 from archiver.service.listening import address_of, listen, serve_http
 from archiver.service.serving import build_api, check_auth
 from archiver.settings import Settings
-from archiver.settings.cron import parse_cron
 from archiver.tasks import Outage, cancel, in_thread
+from archiver.timings import Timings
 from archiver_api.app import create_probes
 
 logger = logging.getLogger(__name__)
 
 
 class Role(Enum):
+    """The command that started the process. `serve` is `watch` and `api` in one."""
+
     SERVE = "serve"
     WATCH = "watch"
     API = "api"
@@ -43,8 +40,10 @@ class Role(Enum):
 
 
 class Service:
-    def __init__(self, role: Role, settings: Settings) -> None:
-        self._role, self._settings = role, settings
+    """Opens what its role needs, runs the parts side by side, and stops them in order."""
+
+    def __init__(self, role: Role, settings: Settings, timings: Timings | None = None) -> None:
+        self._role, self._settings, self._timings = role, settings, timings or Timings()
         self._serves_api = role in (Role.SERVE, Role.API)
         self._opened, self._stop = asyncio.Event(), asyncio.Event()
         self._capture: Capture | None = None
@@ -147,7 +146,7 @@ class Service:
         self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster)
         spool = Spool(settings.data_dir / "spool", settings.spool_size, self._identity)
         self._spool = stack.enter_context(contextlib.closing(spool))
-        self._capture = Capture(settings, cluster, self._database, self._spool, node)
+        self._capture = Capture(settings, cluster, self._database, self._spool, node, self._timings)
 
     def _open_database(self, stack: contextlib.AsyncExitStack, connections: int) -> Database:
         return stack.enter_context(contextlib.closing(starting.open_database(self._settings, connections)))
@@ -174,18 +173,9 @@ class Service:
                     self._opened.set()
             except DatabaseError as error:
                 outage.failed(error)
-        if self._storage is None:
-            return
-        database, storage, settings = self._database, self._storage, self._settings
-        async with asyncio.TaskGroup() as group:
-            group.create_task(keep_beating(database, storage))
-            if self._capture:
-                group.create_task(Sealer(database, storage).run())
-                group.create_task(keep_sweeping(database, storage))
-                group.create_task(keep_counting(database))
-            if self._capture and (policy := Policy.of(settings)) != Policy():
-                scope, cron = Scope(self._cluster_id, settings.namespace), parse_cron(settings.retention_schedule)
-                group.create_task(run_on_schedule(database, storage, policy, scope, cron))
+        if self._storage:
+            captured = Scope(self._cluster_id, self._settings.namespace) if self._capture else None
+            await run_chores(self._settings, self._timings, self._database, self._storage, captured)
 
     async def _announce(self, companion: Callable[["Service"], Awaitable[None]] | None) -> None:
         while self.unready():  # noqa: ASYNC110

@@ -7,7 +7,7 @@ import pytest
 from archiver.catalog import Database
 from archiver.catalog.writing import write_batch
 from archiver.client import Client, ClientError
-from archiver.records import Batch, GapReason
+from archiver.records import Batch, Gap, GapReason
 from tests.support.records import START, append_of, pod_record, store_log
 
 
@@ -36,7 +36,7 @@ def test_listing_getting_and_following(threaded):
         (pod,) = client.pods(experiment)
         lines = client.lines(experiment, pod, follow=True)
         assert next(lines).text == "one"
-        writer.gap(GapReason.ROTATED, START, None)
+        writer.add_gap(Gap(writer.lines, START, None, GapReason.ROTATED))
         write_batch(database, "w", Batch(appends=[append_of(writer, b"y" * 500_000, close=True)]))
         assert [(line.line, len(line.text)) for line in lines] == [(2, 500_000)]
         (gap,) = client.pod("e", "p").log().gaps

@@ -7,8 +7,9 @@ import pytest
 from archiver.catalog import sealing
 from archiver.catalog.writing import write_batch
 from archiver.logs.sealer import Sealer
-from archiver.records import Attempt, Batch, GapReason
+from archiver.records import Attempt, Batch, Gap, GapReason
 from archiver.times import SECOND
+from archiver.timings import Timings
 from tests.support.archivers import command, numbers
 from tests.support.records import START, append_of, later, lines_of, new_writer, pod_record, store_log
 
@@ -59,7 +60,7 @@ def test_a_follow_that_the_server_cannot_finish_is_aborted(api, database):
 
 def test_a_download_that_meets_damage_is_aborted_and_the_command_fails(api, database, folder_storage, tmp_path):
     store_log(database, pod_record(), random.Random(0).randbytes(6 << 20))
-    Sealer(database, folder_storage).seal(*sealing.lease_due(database, 1))
+    Sealer(database, folder_storage, Timings()).seal(*sealing.lease_due(database, 1))
     (file,) = (tmp_path / "objects").rglob("*.zst")
     file.write_bytes(file.read_bytes()[:-1])
     with pytest.raises(httpx.RemoteProtocolError):
@@ -74,7 +75,7 @@ def test_a_gap_shows_in_the_entry_the_header_and_the_command(api, database):
     record = pod_record()
     writer = new_writer(record.uid)
     writer.add(lines_of(b"one\n"))
-    writer.gap(GapReason.ROTATED, START, None)
+    writer.add_gap(Gap(writer.lines, START, None, GapReason.ROTATED))
     write_batch(database, "w", Batch([record], [], [append_of(writer, b"two\n", close=True)]))
     assert api.pods()[0]["logs"][0]["gaps"] == [
         {"after_line": 1, "from": "2027-01-15T08:00:00Z", "to": None, "reason": "rotated"}

@@ -1,23 +1,16 @@
+from dataclasses import replace
+
 import pytest
 
-from archiver.capture.follow.logapi import follower, reading
-from archiver.cluster import watch
 from tests.support.archivers import LABELS
 
 MAX_SIZE = 40_000
-
-
-@pytest.fixture(autouse=True)
-def _short_waits(monkeypatch):
-    monkeypatch.setattr(reading, "OLD_FILE_SILENCE", 1)
-    monkeypatch.setattr(follower, "REFUSAL_PATIENCE", 1)
-    monkeypatch.setattr(follower, "STATUS_DELAYS", (0.5, 2, 2))
+quick_hangs = pytest.mark.timings(stream_silence=1, watch_renewal=1)
 
 
 @pytest.fixture
-def _quick_hangs(monkeypatch):
-    monkeypatch.setattr(reading, "HANG_TIMEOUT", 1)
-    monkeypatch.setattr(watch, "WATCH_SECONDS", 1)
+def timings(timings):
+    return replace(timings, old_file_silence=1, log_refused=1, status_after_outage=2, first_retry=0.2)
 
 
 @pytest.fixture

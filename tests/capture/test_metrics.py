@@ -34,7 +34,8 @@ def test_the_metrics_follow_a_log_and_the_own_log_is_json_on_request(process, cl
     eventually(lambda: scrape(archiver).get(("archiver_logs", "complete")) == 1)
     assert {json.loads(line)["level"] for line in archiver.output.splitlines()} == {"info"}
 
-    exposed = {name for name, *_ in found}
+    # A gauge that names its subject in labels has no sample until there is one.
+    exposed = {name for name, *_ in found} | set(re.findall(r"# TYPE (\w+) gauge", archiver.http.get("/metrics").text))
     alerts = (ROOT / "deploy/helm/experiment-archiver/files/alerts.yaml").read_text()
     assert set(re.findall(r"archiver_\w+", alerts)) <= exposed
     manual = (ROOT / "docs/monitoring.md").read_text()

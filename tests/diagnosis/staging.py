@@ -10,7 +10,7 @@ from archiver.diagnosis import diagnose
 from archiver.logs.fetching import Fetcher
 from archiver.logs.lines import Lines
 from archiver.logs.losses import Losses
-from archiver.records import Attempt, Batch, GapReason, PhaseStep
+from archiver.records import Attempt, Batch, Gap, GapReason, PhaseStep
 from archiver.times import SECOND
 from archiver_api.diagnosis import gather_case
 from tests.support.records import START, append_of, event_record, new_writer, pod_record
@@ -58,7 +58,7 @@ class Run:
             for second, text in (log or {}).items() if attempt.container == "main" else ():
                 writer.add(Lines(f"{text}\n".encode(), [at(second)] * (text.count("\n") + 1)))
             if gap:
-                writer.gap(GapReason.END_UNSEEN, None, None)
+                writer.add_gap(Gap(writer.lines, None, None, GapReason.END_UNSEEN))
             write_batch(self._database, "w", Batch(appends=[append_of(writer, close=attempt.exit_code is not None)]))
         return record
 

@@ -7,6 +7,7 @@ from archiver.logs.sealer import Sealer
 from archiver.logs.verifying import verify
 from archiver.objects import open_storage
 from archiver.times import DAY, now
+from archiver.timings import Timings
 from tests.support.archivers import numbers
 from tests.support.records import pod_record, store_log
 
@@ -27,7 +28,7 @@ class Archive:
         ending = {} if days is None else {"phase": phase, "finished_at": now() - days * DAY}
         store_log(self.database, record := pod_record(experiment=name, **ending, **fields), numbers(1, 1000))
         for due in sealing.lease_due(self.database, 9):
-            Sealer(self.database, self.storage).seal(due)
+            Sealer(self.database, self.storage, Timings()).seal(due)
         return record
 
     def find(self, name):

@@ -16,6 +16,7 @@ from archiver.records import Batch, Owner
 from archiver.retention import Policy, prune
 from archiver.retention.schedule import take_turn
 from archiver.times import DAY
+from archiver.timings import Timings
 from tests.support.records import append_of, event_record, later, new_writer, pod_record
 
 EVERYWHERE = Scope()
@@ -82,14 +83,13 @@ def test_nothing_that_was_removed_comes_back_and_its_number_is_not_used_again(ar
     assert archive.find("e").run == 2
 
 
-def test_a_removed_pod_is_forgotten_only_after_it_has_left_the_cluster(archive, monkeypatch):
-    monkeypatch.setattr(removal, "_TOMBSTONE_LIFE", 0)
+def test_a_removed_pod_is_forgotten_only_after_it_has_left_the_cluster(archive):
     record = archive.add("e", 9)
     pruned(archive, Policy(DAY, DAY))
-    removal.forget_old_tombstones(archive.database)
+    removal.forget_tombstones(archive.database, older_than=0)
     assert claims.removed_uids(archive.database) == {record.uid}
     write_batch(archive.database, "w", Batch([later(record, deleted_at=1)]))
-    removal.forget_old_tombstones(archive.database)
+    removal.forget_tombstones(archive.database, older_than=0)
     assert rows(archive, tables.removed_pods) == 0
 
 
@@ -169,5 +169,5 @@ def test_of_the_replicas_that_wake_for_a_turn_one_runs_it(archive, monkeypatch):
     monkeypatch.setattr("archiver.retention.schedule.now", lambda: 10**18)
     for name in ("first", "second"):
         archive.add(name, 9)
-        take_turn(archive.database, archive.storage, Policy(DAY, DAY), EVERYWHERE)
+        take_turn(archive.database, archive.storage, Policy(DAY, DAY), EVERYWHERE, Timings())
     assert archive.names() == {"second"}

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from apscheduler.triggers.interval import IntervalTrigger
 
-from archiver.retention import schedule
+from archiver import chores
 from archiver.settings.cron import parse_cron
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually
@@ -23,11 +23,14 @@ FRIDAY = datetime(2027, 1, 15, 8, 30, 1, tzinfo=UTC)
         ("0 3 20 * 1", "01-18 03:00"),
         ("0 3 16 * 1", "01-16 03:00"),
         ("5,10 0 1 mar *", "03-01 00:05"),
+        ("0 3 * * sun-sun", "01-17 03:00"),
+        ("0 3 */2 * 1", "01-25 03:00"),
+        ("50/5 8 * * *", "01-15 08:50"),
         ("@weekly", "01-17 00:00"),
     ],
 )
 def test_the_next_turn_is_when_cron_would_have_it(expression, expected):
-    assert f"{schedule.trigger_of(parse_cron(expression)).get_next_fire_time(None, FRIDAY):%m-%d %H:%M}" == expected
+    assert f"{chores.trigger_of(parse_cron(expression)).get_next_fire_time(None, FRIDAY):%m-%d %H:%M}" == expected
 
 
 @pytest.mark.parametrize(
@@ -38,9 +41,9 @@ def test_a_bad_expression(expression):
         parse_cron(expression)
 
 
+@pytest.mark.timings(retention_turn=0.1)
 def test_serve_prunes_by_itself_and_a_pod_that_still_exists_stays_removed(cluster, threaded, monkeypatch):
-    monkeypatch.setattr(schedule, "trigger_of", lambda _: IntervalTrigger(seconds=0.2, timezone=UTC))
-    monkeypatch.setattr(schedule, "MINUTE", 10**8)
+    monkeypatch.setattr(chores, "trigger_of", lambda _: IntervalTrigger(seconds=0.2, timezone=UTC))
     archiver = threaded(kubeconfig=cluster.kubeconfig, retention="2s")
     pod = cluster.create_pod("p", labels=LABELS)
     run = pod.start("main")

@@ -17,6 +17,7 @@ from archiver.records import Batch, ClusterIdentity, Owner
 from archiver.retention import Policy, prune
 from archiver.retention.schedule import take_turn
 from archiver.times import DAY
+from archiver.timings import Timings
 from tests.support.archivers import COMMAND, command, numbers
 from tests.support.records import pod_record, store_log
 
@@ -51,7 +52,7 @@ def test_prune_keeps_to_what_it_is_given(spread, flags, left):
 def test_each_scope_has_turns_of_its_own(spread, monkeypatch):
     monkeypatch.setattr("archiver.retention.schedule.now", lambda: 10**18)
     for namespace, left in (("a", {"b", "west"}), ("b", {"west"})):
-        take_turn(spread.database, spread.storage, Policy(DAY, DAY), Scope(1, [namespace]))
+        take_turn(spread.database, spread.storage, Policy(DAY, DAY), Scope(1, [namespace]), Timings())
         assert spread.names() == left
 
 
@@ -60,7 +61,7 @@ def test_a_running_job_over_the_limit_costs_the_others_nothing_and_is_named(arch
         archive.add(name, 1)
     limit = removal.stored_size(archive.database)
     store_log(archive.database, pod_record(experiment="runaway"), numbers(1, 100_000), close=False)
-    take_turn(archive.database, archive.storage, Policy(max_size=limit), Scope())
+    take_turn(archive.database, archive.storage, Policy(max_size=limit), Scope(), Timings())
     assert (archive.names(), "default/runaway (run 1)" in caplog.text) == ({"a", "b", "c", "runaway"}, True)
     labels = {"run_cluster": "default", "run_namespace": "default", "experiment": "runaway", "run": "1"}
     assert REGISTRY.get_sample_value("archiver_retention_oversized_run_bytes", labels) > limit

@@ -5,7 +5,7 @@ from archiver.catalog.scope import Scope
 from archiver.catalog.writing import write_batch
 from archiver.logs.fetching import Fetcher
 from archiver.logs.reader import LogReader, Selection
-from archiver.records import Batch, GapReason
+from archiver.records import Batch, Gap, GapReason
 from tests.support.records import append_of, new_writer, pod_record, store_log
 
 
@@ -65,7 +65,7 @@ def test_a_late_spool_finishes_a_log_that_another_gave_up(database, read):
     former = store_log(database, record, b"a\n", close=False)
     log = take_over(database, "new")
     successor = new_writer(record.uid, log.epoch, log.state)
-    successor.gap(GapReason.END_UNSEEN, None, None)
+    successor.add_gap(Gap(successor.lines, None, None, GapReason.END_UNSEEN))
     write(database, "new", append_of(successor, close=True))
     assert read() == (b"a\n", "unverified")
     assert write(database, "w", append_of(former), append_of(former, b"b\n"), append_of(former, close=True)) == []

@@ -17,6 +17,7 @@ from archiver.logs.sealer import Sealer
 from archiver.logs.search import Pattern
 from archiver.records import Batch
 from archiver.times import format_stamp
+from archiver.timings import Timings
 from tests.support import strategies
 from tests.support.records import append_of, lines_of, pod_record, store_log
 
@@ -72,7 +73,7 @@ def test_any_selection_in_any_form_matches_the_plain_model(database, folder_stor
     store_log(database, pod_record(experiment=(name := next(names))), *strategies.split_lines(data.draw, log))
     for due in sealing.lease_due(database, 9):
         if sealed:
-            Sealer(database, folder_storage).seal(due)
+            Sealer(database, folder_storage, Timings()).seal(due)
     stored, selection = entry(database, name), data.draw(selections(log, tails=True))
     rows, fetcher = expected(log, selection), Fetcher(database, folder_storage)
     share = data.draw(st.sampled_from([40, 1 << 20]))
@@ -114,7 +115,7 @@ def test_a_follow_gives_the_same_as_a_read_afterwards(database, folder_storage, 
     for part in strategies.split_lines(data.draw, log):
         write_batch(database, "w", Batch(appends=[append_of(writer, part)]))
         for due in sealing.lease_due(database, 9):
-            Sealer(database, folder_storage).seal(due)
+            Sealer(database, folder_storage, Timings()).seal(due)
         text += b"".join(reader.text(entry(database, name), last=False))
     text += b"".join(reader.text(entry(database, name)))
     assert text == b"".join(line for *_, line in expected(log, selection))

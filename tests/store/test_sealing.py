@@ -17,6 +17,7 @@ from archiver.logs.removing import Remover
 from archiver.logs.sealer import Sealer
 from archiver.objects import open_storage
 from archiver.times import HOUR, MINUTE, now
+from archiver.timings import Timings
 from tests.support.archivers import numbers
 from tests.support.records import pod_record, store_log
 from tests.support.waiting import eventually
@@ -53,7 +54,7 @@ def files(tmp_path):
 
 
 def test_an_ended_log_moves_to_an_object_that_zstd_opens(database, folder_storage, tmp_path, due, reading):
-    Sealer(database, folder_storage).seal(due)
+    Sealer(database, folder_storage, Timings()).seal(due)
     (file,) = files(tmp_path)
     assert file.parent == tmp_path / "objects" / "default" / "e" / f"p_{due.pod_uid}" / "main" / "0"
     assert (
@@ -70,7 +71,7 @@ def test_small_and_huge_blocks_are_packed_anew_and_the_others_stay(database, fol
     parts = [b"123456789\n" * lines for lines in (1, 2, 30, 150, 250, 1)]
     store_log(database, pod_record(), *parts)
     (due,) = sealing.lease_due(database, 9)
-    Sealer(database, folder_storage).seal(due)
+    Sealer(database, folder_storage, Timings()).seal(due)
     sealed = list(Fetcher(database, folder_storage).forward(due.id, 0, due.size))
     assert [each.span.size for each in sealed] == [30, 300, 1500, 1000, 1000, 510]
     assert [each.span.lines_before for each in sealed] == [0, 3, 33, 183, 283, 383]
@@ -81,25 +82,22 @@ def test_small_and_huge_blocks_are_packed_anew_and_the_others_stay(database, fol
 def test_a_reader_gets_every_byte_once_while_the_log_is_sealed_under_it(database, folder_storage, due, reading, seed):
     chunks = reading()
     begun = [next(chunks) for _ in range(random.Random(seed).randrange(1, 9))]
-    Sealer(database, folder_storage).seal(due)
+    Sealer(database, folder_storage, Timings()).seal(due)
     assert b"".join([*begun, *chunks]) == TEXT
 
 
 def test_of_two_sealers_one_wins_and_the_others_object_is_swept(database, folder_storage, tmp_path, due, reading):
-    rival = Sealer(database, open_storage(folder_storage.location))
+    rival = Sealer(database, open_storage(folder_storage.location), Timings())
     put = folder_storage.put
     folder_storage.put = lambda key, data: (put(key, data), rival.seal(due))
-    Sealer(database, folder_storage).seal(due)
+    Sealer(database, folder_storage, Timings()).seal(due)
     assert len(files(tmp_path)) == 2
     sweep(database, folder_storage)
     assert (len(files(tmp_path)), b"".join(reading())) == (1, TEXT)
 
 
-def test_a_sealer_that_wakes_after_the_sweep_swaps_nothing_in(
-    database, folder_storage, tmp_path, due, reading, monkeypatch
-):
-    monkeypatch.setattr(sealing, "_LONGEST_UPLOAD", 0)
-    sealer, put = Sealer(database, folder_storage), folder_storage.put
+def test_a_sealer_that_wakes_after_the_sweep_swaps_nothing_in(database, folder_storage, tmp_path, due, reading):
+    sealer, put = Sealer(database, folder_storage, Timings(longest_upload=0)), folder_storage.put
     folder_storage.put = lambda key, data: (put(key, data), sweep(database, folder_storage))
     sealer.seal(due)
     assert (files(tmp_path), b"".join(reading())) == ([], TEXT)
@@ -108,13 +106,13 @@ def test_a_sealer_that_wakes_after_the_sweep_swaps_nothing_in(
 def test_a_failed_upload_leaves_the_log_readable_and_due(database, tmp_path, due, reading):
     (tmp_path / "file").touch()
     with pytest.raises(StorageError):
-        Sealer(database, open_storage(str(tmp_path / "file"))).seal(due)
+        Sealer(database, open_storage(str(tmp_path / "file")), Timings()).seal(due)
     assert (b"".join(reading()), sealing.lease_due(database, 9)) == (TEXT, [due])
 
 
 @pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_bytes(file.read_bytes()[:-9])])
 def test_a_damaged_object_is_named(database, folder_storage, tmp_path, due, reading, damage):
-    Sealer(database, folder_storage).seal(due)
+    Sealer(database, folder_storage, Timings()).seal(due)
     (file,) = files(tmp_path)
     damage(file)
     with pytest.raises(DamagedError, match=file.name):
@@ -147,7 +145,7 @@ def test_logs_that_cannot_be_sealed_hold_up_no_other_and_stay_readable(database,
     for name in "abcde":
         store_log(database, pod_record(name, "blocked"), TEXT)
     store_log(database, pod_record(), TEXT)
-    sealer = Sealer(database, folder_storage)
+    sealer = Sealer(database, folder_storage, Timings())
 
     def sealed():
         asyncio.run(sealer.seal_due())

@@ -17,6 +17,7 @@ from archiver.logs.reader import LogReader, Selection
 from archiver.logs.rendering import Form
 from archiver.logs.sealer import Sealer
 from archiver.logs.windows import Windows
+from archiver.timings import Timings
 from tests.store.test_merging import entries
 from tests.store.test_reader import entry, expected, logs, selections
 from tests.support import strategies
@@ -40,7 +41,7 @@ def test_dropped_buffers_and_sealing_midway_change_nothing(
     text = b"".join(itertools.islice(parts, data.draw(st.integers(0, 9))))
     assert pool.size <= capacity
     for due in sealing.lease_due(database, 9):
-        Sealer(database, folder_storage).seal(due)
+        Sealer(database, folder_storage, Timings()).seal(due)
     assert text + b"".join(parts) == b"".join(line for *_, line in expected(log, selection))
     assert pool.size == 0
 

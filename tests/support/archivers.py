@@ -128,13 +128,13 @@ class Process(Api):
 class Threaded(Api):
     """Starts quickly, and lets a test shorten the archiver's waits."""
 
-    def __init__(self, role, **settings):
+    def __init__(self, role, timings=None, **settings):
         super().__init__()
         self._role, self.settings = Role(role), Settings(port=self.port, **settings)
-        self._thread = self._failure = None
+        self._timings, self._thread, self._failure = timings, None, None
 
     def start(self):
-        service, self._failure = Service(self._role, self.settings), None
+        service, self._failure = Service(self._role, self.settings, self._timings), None
 
         async def serve():
             loop = asyncio.get_running_loop()

@@ -5,12 +5,13 @@ from pathlib import Path
 from archiver.catalog import sealing
 from archiver.logs.pairing import pair
 from archiver.logs.sealer import Sealer
+from archiver.timings import Timings
 
 
 def seal_all(database, storage):
     pair(database, storage)
     while due := sealing.lease_due(database, 1):
-        Sealer(database, storage).seal(due[0])
+        Sealer(database, storage, Timings()).seal(due[0])
 
 
 def objects_of(storage, pod):

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from archiver.catalog.writing import write_batch
 from archiver.logs.lines import Lines
-from archiver.records import Batch, GapReason
+from archiver.records import Batch, Gap, GapReason
 from archiver.times import SECOND
 from tests.support.archivers import numbers
 from tests.support.records import START, append_of, event_record, lines_of, new_writer, pod_record, store_log
@@ -18,7 +18,7 @@ def test_colours_bars_events_and_gaps_stand_in_their_places(page, api, database)
     record = pod_record(**ENDED)
     writer = new_writer(record.uid)
     writer.add(lines_of(b"1%\r\x1b[32m99%\x1b[0m\x1b[2J done\nsecond\n", step=2 * SECOND))
-    writer.gap(GapReason.ROTATED, START, None)
+    writer.add_gap(Gap(writer.lines, START, None, GapReason.ROTATED))
     event = event_record(record.uid, "Unhealthy", message="slow", first_at=START + SECOND)
     last = lines_of(b"x" * 100_000, START + 3 * SECOND)
     write_batch(database, "w", Batch([record], [event], [append_of(writer, last, close=True)]))

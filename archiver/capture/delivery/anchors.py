@@ -16,7 +16,7 @@ _LONGEST_SEARCH = 16 << 20
 
 
 class Trail:
-    """The end of what has been read of one file."""
+    """Remembers the last lines read from a file, to make the anchor at which a later read resumes."""
 
     def __init__(self) -> None:
         self._recent: deque[tuple[int, list[int]]] = deque()  # stamps in groups, each after its highest
@@ -42,7 +42,10 @@ class Trail:
 
 
 class Seeker:
-    """Skips a replay through the anchor. If that is not in it, `missed` is set and only later lines pass."""
+    """Is fed a new read of a file, and passes on what follows the anchor.
+
+    If the read does not have the anchor, `missed` is set, and only the lines that are stamped after it are passed on.
+    """
 
     def __init__(self, anchor: Anchor) -> None:
         self._anchor = anchor

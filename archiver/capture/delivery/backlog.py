@@ -15,6 +15,7 @@ from archiver.errors import StorageError, UnavailableError
 from archiver.records import Append, Batch, LogKey
 from archiver.tasks import Backoff, Outage, Signal, in_thread
 from archiver.times import SECOND, now
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +35,10 @@ class _Entry:
 
 
 class Backlog:
-    def __init__(self, spool: Spool, write: Callable[[Batch], list[Append]]) -> None:
-        self._spool, self._refusals = spool, Refusals(spool, write)
+    """The queue between the outbox and the database. It begins with what an earlier process left in the spool."""
+
+    def __init__(self, spool: Spool, write: Callable[[Batch], list[Append]], timings: Timings) -> None:
+        self._spool, self._refusals = spool, Refusals(spool, write, timings)
         self._entries = deque(
             _Entry(path, size, [], time.monotonic() - _PATIENCE) for path, size in spool.files.items()
         )
@@ -80,7 +83,10 @@ class Backlog:
         self.changed.fire()
 
     async def spill(self) -> bool:
-        """Oldest first and never past one that fails, so that a crash leaves no hole. Whether all are on disk."""
+        """Moves the batches in memory to the spool, and returns whether all are there.
+
+        It goes oldest first and stops at a failure, so that a crash leaves no hole between two batches.
+        """
         async with self._spilling:
             while self._in_memory:
                 entry = self._in_memory[0]

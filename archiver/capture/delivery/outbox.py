@@ -6,12 +6,11 @@ import time
 from archiver import metrics
 from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.writer import LogWriter, Step
-from archiver.capture.pods.history import TrackedPod
 from archiver.logs.block import BLOCK_SIZE
-from archiver.records import Append, Batch, EventRecord, LogKey, OwnerRecord
+from archiver.records import Append, Batch, EventRecord, LogKey, OwnerRecord, PodRecord
 from archiver.tasks import Signal, in_thread
+from archiver.timings import Timings
 
-_INTERVAL = 0.5
 _APPENDS_PER_SECOND = 1000  # with more active logs than this allows, each waits longer
 _GATHERED = 32 << 20
 _LARGE_SHARE = 2 * BLOCK_SIZE
@@ -19,9 +18,12 @@ _SMALL_SHARE = 64 << 10  # what a log may gather even when all is full, so that 
 
 
 class Outbox:
-    def __init__(self, backlog: Backlog) -> None:
-        self._backlog = backlog
-        self._pods: dict[str, TrackedPod] = {}
+    """Holds the newest record of each changed pod, owner and Event, and the writers that have news, between batches."""
+
+    def __init__(self, backlog: Backlog, timings: Timings) -> None:
+        self._backlog, self._interval = backlog, timings.batch
+        self._pods: dict[str, PodRecord] = {}
+        self._unsettled: set[str] = set()
         self._events: dict[str, EventRecord] = {}
         self._owners: dict[tuple[str | None, str], OwnerRecord] = {}
         self._changed: dict[LogKey, LogWriter] = {}
@@ -33,8 +35,10 @@ class Outbox:
         self._spilled = self._stopping = False
         self._wake, self._emptied = Signal(), Signal()
 
-    def add_pod(self, pod: TrackedPod) -> None:
+    def add_pod(self, pod: PodRecord, settled: bool) -> None:
+        """A pod waits here, with its logs, until its experiment is settled."""
         self._pods[pod.uid] = pod
+        (self._unsettled.discard if settled else self._unsettled.add)(pod.uid)
 
     def add_event(self, event: EventRecord) -> None:
         self._events[event.uid] = event
@@ -68,7 +72,7 @@ class Outbox:
             or self._backlog.full
             or self._backlog.has_no_room_for(writer.key)
         ):
-            await self._emptied.wait(_INTERVAL)
+            await self._emptied.wait(self._interval)
 
     async def run(self) -> None:
         """Returns after `stop`, with all that was gathered in the backlog."""
@@ -82,11 +86,11 @@ class Outbox:
             self._spilled = behind
             if behind or self._gathered >= _GATHERED or time.monotonic() >= self._next_round:
                 urgent = set(self._changed)
-                self._next_round = time.monotonic() + max(_INTERVAL, len(urgent) / _APPENDS_PER_SECOND)
+                self._next_round = time.monotonic() + max(self._interval, len(urgent) / _APPENDS_PER_SECOND)
             if not self._backlog.full:
                 await self._cut(urgent)
             if behind and not await self._backlog.spill():
-                await asyncio.sleep(_INTERVAL)
+                await asyncio.sleep(self._interval)
         await self._cut(set(self._changed))
 
     def stop(self) -> None:
@@ -94,9 +98,8 @@ class Outbox:
         self._wake.fire()
 
     async def _cut(self, logs: set[LogKey]) -> None:
-        # A pod waits, with its logs, until its experiment is settled.
-        waiting = {uid: pod for uid, pod in self._pods.items() if not (pod.traced or self._stopping)}
-        records = [pod.record() for uid, pod in self._pods.items() if uid not in waiting]
+        waiting = {uid: pod for uid, pod in self._pods.items() if uid in self._unsettled and not self._stopping}
+        records = [pod for uid, pod in self._pods.items() if uid not in waiting]
         batch = Batch(records, list(self._events.values()), owners=list(self._owners.values()))
         ready = (key for key in logs if key in self._changed and key.pod_uid not in waiting)
         # A refused log for which the spool has no room stays with its writer, which then waits.

@@ -12,10 +12,10 @@ from archiver import metrics
 from archiver.capture.delivery.spool import Spool
 from archiver.errors import UnavailableError, first_line
 from archiver.records import Append, Batch, LogKey
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
-FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 300.0
 _KINDS = ("pods", "events", "appends", "owners")  # a pod comes first, because the others need its row
 
 
@@ -40,8 +40,8 @@ class _Waiting:
 class Refusals:
     """Stands between the backlog and the database. Its methods block, and one thread at a time may call them."""
 
-    def __init__(self, spool: Spool, write: Callable[[Batch], list[Append]]) -> None:
-        self._spool, self._write = spool, write
+    def __init__(self, spool: Spool, write: Callable[[Batch], list[Append]], timings: Timings) -> None:
+        self._spool, self._write, self._timings = spool, write, timings
         self._waiting: dict[_Subject, _Waiting] = {}
         self._unread = deque(spool.refused_files)  # left by an earlier process
         self._next_try = 0.0 if self._unread else float("inf")
@@ -172,7 +172,7 @@ class Refusals:
         self._put_off(waiting)
 
     def _put_off(self, waiting: _Waiting) -> None:
-        waiting.pause = min(2 * waiting.pause or FIRST_PAUSE, _LONGEST_PAUSE)
+        waiting.pause = min(2 * waiting.pause or self._timings.first_retry, self._timings.longest_retry)
         waiting.due = time.monotonic() + waiting.pause
 
     def _drop(self, part: Batch | Path) -> None:

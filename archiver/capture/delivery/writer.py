@@ -30,6 +30,8 @@ class Step:
 
 
 class LogWriter:
+    """Holds a log's state and its newest lines, until the outbox takes them for the next batch."""
+
     def __init__(
         self, key: LogKey, epoch: int, source: Source, state: LogState, on_change: Callable[["LogWriter", int], None]
     ) -> None:
@@ -86,17 +88,17 @@ class LogWriter:
         self.empty_until = at
         self.touch()
 
-    def gap(self, reason: GapReason, start: int | None, end: int | None, known_loss: bool = False) -> None:
-        self.add_gap(Gap(self.lines, start, end, reason, known_loss))
+    def add_retractable_gap(self, gap: Gap) -> bool:
+        """Returns whether `retract` can take it back. It cannot if another gap is at this place, or stands for it."""
+        if self.gaps and self.gaps[-1].after_line == gap.after_line:
+            return False
+        self.add_gap(gap)
+        return len(self.gaps) < _MOST_GAPS
 
-    def doubt(self, start: int | None, end: int | None) -> Gap | None:
-        """A gap that may be retracted. None if one that stays is at this place already."""
-        if self.gaps and self.gaps[-1].after_line == self.lines:
-            return None
-        self.gap(GapReason.END_UNSEEN, start, end)
-        return self.gaps[-1] if len(self.gaps) < _MOST_GAPS else None
-
-    def add_gap(self, gap: Gap) -> None:
+    def add_gap(self, gap: Gap | None) -> None:
+        """Records what a rule of the proof has returned. None means that nothing is missing."""
+        if gap is None:
+            return
         if len(self.gaps) >= _MOST_GAPS:  # the last one then stands for all that follow
             last = self.gaps[-1]
             self.gaps = (*self.gaps[:-1], replace(last, end=gap.end, known_loss=last.known_loss or gap.known_loss))
@@ -118,6 +120,7 @@ class LogWriter:
         self._on_change = lambda writer, size: None
 
     def touch(self) -> None:
+        """Has the log's state written with the next batch, even if there are no new lines."""
         self._on_change(self, 0)
 
     def take(self) -> Step:

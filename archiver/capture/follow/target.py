@@ -1,24 +1,34 @@
-"""The container attempt that a follower reads, as the pod's statuses show it."""
+"""What a follower is given: the pod to read from, the writer to give lines to, and the means to observe both."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from archiver.capture.delivery.writer import LogWriter
-from archiver.capture.pods.history import TrackedPod
+from archiver.capture.follow.proof.facts import Observed
+from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.records import Attempt
 from archiver.tasks import Pulse
+from archiver.timings import Timings
 
 
 @dataclass(frozen=True)
 class Target:
-    pod: TrackedPod
+    """The one container attempt that a follower reads."""
+
+    feed: PodFeed
     writer: LogWriter
-    room: Callable[[], Awaitable[None]]
-    prompt: bool  # the watch reported its start as it happened
+    room: Callable[[], Awaitable[None]]  # waits until the writer may take more lines
+    timings: Timings
+    start_was_watched: bool = False
     pulse: Pulse = field(default_factory=Pulse)
 
     def __str__(self) -> str:
         return f"{self.pod.namespace}/{self.pod.name}/{self.writer.key.container} (attempt {self.writer.key.attempt})"
+
+    @property
+    def pod(self) -> PodSnapshot:
+        """The newest snapshot. Ask again after each `await`."""
+        return self.feed.latest
 
     @property
     def attempt(self) -> Attempt:
@@ -29,26 +39,23 @@ class Target:
     def exited(self) -> bool:
         return self.attempt.exit_code is not None or self._next_attempt is not None
 
-    @property
-    def successor_since(self) -> int | None:
-        """When another container began to answer to this one's name."""
-        following = self._next_attempt
-        if following is None:
-            return self.pod.namesake_since
-        return following.started_at or self.attempt.finished_at or 0
-
-    @property
-    def may_have_successor(self) -> bool:
-        return self.may_have_restarted or self.pod.namesake_since is not None
-
-    @property
-    def may_have_restarted(self) -> bool:
-        return self._next_attempt is not None or self.pod.may_have_restarted(self.writer.key.container)
-
-    @property
-    def may_have_restarted_unseen(self) -> bool:
-        """The pod is gone, and no status showed this attempt's end. So another may have followed it."""
-        return self.pod.deleted_at is not None and not self.exited and self.may_have_restarted
+    def observed(self) -> Observed:
+        """All that the rules of the proof may know, as of now."""
+        pod, attempt, following, writer = self.pod, self.attempt, self._next_attempt, self.writer
+        return Observed(
+            started_at=attempt.started_at,
+            finished_at=attempt.finished_at,
+            exited=self.exited,
+            start_was_watched=self.start_was_watched,
+            may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),
+            successor_since=(following.started_at or attempt.finished_at or 0) if following else pod.namesake_since,
+            pod_is_gone=pod.deleted_at is not None,
+            lines=writer.lines,
+            file_head=writer.file_head,
+            last_stamp=writer.last_stamp,
+            empty_until=writer.empty_until,
+            has_gaps=bool(writer.gaps),
+        )
 
     @property
     def _next_attempt(self) -> Attempt | None:

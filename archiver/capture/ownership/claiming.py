@@ -23,14 +23,19 @@ _ROUND = 1
 _FULL_ROUND = 30  # also goes through this worker's own logs, which may be thousands
 
 
-class Sharing:
+class Claimer:
+    """Writes this worker's heartbeat once a second, and claims the logs that the dispatcher chooses.
+
+    It keeps its own time, where the chores use the scheduler's: a step of the wall clock must not delay a heartbeat.
+    """
+
     def __init__(self, database: Database, team: Team, dispatcher: Dispatcher, tracker: PodTracker) -> None:
         self._database, self._team, self._dispatcher, self._tracker = database, team, dispatcher, tracker
         self._next_full_round = 0.0
         self.has_share = False
 
     async def recall(self, spool: Spool, scope: Scope | None) -> None:
-        """Saves reading logs from their start in vain: one that is not new would be refused, and then claimed.
+        """Tells the dispatcher which logs are not new. It would read those from their start, only to be refused.
 
         There is no scope yet while the database is away.
         """
@@ -65,7 +70,7 @@ class Sharing:
         self._team.hear(await in_thread(claims.heartbeat, self._database, me, scope.cluster_id))
 
     async def _claim(self, scope: Scope) -> None:
-        me, pods = self._team.me, self._tracker.pods
+        me = self._team.me
         # An agent takes its node's logs from living watchers too.
         keepers = [worker.id for worker in self._team.living if worker.node or not me.node]
         if time.monotonic() > self._next_full_round:
@@ -76,6 +81,6 @@ class Sharing:
             keepers.append(me.id)
         self._dispatcher.has_dropped = False
         free = await in_thread(claims.open_logs, self._database, scope, keepers)
-        if wanted := self._dispatcher.choose(free, pods):
+        if wanted := self._dispatcher.choose(free, self._tracker.latest):
             for log in await in_thread(claims.claim, self._database, me.id, wanted):
-                self._dispatcher.take_over(log, pods.get(log.pod.uid))
+                self._dispatcher.take_over(log, self._tracker.feed_for(log.pod, log.attempt))

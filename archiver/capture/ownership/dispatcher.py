@@ -6,16 +6,19 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.writer import LogWriter
+from archiver.capture.follow.proof import end
 from archiver.capture.follow.target import Target
 from archiver.capture.ownership.workers import Team
-from archiver.capture.pods.history import TrackedPod
+from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.catalog.claims import OpenLog
 from archiver.catalog.endings import Ending, report
-from archiver.records import FIRST_EPOCH, Append, GapReason, LogKey, LogState, Source
+from archiver.records import FIRST_EPOCH, Append, LogKey, LogState, Source
 from archiver.tasks import Pulse, cancel
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +28,13 @@ _LONGEST_PAUSE = 30
 
 
 class Dispatcher:
-    def __init__(self, team: Team, outbox: Outbox, follow: Callable[[Target], Awaitable[None]]) -> None:
-        self._team, self._outbox, self._follow = team, outbox, follow
+    """Starts a follower for each log that falls to this worker, and stops it when another worker has taken the log."""
+
+    def __init__(
+        self, team: Team, outbox: Outbox, timings: Timings, follow: Callable[[Target], Awaitable[None]]
+    ) -> None:
+        self._team, self._outbox, self._timings, self._follow = team, outbox, timings, follow
+        self._offered: WeakKeyDictionary[PodFeed, set[LogKey]] = WeakKeyDictionary()  # forgotten with the pod
         self._source = Source.NODE if team.me.node else Source.API
         self._running: dict[LogKey, tuple[Target, asyncio.Task[None]]] = {}
         self._begun: set[LogKey] = set()
@@ -44,27 +52,28 @@ class Dispatcher:
     def remember(
         self, begun: set[LogKey], removed: set[str], own: Iterable[OpenLog], spooled: Iterable[Append]
     ) -> None:
-        """What earlier processes left. Call it before any pod is offered."""
+        """Takes note of the logs that earlier processes have begun. Call it before any pod is offered."""
         self._own = {log.key: (log.epoch, log.state) for log in own}
         self._own |= {append.key: (append.epoch, append.state) for append in spooled}
         self._begun, self._removed = begun, removed
 
-    def offer(self, pod: TrackedPod, prompt: bool) -> None:
+    def offer(self, feed: PodFeed, as_it_happens: bool) -> None:
         """A new attempt is opened at once. The catalog hears of it with the first append, and may then refuse it."""
+        pod, offered = feed.latest, self._offered.setdefault(feed, set())
         for attempt in (attempt for view in pod.views.values() for attempt in view.attempts):
             key = LogKey(pod.uid, attempt.container, attempt.number)
-            if key in pod.offered:
+            if key in offered:
                 continue
-            pod.offered.add(key)
+            offered.add(key)
             if key in self._own:
-                self._start(pod, key, *self._own.pop(key))
+                self._start(feed, key, *self._own.pop(key))
             elif key in self._begun or pod.uid in self._removed:
                 self._begun.discard(key)
             elif self._team.prefers_me(pod.uid, pod.node):
-                self._start(pod, key, FIRST_EPOCH, LogState(), prompt)
+                self._start(feed, key, FIRST_EPOCH, LogState(), as_it_happens)
 
-    def choose(self, logs: list[OpenLog], pods: dict[str, TrackedPod]) -> list[OpenLog]:
-        """Of the logs that are free, or this worker's to take, those to claim now."""
+    def choose(self, logs: list[OpenLog], latest: Callable[[str], PodSnapshot | None]) -> list[OpenLog]:
+        """Picks the logs to claim now, from those that have no living writer or that this worker may take from one."""
         at, me = time.monotonic(), self._team.me
         unfollowed = [log for log in logs if log.key not in self._running]
         idle = [log for log in unfollowed if not self._outbox.holds(log.key)]
@@ -74,7 +83,7 @@ class Dispatcher:
         catching_up = any(worker.behind for worker in self._team.living)
 
         def is_mine(log: OpenLog) -> bool:
-            pod = pods.get(log.key.pod_uid)
+            pod = latest(log.key.pod_uid)
             if pod is None and not log.pod_deleted:
                 self.has_dropped |= log.worker == me.id  # look again once the pod's fate is known
                 return False
@@ -84,15 +93,11 @@ class Dispatcher:
 
         return [log for log in idle if is_mine(log)]
 
-    def take_over(self, log: OpenLog, pod: TrackedPod | None) -> None:
-        if pod is None:
-            pod = TrackedPod(log.pod.uid, log.pod.namespace, log.pod.name)
-            pod.leave(unseen=True)
-        pod.attempts.setdefault((log.key.container, log.key.attempt), log.attempt)
-        pod.offered.add(log.key)
+    def take_over(self, log: OpenLog, feed: PodFeed) -> None:
+        self._offered.setdefault(feed, set()).add(log.key)
         self._own.pop(log.key, None)
         self._drop(log.key)
-        self._start(pod, log.key, log.epoch, log.state)
+        self._start(feed, log.key, log.epoch, log.state)
 
     def refused(self, append: Append) -> None:
         self.has_dropped = True
@@ -107,11 +112,11 @@ class Dispatcher:
             await asyncio.wait(last_chance, timeout=patience)
         await cancel(*(task for _, task in self._running.values()))
 
-    def _start(self, pod: TrackedPod, key: LogKey, epoch: int, state: LogState, prompt: bool = False) -> None:
+    def _start(self, feed: PodFeed, key: LogKey, epoch: int, state: LogState, watched: bool = False) -> None:
         if state.closed or self._stopped:
             return
         writer = LogWriter(key, epoch, self._source, state, self._outbox.add_log)
-        target = Target(pod, writer, partial(self._outbox.room, writer), prompt, self.pulse)
+        target = Target(feed, writer, partial(self._outbox.room, writer), self._timings, watched, self.pulse)
         writer.touch()
         self._running[key] = target, asyncio.create_task(self._run(target))
 
@@ -124,15 +129,14 @@ class Dispatcher:
                 self.has_dropped = True
                 del self._running[writer.key]
                 return
-            writer.gap(GapReason.END_UNSEEN if writer.size else GapReason.NEVER_READ, *_unread_period(target))
-        if not writer.gaps and target.may_have_restarted_unseen:
-            writer.gap(GapReason.END_UNSEEN, *_unread_period(target))
+            writer.add_gap(end.of_unreadable_log(target.observed()))
+        writer.add_gap(end.of_departed_pod(target.observed()))
         writer.close()
         report(Ending(target.pod.namespace, target.pod.name, writer.key.container, writer.key.attempt, writer.gaps))
         del self._running[writer.key], self._failures[writer.key]
 
     async def _gives_up(self, target: Target) -> bool:
-        """After a follower's failure. It is started again while its container runs, and a few times after that."""
+        """A follower that fails is started again for as long as its container runs, and a few times after that."""
         failures = self._failures[target.writer.key] = self._failures[target.writer.key] + 1
         if failures == 1:
             logger.exception("The follower of %s failed, and will start again from what is stored", target)
@@ -143,7 +147,7 @@ class Dispatcher:
         if failures >= _FAILURES_BEFORE_GIVING_UP and has_ended():
             return True
         await asyncio.sleep(1)
-        await target.pod.changed.until(has_ended, min(failures - 1, _LONGEST_PAUSE))
+        await target.feed.until(has_ended, min(failures - 1, _LONGEST_PAUSE))
         return False
 
     def _drop(self, key: LogKey) -> None:
@@ -153,7 +157,3 @@ class Dispatcher:
             del self._failures[key]
             target.writer.disown()
             self._outbox.drop_log(key)
-
-
-def _unread_period(target: Target) -> tuple[int | None, int | None]:
-    return target.writer.last_stamp or target.attempt.started_at, target.attempt.finished_at

@@ -12,6 +12,8 @@ _RETIRED = 3600
 
 
 class Team:
+    """This worker and the others of its cluster. It says which are alive, and to which of them a new pod falls."""
+
     def __init__(self, me: Worker) -> None:
         self.me = me
         self._silence: dict[Worker, float] = {}
@@ -28,7 +30,7 @@ class Team:
 
     @property
     def living(self) -> list[Worker]:
-        """The others."""
+        """The other workers whose logs must be left to them."""
         limit = _RETIRED if time.monotonic() < self._patient_until else LEASE
         return [worker for worker, silence in self._silence.items() if silence < limit]
 

@@ -1,99 +1,107 @@
 """All that has been seen of one pod. A status shows only the present, so the past is gathered here."""
 
 from dataclasses import replace
+from types import MappingProxyType
 
 from archiver.capture.pods import statuses
+from archiver.capture.pods.snapshot import PodSnapshot
 from archiver.capture.pods.statuses import ContainerView, time_of
 from archiver.capture.pods.unseen import possible_attempts
+from archiver.platforms import is_id
 from archiver.records import (
     FINAL_PHASES,
     LIVE_PHASES,
     Attempt,
     Json,
-    LogKey,
     Membership,
     Owner,
     PhaseStep,
     PodRecord,
     extend_history,
 )
-from archiver.tasks import Signal
 from archiver.times import now
 
 _KILLED = (137, 143)
 _MOST_MISSED_ATTEMPTS = 1000  # each gets an entry, and a status may claim two billion
 
 
-class TrackedPod:
-    def __init__(self, uid: str, namespace: str, name: str, membership: Membership | None = None) -> None:
+class PodHistory:
+    """The one changeable record of a pod. The tracker owns it, and hands everything else snapshots."""
+
+    def __init__(self, uid: str, namespace: str, name: str, membership: Membership) -> None:
         self.uid, self.namespace, self.name, self.membership = uid, namespace, name, membership
-        self.path = f"/api/v1/namespaces/{namespace}/pods/{name}"
-        self.changed = Signal()
         self.manifest: Json = {"metadata": {}, "spec": {}}
-        self.secrets: frozenset[str] = frozenset()  # never stored; its Events may quote them
         self.version = -1
         self.phase = "Pending"
         self.attempts: dict[tuple[str, int], Attempt] = {}
         self.views: dict[str, ContainerView] = {}
         self.deleted_at: int | None = None
-        self.namesake_since: int | None = None  # when a later pod took the name
-        self.top_owner: Owner | None = None
-        self.traced = False  # its experiment is settled, so that it can be filed
-        self.offered: set[LogKey] = set()
+        self.settled = False
+        self._secrets: frozenset[str] = frozenset()
+        self._namesake_since: int | None = None
+        self._top_owner: Owner | None = None
         self._history: tuple[PhaseStep, ...] = ()
         self._deletion_requested_at: int | None = None
-        self._deletion_came_first: bool | None = None
-
-    @property
-    def node(self) -> str | None:
-        node: str | None = self.manifest["spec"].get("nodeName")
-        return node
+        self._deletion_came_first: bool | None = None  # None until either the deletion or the end has been seen alone
 
     @property
     def owners(self) -> tuple[Owner, ...]:
-        return (*statuses.owners_of(self.manifest), *filter(None, [self.top_owner]))
-
-    @property
-    def is_static(self) -> bool:
-        return any(owner.kind == "Node" for owner in self.owners)
+        return (*statuses.owners_of(self.manifest), *filter(None, [self._top_owner]))
 
     def update(self, manifest: Json, secrets: frozenset[str] = frozenset()) -> bool:
         """Takes a cleaned manifest, and what was masked in it. False if it is older than the one in hand."""
         version = int(manifest["metadata"]["resourceVersion"])
         if version <= self.version:
             return False
-        self.version, self.manifest, self.secrets = version, manifest, secrets
+        self.version, self.manifest, self._secrets = version, manifest, secrets
         self.phase = statuses.phase_of(self.manifest)
         for status in statuses.container_statuses(self.manifest):
             self._note_container(status)
         self._note_deletion()
         self._note_phase()
-        self.changed.fire()
         return True
 
     def leave(self, unseen: bool, may_have_run: bool = True) -> None:
         """The pod is no longer in the cluster. If `unseen`, its last status may have been missed."""
         self.deleted_at = self.deleted_at or now()
         for attempt in possible_attempts(self.manifest, watched=not unseen) if may_have_run else ():
-            self.attempts.setdefault((attempt.container, attempt.number), attempt)
+            self.add_attempt(attempt)
         if not unseen:
             self._deletion_requested_at = self._deletion_requested_at or self.deleted_at
         elif self.phase in LIVE_PHASES:
             self.phase = "Unknown"
             self._history = extend_history(self._history, PhaseStep(self.deleted_at, self.phase, None, self.version))
-        self.changed.fire()
 
-    @property
-    def is_over(self) -> bool:
-        """No further status will tell more."""
-        return self.deleted_at is not None or self.phase in FINAL_PHASES
+    def add_attempt(self, attempt: Attempt) -> None:
+        """Adds an attempt that no status in hand shows. What a status has said of it stays."""
+        self.attempts.setdefault((attempt.container, attempt.number), attempt)
 
-    def may_have_restarted(self, container: str) -> bool:
-        """Whether the container may have run again since the last status seen."""
-        return self.phase not in FINAL_PHASES and statuses.restarts(self.manifest, container)
+    def note_namesake(self, created_at: int | None) -> None:
+        self._namesake_since = self._namesake_since or created_at
+
+    def settle(self, top_owner: Owner | None) -> None:
+        """Fixes the pod's experiment. An object above its own owner, if one was looked for and found, names it."""
+        self.settled, self._top_owner = True, top_owner
+        if top_owner and is_id(top_owner.name):
+            self.membership = replace(self.membership, experiment=top_owner.name)
+
+    def snapshot(self) -> PodSnapshot:
+        return PodSnapshot(
+            uid=self.uid,
+            namespace=self.namespace,
+            name=self.name,
+            phase=self.phase,
+            manifest=self.manifest,
+            secrets=self._secrets,
+            attempts=MappingProxyType(dict(self.attempts)),
+            views=MappingProxyType(dict(self.views)),
+            deleted_at=self.deleted_at,
+            namesake_since=self._namesake_since,
+            settled=self.settled,
+            record=self.record(),
+        )
 
     def record(self) -> PodRecord:
-        assert self.membership is not None
         return PodRecord(
             uid=self.uid,
             namespace=self.namespace,
@@ -102,7 +110,7 @@ class TrackedPod:
             membership=self.membership,
             owners=self.owners,
             containers=tuple(each["name"] for each in statuses.container_specs(self.manifest)),
-            node=self.node,
+            node=self.manifest["spec"].get("nodeName"),
             phase=self.phase,
             reason=self._history[-1].reason,
             created_at=self._created_at,
@@ -161,7 +169,7 @@ class TrackedPod:
 
     @property
     def _main_attempts(self) -> list[Attempt]:
-        main = self.membership and self.membership.main_container
+        main = self.membership.main_container
         return [attempt for attempt in self.attempts.values() if attempt.container == main]
 
     @property

@@ -15,6 +15,7 @@ from archiver.platforms import owner_phase
 from archiver.records import Json, Owner, OwnerRecord
 from archiver.tasks import Signal
 from archiver.times import now
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
@@ -38,16 +39,19 @@ class _Followed:
 
 
 class OwnerTracker:
+    """Fetches and watches the owners that pods name, and passes on each new version with what was masked in it."""
+
     def __init__(
         self,
         cluster: Cluster,
         kinds: Kinds,
         masker: Masker,
         namespaces: Sequence[str],
+        timings: Timings,
         on_change: Callable[[OwnerRecord, frozenset[str]], None],
     ) -> None:
         self._cluster, self._kinds, self._namespaced, self._on_change = cluster, kinds, bool(namespaces), on_change
-        self._masker = masker
+        self._masker, self._timings = masker, timings
         self._followed: dict[tuple[str, str], _Followed] = {}  # by namespace and UID: any pod may name any UID
         self._asking: set[str] = set()  # API versions
         self._watches: dict[tuple[str, str, str | None], Watch] = {}
@@ -82,7 +86,7 @@ class OwnerTracker:
         self._followed.pop(_key(item), None)
 
     def listed(self, namespace: str | None, uids: set[str]) -> None:
-        """Those that this list lacks may be of another kind, so each is asked for."""
+        """An owner that this list lacks is gone, or is of another kind. So each of those is asked for by itself."""
         for (_, uid), followed in self._followed.items():
             if uid not in uids and namespace in (None, followed.namespace) and followed.goes_on:
                 followed.ask_at = 0
@@ -120,7 +124,9 @@ class OwnerTracker:
         resource = await self._kinds.resource_of(owner)
         found = await self._kinds.fetch(followed.namespace, owner)
         if found and resource and (key := (owner.api_version, resource, scope)) not in self._watches:
-            self._watches[key] = Watch(self._cluster, resource, scope, {}, self, owner.api_version, optional=True)
+            self._watches[key] = Watch(
+                self._cluster, resource, scope, {}, self, self._timings, owner.api_version, optional=True
+            )
             watches.create_task(self._watches[key].run())
         if found:
             self.changed(found)

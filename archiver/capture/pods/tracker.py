@@ -1,111 +1,174 @@
 """Follows the pod watch: which pods are experiments, and which have left the cluster."""
 
+import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from archiver.capture.cleaning import bounded_membership, storable
-from archiver.capture.pods.history import TrackedPod
+from archiver.capture.pods.history import PodHistory
+from archiver.capture.pods.lineage import Lineage, wanted_top_owner
+from archiver.capture.pods.snapshot import PodFeed, PodSnapshot, pod_path
 from archiver.capture.pods.statuses import time_of
 from archiver.capture.pods.unseen import never_reached_a_node
+from archiver.catalog.views import PodName
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
 from archiver.masking import Masker
 from archiver.platforms import Recogniser
-from archiver.records import Json
-from archiver.tasks import Signal
+from archiver.records import Attempt, Json, Owner
+from archiver.tasks import Signal, cancel
+from archiver.times import now
 
 logger = logging.getLogger(__name__)
 
 _STRAY_INTERVAL = 5
 
 
+class _Tracked:
+    def __init__(self, history: PodHistory, refresh: Callable[["_Tracked"], Awaitable[bool]]) -> None:
+        self.history = history
+        self.feed = PodFeed(
+            PodSnapshot(history.uid, history.namespace, history.name, settled=False), partial(refresh, self)
+        )
+
+
 class PodTracker:
+    """The one owner of what this process knows of each pod.
+
+    After each change it publishes a snapshot on the pod's feed, and calls `on_change` with the feed and the snapshot
+    before. With `selective`, the watch has a label selector, so a pod that it stops showing may still exist.
+    """
+
     def __init__(
         self,
         cluster: Cluster,
         recogniser: Recogniser,
+        lineage: Lineage,
         masker: Masker,
         selective: bool,
-        on_change: Callable[[TrackedPod], None],
+        on_change: Callable[[PodFeed, PodSnapshot], None],
     ) -> None:
-        self._cluster, self._recogniser, self._on_change = cluster, recogniser, on_change
-        self._masker, self._selective = masker, selective
-        self.pods: dict[str, TrackedPod] = {}
+        self._cluster, self._recogniser, self._lineage, self._masker = cluster, recogniser, lineage, masker
+        self._selective, self._on_change = selective, on_change
+        self._pods: dict[str, _Tracked] = {}
+        self._tracing: dict[str, asyncio.Task[None]] = {}
         # Pods that the watch has stopped showing, perhaps only because a label changed.
         self._strays: set[str] = set()
         self._strayed = Signal()
 
+    def latest(self, uid: str) -> PodSnapshot | None:
+        """None unless the pod is in the cluster, as far as this process knows."""
+        return self._pods[uid].feed.latest if uid in self._pods else None
+
+    def feed_for(self, name: PodName, stored: Attempt) -> PodFeed:
+        """The feed for a log that is taken over. The catalog may know an attempt or a pod that no status shows."""
+        if (pod := self._pods.get(name.uid)) is None:
+            attempts = {(stored.container, stored.number): stored}
+            return PodFeed(PodSnapshot(name.uid, name.namespace, name.name, attempts=attempts, deleted_at=now()))
+        pod.history.add_attempt(stored)
+        pod.feed.publish(pod.history.snapshot())
+        return pod.feed
+
     def changed(self, item: Json) -> None:
         if pod := self._find(item):
-            self._strays.discard(pod.uid)
+            self._strays.discard(pod.history.uid)
             self._update(pod, item)
 
     def deleted(self, item: Json) -> None:
         if pod := self._find(item):
             self._update(pod, item)
             if self._selective and not item["metadata"].get("deletionTimestamp"):
-                self._strays.add(pod.uid)
+                self._strays.add(pod.history.uid)
                 self._strayed.fire()
             else:
                 self._leave(pod, unseen=False)
 
     def listed(self, namespace: str | None, uids: set[str]) -> None:
-        self._strays |= {pod.uid for pod in self.pods.values() if namespace in (None, pod.namespace)} - uids
+        self._strays |= {uid for uid, pod in self._pods.items() if namespace in (None, pod.history.namespace)} - uids
         self._strayed.fire()
 
-    async def refresh(self, pod: TrackedPod) -> bool:
-        """Asks the API server, which is ahead of the watch. Whether the pod is still there."""
-        item = await fetch_pod(self._cluster, pod.path)
-        if item and item["metadata"]["uid"] == pod.uid:
+    async def run(self) -> None:
+        """Asks for the strays, until it is cancelled. Pods that are still being traced are then settled as they are."""
+        try:
+            while True:
+                await self._strayed.until(lambda: self._strays)
+                asked = set(self._strays)
+                for pod in [self._pods[uid] for uid in asked]:
+                    await self._look_for(pod)
+                await self._strayed.until(lambda: self._strays - asked, _STRAY_INTERVAL)  # noqa: B023
+        finally:
+            await cancel(*self._tracing.values())
+
+    async def _look_for(self, stray: _Tracked) -> None:
+        history = stray.history
+        try:
+            if not await self._refresh(stray):
+                may_have_run = not await never_reached_a_node(self._cluster, history.manifest)
+                if history.uid in self._strays:
+                    self._leave(stray, unseen=True, may_have_run=may_have_run)
+        except ClusterError:
+            pass  # it stays a stray, and is asked for again
+        except Exception:
+            logger.exception("The pod %s/%s makes no sense, and is passed over", history.namespace, history.name)
+            self._strays.discard(history.uid)
+
+    async def _refresh(self, pod: _Tracked) -> bool:
+        item = await fetch_pod(self._cluster, pod.history.namespace, pod.history.name)
+        if item and item["metadata"]["uid"] == pod.history.uid:
             self._update(pod, item)
             return True
         if item:
-            pod.namesake_since = pod.namesake_since or time_of(item["metadata"], "creationTimestamp")
+            pod.history.note_namesake(time_of(item["metadata"], "creationTimestamp"))
+            pod.feed.publish(pod.history.snapshot())
         return False
 
-    async def follow_strays(self) -> None:
-        while True:
-            await self._strayed.until(lambda: self._strays)
-            asked = set(self._strays)
-            for pod in [self.pods[uid] for uid in asked]:
-                try:
-                    await self._look_for(pod)
-                except ClusterError:
-                    continue
-                except Exception:
-                    logger.exception("The pod %s/%s makes no sense, and is passed over", pod.namespace, pod.name)
-                    self._strays.discard(pod.uid)
-            await self._strayed.until(lambda: self._strays - asked, _STRAY_INTERVAL)  # noqa: B023
-
-    async def _look_for(self, stray: TrackedPod) -> None:
-        if not await self.refresh(stray):
-            may_have_run = not await never_reached_a_node(self._cluster, stray.manifest)
-            if stray.uid in self._strays:
-                self._leave(stray, unseen=True, may_have_run=may_have_run)
-
-    def _find(self, item: Json) -> TrackedPod | None:
+    def _find(self, item: Json) -> _Tracked | None:
         """A pod stays in the experiment in which it was first seen, whatever becomes of its labels."""
         metadata = item["metadata"]
-        uid = metadata["uid"]
-        if uid not in self.pods and (membership := self._recogniser.recognise(item)):
-            self.pods[uid] = TrackedPod(uid, metadata["namespace"], metadata["name"], bounded_membership(membership))
+        if metadata["uid"] not in self._pods and (membership := self._recogniser.recognise(item)):
+            history = PodHistory(
+                metadata["uid"], metadata["namespace"], metadata["name"], bounded_membership(membership)
+            )
+            self._pods[history.uid] = _Tracked(history, self._refresh)
             logger.debug("Archiving the pod %s/%s", metadata["namespace"], metadata["name"])
-        return self.pods.get(uid)
+        return self._pods.get(metadata["uid"])
 
-    def _update(self, pod: TrackedPod, item: Json) -> None:
-        if pod.deleted_at is None and pod.update(*self._masker.separate(storable(item))):
-            self._on_change(pod)
+    def _update(self, pod: _Tracked, item: Json) -> None:
+        history = pod.history
+        if history.deleted_at is not None or not history.update(*self._masker.separate(storable(item))):
+            return
+        if not (history.settled or history.uid in self._tracing):
+            if kind := wanted_top_owner(history.membership, history.owners):
+                self._tracing[history.uid] = asyncio.create_task(self._trace(pod, history.owners[0], kind))
+            else:
+                history.settle(None)
+        self._publish(pod)
 
-    def _leave(self, pod: TrackedPod, unseen: bool, may_have_run: bool = True) -> None:
-        del self.pods[pod.uid]
-        self._strays.discard(pod.uid)
-        pod.leave(unseen, may_have_run)
-        self._on_change(pod)
+    async def _trace(self, pod: _Tracked, owner: Owner, kind: str) -> None:
+        top_owner = None
+        try:
+            top_owner = await self._lineage.climb(pod.history.namespace, owner, kind)
+        finally:
+            del self._tracing[pod.history.uid]
+            pod.history.settle(top_owner)
+            self._publish(pod)
+
+    def _leave(self, pod: _Tracked, unseen: bool, may_have_run: bool = True) -> None:
+        del self._pods[pod.history.uid]
+        self._strays.discard(pod.history.uid)
+        pod.history.leave(unseen, may_have_run)
+        self._publish(pod)
+
+    def _publish(self, pod: _Tracked) -> None:
+        before = pod.feed.latest
+        pod.feed.publish(pod.history.snapshot())
+        self._on_change(pod.feed, before)
 
 
-async def fetch_pod(cluster: Cluster, path: str) -> Json | None:
+async def fetch_pod(cluster: Cluster, namespace: str, name: str) -> Json | None:
     try:
-        return await cluster.get(path)
+        return await cluster.get(pod_path(namespace, name))
     except ClusterError as error:
         if error.status != 404:
             raise

@@ -1,10 +1,11 @@
 """A list shows no deletions, so the catalog's pods are compared with the cluster's."""
 
 import asyncio
+import contextlib
 import logging
-import time
 from collections.abc import Callable, Iterator
 
+from archiver import chores
 from archiver.capture.pods.events import EventMatcher
 from archiver.capture.pods.owners import OwnerTracker
 from archiver.capture.pods.tracker import PodTracker, fetch_pod
@@ -17,16 +18,15 @@ from archiver.catalog.views import PodName
 from archiver.cluster import Cluster
 from archiver.errors import DatabaseError, UnavailableError, first_line
 from archiver.tasks import in_thread
+from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
-_INTERVAL = 60
-_RETRY = 2
 _LAST_STATUS_DELAY = 1.5  # seconds; the last status of a pod that has just left may be on its way to the database
 _AT_ONCE = 8
 
 
-class Absences:
+class VanishedPods:
     """Finds the pods that left while nothing watched. One that cannot be asked for is retried alone."""
 
     def __init__(
@@ -43,20 +43,26 @@ class Absences:
         self._unsettled: dict[PodName, bool] = {}  # and whether its failure has been logged
         self._recalled = False
 
-    async def run(self, listed: Callable[[], bool], behind: Callable[[], bool]) -> None:
-        next_comparison = 0.0
-        while True:
-            if listed() and not behind():  # the spool may hold how a pod really ended
-                if time.monotonic() >= next_comparison:
-                    try:
+    async def run(self, timings: Timings, up_to_date: Callable[[], bool]) -> None:
+        """Works only while `up_to_date`: the pods are listed, and no spool may still hold how one really ended."""
+        due = asyncio.Event()
+
+        async def ring() -> None:
+            due.set()
+
+        async with asyncio.TaskGroup() as group:
+            group.create_task(chores.every(timings.comparing_pods, "Comparing pods", ring))
+            while True:
+                if not self._unsettled:
+                    await due.wait()
+                if up_to_date() and due.is_set():
+                    with contextlib.suppress(DatabaseError):
                         await self._compare()
-                        next_comparison = time.monotonic() + _INTERVAL
-                    except DatabaseError:
-                        next_comparison = time.monotonic() + _RETRY
+                        due.clear()
                     await asyncio.sleep(_LAST_STATUS_DELAY)
                 waiting = iter(list(self._unsettled))
-                await asyncio.gather(*(self._settle_each(waiting, behind) for _ in range(_AT_ONCE)))
-            await asyncio.sleep(_RETRY if self._unsettled else 0.2)
+                await asyncio.gather(*(self._settle_each(waiting, up_to_date) for _ in range(_AT_ONCE)))
+                await asyncio.sleep(timings.first_retry if self._unsettled else 0.2)
 
     async def _compare(self) -> None:
         if not self._recalled:
@@ -65,11 +71,11 @@ class Absences:
         for namespace, owner in await in_thread(going_on, self._database, self._scope):
             self._owners.want(namespace, [owner])
         present = await in_thread(claims.present_pods, self._database, self._scope)
-        self._unsettled = {pod: self._unsettled.get(pod, False) for pod in present if pod.uid not in self._tracker.pods}
+        self._unsettled = {pod: self._unsettled.get(pod, False) for pod in present if not self._tracker.latest(pod.uid)}
 
-    async def _settle_each(self, waiting: Iterator[PodName], behind: Callable[[], bool]) -> None:
+    async def _settle_each(self, waiting: Iterator[PodName], up_to_date: Callable[[], bool]) -> None:
         for pod in waiting:
-            if behind():
+            if not up_to_date():
                 return
             try:
                 await self._settle(pod)
@@ -83,7 +89,7 @@ class Absences:
 
     async def _settle(self, pod: PodName) -> None:
         # It may only have lost a label, or be another watcher's, so the API server is asked.
-        found = await fetch_pod(self._cluster, f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}")
+        found = await fetch_pod(self._cluster, pod.namespace, pod.name)
         if found and found["metadata"]["uid"] == pod.uid:
             return
         version, manifest = await in_thread(claims.last_status, self._database, pod.uid) or (None, None)

@@ -9,7 +9,7 @@ from archiver.capture.follow.logapi.file_border import Crossing, find_crossing
 from archiver.capture.follow.logapi.parser import StampedParser
 from archiver.logs import block
 from archiver.logs.lines import Lines, join
-from archiver.records import GapReason
+from archiver.records import Gap, GapReason
 from archiver.times import SECOND
 from tests.support import strategies
 from tests.support.archivers import numbers
@@ -114,7 +114,7 @@ def test_a_line_that_a_rotation_split_is_one_line_but_not_across_a_gap():
     for text, stamp in ((b"a\nb", START), (b"c\nd", START + SECOND)):
         writer.begin_file()
         writer.add(lines_of(text, stamp))
-    writer.gap(GapReason.ROTATED, None, None)
+    writer.add_gap(Gap(writer.lines, None, None, GapReason.ROTATED))
     writer.begin_file()
     stored = block.decode(append_of(writer, lines_of(b"e\n", START + 9 * SECOND)).block)
     assert stored == Lines(b"a\nbc\nd\ne\n", [START, START + 1000, START + SECOND + 1000, START + 9 * SECOND])

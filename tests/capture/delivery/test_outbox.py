@@ -8,11 +8,12 @@ from archiver.capture.delivery.writer import LogWriter
 from archiver.logs.block import BLOCK_SIZE
 from archiver.records import LogKey, LogState, Source
 from archiver.tasks import cancel
+from archiver.timings import Timings
 from tests.support.records import lines_of
 
 
-def test_a_new_a_full_and_an_ended_log_go_at_once_and_the_others_wait_for_the_round(tmp_path, monkeypatch):
-    monkeypatch.setattr(outbox, "_INTERVAL", 3600)
+def test_a_new_a_full_and_an_ended_log_go_at_once_and_the_others_wait_for_the_round(tmp_path):
+    timings = Timings(batch=3600)
     written = []
 
     def write(batch):
@@ -20,7 +21,7 @@ def test_a_new_a_full_and_an_ended_log_go_at_once_and_the_others_wait_for_the_ro
         return []
 
     async def play(backlog):
-        box = outbox.Outbox(backlog)
+        box = outbox.Outbox(backlog, timings)
         cutter, drainer = asyncio.create_task(box.run()), asyncio.create_task(backlog.drain(print))
         slow, fast, ended, new = (
             LogWriter(LogKey(name, "main", 0), 1, Source.API, LogState(), box.add_log)
@@ -39,5 +40,5 @@ def test_a_new_a_full_and_an_ended_log_go_at_once_and_the_others_wait_for_the_ro
         await cancel(drainer)
 
     with contextlib.closing(Spool(tmp_path, 1 << 30)) as spool:
-        asyncio.run(play(Backlog(spool, write)))
+        asyncio.run(play(Backlog(spool, write, timings)))
     assert written == [["ended", "fast", "slow"], ["fast"], ["ended"], ["new"], ["slow"]]

@@ -2,15 +2,13 @@
 
 import pytest
 
-from archiver.capture.delivery import refusals
 from tests.support.archivers import LABELS, numbers
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
-def refuse(database, monkeypatch):
+def refuse(database):
     """Makes the database refuse some new rows of a table. Returns the function that ends it."""
-    monkeypatch.setattr(refusals, "FIRST_PAUSE", 0.2)
 
     def execute(*statements):
         with database.writing() as connection:

@@ -2,9 +2,10 @@ import pytest
 
 from archiver.capture.follow.proof.identity import Whose, whose
 from archiver.capture.follow.target import Target
-from archiver.capture.pods.history import TrackedPod
+from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.records import Attempt
 from archiver.times import SECOND
+from archiver.timings import Timings
 from tests.support.records import START, new_writer
 
 
@@ -28,8 +29,8 @@ def at(seconds):
     ],
 )
 def test_lines_of_a_container_that_started_at_ten(finished, next_start, stamps, expected):
-    pod = TrackedPod("u", "n", "p")
-    pod.attempts["main", 0] = Attempt("main", 0, at(10), at(finished))
+    attempts = {("main", 0): Attempt("main", 0, at(10), at(finished))}
     if next_start:
-        pod.attempts["main", 1] = Attempt("main", 1, at(next_start))
-    assert whose(Target(pod, new_writer(), None, prompt=False), *map(at, stamps)) is expected
+        attempts["main", 1] = Attempt("main", 1, at(next_start))
+    target = Target(PodFeed(PodSnapshot("u", "n", "p", attempts=attempts)), new_writer(), None, Timings())
+    assert whose(target.observed(), *map(at, stamps)) is expected

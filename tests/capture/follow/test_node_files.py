@@ -2,15 +2,15 @@
 
 import asyncio
 import gzip
-from dataclasses import replace
 
 import pytest
 
 from archiver.capture.follow.node.follower import NodeFollower
 from archiver.capture.follow.target import Target
-from archiver.capture.pods.history import TrackedPod
+from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.logs import block
 from archiver.records import Attempt
+from archiver.timings import Timings
 from tests.support.archivers import numbers
 from tests.support.records import append_of, new_writer
 
@@ -36,9 +36,8 @@ class Agent:
                     self.writer.close()
             follower.cancel()
 
-        self.tracked, self.writer = TrackedPod(self.pod.uid, "default", "p"), new_writer(self.pod.uid, state=self.state)
-        self.tracked.attempts["main", 0] = Attempt("main", 0, self.run.started_at)
-        target = Target(self.tracked, self.writer, room, prompt=False)
+        self.feed, self.writer = PodFeed(self.snapshot()), new_writer(self.pod.uid, state=self.state)
+        target = Target(self.feed, self.writer, room, Timings())
         asyncio.run(both())
         append = append_of(self.writer)
         self.state, self.text = append.state, self.text + (block.decode_text(append.block) if append.block else b"")
@@ -50,7 +49,11 @@ class Agent:
 
     async def exit(self):
         self.run.exit()
-        self.tracked.attempts["main", 0] = replace(self.tracked.attempts["main", 0], exit_code=0)
+        self.feed.publish(self.snapshot(exit_code=0))
+
+    def snapshot(self, exit_code=None, **fields):
+        attempt = Attempt("main", 0, self.run.started_at, exit_code=exit_code)
+        return PodSnapshot(self.pod.uid, "default", "p", attempts={("main", 0): attempt}, **fields)
 
     def write_files(self, *texts):
         for text in texts:
@@ -88,7 +91,7 @@ def test_files_are_read_past_a_forced_deletion(cluster):
         agent.run.write(b"b\n")
         agent.run.exit(report=False)
         agent.pod.remove()
-        agent.tracked.leave(unseen=False)
+        agent.feed.publish(agent.snapshot(deleted_at=1))
 
     assert agent.follow(script) == (b"a\nb\n", "complete", [])
 

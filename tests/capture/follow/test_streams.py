@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from archiver.times import now
+from tests.capture.conftest import quick_hangs
 from tests.support.archivers import LABELS, numbers
 from tests.support.waiting import eventually
 
@@ -58,7 +59,7 @@ def test_a_kubelet_that_crashes_just_after_the_deletion_while_the_stream_is_behi
     assert (text.startswith(stored), verdict) == (True, "unverified" if len(stored) < len(text) else "complete")
 
 
-@pytest.mark.usefixtures("_quick_hangs")
+@quick_hangs
 def test_a_stream_and_a_watch_that_hang_without_closing(cluster, begun, archiver):
     _, run = begun()
     cluster.faults.hang()
@@ -68,7 +69,7 @@ def test_a_stream_and_a_watch_that_hang_without_closing(cluster, begun, archiver
     archiver.assert_whole(b"first\nsecond\n")
 
 
-@pytest.mark.usefixtures("_quick_hangs")
+@quick_hangs
 def test_a_silent_container_is_not_taken_for_a_hang(cluster, begun):
     begun()
     eventually(lambda: sum("tailLines=1" in path for path in cluster.requests) >= 2)

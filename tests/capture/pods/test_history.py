@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from archiver.capture.pods.history import TrackedPod
+from archiver.capture.pods.history import PodHistory
 from archiver.records import Membership
 
 versions = itertools.count(1)
@@ -26,7 +26,7 @@ def ended(code, second):
 
 def track(*statuses, policy="Never"):
     """Each status is a phase, the main container's status, and the second at which deletion was asked for."""
-    pod = TrackedPod("u", "n", "p", Membership("e", "label", "main"))
+    pod = PodHistory("u", "n", "p", Membership("e", "label", "main"))
     for phase, container, deletion in statuses:
         metadata = {"resourceVersion": str(next(versions)), "creationTimestamp": at(0)}
         if deletion:

@@ -20,6 +20,7 @@ from archiver.cluster.decoding import decode
 from archiver.masking import Masker
 from archiver.platforms import Recogniser
 from archiver.records import Batch
+from archiver.timings import Timings
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually
 
@@ -68,9 +69,16 @@ def objects(draw):
 
 def captured(pod, owner, event):
     batch, masker, seen = Batch(), Masker(), []
-    PodTracker(None, Recogniser(["experiment-id"], ["default"], []), masker, False, seen.append).changed(pod)
-    batch.pods.append(record := seen[0].record())
-    tracker = OwnerTracker(None, None, masker, [], lambda each, _: batch.owners.append(each))
+    PodTracker(
+        None,
+        Recogniser(["experiment-id"], ["default"], []),
+        None,
+        masker,
+        False,
+        lambda feed, _: seen.append(feed.latest),
+    ).changed(pod)
+    batch.pods.append(record := seen[0].record)
+    tracker = OwnerTracker(None, None, masker, [], Timings(), lambda each, _: batch.owners.append(each))
     tracker.want("default", record.owners)
     tracker.changed({**owner, "metadata": {**owner["metadata"], "uid": record.owners[0].uid}})
     matcher = EventMatcher(masker, batch.events.append)

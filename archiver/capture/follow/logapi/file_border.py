@@ -16,9 +16,11 @@ LONGEST_WAIT = 8 << 20
 
 @dataclass(frozen=True)
 class Crossing:
+    """How much of some held text belongs to the old file."""
+
     offset: int  # the text before it is the old file's
-    reached: bool = False  # and no more is
-    sure: bool = True
+    reached: bool = False  # the old file ends there; otherwise the rest is not decided yet
+    sure: bool = True  # False only with `reached`, where the place is a best guess
 
 
 def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:

@@ -4,38 +4,37 @@ import asyncio
 import logging
 import time
 
+from archiver.capture.follow.logapi.ending import ending_of, stream_end_after_status
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
-from archiver.capture.follow.logapi.resuming import Joiner
+from archiver.capture.follow.logapi.resuming import Resumer
 from archiver.capture.follow.logapi.session import Session
 from archiver.capture.follow.logapi.stream import LogStream
-from archiver.capture.follow.proof import end, start
-from archiver.capture.follow.proof.identity import Whose, whose
+from archiver.capture.follow.proof import end, identity, start
+from archiver.capture.follow.proof.facts import Ending
 from archiver.capture.follow.target import Target
+from archiver.cluster import Cluster
 from archiver.errors import ClusterError
-from archiver.records import GapReason
 from archiver.tasks import Backoff, cancel
 
 logger = logging.getLogger(__name__)
 
-REFUSAL_PATIENCE = 20.0  # seconds for which a kubelet may deny having the log of a container that has exited
-# A kubelet that stays out of reach must not keep an ended container's run open for ever.
-OUTAGE_PATIENCE = 6 * 3600.0
-# How long the API server may take to report a restart: at once, normally, and after an outage, when statuses queue.
-STATUS_DELAYS = (0.5, 2.0, 12.0)
 _NO_INOTIFY = b"failed to create fsnotify watcher"  # comes after all that the file holds, so such reads are polls
 _POLL_INTERVAL = 1
 _WITNESS_PATIENCE = 10
 
 
 class ApiFollower:
-    def __init__(self, target: Target, requests: LogRequests, max_size: int) -> None:
-        self._target, self._writer, self._requests, self._max_size = target, target.writer, requests, max_size
-        self._joiner = Joiner(target, requests)
-        self._witnesses: set[asyncio.Task[None]] = set()
+    """Opens a stream after the last stored line, lets a session read it, and decides whether another is needed."""
+
+    def __init__(self, target: Target, cluster: Cluster, max_size: int) -> None:
+        self._target, self._writer, self._max_size = target, target.writer, max_size
+        self._requests = LogRequests(cluster, target)
+        self._resumer = Resumer(target, self._requests)
+        self._witnesses: set[asyncio.Task[None]] = set()  # these keep silent streams open, to take back a gap
         self._backoff = Backoff(0.05, 2)
-        self._last: LogStream | None = None  # if nothing has since cast doubt on how it ended
-        self._connected = False
-        self._disturbed = self._writer.size > 0 or self._writer.empty_until is not None
+        self._last: LogStream | None = None  # the last stream that ended, unless a request has failed since
+        self._was_opened = False
+        self._was_interrupted = self._writer.size > 0 or self._writer.empty_until is not None
         self._refused_since: float | None = None
         self._failing_since: float | None = None
 
@@ -45,92 +44,86 @@ class ApiFollower:
                 while not await self._read():
                     pass
             except LogGoneError:
-                await self._judge_unconfirmed_end()
-            self._judge_identity()
+                await self._end_without_confirmation()
+            self._writer.add_gap(identity.of_last_file(self._target.observed()))
             if self._witnesses:
                 await asyncio.wait(self._witnesses, timeout=_WITNESS_PATIENCE)
         finally:
             await cancel(*self._witnesses)
 
     async def _read(self) -> bool:
-        """Whether the end is proved: a read that began after the exit ended cleanly, and had nothing new."""
+        """Reads through one connection. Returns whether the log's end is now proved."""
         target, writer = self._target, self._writer
         exited, size = target.exited, writer.size
         try:
             at_end = self._last is not None and self._last.clean
-            stream, is_new = await self._joiner.join(not exited, self._patience, at_end)
+            stream, is_new = await self._resumer.open(not exited, self._status_delay, at_end)
         except ClusterError as error:
             await self._wait_after(error)
             return False
         session = Session(target, self._requests, self._max_size, self._witnesses)
         stream = await session.run(stream, is_new)
-        grew = writer.size > size
-        if stream.error and not (grew or stream.error.startswith(_NO_INOTIFY) or end.names_removal(target, stream)):
+        grew, ending = writer.size > size, ending_of(target, stream)
+        if stream.error and not (grew or stream.error.startswith(_NO_INOTIFY) or ending is Ending.OWN_FILES_GONE):
             await self._wait_after(stream.fault())
             return False
-        self._connected, self._refused_since, self._failing_since = True, None, None
-        if session.log_is_whole or (exited and stream.clean and not grew):
-            self._judge_empty(stream)
+        self._was_opened, self._refused_since, self._failing_since = True, None, None
+        if session.reached_the_logs_end or end.is_confirmed(exited, ending, grew):
+            self._prove_start_if_empty(stream)
             return True
         self._last = stream if stream.ended else None
-        self._disturbed |= not stream.clean
+        self._was_interrupted |= not stream.clean
         if grew:
             self._backoff.reset()
         if stream.failure:
             await self._backoff.wait()
         elif stream.ended and (stream.error or not grew):  # out of inotify instances, or ahead of the exit's status
-            await target.pod.changed.until(lambda: target.exited != exited or target.pod.deleted_at, _POLL_INTERVAL)
+            await target.feed.until(lambda: target.exited != exited or target.pod.deleted_at, _POLL_INTERVAL)
         return False
 
     @property
-    def _patience(self) -> float:
-        if self._disturbed or not self._target.prompt:
-            return STATUS_DELAYS[2]
-        if self._connected:
-            return STATUS_DELAYS[1]
-        return STATUS_DELAYS[0] if self._target.exited else 0
+    def _status_delay(self) -> float:
+        """How long to wait for a status that would show the new stream to be a successor's."""
+        timings = self._target.timings
+        if self._was_interrupted or not self._target.start_was_watched:
+            return timings.status_after_outage
+        if self._was_opened:
+            return timings.status_normally
+        return timings.status_after_exit if self._target.exited else 0
 
     async def _wait_after(self, error: ClusterError) -> None:
-        target = self._target
+        """Pauses before the next try, or raises `LogGoneError` if there is no point in one."""
+        target, timings = self._target, self._target.timings
         logger.debug("Cannot read the log of %s. %s", target, error)
         if target.exited and error.status:  # without a status the API server is away, and nothing is known
             self._failing_since = self._failing_since or time.monotonic()
-            if time.monotonic() - self._failing_since > OUTAGE_PATIENCE:
+            if time.monotonic() - self._failing_since > timings.kubelet_away:
                 raise LogGoneError
         if error.status in (400, 404):
             self._refused_since = self._refused_since or time.monotonic()
-            expired = time.monotonic() - self._refused_since > REFUSAL_PATIENCE
-            if expired and not self._disturbed:
-                self._disturbed = True
+            expired = time.monotonic() - self._refused_since > timings.log_refused
+            if expired and not self._was_interrupted:
+                self._was_interrupted = True
                 logger.warning("The log of %s is being refused. %s", target, error)
-            if target.exited and (expired or (self._last and await end.reached_end(target, self._last))):
+            if target.exited and (expired or await self._last_stream_reached_the_end()):
                 raise LogGoneError
         elif error.status != 429:
-            if not self._disturbed:
+            if not self._was_interrupted:
                 logger.warning("The log of %s is interrupted and will be retried. %s", target, error)
-            self._last, self._disturbed = None, True
+            self._last, self._was_interrupted = None, True
         await self._backoff.wait(error.retry_after)
 
-    async def _judge_unconfirmed_end(self) -> None:
-        target, writer = self._target, self._writer
-        if self._last and await end.reached_end(target, self._last):
-            self._judge_empty(self._last)
-        elif self._connected or writer.size or writer.empty_until:
-            writer.gap(
-                GapReason.END_UNSEEN, writer.last_stamp or start.unknown_since(target), target.attempt.finished_at
-            )
-        else:
-            writer.gap(GapReason.NEVER_READ, target.attempt.started_at, target.attempt.finished_at)
+    async def _last_stream_reached_the_end(self) -> bool:
+        last = await stream_end_after_status(self._target, self._last) if self._last else None
+        return last is not None and end.was_read_to_the_end(self._target.observed(), last)
 
-    def _judge_identity(self) -> None:
-        """The last statuses may show that a stream which was taken on trust had read a successor."""
-        writer = self._writer
-        first, last = writer.file_head, writer.last_stamp
-        if first and last and self._target.may_have_restarted:
-            verdict = whose(self._target, first, last)
-            if verdict is Whose.FOREIGN or (verdict is Whose.UNKNOWN and not writer.gaps):
-                writer.gap(GapReason.FOREIGN_LINES, first, last)
+    async def _end_without_confirmation(self) -> None:
+        last = await stream_end_after_status(self._target, self._last) if self._last else None
+        self._writer.add_gap(gap := end.of_lost_stream(self._target.observed(), last, self._was_opened))
+        if gap is None and self._last:
+            self._prove_start_if_empty(self._last)
 
-    def _judge_empty(self, stream: LogStream) -> None:
+    def _prove_start_if_empty(self, stream: LogStream) -> None:
+        """The start of any other log was judged at its first line."""
         if not self._writer.size:
-            start.judge_start(self._target, stream.opened_at, None)
+            self._writer.add_gap(start.of_stream(self._target.observed(), stream.opened_at, None))

@@ -20,6 +20,8 @@ _LONGEST_STAMP = 36
 
 
 class StampedParser:
+    """Is fed one stream's bytes in any pieces, and gives whole or partial lines with their stamps."""
+
     def __init__(self, fragments_before: int | None = None) -> None:
         """`sinceTime` filters records, so up to the stamp `fragments_before` the rest of a long line may come alone."""
         self._fragments_before = fragments_before

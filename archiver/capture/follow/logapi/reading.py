@@ -12,20 +12,18 @@ from archiver.capture.delivery.anchors import DISORDER
 from archiver.capture.delivery.writer import weight
 from archiver.capture.follow.logapi.file_border import Crossing, find_crossing
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
-from archiver.capture.follow.logapi.rotation import POLL_INTERVAL, RotationWatch
+from archiver.capture.follow.logapi.rotation import POLL_INTERVAL, RotationWatch, Stage
 from archiver.capture.follow.logapi.stream import LogStream
-from archiver.capture.follow.proof import start
+from archiver.capture.follow.proof import middle, start
+from archiver.capture.follow.proof.facts import Polls
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.block import BLOCK_SIZE
 from archiver.logs.lines import Lines, join
-from archiver.records import GapReason
 from archiver.times import SECOND, now
 
 logger = logging.getLogger(__name__)
 
-HANG_TIMEOUT = 45.0  # of silence, before the kubelet is asked whether there is more
-OLD_FILE_SILENCE = 5.0  # after which a stream counts as standing at the end of a rotated file
 _TICK = 0.1
 _POLL_EVERY = 128 << 10  # bytes; finds nodes that rotate sooner than the setting says
 _MOST_HELD = 32 << 20
@@ -33,17 +31,19 @@ _FIRST_MINUTE = 60
 
 
 class FileReading:
+    """Reads one stream for as long as it is in one file, and gives the writer what is surely that file's."""
+
     def __init__(
         self, target: Target, requests: LogRequests, watch: RotationWatch, stream: LogStream, is_new: bool
     ) -> None:
         self._target, self._writer, self._requests, self._watch = target, target.writer, requests, watch
-        self._stream, self._is_new = stream, is_new
+        self._stream, self._is_new, self._timings = stream, is_new, target.timings
         self._head = None if is_new else self._writer.file_head
-        self._held: deque[tuple[float, Lines]] = deque()
+        self._held: deque[tuple[float, Lines]] = deque()  # each with the time at which it arrived
         self._held_size = self._unpolled = 0
         self._heard = self._silence = self._silence_since_rotation = 0.0
         self._newest = self._newest_unheld = 0 if is_new else self._writer.last_stamp or 0
-        self._admitted_blindness = False
+        self._has_blind_gap = False
         self.size_since_rotation = 0
 
     async def run(self) -> Crossing | None:
@@ -59,13 +59,13 @@ class FileReading:
             if watch.later and self._newest_unheld >= watch.later[0].head:
                 logger.warning("%s rotated early. Set --kubelet-log-max-size as the nodes have it", self._target)
                 return None
-            settled = not self._careful or watch.over or watch.cleared > self._heard
-            at_end = settled and (stream.ended or self._silence_since_rotation > OLD_FILE_SILENCE)
+            settled = not self._careful or watch.knows_all_files_at(self._heard)
+            at_end = settled and (stream.ended or self._silence_since_rotation > self._timings.old_file_silence)
             crossing = await self._release(ended=at_end)
             if crossing.reached or at_end:
-                self._admit_blindness()
+                self._prove_full_file()
                 return crossing
-            if self._silence >= HANG_TIMEOUT and await self._hangs():
+            if self._silence >= self._timings.stream_silence and await self._hangs():
                 return None
 
     async def store(self, lines: Lines) -> None:
@@ -73,21 +73,23 @@ class FileReading:
         for piece in lines.pieces(BLOCK_SIZE):
             if self._is_new:
                 if writer.anchor is None:
-                    start.judge_start(self._target, self._stream.opened_at, piece.stamps[0])
+                    self._prove_start(piece.stamps[0])
                 else:
                     writer.unwatched = 0
                 writer.begin_file()
                 self._is_new = False
-            self._admit_blindness()
+            self._prove_full_file()
             writer.add(piece, self._stream.parser.zone_width)
             self._newest = max(self._newest, piece.stamps[-1])
             if writer.unwatched and writer.file_size >= self._watch.max_size:
-                start.judge_pace(self._target, piece.stamps[-1])
+                writer.add_gap(start.of_full_first_file(self._target.observed(), piece.stamps[-1], writer.unwatched))
+                writer.unwatched = 0
             await self._target.room()
 
     @property
     def _careful(self) -> bool:
-        return self._stream.follows and (self._watch.near_limit or self._watch.rotated)
+        """Whether the stream may pass into another file at any moment, so that its text must be held."""
+        return self._stream.follows and self._watch.stage is not Stage.GROWING
 
     @property
     def _stored_size(self) -> int:
@@ -98,12 +100,14 @@ class FileReading:
         unwritten = self._head is None and self._writer.anchor is None
         # A restart must know for how long the log was empty, and most logs begin within a minute.
         noting = unwritten and time.monotonic() - stream.opened < _FIRST_MINUTE
-        timeout = _TICK if self._careful or watch.polling else min(1 if noting else HANG_TIMEOUT, HANG_TIMEOUT)
+        longest = self._timings.stream_silence
+        timeout = _TICK if self._careful or watch.is_polling else min(1, longest) if noting else longest
         lines = await stream.read(timeout)
         if lines or stream.ended:
             self._heard, self._silence, self._silence_since_rotation = time.monotonic(), 0, 0
-            watch.due |= self._careful
-        else:  # counted, not timed: a process that was paused has not heard silence
+            if self._careful:
+                watch.ask_for_poll()
+        else:  # the timeouts are added up, because a clock would also count a time in which this process was paused
             self._silence += timeout
             self._silence_since_rotation += timeout if await self._next_file_answers() else 0
         if lines:
@@ -111,12 +115,11 @@ class FileReading:
             self._held.append((self._heard, lines))
             self._held_size += (size := weight(lines))
             self._unpolled += size
-            self.size_since_rotation += size if watch.rotated else 0
+            self.size_since_rotation += size if watch.stage is Stage.ROTATED else 0
         elif unwritten and (noting or stream.ended):
             self._note_empty(now() - SECOND if stream.follows else stream.opened_at)
-        watch.near_limit |= self._stored_size + self._held_size >= watch.max_size - min(256 << 10, watch.max_size // 8)
         caught_up = now() - lines.stamps[-1] < SECOND if lines else self._silence > POLL_INTERVAL / 2
-        watch.wants_keeper |= watch.near_limit and caught_up
+        watch.note_progress(self._stored_size + self._held_size, caught_up)
 
     async def _next_file_answers(self) -> bool:
         """Only then does this stream's silence mean more than that the kubelet is busy."""
@@ -127,20 +130,23 @@ class FileReading:
 
     def _ask_for_polls(self) -> None:
         if self._unpolled >= _POLL_EVERY:
-            self._unpolled, self._watch.due = 0, True
-        if self._stream.follows and (self._careful or self._watch.due):
-            self._watch.start(self._head)
+            self._unpolled = 0
+            self._watch.ask_for_poll()
+        if self._stream.follows:
+            self._watch.poll_if_needed(self._head)
 
     async def _release(self, ended: bool) -> Crossing:
         """Stores the held text that is surely this file's."""
         watch, careful, parts = self._watch, self._careful, []
-        while self._held and (not careful or watch.over or self._held[0][0] < watch.cleared):
+        while self._held and (not careful or watch.knows_all_files_at(self._held[0][0])):
             parts.append(self._held.popleft()[1])
         text = join(parts)
         crossing = Crossing(len(text.text))
         if text and watch.later:
             crossing = find_crossing(text, [await file.look() for file in list(watch.later)], ended)
-        elif text and careful and watch.blind and text.stamps[-1] < self._newest - DISORDER:
+        elif (
+            text and careful and watch.polls in (Polls.BLIND, Polls.DONE) and text.stamps[-1] < self._newest - DISORDER
+        ):
             crossing = Crossing(0, reached=True, sure=False)  # the kubelet has begun a file a second time
         if rest := text.after(crossing.offset):
             self._held.appendleft((0, rest))
@@ -151,16 +157,20 @@ class FileReading:
             self._newest_unheld = self._newest
         return crossing
 
-    def _admit_blindness(self) -> None:
-        """The file is large enough to be rotated, and no poll can tell whether it has been."""
+    def _prove_start(self, first_stamp: int) -> None:
+        seen, opened_at = self._target.observed(), self._stream.opened_at
+        self._writer.add_gap(gap := start.of_stream(seen, opened_at, first_stamp))
+        if gap is None:
+            self._writer.unwatched = start.unwatched_time(seen, opened_at, first_stamp)
+
+    def _prove_full_file(self) -> None:
         watch = self._watch
-        unknown = watch.blind and not (watch.final or watch.later)
-        if unknown and self._stored_size >= watch.max_size and not self._admitted_blindness:
-            self._admitted_blindness = True
-            self._writer.gap(GapReason.END_UNSEEN, self._writer.last_stamp, None)
+        if self._stored_size >= watch.max_size and not self._has_blind_gap:
+            self._writer.add_gap(gap := middle.of_full_file(self._target.observed(), watch.polls, bool(watch.later)))
+            self._has_blind_gap = gap is not None
 
     def _note_empty(self, at: int) -> None:
-        if start.opened_in_time(self._target, self._stream.opened_at):
+        if start.opened_in_time(self._target.observed(), self._stream.opened_at):
             self._writer.note_empty(max(at, self._stream.opened_at))
 
     async def _hangs(self) -> bool:
@@ -172,13 +182,13 @@ class FileReading:
             return True
         except ClusterError:
             return self._target.exited
-        if await self._stream.peek(min(2, HANG_TIMEOUT)) or self._stream.ended:
+        if await self._stream.peek(min(2, self._timings.stream_silence)) or self._stream.ended:
             return False
         if stamp is None and self._writer.anchor is None:
             self._note_empty(asked_at)
         # The pieces of a long line have stamps of their own, so a stamp is a reason to reconnect only once.
         in_step = self._writer.last_stamp, self._requests.last_doubted
-        if stamp in in_step if stamp else self._is_new or self._watch.rotated:
+        if stamp in in_step if stamp else self._is_new or self._watch.stage is Stage.ROTATED:
             return self._target.exited
         self._requests.last_doubted = stamp
         return True

@@ -2,13 +2,11 @@
 
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
 
 from archiver.capture.follow.logapi.parser import StampedParser
 from archiver.capture.follow.logapi.stream import LogStream
 from archiver.capture.follow.proof.identity import Whose, whose
 from archiver.capture.follow.target import Target
-from archiver.capture.pods.history import TrackedPod
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
 from archiver.times import SECOND, format_time
@@ -23,8 +21,10 @@ class LogGoneError(Exception):
 
 
 class LogRequests:
-    def __init__(self, cluster: Cluster, target: Target, refresh: Callable[[TrackedPod], Awaitable[bool]]) -> None:
-        self._cluster, self._target, self._refresh = cluster, target, refresh
+    """Opens streams on one attempt's log, probes its live file, and checks whose lines an answer holds."""
+
+    def __init__(self, cluster: Cluster, target: Target) -> None:
+        self._cluster, self._target = cluster, target
         self.last_doubted: int | None = None  # the last record's stamp when a stream was last taken to hang
 
     async def open(
@@ -51,7 +51,7 @@ class LogRequests:
             reply = await self._cluster.open(f"{pod.path}/log", query, narrow=narrow)
         except ClusterError as error:
             # A kubelet that does not know the pod yet says 404 too.
-            if error.status in (400, 404) and not await self._refresh(pod):
+            if error.status in (400, 404) and not await self._target.feed.refresh():
                 raise LogGoneError from None
             raise
         return LogStream(reply, StampedParser(fragments_before), follow, previous, pod.uid.encode())
@@ -65,25 +65,26 @@ class LogRequests:
 
     async def is_own(self, stream: LogStream, patience: float) -> bool:
         """Where the stamps leave a doubt, the statuses get `patience` seconds from the opening to catch up."""
-        target, pod = self._target, self._target.pod
-        await self._refresh(pod)
-        if not target.may_have_successor:
+        target = self._target
+        await target.feed.refresh()
+        if not target.observed().may_have_successor:
             return True
         if patience or target.exited:
             await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else _PROBE_TIMEOUT)
         if await self._whose(stream) in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
             left = stream.opened + patience - time.monotonic()
-            await pod.changed.until(lambda: target.successor_since is not None or pod.is_over, left)
-        verdict = await self._whose(stream)
-        if verdict in (Whose.OWN, Whose.FOREIGN):
-            return verdict is Whose.OWN
-        return target.successor_since is None or (stream.previous and self._previous() is True)
+            await target.feed.until(lambda: target.observed().successor_since is not None or target.pod.is_over, left)
+        writer = await self._whose(stream)
+        if writer in (Whose.OWN, Whose.FOREIGN):
+            return writer is Whose.OWN
+        return target.observed().successor_since is None or (stream.previous and self._previous() is True)
 
     async def _whose(self, stream: LogStream) -> Whose:
         stamps = (await stream.peek(0)).stamps
-        return whose(self._target, stamps[0], stamps[-1]) if stamps else Whose.UNKNOWN
+        return whose(self._target.observed(), stamps[0], stamps[-1]) if stamps else Whose.UNKNOWN
 
     def _previous(self) -> bool | None:
+        """The value of `previous` with which a request reads this attempt, or None if no request can."""
         pod, (_, container, number) = self._target.pod, self._target.writer.key
         view = pod.views.get(container)
         if view is None or pod.deleted_at or pod.namesake_since or number not in (view.plain, view.previous):

@@ -4,26 +4,26 @@ import contextlib
 from collections.abc import Iterator
 
 from archiver.capture.delivery.anchors import DISORDER, Seeker
-from archiver.capture.follow.logapi import reading
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.follow.logapi.stream import LogStream
+from archiver.capture.follow.proof import middle
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
-from archiver.records import Anchor, GapReason
+from archiver.records import Anchor
 
 _SHORT_FILE = 256 << 10  # replayed whole, which needs no trust in its stamps
 _ONE_RECORD = 16_000
 _TAIL_TIMEOUT = 3
 
 
-class Joiner:
-    """Each method gives the stream, and whether it is at the start of a file that the cursor does not name yet."""
+class Resumer:
+    """Opens a log's next stream. Each method also tells whether that stands at the start of a file not read before."""
 
     def __init__(self, target: Target, requests: LogRequests) -> None:
         self._target, self._writer, self._requests = target, target.writer, requests
         self._missed = False
 
-    async def join(self, follow: bool, patience: float, likely_at_end: bool) -> tuple[LogStream, bool]:
+    async def open(self, follow: bool, patience: float, likely_at_end: bool) -> tuple[LogStream, bool]:
         anchor = self._writer.anchor
         if anchor is None:
             return await self._open_own(follow, patience), True
@@ -69,13 +69,12 @@ class Joiner:
         return None
 
     async def _replay(self, stream: LogStream, anchor: Anchor) -> None:
-        seeker = await _seek(stream, anchor)
-        if not seeker.found:
-            if not self._missed:
-                self._missed = True
-                raise ClusterError("The last stored line was not replayed.", 400)
-            following = next(iter((await stream.peek(0)).stamps), None)
-            self._writer.gap(GapReason.RESUME_FAILED, anchor.stamp, following)
+        seeker = await self._seek(stream, anchor)
+        if not (seeker.found or self._missed):
+            self._missed = True  # the next try replays the whole file
+            raise ClusterError("The last stored line was not replayed.", 400)
+        following = None if seeker.found else next(iter((await stream.peek(0)).stamps), None)
+        self._writer.add_gap(middle.of_resumed_line(self._target.observed(), seeker.found, following))
         self._missed = False
         self._writer.go_on_after(seeker)
 
@@ -85,28 +84,27 @@ class Joiner:
             head = next(iter((await stream.peek(_TAIL_TIMEOUT)).stamps), None)
             if head is None and (stream.error or stream.failure):
                 raise stream.fault()
-            if head is not None and head == self._writer.file_head:  # the probe had read a successor
-                await self._replay(stream, anchor)
+            if (gap := middle.of_resumed_file(self._target.observed(), [head])) is None:
+                await self._replay(stream, anchor)  # it was the probe that had read another file: a successor's
                 return stream, False
-            self._writer.gap(GapReason.ROTATED, anchor.stamp, head)
+            self._writer.add_gap(gap)
             if head is None or head > anchor.stamp:
                 return stream, True
             # A stream may have passed into this file unnoticed, and then its start is stored already.
-            seeker = await _seek(stream, anchor)
+            seeker = await self._seek(stream, anchor)
             self._writer.go_on_after(seeker, head)
             return stream, False
 
-
-async def _seek(stream: LogStream, anchor: Anchor) -> Seeker:
-    seeker = Seeker(anchor)
-    while not seeker.done:
-        if lines := await stream.read(reading.HANG_TIMEOUT):
-            stream.unread(seeker.feed(lines))
-        elif stream.clean:
-            stream.unread(seeker.give_up())
-        else:
-            raise stream.fault()
-    return seeker
+    async def _seek(self, stream: LogStream, anchor: Anchor) -> Seeker:
+        seeker = Seeker(anchor)
+        while not seeker.done:
+            if lines := await stream.read(self._target.timings.stream_silence):
+                stream.unread(seeker.feed(lines))
+            elif stream.clean:
+                stream.unread(seeker.give_up())
+            else:
+                raise stream.fault()
+        return seeker
 
 
 @contextlib.contextmanager

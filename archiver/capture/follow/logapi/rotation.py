@@ -5,31 +5,44 @@ import contextlib
 import math
 import time
 from collections import deque
+from collections.abc import Sequence
+from enum import IntEnum, auto
 
 from archiver.capture.follow.logapi.file_border import LONGEST_WAIT
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.follow.logapi.stream import LogStream
+from archiver.capture.follow.proof.facts import Border, Polls
+from archiver.capture.follow.proof.middle import SHORTEST_FILE_LIFE
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.lines import Lines
 from archiver.tasks import Signal
 
 POLL_INTERVAL = 0.5
-SHORTEST_FILE_LIFE = 3  # the kubelet cannot be set to check sizes more often
 _QUIET_PAUSES = 3  # between the polls of a log that is silent
 _MOST_FILES = 64
 _MOMENT = 0.01
+_MARGIN = 256 << 10  # polling begins this far below the size at which files rotate
 _KUBELET_RESTART = 1.5  # seconds, at the very least
 _REQUEST_LIFE = 3.9 * 3600  # the kubelet cuts every request at four hours
-_KEEPER_LIFE = 600  # renewed, in case something on the way has dropped it
+_STALLED_READ_LIFE = 600  # it is then renewed, in case something on the way has dropped it
 _GIVE_UP_AFTER = 3  # refusals in a row from a kubelet that no longer has the container
 
 
+class Stage(IntEnum):
+    """How near the file that is being read is to its rotation. A file only moves down this list."""
+
+    GROWING = auto()  # it is far from the size limit, so its text is stored as it comes
+    NEAR_LIMIT = auto()  # polls run, and text is held until a later poll has shown which files there are
+    ROTATION_DUE = auto()  # the stream has caught up as well, so a stalled read holds the file open
+    ROTATED = auto()  # it is no longer the live file
+
+
 class LaterFile:
-    def __init__(self, stream: LogStream, head: int, watched: bool, skipped_before: bool) -> None:
-        self.stream = stream  # unread until its turn; it holds the file open on the node
-        self.head, self.skipped_before = head, skipped_before
-        self.watched = watched  # no other file can have come and gone just before it
+    """A file that rotation has made. Its stream is unread until its turn, and holds it open on the node."""
+
+    def __init__(self, stream: LogStream, head: int, border: Border) -> None:
+        self.stream, self.head, self.border = stream, head, border
         self.beginning = Lines(b"", [head])
 
     async def look(self) -> Lines:
@@ -43,83 +56,133 @@ class LaterFile:
 
 
 class RotationWatch:
+    """Finds out which files a log has, since the log API marks no rotation.
+
+    Its state is the `stage` of the file that is being read, and what the `polls` can still tell. Only it changes them.
+    """
+
     def __init__(self, target: Target, requests: LogRequests, max_size: int) -> None:
         self._target, self._requests, self.max_size = target, requests, max_size
-        self.later: deque[LaterFile] = deque()
-        self.cleared = 0.0  # every file that was live before this moment is known
-        self.rotated = False  # the file that is being read is no longer the live one
-        self.final = False  # the container has exited, and there is no file beyond those that are known
-        self.blind = False  # no poll will be answered again
         self.changed = Signal()
-        self.known: deque[LaterFile] = deque(maxlen=8)  # the newest files, read or not
-        self.near_limit = self.wants_keeper = self.due = self.live_is_empty = False
-        self._keeper: LogStream | None = None
-        self._answering_since = math.inf
+        self._stage, self._polls = Stage.GROWING, Polls.ANSWERED
+        self._later: deque[LaterFile] = deque()
+        self._recent: deque[LaterFile] = deque(maxlen=8)
         self._heads: set[int | None] = set()
-        self._skipped = self._closed = False
+        self._known_until, self._answering_since = 0.0, math.inf
+        self._stalled_read: LogStream | None = None
+        self._poll_is_due = self._live_is_empty = self._has_skipped = self._closed = False
         self._task: asyncio.Task[None] | None = None
 
     @property
-    def over(self) -> bool:
-        return self.final or self.blind
+    def stage(self) -> Stage:
+        return self._stage
 
     @property
-    def polling(self) -> bool:
+    def polls(self) -> Polls:
+        return self._polls
+
+    @property
+    def later(self) -> Sequence[LaterFile]:
+        """The files that wait for their turn, oldest first."""
+        return self._later
+
+    @property
+    def recent(self) -> Sequence[LaterFile]:
+        """The newest files, read or not."""
+        return self._recent
+
+    @property
+    def live_is_empty(self) -> bool:
+        return self._live_is_empty
+
+    @property
+    def is_polling(self) -> bool:
         return self._task is not None and not self._task.done()
 
-    def start(self, known_head: int | None) -> None:
-        """Polls for as long as one is due, or a rotation is near."""
+    def knows_all_files_at(self, moment: float) -> bool:
+        """Whether waiting can show nothing more about the files that were live up to this monotonic time."""
+        return self._polls is not Polls.ANSWERED or self._known_until > moment
+
+    def note_progress(self, file_size: int, caught_up: bool) -> None:
+        if file_size >= self.max_size - min(_MARGIN, self.max_size // 8):
+            self._stage = max(self._stage, Stage.NEAR_LIMIT)
+        if caught_up and self._stage is Stage.NEAR_LIMIT:
+            self._stage = Stage.ROTATION_DUE
+
+    def ask_for_poll(self) -> None:
+        self._poll_is_due = True
+
+    def poll_if_needed(self, known_head: int | None) -> None:
+        """Starts the polls if one was asked for, or a rotation is near. They stop by themselves."""
+        if self._stage is Stage.GROWING and not self._poll_is_due:
+            return
         self._heads.add(known_head)
         if self._task and self._task.done():
             self._task.result()
-        if not (self.blind or self._closed or self.polling):
+        if self._is_answered and not (self._closed or self.is_polling):
             self._task = asyncio.create_task(self._run())
 
     async def poll_once_more(self) -> None:
-        asked, self.due = time.monotonic(), True
-        self.start(None)
-        await self.changed.until(lambda: self.blind or self.cleared > asked, 2 * SHORTEST_FILE_LIFE)
+        asked = time.monotonic()
+        self.ask_for_poll()
+        self.poll_if_needed(None)
+        await self.changed.until(lambda: not self._is_answered or self._known_until > asked, 2 * SHORTEST_FILE_LIFE)
 
-    async def vouches_for(self, stream: LogStream) -> bool:
+    async def kubelet_was_steady(self, stream: LogStream) -> bool:
         """Whether the kubelet has answered all along, so that the stream's clean end was not its crash."""
         ended = time.monotonic()
         await self.poll_once_more()
-        steady = self._answering_since < stream.pace.known_open + _KUBELET_RESTART / 2 and self.cleared > ended
+        steady = self._answering_since < stream.meter.known_open + _KUBELET_RESTART / 2 and self._known_until > ended
         return steady and ended - stream.opened < _REQUEST_LIFE
 
     def next_file(self) -> LogStream:
-        file = self.later.popleft()
-        self.rotated, self.near_limit, self.wants_keeper = bool(self.later) or self.live_is_empty, False, False
+        file = self._later.popleft()
+        self._stage = Stage.ROTATED if self._later or self._live_is_empty else Stage.GROWING
         return file.stream
 
-    def take_keeper(self) -> LogStream | None:
-        keeper, self._keeper, self.wants_keeper = self._keeper, None, False
-        return keeper
+    def drop_next_file(self) -> None:
+        self._later.popleft().stream.close()
+
+    def take_stalled_read(self) -> LogStream | None:
+        stalled, self._stalled_read = self._stalled_read, None
+        if self._stage is Stage.ROTATION_DUE:
+            self._stage = Stage.NEAR_LIMIT  # the file has been read, so no other is to be opened
+        return stalled
 
     def close(self) -> None:
         self._closed = True
-        for stream in (self._keeper, *(file.stream for file in self.later)):
+        for stream in (self._stalled_read, *(file.stream for file in self._later)):
             if stream:
                 stream.close()
         if self._task:
             self._task.cancel()
 
+    @property
+    def _is_answered(self) -> bool:
+        return self._polls in (Polls.ANSWERED, Polls.ALL_FILES_KNOWN)
+
     async def _run(self) -> None:
         refusals = 0
-        while not self.blind and (self.due or (not self.final and (self.near_limit or self.rotated))):
-            self.due, pause = False, POLL_INTERVAL
+        while self._is_answered and (
+            self._poll_is_due or (self._polls is Polls.ANSWERED and self._stage is not Stage.GROWING)
+        ):
+            self._poll_is_due, pause = False, POLL_INTERVAL
             try:
                 await self._poll()
                 refusals = 0
             except LogGoneError:
-                self.blind = True
+                self._give_up()
             except ClusterError as error:
-                self._answering_since = math.inf
+                self._answering_since, self._poll_is_due, pause = math.inf, True, max(pause, error.retry_after)
                 refusals = refusals + 1 if error.status in (400, 404) and self._target.exited else 0
-                self.blind, self.due, pause = refusals >= _GIVE_UP_AFTER, True, max(pause, error.retry_after)
+                if refusals >= _GIVE_UP_AFTER:
+                    self._give_up()
             self.changed.fire()
-            if not self.blind:
+            if self._is_answered:
                 await self._rest(pause)
+
+    def _give_up(self) -> None:
+        self._polls = Polls.DONE if self._polls is Polls.ALL_FILES_KNOWN else Polls.BLIND
 
     async def _rest(self, pause: float) -> None:
         target = self._target
@@ -128,28 +191,28 @@ class RotationWatch:
             return
         for _ in range(_QUIET_PAUSES):
             # The pod may be deleted right after the exit, so that poll cannot wait.
-            if await target.pod.changed.until(lambda: target.exited, pause) or self.due or self.later:
+            if await target.feed.until(lambda: target.exited, pause) or self._poll_is_due or self._later:
                 return
-            if self.wants_keeper and not (self._keeper or self.rotated):
+            if self._stage is Stage.ROTATION_DUE and not self._stalled_read:
                 return
 
     async def _poll(self) -> None:
         sent, exited = time.monotonic(), self._target.exited
         head = await self._requests.head()
-        self.live_is_empty = head is None
-        self.rotated |= self.live_is_empty
+        self._live_is_empty = head is None
+        if head is None or head not in self._heads:
+            self._stage = Stage.ROTATED
         if head is not None and head not in self._heads:
-            self.rotated = True
-            await self._open_later(head, watched=time.monotonic() - self.cleared < SHORTEST_FILE_LIFE)
-        if sent - self.cleared > _KUBELET_RESTART or self._answering_since > sent:
+            await self._open_later(head, watched=time.monotonic() - self._known_until < SHORTEST_FILE_LIFE)
+        if sent - self._known_until > _KUBELET_RESTART or self._answering_since > sent:
             self._answering_since = sent
-        self.cleared, self.final = sent, exited
-        if self.wants_keeper and not (self.rotated or exited):
-            await self._keep()
+        self._known_until, self._polls = sent, Polls.ALL_FILES_KNOWN if exited else Polls.ANSWERED
+        if self._stage is Stage.ROTATION_DUE and not exited:
+            await self._hold_file_open()
 
     async def _open_later(self, head: int, watched: bool) -> None:
-        if len(self.later) >= _MOST_FILES:
-            self._skipped = True
+        if len(self._later) >= _MOST_FILES:
+            self._has_skipped = True
             return
         stream = await self._requests.open(follow=True)
         with contextlib.ExitStack() as unless_queued:
@@ -157,18 +220,19 @@ class RotationWatch:
             if await self._requests.head() != head:
                 raise ClusterError("The live file changed again.")
             self._heads.add(head)
-            self.later.append(file := LaterFile(stream, head, watched, self._skipped))
-            self.known.append(file)
-            self._skipped = False
+            border = Border.FILES_SKIPPED if self._has_skipped else Border.WATCHED if watched else Border.UNWATCHED
+            self._later.append(file := LaterFile(stream, head, border))
+            self._recent.append(file)
+            self._has_skipped = False
             unless_queued.pop_all()
 
-    async def _keep(self) -> None:
+    async def _hold_file_open(self) -> None:
         """The runtime writes an unfinished line to the old file just after the kubelet has left it for the new one.
 
         A plain read that nobody takes stalls a few megabytes into the file, holds it open, and can be finished later.
         """
-        if self._keeper is None or time.monotonic() - self._keeper.opened > _KEEPER_LIFE:
-            keeper = await self._requests.open(follow=False, narrow=True)
-            if self._keeper:
-                self._keeper.close()
-            self._keeper = keeper
+        if self._stalled_read is None or time.monotonic() - self._stalled_read.opened > _STALLED_READ_LIFE:
+            stalled = await self._requests.open(follow=False, narrow=True)
+            if self._stalled_read:
+                self._stalled_read.close()
+            self._stalled_read = stalled

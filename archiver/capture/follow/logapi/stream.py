@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 from archiver import metrics
-from archiver.capture.follow.logapi.pace import Pace
+from archiver.capture.follow.logapi.pace import PaceMeter
 from archiver.capture.follow.logapi.parser import StampedParser
 from archiver.cluster import Reply
 from archiver.errors import ClusterError
@@ -19,13 +19,15 @@ _GATHERING = 0.05
 
 
 class LogStream:
+    """An open request for a log. It can look ahead, and it remembers how it ended."""
+
     def __init__(self, reply: Reply, parser: StampedParser, follows: bool, previous: bool, own_mark: bytes) -> None:
         self._reply, self.parser, self._own_mark = reply, parser, own_mark
         self.follows, self.previous = follows, previous
         self.opened_at, self.opened = now(), time.monotonic()
         self.ended_at: int | None = None
         self.failure: ClusterError | None = None
-        self.pace = Pace()
+        self.meter = PaceMeter()
         self._open, self._gathers_until = True, 0.0
         metrics.OPEN_STREAMS.inc()
         self._ahead: deque[Lines] = deque()
@@ -77,19 +79,19 @@ class LogStream:
                 async with asyncio.timeout(min(left, _SILENCE) if self.parser.holding else left):
                     data = await self._reply.read()
             except TimeoutError:
-                self.pace.waited(asked)
-                lines = self.parser.release() if time.monotonic() - self.pace.heard >= _SILENCE else NO_LINES
+                self.meter.waited(asked)
+                lines = self.parser.release() if time.monotonic() - self.meter.heard >= _SILENCE else NO_LINES
                 if lines or time.monotonic() >= deadline:
                     return lines
                 continue
             except ClusterError as error:
                 self.failure, self.ended_at = error, now()
                 break
-            self.pace.waited(asked)
+            self.meter.waited(asked)
             # Only a read that follows meets the errors that do not name the pod's file.
             lines = self.parser.feed(data) if data else self.parser.finish(None if self.follows else self._own_mark)
             if data and self.error is None:
-                self.pace.received(len(data), lines)
+                self.meter.received(len(data), lines)
                 self._gathers_until = time.monotonic() + _GATHERING * (len(data) in _SMALL_READS)
             if not data or self.error is not None:
                 self.ended_at = now()

@@ -19,6 +19,8 @@ _HEAD_BYTES = 128
 
 
 class NodeFile:
+    """One open log file, plain or compressed. It stays readable when it is renamed or removed."""
+
     def __init__(self, path: Path) -> None:
         self._raw = io.FileIO(path)
         metrics.OPEN_STREAMS.inc()
@@ -60,6 +62,8 @@ class NodeFile:
 
 
 class AttemptFiles:
+    """The files of one attempt that have been found and not yet read to their end."""
+
     def __init__(self, folder: Path, attempt: int) -> None:
         self.folder, self._live = folder, folder / f"{attempt}.log"
         self._name = re.compile(rf"{attempt}\.log(?:\.(\d{{8}}-\d{{6}})(\.gz)?)?")

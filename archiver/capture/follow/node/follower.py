@@ -8,10 +8,10 @@ from pathlib import Path
 from archiver.capture.delivery.anchors import Seeker
 from archiver.capture.follow.node.files import READ_ERRORS, AttemptFiles, NodeFile
 from archiver.capture.follow.node.parser import RecordParser
-from archiver.capture.follow.proof import start
+from archiver.capture.follow.proof import end, middle, start
+from archiver.capture.follow.proof.facts import Observed
 from archiver.capture.follow.target import Target
 from archiver.logs.lines import Lines
-from archiver.records import Gap, GapReason
 from archiver.tasks import cancel
 from archiver.times import now
 
@@ -25,6 +25,8 @@ _MISSING_PATIENCE = 3
 
 
 class NodeFollower:
+    """Reads an attempt's files in their order, while a task of its own keeps looking for new ones."""
+
     def __init__(self, target: Target, pod_logs: Path, max_size: int, max_files: int) -> None:
         self._target, self._writer, self._max_size, self._max_files = target, target.writer, max_size, max_files
         pod, key = target.pod, target.writer.key
@@ -34,7 +36,7 @@ class NodeFollower:
         self._files = AttemptFiles(pod_logs / folder / key.container, key.attempt)
         self._last_present = time.monotonic()
         self._unscanned = 0.0  # for how long nothing had looked when the files were found gone
-        self._previous: tuple[NodeFile, Gap] | None = None
+        self._previous: tuple[NodeFile, Observed, int | None] | None = None  # kept open, in case it grows
         self._failure_reported = False
 
     async def run(self) -> None:
@@ -43,9 +45,7 @@ class NodeFollower:
             if await self._find_files():
                 await self._read_files()
             else:
-                reason = GapReason.END_UNSEEN if self._writer.size else GapReason.NEVER_READ
-                attempt = self._target.attempt
-                self._writer.gap(reason, self._writer.last_stamp or attempt.started_at, attempt.finished_at)
+                self._writer.add_gap(end.of_unreadable_log(self._target.observed()))
         finally:
             await cancel(scanner)
             self._files.close()
@@ -86,35 +86,29 @@ class NodeFollower:
     async def _read_files(self) -> None:
         queue, writer = self._files.queue, self._writer
         if writer.anchor is None:
-            self._judge_start()
+            self._prove_start()
         seeker = self._resume() if writer.anchor else None
         while True:
             file = queue[0]
-            if file.follows_a_hole:
-                writer.gap(GapReason.ROTATED, writer.last_stamp, file.head)
+            writer.add_gap(middle.of_node_border(self._target.observed(), not file.follows_a_hole, file.head))
             await self._read_file(file, seeker)
             self._check_previous()
             if len(queue) == 1:
                 break
-            end = Gap(writer.lines, writer.last_stamp, queue[1].head, GapReason.LINES_SKIPPED, known_loss=True)
-            self._previous = queue.popleft(), end
+            self._previous = queue.popleft(), self._target.observed(), queue[0].head
             seeker = self._seek_if_begun(queue[0]) if seeker and not seeker.found else None
-        if self._unscanned > 5 * SCAN_INTERVAL and file.size >= self._max_size:
-            writer.gap(GapReason.END_UNSEEN, writer.last_stamp, self._target.attempt.finished_at)
+        writer.add_gap(end.of_node_files(self._target.observed(), file.size >= self._max_size, self._unscanned))
 
-    def _judge_start(self) -> None:
-        queue, target = self._files.queue, self._target
-        # The kubelet removes the oldest file only to make room for a rotation.
-        rotated, room = len(queue) - 1, self._max_files - 2
-        none_removed = rotated < room or (rotated == room and queue[-1].size < self._max_size)
-        if not (none_removed or start.opened_in_time(target, now()) or start.stamped_in_time(target, queue[0].head)):
-            start.admit_late_start(target, queue[0].head)
+    def _prove_start(self) -> None:
+        queue, seen = self._files.queue, self._target.observed()
+        live_is_full = queue[-1].size >= self._max_size
+        self._writer.add_gap(start.of_node_files(seen, now(), queue[0].head, len(queue), self._max_files, live_is_full))
 
     def _resume(self) -> Seeker | None:
         queue, writer = self._files.queue, self._writer
         heads = [file.head for file in queue]
-        if writer.file_head not in heads:
-            writer.gap(GapReason.ROTATED, writer.last_stamp, heads[0])
+        if gap := middle.of_resumed_file(self._target.observed(), heads):
+            writer.add_gap(gap)
             return self._seek_if_begun(queue[0])
         for _ in range(heads.index(writer.file_head)):
             queue.popleft().close()
@@ -174,18 +168,17 @@ class NodeFollower:
     def _seek(self, file: NodeFile, seeker: Seeker, lines: Lines | None) -> Lines:
         rest = seeker.give_up() if lines is None else seeker.feed(lines)
         if seeker.done:
-            if not seeker.found:
-                self._writer.gap(GapReason.RESUME_FAILED, self._writer.last_stamp, next(iter(rest.stamps), None))
+            following = next(iter(rest.stamps), None)
+            self._writer.add_gap(middle.of_resumed_line(self._target.observed(), seeker.found, following))
             if seeker.found or rest or lines is not None:
                 self._writer.go_on_after(seeker, file.head)
         return rest
 
     def _check_previous(self) -> None:
         if self._previous:
-            (file, gap), self._previous = self._previous, None
-            if file.has_grown:
-                self._writer.add_gap(gap)
+            (file, seen_at_its_end, next_head), self._previous = self._previous, None
+            self._writer.add_gap(middle.of_left_node_file(seen_at_its_end, file.has_grown, next_head))
             file.close()
 
     def _admit_damage(self) -> None:
-        self._writer.gap(GapReason.DAMAGED_FILE, self._writer.last_stamp, None, known_loss=True)
+        self._writer.add_gap(middle.of_damaged_node_file(self._target.observed()))

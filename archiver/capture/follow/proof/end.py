@@ -1,44 +1,72 @@
-"""The proof of an end, for a stream whose file can no longer be opened to check it."""
+"""The end of a log is whole if it was read after the container's last line had been written."""
 
-import re
-
-from archiver.capture.follow.logapi.stream import LogStream
-from archiver.capture.follow.target import Target
+from archiver.capture.follow.proof.facts import Ending, Observed, Pace, StreamEnd
+from archiver.records import Gap, GapReason
 from archiver.times import SECOND
 
-# At the end of its file a follow asks the runtime about the container, and watches the folder. Both are gone by now.
-_REMOVED = re.compile(
-    rb'rpc error: code = NotFound .*container "?(?P<container>[0-9a-f]{64})'
-    rb'|failed to watch directory "(?P<path>[^"]*)": no such'
-)
-_FINAL_STATUS_DELAY = 10
 _CLOCK_SKEW = SECOND
+_IDLE = 0.9  # seconds; at the end of a file the kubelet looks once a second whether the container has exited
+_NO_LAG, LITTLE_LAG = 0.25, 2.0
+_LITTLE_TEXT = 32 << 10  # so much is sent at once
+_LONGEST_BLINK = 1.0  # seconds; in a longer time without a look, a file can be made and removed
 
 
-def ended_at_end_of_file(stream: LogStream) -> bool:
-    """For a stream that had been silent, so that nothing can have been on its way."""
-    return stream.clean or (stream.failure is None and bool(stream.error and _REMOVED.match(stream.error)))
+def is_confirmed(began_after_exit: bool, ending: Ending, had_new_text: bool) -> bool:
+    """E1: a read that began after the exit has ended cleanly, and had nothing new."""
+    return began_after_exit and ending is Ending.CLEAN and not had_new_text
 
 
-def names_removal(target: Target, stream: LogStream) -> bool:
-    found = _REMOVED.match(stream.error or b"")
-    if not found or stream.failure:
-        return False
-    if found["container"]:
-        return (target.attempt.container_id or "").endswith(found["container"].decode())
-    return target.pod.uid.encode() in found["path"]
+def was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
+    """E2, for a file that can no longer be opened again.
 
-
-def ended_after_exit(target: Target, stream: LogStream) -> bool:
-    finished_at = target.attempt.finished_at
-    return stream.clean and finished_at is not None and finished_at <= (stream.ended_at or 0) + _CLOCK_SKEW
-
-
-async def reached_end(target: Target, stream: LogStream) -> bool:
-    """A kubelet that crashes, or cuts a request at its time limit, ends the stream just as cleanly."""
-    if names_removal(target, stream):
+    A kubelet that crashes, or cuts a request at its time limit, ends a stream cleanly too. So a clean end counts only
+    if it came after the exit, and either the stream had nothing left to send or the kubelet is known to be sound.
+    """
+    if stream.ending is Ending.OWN_FILES_GONE:
         return True
-    if not stream.clean:
+    nothing_left = had_caught_up(stream.pace) and stream.reader_was_steady
+    return ended_after_exit(seen, stream) and (nothing_left or stream.kubelet_was_steady)
+
+
+def ended_after_exit(seen: Observed, stream: StreamEnd) -> bool:
+    if stream.ending is not Ending.CLEAN or seen.finished_at is None:
         return False
-    await target.pod.changed.until(lambda: target.exited or target.pod.deleted_at, _FINAL_STATUS_DELAY)
-    return ended_after_exit(target, stream) and stream.pace.caught_up and target.pulse.steady_since(stream.pace.heard)
+    return seen.finished_at <= (stream.at or 0) + _CLOCK_SKEW
+
+
+def had_caught_up(pace: Pace) -> bool:
+    """The stream had been silent for a second, or its last line was fresh, or it was a trickle and nearly fresh."""
+    if pace.silence >= _IDLE:
+        return True
+    if pace.unattended > LITTLE_LAG:  # the end may have come long before it was read
+        return False
+    trickled = pace.burst < _LITTLE_TEXT and (pace.lag <= LITTLE_LAG or pace.total < _LITTLE_TEXT)
+    return pace.lag <= _NO_LAG or trickled
+
+
+def of_lost_stream(seen: Observed, last: StreamEnd | None, was_opened: bool) -> Gap | None:
+    """E2 or E3, when no request can read the log any more. `last` is its last stream, if nothing has failed since."""
+    if last and was_read_to_the_end(seen, last):
+        return None
+    if was_opened or seen.lines or seen.empty_until:
+        return Gap(seen.lines, seen.last_stamp or seen.unknown_since, seen.finished_at, GapReason.END_UNSEEN)
+    return of_unreadable_log(seen)
+
+
+def of_unreadable_log(seen: Observed) -> Gap:
+    """E3: the rest of the log could not be read, or none of it."""
+    reason = GapReason.END_UNSEEN if seen.lines else GapReason.NEVER_READ
+    return Gap(seen.lines, seen.last_stamp or seen.started_at, seen.finished_at, reason)
+
+
+def of_node_files(seen: Observed, last_is_full: bool, seconds_unscanned: float) -> Gap | None:
+    """E4: the last file was read after the exit. If it was full, no later one may have come and gone between looks."""
+    may_have_rotated = last_is_full and seconds_unscanned > _LONGEST_BLINK
+    return seen.gap(GapReason.END_UNSEEN, seen.finished_at) if may_have_rotated else None
+
+
+def of_departed_pod(seen: Observed) -> Gap | None:
+    """E5: if the pod left before a status showed this attempt's end, another attempt may have followed it unseen."""
+    if seen.pod_is_gone and seen.may_have_restarted and not (seen.exited or seen.has_gaps):
+        return Gap(seen.lines, seen.last_stamp or seen.started_at, seen.finished_at, GapReason.END_UNSEEN)
+    return None

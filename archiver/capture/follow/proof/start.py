@@ -1,46 +1,54 @@
-"""The proof of a log's start: no file can have filled and rotated away before the first one that was read."""
+"""The start of a log is whole if no file can have filled and rotated away before the first one that was read."""
 
-from archiver.capture.follow.target import Target
+from archiver.capture.follow.proof.facts import ROUNDING, Observed
 from archiver.records import Gap, GapReason
 from archiver.times import SECOND
 
-_ROUNDING = SECOND  # a container's start is reported in whole seconds
-_NO_TIME = _ROUNDING + SECOND // 2
-# A status takes a second or two to arrive, so nothing could be sooner than this.
+_NO_TIME = ROUNDING + SECOND // 2
+# A status takes a second or two to arrive, so no reader could be much sooner than this.
 _WATCHED_DELAY = 4 * SECOND
 
 
-def unknown_since(target: Target) -> int:
-    return max(target.attempt.started_at or 0, target.writer.empty_until or 0)
+def of_stream(seen: Observed, opened_at: int, first_stamp: int | None) -> Gap | None:
+    """S1 to S3: any one of them proves the start."""
+    if stamped_in_time(seen, first_stamp) or opened_in_time(seen, opened_at):
+        return None
+    return _late_start(seen, first_stamp or opened_at)
 
 
-def opened_in_time(target: Target, opened_at: int) -> bool:
-    finished_at = target.attempt.finished_at
-    if finished_at and finished_at + _ROUNDING - unknown_since(target) <= 2 * _ROUNDING:
-        return True
-    watched = target.prompt or target.writer.empty_until is not None
-    return opened_at - unknown_since(target) <= (_WATCHED_DELAY if watched else _NO_TIME)
+def stamped_in_time(seen: Observed, first_stamp: int | None) -> bool:
+    """S1: the first line was written right after the start."""
+    return first_stamp is not None and first_stamp - seen.unknown_since <= _NO_TIME
 
 
-def stamped_in_time(target: Target, first_stamp: int | None) -> bool:
-    return first_stamp is not None and first_stamp - unknown_since(target) <= _NO_TIME
+def opened_in_time(seen: Observed, opened_at: int) -> bool:
+    """S2: reading began right after the start. S3: or the container had no time to fill a file."""
+    watched = seen.start_was_watched or seen.empty_until is not None
+    soon = opened_at - seen.unknown_since <= (_WATCHED_DELAY if watched else _NO_TIME)
+    return soon or (seen.finished_at is not None and seen.finished_at - seen.unknown_since <= ROUNDING)
 
 
-def judge_start(target: Target, opened_at: int, first_stamp: int | None) -> None:
-    since = unknown_since(target)
-    if opened_in_time(target, opened_at) or stamped_in_time(target, first_stamp):
-        target.writer.unwatched = max(0, min(opened_at, first_stamp or opened_at) - since - _ROUNDING)
-    else:
-        admit_late_start(target, first_stamp or opened_at)
+def unwatched_time(seen: Observed, opened_at: int, first_stamp: int | None) -> int:
+    """For how long the container may have written before the first line that was read. S4 needs it later."""
+    return max(0, min(opened_at, first_stamp or opened_at) - seen.unknown_since - ROUNDING)
 
 
-def judge_pace(target: Target, filled_at: int) -> None:
-    """If the first file filled faster than capture arrived, one before it may have done so too."""
-    writer = target.writer
-    if writer.file_head is not None and filled_at - writer.file_head < writer.unwatched:
-        admit_late_start(target, writer.file_head)
-    writer.unwatched = 0
+def of_full_first_file(seen: Observed, filled_at: int, unwatched: int) -> Gap | None:
+    """S4: if the first file filled in less than the unwatched time, a file before it may have done so too."""
+    if seen.file_head is not None and filled_at - seen.file_head < unwatched:
+        return _late_start(seen, seen.file_head)
+    return None
 
 
-def admit_late_start(target: Target, until: int | None) -> None:
-    target.writer.add_gap(Gap(0, unknown_since(target) or None, until, GapReason.LATE_START))
+def of_node_files(
+    seen: Observed, opened_at: int, first_stamp: int | None, files: int, max_files: int, live_is_full: bool
+) -> Gap | None:
+    """S1 to S3, or S5: the kubelet removes the oldest file only to make room, and it has not needed any yet."""
+    none_removed = files < max_files - 1 or (files == max_files - 1 and not live_is_full)
+    if none_removed or stamped_in_time(seen, first_stamp) or opened_in_time(seen, opened_at):
+        return None
+    return _late_start(seen, first_stamp)
+
+
+def _late_start(seen: Observed, until: int | None) -> Gap:
+    return Gap(0, seen.unknown_since or None, until, GapReason.LATE_START)

@@ -1,0 +1,102 @@
+"""What a follower can observe, as plain values. Times are nanoseconds since the epoch."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from archiver.records import Gap, GapReason
+from archiver.times import SECOND
+
+ROUNDING = SECOND  # a status gives its times in whole seconds
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What is known of one attempt at one moment."""
+
+    # From the pod's statuses.
+    started_at: int | None = None
+    finished_at: int | None = None
+    exited: bool = False
+    start_was_watched: bool = False  # a watch reported the start as it happened, and not a list some time later
+    may_have_restarted: bool = False
+    successor_since: int | None = None  # when a restart, or a new pod of this name, began to answer to the log's name
+    pod_is_gone: bool = False
+
+    # From what is stored of the log so far.
+    lines: int = 0
+    file_head: int | None = None  # the first stamp of the file that is being read
+    last_stamp: int | None = None
+    empty_until: int | None = None  # the last moment at which the log was seen to be empty
+    has_gaps: bool = False
+
+    @property
+    def may_have_successor(self) -> bool:
+        return self.may_have_restarted or self.successor_since is not None
+
+    @property
+    def unknown_since(self) -> int:
+        """The earliest time at which the log's first line can have been written."""
+        return max(self.started_at or 0, self.empty_until or 0)
+
+    def gap(self, reason: GapReason, until: int | None, known_loss: bool = False) -> Gap:
+        """A gap that begins after the last stored line."""
+        return Gap(self.lines, self.last_stamp, until, reason, known_loss)
+
+
+class Ending(Enum):
+    """How a stream of the log API has ended."""
+
+    NOT_YET = auto()
+    CLEAN = auto()  # as at the end of a log, but also as when the kubelet crashes
+    # The kubelet says that a container or a folder is gone. It only looks for that at the end of a file.
+    OWN_FILES_GONE = auto()
+    OTHER_FILES_GONE = auto()
+    FAILED = auto()  # the connection broke, or the kubelet gave any other error
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How a stream's last text arrived. Durations are seconds."""
+
+    lag: float = 0  # from the last line's stamp to its arrival
+    silence: float = 0  # for how long the reader has waited in vain since then
+    unattended: float = 0  # for how long since then nothing was reading
+    burst: int = 0  # the bytes that had arrived without a pause
+    total: int = 0
+
+
+@dataclass(frozen=True)
+class StreamEnd:
+    """All that is known of how a stream ended."""
+
+    ending: Ending
+    at: int | None = None
+    pace: Pace = Pace()
+    reader_was_steady: bool = True  # this process has not been paused since the last text, so `pace` can be trusted
+    kubelet_was_steady: bool = False  # polls have shown that the kubelet answered all along
+
+
+class FileEnd(Enum):
+    """What a stream did at the end of a file that has been rotated."""
+
+    CROSSED = auto()  # it passed into a later file, at a known place
+    CROSSED_SOMEWHERE = auto()  # it passed into a later file, and repeated text leaves the place in doubt
+    SILENT = auto()  # it is open and sends nothing
+    ENDED = auto()
+
+
+class Border(Enum):
+    """What the polls showed between one file and the next that was opened."""
+
+    WATCHED = auto()  # they were too close together for another file to come and go
+    UNWATCHED = auto()
+    FILES_SKIPPED = auto()  # they showed files that could not be opened
+
+
+class Polls(Enum):
+    """What the polls for the live file's first stamp can still tell."""
+
+    ANSWERED = auto()  # the container runs, so more files may come
+    ALL_FILES_KNOWN = auto()  # one was answered after the exit
+    DONE = auto()  # the same, and no poll will be answered again
+    BLIND = auto()  # no poll will be answered again, and there may be files that none has shown

@@ -1,0 +1,77 @@
+"""How a pod is shown to everything but the tracker, which alone may change what is known of it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+from archiver.capture.pods import statuses
+from archiver.capture.pods.statuses import ContainerView
+from archiver.records import FINAL_PHASES, Attempt, Json, PodRecord
+from archiver.tasks import Signal
+
+
+@dataclass(frozen=True)
+class PodSnapshot:
+    """What was known of a pod at one moment. It never changes."""
+
+    uid: str
+    namespace: str
+    name: str
+    phase: str = "Unknown"
+    manifest: Json = field(default_factory=lambda: {"metadata": {}, "spec": {}})
+    secrets: frozenset[str] = field(
+        default=frozenset(), repr=False
+    )  # masked in the manifest; its Events may quote them
+    attempts: Mapping[tuple[str, int], Attempt] = field(default_factory=dict)  # by container and number
+    views: Mapping[str, ContainerView] = field(default_factory=dict)
+    deleted_at: int | None = None
+    namesake_since: int | None = None  # when a later pod took the name
+    settled: bool = True  # its experiment is known for good, so that it can be filed
+    record: PodRecord | None = None  # None for a pod that had left before this process saw it
+
+    @property
+    def path(self) -> str:
+        return pod_path(self.namespace, self.name)
+
+    @property
+    def node(self) -> str | None:
+        return self.record.node if self.record else None
+
+    @property
+    def is_static(self) -> bool:
+        return any(owner.kind == "Node" for owner in statuses.owners_of(self.manifest))
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the pod has left or has a final phase, so that no later status will tell more."""
+        return self.deleted_at is not None or self.phase in FINAL_PHASES
+
+    def may_have_restarted(self, container: str) -> bool:
+        """Whether the container may have run again since the last status seen."""
+        return self.phase not in FINAL_PHASES and statuses.restarts(self.manifest, container)
+
+
+class PodFeed:
+    """Gives the newest snapshot of one pod, and lets a follower wait for the next. Only the tracker publishes."""
+
+    def __init__(self, first: PodSnapshot, ask: Callable[[], Awaitable[bool]] | None = None) -> None:
+        self._latest, self._ask, self._changed = first, ask, Signal()
+
+    @property
+    def latest(self) -> PodSnapshot:
+        return self._latest
+
+    def publish(self, snapshot: PodSnapshot) -> None:
+        self._latest = snapshot
+        self._changed.fire()
+
+    async def until(self, condition: Callable[[], object], timeout: float) -> bool:
+        """Checks the condition after each new snapshot. Returns whether it came true in time."""
+        return await self._changed.until(condition, timeout)
+
+    async def refresh(self) -> bool:
+        """Has the tracker ask the API server, which is ahead of the watch. Returns whether the pod is still there."""
+        return self._ask is not None and await self._ask()
+
+
+def pod_path(namespace: str, name: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/pods/{name}"

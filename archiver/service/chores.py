@@ -1,0 +1,53 @@
+"""The periodic work of a process that has the storage: sealing, sweeping, counting, the heartbeat and retention."""
+
+import asyncio
+import time
+from functools import partial
+
+from archiver import chores, metrics
+from archiver.catalog import Database, census
+from archiver.catalog.scope import Scope
+from archiver.logs.heartbeat import Beater
+from archiver.logs.removing import sweep_if_allowed
+from archiver.logs.sealer import Sealer
+from archiver.objects import Storage
+from archiver.records import Completeness
+from archiver.retention import Policy
+from archiver.retention.schedule import take_turn
+from archiver.settings import Settings
+from archiver.settings.cron import parse_cron
+from archiver.tasks import in_thread
+from archiver.timings import Timings
+
+
+async def run_chores(
+    settings: Settings, timings: Timings, database: Database, storage: Storage, captured: Scope | None
+) -> None:
+    """A process that only serves has no `captured` scope, and only keeps up the heartbeat."""
+    beat = partial(in_thread, Beater(database, storage).beat)
+    work = [chores.every(timings.storage_heartbeat, "The heartbeat in the storage", beat)]
+    if captured:
+        work += [
+            chores.every(timings.sealing, "Sealing", Sealer(database, storage, timings).seal_all),
+            chores.every(
+                timings.sweeping, "The sweep", partial(in_thread, sweep_if_allowed, database, storage, timings)
+            ),
+            chores.every(timings.counting, "Counting the logs", partial(_count, database)),
+        ]
+    if captured and (policy := Policy.of(settings)) != Policy():
+        prune = partial(in_thread, take_turn, database, storage, policy, captured, timings)
+        work.append(chores.on_schedule(parse_cron(settings.retention_schedule), "Retention", prune))
+    async with asyncio.TaskGroup() as group:
+        for each in work:
+            group.create_task(each)
+
+
+async def _count(database: Database) -> None:
+    """Keeps the metrics of the whole archive fresh, so that a scrape never waits for the database."""
+    began = time.monotonic()
+    counts = await in_thread(census.logs_by_verdict, database)
+    for completeness in Completeness:
+        metrics.LOGS.labels(completeness).set(counts.get(completeness, 0))
+    metrics.UNSEALED_BYTES.set(await in_thread(census.text_size, database, True))
+    # A large archive is counted less often, so that this takes a hundredth of the time at most.
+    await asyncio.sleep(100 * min(time.monotonic() - began, 10))

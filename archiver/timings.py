@@ -1,0 +1,55 @@
+"""How long a process waits for things, and how often it does its chores."""
+
+from dataclasses import dataclass
+
+_MINUTE, _HOUR, _DAY = 60.0, 3600.0, 86_400.0
+
+
+@dataclass(frozen=True)
+class Timings:
+    """All figures are seconds. A process is given one such value, and tests give it a shorter one.
+
+    The figures on which the proof of completeness rests stand beside their rules, in `capture/follow/proof`.
+    """
+
+    # A watch is asked to end this soon, so that a longer silence shows a connection that hangs.
+    watch_renewal: float = 50
+    # A log stream has no heartbeat. After this much silence, the kubelet is asked whether there is more.
+    stream_silence: float = 45
+    # A stream that is silent this long while the next file answers is taken to stand at the end of its own file.
+    old_file_silence: float = 5
+    # A kubelet may deny having the log of a container that has just exited, and serve it a moment later.
+    log_refused: float = 20
+    # A kubelet that stays out of reach must not keep an ended container's run open for ever.
+    kubelet_away: float = 6 * _HOUR
+    # How long a restart may take to show in the pod's status: right after the exit, while a log is being followed,
+    # and after an outage, when statuses queue up.
+    status_after_exit: float = 0.5
+    status_normally: float = 2
+    status_after_outage: float = 12
+
+    # Lines are gathered for this long, so that one transaction carries many.
+    batch: float = 0.5
+    # An item that a service has refused is tried again after the first pause. Each further pause is twice as long.
+    first_retry: float = 2
+    longest_retry: float = 5 * _MINUTE
+
+    # An object that is announced and not swapped in by then was left by a sealer that crashed.
+    longest_upload: float = _HOUR
+    # A removed pod is remembered this long after it left the cluster, because a spool may still hold writes for it.
+    removed_pod_memory: float = 7 * _DAY
+    # Replicas that wake for retention within one such span wake for the same pass. Cron has nothing finer.
+    retention_turn: float = _MINUTE
+
+    # A right that was taken away may still hold for this long. In return most requests need no review.
+    access_review: float = 10
+    # A reader that takes nothing for this long loses its reply, and frees its place.
+    stalled_reader: float = _HOUR
+
+    # The intervals of the chores.
+    sealing: float = 0.25  # one cheap query, and an ended log should leave the database soon
+    storage_heartbeat: float = 5  # a look; a third of the looks write
+    counting: float = 15  # about as often as Prometheus scrapes
+    comparing_pods: float = _MINUTE  # finds the pods that left while their own watcher was away
+    reporting_watch: float = _MINUTE  # the unit in which a cluster's unwatched time is counted
+    sweeping: float = 10 * _MINUTE  # only crashes and failed deletions leave anything to sweep

@@ -1,0 +1,112 @@
+"""Each rule of the proof, by the number that it has in docs/completeness.md. The container starts at second 10."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from archiver.capture import follow
+from archiver.capture.follow.proof import end, identity, middle, start
+from archiver.capture.follow.proof.facts import Border, Ending, FileEnd, Observed, Pace, Polls, StreamEnd
+from archiver.times import SECOND
+
+
+def at(seconds):
+    return int(seconds * SECOND)
+
+
+NEW = Observed(started_at=at(10))
+WATCHED = replace(NEW, start_was_watched=True)
+READ = replace(NEW, lines=5, file_head=at(11), last_stamp=at(20))
+EXITED = replace(READ, exited=True, finished_at=at(21))
+GONE = replace(READ, pod_is_gone=True, may_have_restarted=True)
+CLEAN = StreamEnd(Ending.CLEAN, at(22), Pace(silence=1))
+BEHIND = replace(CLEAN, pace=Pace(lag=1, burst=10**6, total=10**6))
+
+CASES = [
+    ("S1", start.of_stream(NEW, at(99), at(11.5)), None),
+    ("S1", start.of_stream(NEW, at(99), at(11.6)), "late_start"),
+    ("S2", start.of_stream(WATCHED, at(14), at(13)), None),
+    ("S2", start.of_stream(WATCHED, at(14.1), at(13)), "late_start"),
+    ("S2", start.of_stream(NEW, at(14), at(13)), "late_start"),
+    ("S2", start.of_stream(replace(NEW, empty_until=at(50)), at(54), at(53)), None),
+    ("S3", start.of_stream(replace(NEW, finished_at=at(11)), at(99), None), None),
+    ("S3", start.of_stream(replace(NEW, finished_at=at(12)), at(99), None), "late_start"),
+    ("S4", start.of_full_first_file(READ, at(14), unwatched=at(2)), None),
+    ("S4", start.of_full_first_file(READ, at(12), unwatched=at(2)), "late_start"),
+    ("S5", start.of_node_files(NEW, at(99), at(50), 4, 5, live_is_full=False), None),
+    ("S5", start.of_node_files(NEW, at(99), at(50), 4, 5, live_is_full=True), "late_start"),
+    ("S5", start.of_node_files(NEW, at(99), at(50), 5, 5, live_is_full=False), "late_start"),
+    ("M1", middle.of_resumed_file(READ, [at(5), at(11)]), None),
+    ("M1", middle.of_resumed_file(READ, [at(30)]), "rotated"),
+    ("M2", middle.of_resumed_line(READ, True, None), None),
+    ("M2", middle.of_resumed_line(READ, False, at(21)), "resume_failed"),
+    ("M3", middle.of_file_end(READ, FileEnd.CROSSED, CLEAN, at(21)), None),
+    ("M3", middle.of_file_end(EXITED, FileEnd.ENDED, CLEAN, at(21)), None),
+    ("M3", middle.of_file_end(READ, FileEnd.ENDED, CLEAN, at(21)), "end_unseen"),
+    ("M3", middle.of_file_end(EXITED, FileEnd.ENDED, StreamEnd(Ending.FAILED), at(21)), "rotated"),
+    ("M3", middle.of_file_end(EXITED, FileEnd.CROSSED_SOMEWHERE, CLEAN, at(21)), "end_unseen"),
+    ("M4", middle.of_file_end(EXITED, FileEnd.SILENT, StreamEnd(Ending.NOT_YET), at(21)), "end_unseen"),
+    ("M5", middle.of_stalled_read(READ, Ending.CLEAN, False), None),
+    ("M5", middle.of_stalled_read(READ, Ending.FAILED, False), "end_unseen"),
+    ("M6", middle.of_border(READ, Border.WATCHED, at(99)), None),
+    ("M6", middle.of_border(READ, Border.UNWATCHED, at(22.9)), None),
+    ("M6", middle.of_border(READ, Border.UNWATCHED, at(23)), "rotated"),
+    ("M6", middle.of_border(READ, Border.FILES_SKIPPED, at(20)), "lines_skipped"),
+    ("M7", middle.of_full_file(READ, Polls.DONE, False), None),
+    ("M7", middle.of_full_file(READ, Polls.BLIND, False), "end_unseen"),
+    ("M8", middle.of_node_border(READ, False, at(21)), "rotated"),
+    ("M9", middle.of_left_node_file(READ, True, at(21)), "lines_skipped"),
+    ("M10", middle.of_damaged_node_file(READ), "damaged_file"),
+    ("E2", end.of_lost_stream(EXITED, CLEAN, True), None),
+    ("E2", end.of_lost_stream(READ, StreamEnd(Ending.OWN_FILES_GONE), True), None),
+    ("E2", end.of_lost_stream(EXITED, StreamEnd(Ending.OTHER_FILES_GONE), True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, replace(CLEAN, at=at(19.9)), True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, replace(CLEAN, reader_was_steady=False), True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, BEHIND, True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, replace(BEHIND, kubelet_was_steady=True), True), None),
+    ("E3", end.of_lost_stream(NEW, None, False), "never_read"),
+    ("E3", end.of_unreadable_log(READ), "end_unseen"),
+    ("E4", end.of_node_files(EXITED, False, 9), None),
+    ("E4", end.of_node_files(EXITED, True, 1.1), "end_unseen"),
+    ("E5", end.of_departed_pod(replace(GONE, may_have_restarted=False)), None),
+    ("E5", end.of_departed_pod(GONE), "end_unseen"),
+    ("I2", identity.of_last_file(replace(GONE, finished_at=at(21))), None),
+    ("I2", identity.of_last_file(replace(GONE, successor_since=at(10.5))), "foreign_lines"),
+]
+
+
+@pytest.mark.parametrize(("rule", "gap", "reason"), CASES, ids=[case[0] for case in CASES])
+def test_whole_or_which_gap(rule, gap, reason):
+    assert (gap and gap.reason) == reason
+    if gap:
+        assert gap.known_loss == (reason in ("lines_skipped", "damaged_file"))
+        assert gap.after_line == (0 if reason in ("late_start", "never_read") else 5)
+
+
+def test_only_a_clean_read_after_the_exit_with_nothing_new_confirms_the_end():
+    truths = (False, True)
+    cases = [(after, ending, new) for after in truths for ending in Ending for new in truths]
+    assert [case for case in cases if end.is_confirmed(*case)] == [(True, Ending.CLEAN, False)]
+
+
+@pytest.mark.parametrize(
+    ("ending", "went_on", "taken_back"),
+    [
+        (Ending.NOT_YET, True, True),
+        (Ending.CLEAN, False, False),
+        (Ending.CLEAN, None, True),
+        (Ending.FAILED, None, False),
+    ],
+)
+def test_what_a_silent_stream_does_next_may_take_its_gap_back(ending, went_on, taken_back):
+    assert middle.silence_was_the_end(ending, went_on) is taken_back
+
+
+def test_the_manual_and_the_code_have_the_same_rules_and_no_follower_makes_a_gap_itself():
+    folder = Path(follow.__file__).parent
+    manual = (Path(__file__).parents[3] / "docs" / "completeness.md").read_text()
+    code = "".join(file.read_text() for file in (folder / "proof").glob("*.py"))
+    assert set(re.findall(r"^\| ([SMEI]\d+) \|", manual, re.MULTILINE)) == set(re.findall(r"\b[SMEI]\d+\b", code))
+    assert [file for file in folder.rglob("*.py") if "proof" not in file.parts and "Gap(" in file.read_text()] == []
