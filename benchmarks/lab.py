@@ -2,23 +2,18 @@
 
 import contextlib
 import json
-import secrets
 import subprocess
+import tempfile
+from pathlib import Path
 
-import boto3
 import psutil
 import psycopg
 
 from archiver.catalog import Database, schema
 from archiver.objects import open_storage
 from benchmarks import meters
-from tests.support.archivers import LABELS, Process
-from tests.support.testbed import Bucket, Namespace
+from tests.support.archivers import LABELS, Processes
 from tests.support.waiting import eventually
-
-
-def _name():
-    return f"bench{secrets.token_hex(4)}"
 
 
 class Lab:
@@ -29,15 +24,8 @@ class Lab:
         for name, value in testbed.env.items() if testbed else ():
             monkeypatch.setenv(name, value)
 
-    @contextlib.contextmanager
     def namespace(self):
-        made = Namespace(self.testbed, _name())
-        self.testbed.kubectl("create", "namespace", made.name)
-        try:
-            eventually(lambda: made.get("default", "serviceaccount"), 60)
-            yield made
-        finally:
-            self.testbed.kubectl("delete", "namespace", made.name)
+        return self.testbed.new_namespace(wait_for_removal=True)  # so that its pods do not slow the next benchmark
 
     def mount(self, name, text):
         """Pods of `pod` see it under /text."""
@@ -71,18 +59,10 @@ class Lab:
 
     @contextlib.contextmanager
     def archive(self, sqlite=False):
-        name = _name()
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
         with contextlib.ExitStack() as stack:
-            if sqlite:
-                url = f"sqlite:///{self.folder}/{name}.db"
-            else:
-                self.testbed.sql(f"CREATE DATABASE {name}")
-                stack.callback(self.testbed.sql, f"DROP DATABASE {name} WITH (FORCE)")
-                url = f"{self.testbed.env['TESTBED_POSTGRES'].rpartition('/')[0]}/{name}"
-            bucket = Bucket(name, {}, stack.enter_context(contextlib.closing(boto3.Session().client("s3"))))
-            bucket.client.create_bucket(Bucket=name)
-            stack.callback(bucket.remove)
-            yield Archive(self, stack, url, bucket)
+            url = f"sqlite:///{folder}/archive.db" if sqlite else stack.enter_context(self.testbed.new_database())
+            yield Archive(self, stack, url, stack.enter_context(self.testbed.new_bucket()), Processes(folder))
 
 
 def phases(namespace):
@@ -90,8 +70,8 @@ def phases(namespace):
 
 
 class Archive:
-    def __init__(self, lab, stack, url, bucket):
-        self._lab, self._stack, self.bucket = lab, stack, bucket
+    def __init__(self, lab, stack, url, bucket, processes):
+        self._lab, self.bucket, self._processes = lab, bucket, stack.enter_context(processes)
         self.database = stack.enter_context(contextlib.closing(Database(url)))
         schema.migrate(self.database)
         self.storage = open_storage(f"s3://{bucket.name}")
@@ -100,13 +80,8 @@ class Archive:
             self._connection = stack.enter_context(psycopg.connect(url, autocommit=True))
 
     def start(self, role, namespace=None, *flags, wait=True, env=None):
-        testbed = self._lab.testbed
-        scope = (
-            ("--namespace", namespace.name, "--node", testbed.node, "--pod-logs", testbed.pod_logs) if namespace else ()
-        )
-        process = Process(self._lab.folder / _name(), role, [*self._flags, *scope, *flags], env)
-        self._stack.callback(process.kill)
-        return process.start(wait)
+        scope = namespace.flags if namespace else ()
+        return self._processes.start(role, *self._flags, *scope, *flags, env=env, wait=wait)
 
     def ask(self, query):
         return self._connection.execute(query).fetchone()[0]

@@ -7,7 +7,7 @@ from archiver.catalog import Database, schema
 from archiver.demo.cluster import SimulatedCluster
 from archiver.objects import open_storage
 from archiver.timings import Timings
-from tests.support.archivers import Process, Threaded
+from tests.support.archivers import Processes, Threaded
 from tests.support.isolation import isolate
 from tests.support.testbed import bucket, namespace, postgres_url, testbed
 
@@ -93,14 +93,7 @@ def threaded(tmp_path, caplog, timings):
 @pytest.fixture
 def process(tmp_path):
     """Starts archivers as processes of their own. None may print a traceback."""
-    started = []
-
-    def start(role, *flags, env=None, wait=True):
-        started.append(Process(tmp_path / f"process{len(started)}", role, flags, env))
-        return started[-1].start(wait)
-
-    yield start
-    for each in started:
-        each.kill()
-        print(each.output)
-    assert not any("Traceback" in each.output for each in started)
+    with Processes(tmp_path) as processes:
+        yield processes.start
+    print(*(each.output for each in processes.started), sep="\n")
+    assert processes.tracebacks() == []

@@ -1,7 +1,7 @@
 """The commands that take settings. Their parts are imported only when one runs, so that the clients start quickly."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -11,6 +11,7 @@ from archiver.cli import upkeep
 from archiver.cli.logging_setup import log_to_stderr
 from archiver.settings import Settings, load_settings
 from archiver.settings.loading import flag_name
+from archiver.settings.uses import USED_SETTINGS
 
 
 def serve(settings: Settings) -> None:
@@ -47,7 +48,8 @@ def demo(
 def register(app: typer.Typer) -> None:
     admin = upkeep.migrate, upkeep.prune, upkeep.verify, upkeep.adopt, upkeep.rotate_key
     for command in (serve, watch, api, agent, demo, *admin):
-        app.command(command.__name__.replace("_", "-"))(_with_flags(command))
+        name = command.__name__.replace("_", "-")
+        app.command(name)(_with_flags(command, USED_SETTINGS[name]))
 
 
 def _run(role: str, settings: Settings) -> None:
@@ -57,8 +59,8 @@ def _run(role: str, settings: Settings) -> None:
     Service(Role(role), settings).run()
 
 
-def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command one flag for each setting."""
+def _with_flags(command: Callable[..., None], shown: Collection[str]) -> Callable[..., None]:
+    """Gives a command one flag for each setting, so that all can share one list of flags. Its help shows only some."""
 
     def run(config: Path | None, **given: Any) -> None:
         flags = {name: given.pop(name) for name in Settings.model_fields}
@@ -66,20 +68,21 @@ def _with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     _, *own = inspect.signature(command).parameters.values()
     config = typer.Option(envvar="ARCHIVER_CONFIG", metavar="FILE", help="A YAML file with any of these settings.")
-    parameters = [*own, _parameter("config", Annotated[Path | None, config]), *map(_flag, Settings.model_fields)]
+    flags = (_flag(name, hidden=name not in shown) for name in Settings.model_fields)
+    parameters = [*own, _parameter("config", Annotated[Path | None, config]), *flags]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     run.__doc__ = command.__doc__
     return run
 
 
-def _flag(name: str) -> inspect.Parameter:
+def _flag(name: str, hidden: bool) -> inspect.Parameter:
     """Values stay text here, so that a bad one gets the same message wherever it was given."""
     field, flag = Settings.model_fields[name], flag_name(name)
     if field.annotation is bool:
-        switch = typer.Option(f"{flag}/--no-{flag[2:]}", help=field.description, show_default=False)
+        switch = typer.Option(f"{flag}/--no-{flag[2:]}", help=field.description, show_default=False, hidden=hidden)
         return _parameter(name, Annotated[bool | None, switch])
-    option = typer.Option(flag, help=field.description, metavar=name.rpartition("_")[2].upper())
+    option = typer.Option(flag, help=field.description, metavar=name.rpartition("_")[2].upper(), hidden=hidden)
     repeatable = get_origin(field.annotation) is tuple
     return _parameter(name, Annotated[list[str] | None, option] if repeatable else Annotated[str | None, option])
 

@@ -4,21 +4,18 @@ import contextlib
 import itertools
 import json
 import random
-import secrets
 import threading
 import time
 from urllib.parse import urlsplit
 
-import boto3
 import yaml
 
 from tests.campaign.faults import Faults
 from tests.campaign.judging import judge_pod
 from tests.campaign.truth import Truth
 from tests.campaign.workloads import WORKLOADS
-from tests.support.archivers import Process
+from tests.support.archivers import Processes
 from tests.support.relay import Relay
-from tests.support.testbed import Namespace
 from tests.support.waiting import eventually
 
 _AT_ONCE = 14
@@ -31,11 +28,10 @@ def run_campaign(testbed, folder, seed, logs, calm=6):
 
     `folder` must be on the file system of the testbed's pod logs.
     """
-    name = f"campaign{secrets.token_hex(4)}"
     with contextlib.ExitStack() as stack:
-        namespace = _prepare(stack, testbed, name)
-        api, watchers, agent, links = _start_archivers(stack, testbed, name, folder)
-        truth = stack.enter_context(Truth(testbed.pod_logs, name, folder / "truth"))
+        namespace, processes = stack.enter_context(testbed.new_namespace()), Processes(folder)
+        api, watchers, agent, links = _start_archivers(stack, processes, namespace, folder)
+        truth = stack.enter_context(Truth(testbed.pod_logs, namespace.name, folder / "truth"))
         faults = Faults(random.Random(seed), testbed, watchers, agent, links)
         pods = _Pods(
             namespace,
@@ -51,56 +47,27 @@ def run_campaign(testbed, folder, seed, logs, calm=6):
         with contextlib.suppress(AssertionError):  # a log that stays open is reported as a fault
             eventually(lambda: api.get("/e").json()["finished_at"], 120)
         findings, unseen = _judge(api, truth, pods.workloads)
-        assert not [each.output for each in (api, *watchers, agent) if "Traceback" in each.output]
+        assert not processes.tracebacks()
         return findings, unseen, faults.staged
 
 
-def _prepare(stack, testbed, name):
-    testbed.kubectl("create", "namespace", name)
-    stack.callback(testbed.kubectl, "delete", "namespace", name, "--wait=false")
-    testbed.sql(f"CREATE DATABASE {name}")
-    stack.callback(testbed.sql, f"DROP DATABASE {name} WITH (FORCE)")
-    keys = testbed.env["AWS_ACCESS_KEY_ID"], testbed.env["AWS_SECRET_ACCESS_KEY"]
-    storage = boto3.Session(*keys, region_name="us-east-1").client("s3", endpoint_url=testbed.env["AWS_ENDPOINT_URL"])
-    storage.create_bucket(Bucket=name)
-    return Namespace(testbed, name)
-
-
-def _start_archivers(stack, testbed, name, folder):
+def _start_archivers(stack, processes, namespace, folder):
+    """They reach the API server, the database and the storage through links that can be cut."""
+    testbed = namespace.testbed
+    database, bucket = stack.enter_context(testbed.new_database()), stack.enter_context(testbed.new_bucket())
     config = yaml.safe_load(testbed.kubeconfig.read_text())
     cluster = config["clusters"][0]["cluster"]
-    addresses = {
-        "apiserver": cluster["server"],
-        "postgres": testbed.env["TESTBED_POSTGRES"],
-        "minio": testbed.env["AWS_ENDPOINT_URL"],
-    }
+    addresses = {"apiserver": cluster["server"], "postgres": database, "minio": bucket.env["AWS_ENDPOINT_URL"]}
     links = {service: stack.enter_context(Relay(urlsplit(url).port)) for service, url in addresses.items()}
-    cluster["server"] = f"https://127.0.0.1:{links['apiserver'].port}"
+    relayed = {name: url.replace(f":{urlsplit(url).port}", f":{links[name].port}") for name, url in addresses.items()}
+    cluster["server"] = relayed["apiserver"]
     (folder / "kubeconfig").write_text(json.dumps(config))
-    env = {key: value for key, value in testbed.env.items() if key.startswith("AWS_")}
-    env["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{links['minio'].port}"
-    flags = [
-        "--database",
-        f"postgresql://postgres@127.0.0.1:{links['postgres'].port}/{name}",
-        "--storage",
-        f"s3://{name}",
-    ]
-    flags += [
-        "--kubeconfig",
-        folder / "kubeconfig",
-        "--namespace",
-        name,
-        "--node",
-        testbed.node,
-        "--pod-logs",
-        testbed.pod_logs,
-    ]
-    api, *watchers, agent = processes = [
-        Process(folder / f"{role}{n}", role, flags, env) for n, role in enumerate(("api", "watch", "watch", "agent"))
-    ]
-    for each in processes:
-        stack.callback(each.kill)
-        each.start()
+    env = {**bucket.env, "AWS_ENDPOINT_URL": relayed["minio"]}
+    flags = "--database", relayed["postgres"], "--storage", f"s3://{bucket.name}", "--kubeconfig", folder / "kubeconfig"
+    stack.enter_context(processes)  # after what they use, so that they end first
+    api, *watchers, agent = (
+        processes.start(role, *flags, *namespace.flags, env=env) for role in ("api", "watch", "watch", "agent")
+    )
     agent.stop()
     return api, watchers, agent, links
 

@@ -5,6 +5,8 @@ import socket
 import pytest
 
 from archiver import __version__
+from archiver.settings import Settings
+from archiver.settings.uses import USED_SETTINGS
 from tests.support.archivers import LABELS, command, free_port, numbers
 from tests.support.waiting import eventually
 
@@ -127,3 +129,11 @@ def test_the_demo():
     assert (result.returncode, result.stderr) == (0, b"")
     assert (b"simulated" in result.stdout, result.stdout.count(b"lines, complete")) == (True, 3)
     assert all(cause in result.stdout for cause in (b": exception\n", b": crash_loop\n", b": unschedulable\n"))
+
+
+def test_help_shows_a_command_only_its_own_settings_and_it_takes_the_others(tmp_path):
+    shown = {name: command(name, "--help").stdout for name in ("migrate", "agent")}
+    assert [b"--pod-logs" in text for text in shown.values()] == [False, True]
+    assert [(b"--database" in text, b"--retention" in text) for text in shown.values()] == [(True, False)] * 2
+    assert command("migrate", "--data-dir", tmp_path, "--pod-logs", tmp_path, "--retention", "1d").returncode == 0
+    assert set().union(*USED_SETTINGS.values()) == set(Settings.model_fields)

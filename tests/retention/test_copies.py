@@ -1,6 +1,7 @@
 """A database that its archive has left behind deletes nothing, nor does one whose storage has lost its marker."""
 
 import contextlib
+import re
 import sqlite3
 import subprocess
 
@@ -36,19 +37,17 @@ def serve_for(monkeypatch):
 def copy(archive, serve_for, request, tmp_path):
     archive.add("e", 9)
     serve_for(archive.database, archive.storage, 20)
+    stack = contextlib.ExitStack()
     if archive.database.file:
         sqlite3.connect(archive.database.file).execute("VACUUM INTO ?", [str(tmp_path / "copy.db")])
         url = f"sqlite:///{tmp_path}/copy.db"
     else:
         testbed, source = request.getfixturevalue("testbed"), request.getfixturevalue("postgres_url")
-        url, name = f"{source}copy", f"{source.rpartition('/')[2]}copy"
-        testbed.sql(f"CREATE DATABASE {name}")
+        url = stack.enter_context(testbed.new_database())
         subprocess.run(["psql", "--quiet", url], input=subprocess.check_output(["pg_dump", source]), check=True)
-    with contextlib.closing(Database(url)) as database:
+    with stack, contextlib.closing(Database(url)) as database:
         database.flags = ("--database", url, *archive.flags[2:])
         yield database
-    if not database.file:
-        testbed.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def test_a_copy_deletes_nothing_by_any_way_until_it_is_adopted(archive, copy, serve_for, threaded):
@@ -69,7 +68,7 @@ def test_a_copy_deletes_nothing_by_any_way_until_it_is_adopted(archive, copy, se
 
 
 def test_a_copy_that_is_served_at_once_does_not_take_the_archive_over(archive, copy, serve_for):
-    with pytest.raises(ConflictError, match=r"copy(\.db)? is a copy"):  # noqa: PT012
+    with pytest.raises(ConflictError, match=re.escape(f"{copy.location} is a copy")):  # noqa: PT012
         for _ in range(9):
             serve_for(copy, archive.storage, 5)
             serve_for(archive.database, archive.storage, 5)

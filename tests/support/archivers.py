@@ -125,6 +125,27 @@ class Process(Api):
         self.process.send_signal(signal.SIGCONT)
 
 
+class Processes:
+    """Starts archivers as processes, each with a folder of its own, and kills them all at the end of its `with`."""
+
+    def __init__(self, folder):
+        self._folder, self.started = folder, []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for each in self.started:
+            each.kill()
+
+    def start(self, role, *flags, env=None, wait=True):
+        self.started.append(Process(self._folder / f"process{len(self.started)}", role, flags, env))
+        return self.started[-1].start(wait)
+
+    def tracebacks(self):
+        return [each.output for each in self.started if "Traceback" in each.output]
+
+
 class Threaded(Api):
     """Starts quickly, and lets a test shorten the archiver's waits."""
 

@@ -1,4 +1,7 @@
-"""Real Kubernetes, PostgreSQL and MinIO, from `testbed/testbed`. Each test gets names of its own in them."""
+"""Real Kubernetes, PostgreSQL and MinIO, from `testbed/testbed`, for the tests, the campaign and the benchmarks.
+
+Each user gets a namespace, a database and a bucket of its own, which are removed after it.
+"""
 
 import contextlib
 import json
@@ -100,6 +103,45 @@ class Testbed:
         with psycopg.connect(self.env["TESTBED_POSTGRES"], autocommit=True) as connection:
             return connection.execute(statement).statusmessage
 
+    @property
+    def s3_env(self):
+        return {name: value for name, value in self.env.items() if name.startswith("AWS_")}
+
+    @contextlib.contextmanager
+    def new_namespace(self, wait_for_removal=False):
+        made = Namespace(self, _unique_name())
+        self.kubectl("create", "namespace", made.name)
+        try:
+            # Pods are refused until the controller manager has made this account.
+            eventually(lambda: made.get("default", "serviceaccount"), 60)
+            yield made
+        finally:
+            made.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
+            self.kubectl("delete", "namespace", made.name, f"--wait={wait_for_removal}")
+
+    @contextlib.contextmanager
+    def new_database(self):
+        """Gives its URL."""
+        name = _unique_name()
+        self.sql(f"CREATE DATABASE {name}")
+        try:
+            yield f"{self.env['TESTBED_POSTGRES'].rpartition('/')[0]}/{name}"
+        finally:
+            self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+    @contextlib.contextmanager
+    def new_bucket(self):
+        session = boto3.Session(
+            self.env["AWS_ACCESS_KEY_ID"], self.env["AWS_SECRET_ACCESS_KEY"], region_name="us-east-1"
+        )
+        with contextlib.closing(session.client("s3", endpoint_url=self.env["AWS_ENDPOINT_URL"])) as client:
+            made = Bucket(_unique_name(), self.s3_env, client)
+            client.create_bucket(Bucket=made.name)
+            try:
+                yield made
+            finally:
+                made.remove()
+
 
 @dataclass
 class Namespace:
@@ -144,6 +186,11 @@ class Namespace:
     def delete(self, *names, force=False, wait=True):
         self.kubectl("delete", "pod", *names, f"--wait={wait}", *(("--force", "--grace-period=0") if force else ()))
 
+    @property
+    def flags(self):
+        """Those with which a watcher or an agent captures this namespace."""
+        return "--namespace", self.name, "--node", self.testbed.node, "--pod-logs", self.testbed.pod_logs
+
 
 @dataclass
 class Bucket:
@@ -169,31 +216,20 @@ def testbed():
 
 @pytest.fixture
 def namespace(testbed):
-    made = Namespace(testbed, _unique_name())
-    testbed.kubectl("create", "namespace", made.name)
-    # Pods are refused until the controller manager has made this account.
-    eventually(lambda: made.get("default", "serviceaccount"), 60)
-    yield made
-    made.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
-    testbed.kubectl("delete", "namespace", made.name, "--wait=false")
+    with testbed.new_namespace() as made:
+        yield made
 
 
 @pytest.fixture
 def postgres_url(testbed):
-    name = _unique_name()
-    testbed.sql(f"CREATE DATABASE {name}")
-    yield f"{testbed.env['TESTBED_POSTGRES'].rpartition('/')[0]}/{name}"
-    testbed.sql(f"DROP DATABASE {name} WITH (FORCE)")
+    with testbed.new_database() as url:
+        yield url
 
 
 @pytest.fixture
 def bucket(testbed, monkeypatch):
     """A new bucket. Its `env` is also set in this process, for the length of the test."""
-    env = {name: value for name, value in testbed.env.items() if name.startswith("AWS_")}
-    for name, value in env.items():
+    for name, value in testbed.s3_env.items():
         monkeypatch.setenv(name, value)
-    with contextlib.closing(boto3.Session().client("s3")) as client:
-        made = Bucket(_unique_name(), env, client)
-        client.create_bucket(Bucket=made.name)
+    with testbed.new_bucket() as made:
         yield made
-        made.remove()

@@ -1,0 +1,27 @@
+"""Which settings each command uses. Its `--help` shows only these, though it takes the others and ignores them."""
+
+_DATABASE = {"data_dir", "database"}
+_ARCHIVE = _DATABASE | {"storage"}
+_PROCESS = _DATABASE | {"migrate", "host", "port", "log_format", "log_level"}
+_CLUSTER = {"kubeconfig", "context", "cluster"}
+_CHOICE_OF_PODS = {"namespace", "selector", "experiment_label", "platform", "platform_rules"}
+_CAPTURE = _PROCESS | _CLUSTER | _CHOICE_OF_PODS | {"spool_size", "secret_name", "kubelet_log_max_size"}
+_RETENTION = {"retention", "retention_failed", "retention_max_size"}
+_ACCESS = {"auth", "token", "read_token", "anonymous_namespace", "trust_cluster", "public_url"}
+
+_WATCH = _CAPTURE | _ARCHIVE | _RETENTION | {"retention_schedule"}
+# The API needs the cluster for `--auth kubernetes`.
+_API = _PROCESS | _ARCHIVE | _CLUSTER | _ACCESS | {"secret_name", "max_reads", "max_follows", "max_searches"}
+
+USED_SETTINGS = {
+    "serve": _WATCH | _API,
+    "watch": _WATCH,
+    "api": _API,
+    "agent": _CAPTURE | {"node", "pod_logs", "kubelet_log_max_files"},
+    "demo": {"host", "port", "auth", "log_format"},
+    "migrate": _DATABASE,
+    "prune": _ARCHIVE | _RETENTION | {"namespace", "cluster"},
+    "verify": _ARCHIVE,
+    "adopt": _ARCHIVE,
+    "rotate-key": _DATABASE,
+}
