@@ -22,17 +22,17 @@ from tests.support.records import pod_record, store_log
 
 NEEDS_TESTBED = False
 
-_READERS, _PACE, _SECONDS = 30, 500_000, 15  # the pace is in bytes a second
+_READERS, _PACE, _SECONDS = 30, 500_000, 10  # the pace is in bytes a second
 _CHECKED = 1 * MB
 _PIECE = 10_000
-_RUNS = {"wide": (64, 40_000), "deep": (4, 640_000), "crowded": (1000, 2000), "terse": (16, 1_000_000)}  # logs, lines
+_RUNS = {"wide": (64, 40_000), "deep": (4, 640_000), "crowded": (256, 10_000), "terse": (16, 1_000_000)}  # logs, lines
 _CASES = (
     ("a merged log of 64 logs of 4 MB", "wide/logs"),
     ("the same as `ndjson`", "wide/logs?format=ndjson"),
     ("a merged log of 4 logs of 64 MB", "deep/logs"),
     ("that run's bundle", "deep/bundle"),
     ("one of its logs", "deep/pods/p0/logs"),
-    ("a merged log of 1,000 logs of 200 kB", "crowded/logs"),
+    ("a merged log of 256 logs of 1 MB", "crowded/logs"),
     ("a merged log of 16 logs of a million two-byte lines", "terse/logs"),
 )
 

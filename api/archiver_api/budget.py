@@ -25,6 +25,7 @@ _LONGEST_WAIT = 30.0
 _READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS, _LONG_WORK_THREADS = 4, 3, 2, 2
 # The n-th reader at once gets an n-th of this, and a step at the most. So the sum grows only with the logarithm of n.
 _READS_MEMORY, _FOLLOWS_MEMORY = 6 * STEP, 3 * STEP
+_FEW_PODS = 8
 _FOLLOWED_SEARCHES = 4  # for each of --max-searches: most of the time they only wait
 
 
@@ -121,16 +122,20 @@ class Budget:
             return min(STEP, _FOLLOWS_MEMORY // following.taken)
 
         self.reads = Lane([reading], CapacityLimiter(_READING_THREADS), reads_memory)
-        self._long_work_threads = CapacityLimiter(_LONG_WORK_THREADS)
+        self._few_pods_threads = CapacityLimiter(_LONG_WORK_THREADS)
+        self._many_pods_threads = CapacityLimiter(_LONG_WORK_THREADS)
         self.follows = Lane([following], CapacityLimiter(_FOLLOWING_THREADS), follows_memory)
         # A costly pattern keeps its thread for long, though not Python's lock.
         self.searches = Lane([searching, reading], CapacityLimiter(max(1, searches)), reads_memory)
         self.followed_searches = Lane([watching, following], CapacityLimiter(max(1, searches)), follows_memory)
         self.lists = Lane([Limit(reads, "lists of the archive", "--max-reads")], CapacityLimiter(_LISTING_THREADS))
 
-    def for_long_work(self, reader: Reader) -> Reader:
-        """The same reader on other threads, for work such as a diagnosis that would keep downloads from their turns."""
-        return replace(reader, threads=self._long_work_threads)
+    def for_long_work(self, reader: Reader, pods: int) -> Reader:
+        """The same reader on other threads, for work that takes no turns, such as a diagnosis.
+
+        That would keep downloads waiting. With many pods it takes seconds, so those queue apart from the rest.
+        """
+        return replace(reader, threads=self._few_pods_threads if pods <= _FEW_PODS else self._many_pods_threads)
 
     def lane(self, follows: bool, searches: bool) -> Lane:
         if follows:

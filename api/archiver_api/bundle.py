@@ -46,7 +46,7 @@ async def get_bundle(archive: OpenArchive, caller: Who, experiment: ChosenExperi
     async def content(reader: Reader) -> Source:
         found = await diagnose(archive, caller, experiment, reader, losses)
         members = await reader.run(lambda: list(pods.all_pods(archive.database, experiment)))
-        await archive.budget.for_long_work(reader).run(_probe, fetcher, members, losses)
+        await archive.budget.for_long_work(reader, len(members)).run(_probe, fetcher, members, losses)
         return _gzipped(_files(fetcher, experiment, members, found, losses, reader.memory))
 
     headers = {"Content-Disposition": f'attachment; filename="{quote(experiment.name)}-run-{experiment.run}.tar.gz"'}

@@ -35,7 +35,7 @@ async def get_diagnosis(request: Request, archive: OpenArchive, caller: Who, exp
 async def diagnose(
     archive: Archive, caller: Caller, experiment: views.Experiment, reader: Reader, losses: Losses
 ) -> Diagnosis:
-    reader = archive.budget.for_long_work(reader)
+    reader = archive.budget.for_long_work(reader, experiment.pod_count)
     case = await reader.run(gather_case, archive.fetcher, experiment, losses)
     found = await reader.run(diagnosis.diagnose, case)
     if found.cause is Cause.GPU_OUT_OF_MEMORY:

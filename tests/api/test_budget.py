@@ -13,6 +13,7 @@ from archiver import diagnosis
 from archiver.catalog import Database, experiments, lookup
 from archiver.catalog.writing import write_batch
 from archiver.logs import search
+from archiver.logs.windows import Windows
 from archiver.records import Batch
 from archiver_api import budget
 from tests.support.records import event_record, pod_record, store_log
@@ -109,6 +110,20 @@ def test_slow_diagnoses_keep_no_download_waiting(start, monkeypatch):
         clients = [stack.enter_context(asking(api, f"{RUN}/diagnosis")) for _ in range(8)]
         assert begun.wait(30)
         assert [api.http.get(LOG, timeout=30).content for _ in range(5)] == [b"one\ntwo\n"] * 5
+        may_end.set()
+        assert {client.recv(12) for client in clients} == {b"HTTP/1.1 200"}
+
+
+def test_slow_pages_of_a_large_run_keep_no_small_run_waiting(start, monkeypatch):
+    api, begun, may_end = start(), threading.Event(), threading.Event()
+    with contextlib.closing(Database(api.settings.database_url)) as database:
+        write_batch(database, "w", Batch([pod_record(f"p{n}", "wide") for n in range(9)]))
+    monkeypatch.setattr(Windows, "at_time", lambda windows, _: begun.set() or (may_end.wait(120) and windows.end))
+    with contextlib.ExitStack() as stack:
+        stack.callback(may_end.set)
+        clients = [stack.enter_context(asking(api, "/viewer/api/experiments/wide/lines?time=1")) for _ in range(8)]
+        assert begun.wait(30)
+        assert {api.http.get(path, timeout=30).status_code for path in READING_ROUTES} == {200}
         may_end.set()
         assert {client.recv(12) for client in clients} == {b"HTTP/1.1 200"}
 

@@ -15,6 +15,8 @@ def test_a_lost_log_is_named_and_the_others_are_shown(page, threaded, database, 
     damage.remove(*damage.objects_of(folder_storage, pod))
     page.goto(f"{api.url}/?experiment=e")
     expect(page.get_by_label("Diagnosis")).to_contain_text("Not read: <b>lost/main. The object")
+    expect(page.locator(".head .verdict")).to_have_text("partial")
+    expect(page.get_by_role("row", name="lost").locator(".verdict")).to_have_text("partial")
     page.goto(f"{api.url}/?experiment=e&view=log")
     expect(page.locator(".line .text")).to_have_text(["one", "This line cannot be read", "two"])
     expect(page.locator(".losses")).to_contain_text("The log of <b>lost/main (attempt 0) lacks lines from line 1.")

@@ -82,7 +82,7 @@ async def get_lines(
         )
 
     async with archive.budget.reads.enter(request.receive) as reader:
-        return await reader.run(reply)
+        return await archive.budget.for_long_work(reader, len(wanted.pods) or experiment.pod_count).run(reply)
 
 
 def _read(text: str, end: Place) -> Place:

@@ -16,6 +16,7 @@ export async function runPage(main, signal, first, caller) {
   const names = ["head", "diagnosis", "pods", "timeline", "compare", "events"];
   const parts = Object.fromEntries(names.map((name) => [name, el("div")]));
   const drawn = {};
+  let lacksLog = false; // the catalog's verdict is about capture, and only reading finds an object that was lost later
   // Drawing again would lose the focus and the selection.
   const draw = (name, data, content) => {
     if (drawn[name] !== (drawn[name] = JSON.stringify(data))) fill(parts[name], content());
@@ -24,7 +25,8 @@ export async function runPage(main, signal, first, caller) {
   fill(main, Object.values(parts));
 
   async function load(run) {
-    draw("head", run, () => head(run, caller));
+    const drawHead = () => draw("head", [run, lacksLog], () => head(lacksLog ? { ...run, completeness: "partial" } : run, caller));
+    drawHead();
     const diagnosis = get(routeOf(run, "/diagnosis"), signal).catch((error) => ({ error }));
     const [pods, events] = await Promise.all([getAll(run, "/pods", signal), getAll(run, "/events", signal)]);
     const short = shortNames(run, pods.map((pod) => pod.name));
@@ -35,6 +37,8 @@ export async function runPage(main, signal, first, caller) {
     if (!drawn.pods) drawPods(null);
     draw("events", events, () => section("Events", eventTable(events, short)));
     const found = await diagnosis;
+    lacksLog = found.unreadable?.length > 0;
+    drawHead();
     const retry = () => load(run);
     draw("diagnosis", found, () => (found.error ? el("section.card", failure(found.error, retry)) : diagnosisSection(run, found, pods, short)));
     drawPods(found.error ? null : found);
@@ -84,7 +88,7 @@ function podTable(run, pods, short, diagnosis) {
       el("td", el("a.name", { href: runAddress(run, { view: "log", pod: pod.uid }), title: pod.name }, short.get(pod.name)), blamed && [" ", badge("began here", "culprit")]),
       el("td", badge(pod.phase, pod.ended_by_deletion ? "stopped" : pod.phase), reason && el("span.quiet", ` ${reason}`)),
       [log?.exit_code, log?.attempt, pod.node, log && number(log.lines)].map((value) => el("td", value ?? "–")),
-      el("td", verdict(log?.completeness)),
+      el("td", verdict(diagnosis?.unreadable.some((each) => each.uid === pod.uid) ? "partial" : log?.completeness)),
       el("td.end", button("Manifest", () => showManifest(run, pod), { "aria-label": `Manifest of ${pod.name}` })),
     );
   });
