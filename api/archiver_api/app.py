@@ -49,7 +49,7 @@ def create_probes(unready: Callable[[], str | None], with_docs: bool = False) ->
 
     @app.get("/metrics", tags=["probes"], response_class=PlainTextResponse)
     async def metrics() -> Response:
-        """For Prometheus. It names no experiment."""
+        """For Prometheus. It names no experiment, but for one that is over retention's size limit."""
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
     return app

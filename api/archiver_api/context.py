@@ -89,14 +89,16 @@ Who = Annotated[Caller, Depends(admit)]
 async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None, name: str | None = None) -> list[str]:
     if asked and caller.is_anonymous and asked not in caller.open_namespaces:
         raise UnauthorizedError(f"The namespace {asked!r} needs credentials. {SIGN_IN}")
+    in_clusters = Sight(clusters=await caller.clusters())
     return await caller.readable(
-        [asked] if asked else await run_in_threadpool(experiments.namespaces, archive.database, name)
+        [asked] if asked else await run_in_threadpool(experiments.namespaces, archive.database, name, in_clusters)
     )
 
 
 async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> Sight:
     everywhere = not namespace and await caller.reads_everywhere()
-    return Sight(None if everywhere else await visible_namespaces(archive, caller, namespace), caller.only_run)
+    namespaces = None if everywhere else await visible_namespaces(archive, caller, namespace)
+    return Sight(namespaces, caller.only_run, await caller.clusters())
 
 
 async def visible_neighbours(
@@ -119,7 +121,8 @@ async def choose_experiment(
     if len(places) > 1:
         names = ", ".join(map(str, places))
         raise ConflictError(f"The experiment {id!r} exists in several namespaces: {names}. Name the namespace.")
-    find = partial(experiments.find_experiment, archive.database, id, run=run, id=caller.only_run)
+    sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())
+    find = partial(experiments.find_experiment, archive.database, id, sight, run=run)
     if places and (found := await run_in_threadpool(find, namespace=places[0])):
         return found
     what = f"run {run} of the experiment {id!r}" if run else f"experiment {id!r}"

@@ -36,12 +36,13 @@ async def list_experiments(
     since: Annotated[Moment | None, Query(description=f"Created at this time or later. {MOMENT_HELP}")] = None,
     until: Annotated[Moment | None, Query(description="Created before this time.")] = None,
     q: Annotated[str | None, text_query("A prefix of the id, compared with case.", "bert-")] = None,
+    cluster: Annotated[str | None, text_query("Only this cluster.", "default")] = None,
     limit: PageSize = 100,
     cursor: PageCursor = None,
 ) -> Any:
     """Every run of every experiment, newest first."""
     sight = await sight_of(archive, caller, namespace)
-    wanted = experiments.ExperimentFilter(sight, platform, phase, since, until, q)
+    wanted = experiments.ExperimentFilter(sight, platform, phase, since, until, q, cluster)
     return await run_in_threadpool(experiments.list_experiments, archive.database, wanted, limit, cursor)
 
 

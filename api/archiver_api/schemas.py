@@ -35,6 +35,7 @@ class Page(_Schema, Generic[T]):
 class Experiment(_Schema):
     id: str = _field("With the namespace and the run, it identifies the experiment.", "bert-large", source="name")
     namespace: str = _field("Its pods' namespace.", "research")
+    cluster: str = _field("The name of its pods' cluster in the archive.", "default")
     run: int = _field("Counts from 1. A job that is applied again under the same name is a new run.", 1)
     platform: str = _field("The rule that recognised it. New values may appear.", "kubeflow")
     phase: ExperimentPhase

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 
 from archiver.catalog import experiments, pods, views
 from archiver.catalog.experiments import ExperimentFilter
+from archiver.catalog.lookup import Sight
 from archiver.logs.losses import Losses
 from archiver.logs.reader import LogReader, Selection
 from archiver.logs.rendering import Form
@@ -37,7 +38,7 @@ async def list_submarine_logs(
         yield b"["
         comma, wanted = b"", ExperimentFilter(sight)
         for run in views.every(lambda cursor: experiments.list_experiments(archive.database, wanted, 500, cursor)):
-            if (not status or _status(run).lower() == status.lower()) and _is_newest(archive, run, sight.only_run):
+            if (not status or _status(run).lower() == status.lower()) and _is_newest(archive, run, sight):
                 yield comma + b"".join(_log_content(archive, run))
                 comma = b","
             else:
@@ -74,8 +75,8 @@ def _enveloped(result: Iterator[bytes]) -> Source:
     yield b"}"
 
 
-def _is_newest(archive: Archive, run: views.Experiment, only_run: int | None) -> bool:
-    newest = experiments.find_experiment(archive.database, run.name, namespace=run.namespace, id=only_run)
+def _is_newest(archive: Archive, run: views.Experiment, sight: Sight) -> bool:
+    newest = experiments.find_experiment(archive.database, run.name, sight, namespace=run.namespace)
     return newest is not None and newest.id == run.id
 
 

@@ -49,6 +49,7 @@ def ls(
     prefix: Annotated[str | None, typer.Argument(metavar="[PREFIX]", help="Only ids that start so.")] = None,
     phase: Annotated[str | None, typer.Option(help="Only this phase, such as Failed.")] = None,
     platform: Annotated[str | None, typer.Option(help="Only this platform.")] = None,
+    cluster: Annotated[str | None, typer.Option(help="Only this cluster.")] = None,
     since: Time = None,
     until: Time = None,
     limit: Annotated[int | None, typer.Option(min=1, help="At most so many. Default: all.")] = None,
@@ -66,8 +67,10 @@ def ls(
         since=since,
         until=until,
         prefix=prefix,
+        cluster=cluster,
     )
-    _show(islice((each for each in found if run in (None, each.run)), limit), _EXPERIMENTS, output, "experiments")
+    runs = list(islice((each for each in found if run in (None, each.run)), limit))
+    _show(runs, _columns_for(runs), output, "experiments")
 
 
 def rm(
@@ -84,7 +87,7 @@ def rm(
     if run is None and sys.stdin.isatty() and sys.stderr.isatty():
         same_start = client.experiments(namespace=chosen.namespace, prefix=chosen.id)
         if len(runs := [each for each in same_start if each.id == chosen.id]) > 1:
-            print(_table(runs, _EXPERIMENTS), file=sys.stderr)
+            print(_table(runs, _columns_for(runs)), file=sys.stderr)
             question = printable(f"{chosen.id} has {len(runs)} runs. Remove run {chosen.run} for good?")
             if not typer.confirm(question, err=True):
                 note("Nothing was removed. Choose a run with --run.")
@@ -136,6 +139,12 @@ def _changing(change: Callable[[Client, Experiment], None], done: str) -> Action
             print(printable(f"{run.namespace}/{run.id} run {run.run} is {done}."))
 
     return action
+
+
+def _columns_for(runs: Iterable[Experiment]) -> Columns:
+    """The cluster is shown only where it tells something, and last, so that the other columns keep their places."""
+    is_named = any(run.cluster not in (None, "default") for run in runs)
+    return {**_EXPERIMENTS, "cluster": "cluster"} if is_named else _EXPERIMENTS
 
 
 def _show(items: Iterable[Any], columns: Columns, output: Output, what: str) -> None:

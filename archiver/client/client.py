@@ -88,6 +88,7 @@ class Client:
         since: Moment | None = None,
         until: Moment | None = None,
         prefix: str | None = None,
+        cluster: str | None = None,
     ) -> Iterator[Experiment]:
         """Newest first. Like every list, it fetches its pages as it is iterated over."""
         query = {
@@ -97,6 +98,7 @@ class Client:
             "since": since,
             "until": until,
             "q": prefix,
+            "cluster": cluster,
         }
         return map(Experiment._of, self._items("/experiments", query))
 

@@ -33,6 +33,7 @@ class Experiment(_Model):
     pod_count: int
     created_at: datetime
     finished_at: datetime | None
+    cluster: str | None = None  # None from a server that knows only one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,11 +78,10 @@ class Pod(_Model):
     logs: tuple[Log, ...]
 
     def log(self, container: str | None = None, attempt: int | None = None) -> Log | None:
-        """By default the main container's newest attempt. None if it has not started."""
+        """By default the main container's newest attempt that is known to have run. None if it has not started."""
         named = container or self.main_container
-        return next(
-            (log for log in reversed(self.logs) if log.container == named and attempt in (None, log.attempt)), None
-        )
+        entries = (log for log in self.logs if log.container == named and attempt in (None, log.attempt))
+        return max(entries, key=lambda log: (log.started_at is not None, log.attempt), default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,7 +61,8 @@ def _waiting(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Susp
         return suspect(Cause.IMAGE, f"cannot get its image {image}", "Failed", "InspectFailed", "ErrImageNeverPull")
     if reason in _CONFIG and not _has_passed(status, reason, pod):
         return suspect(Cause.CONFIG, f"cannot start: {told('Failed')}", "Failed")
-    if not pod.logs and warnings and warnings[-1].reason in _SET_UP and not _is_pulling(events, warnings[-1]):
+    has_started = any(log.started_at for log in pod.logs)
+    if not has_started and warnings and warnings[-1].reason in _SET_UP and not _is_pulling(events, warnings[-1]):
         message = None
         return suspect(Cause.CONFIG, f"cannot start: {told(*_SET_UP)}", *_SET_UP)
     return None

@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from archiver.catalog.views import Log, Pod, PodDetail
 from archiver.diagnosis.case import (
@@ -63,7 +63,9 @@ def examine(case: Case, pod: Pod, events: Sequence[EventRecord]) -> Iterator[Sus
 
 
 def _newest_first(pod: Pod, container: str) -> list[Log]:
-    return sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)
+    """An attempt after the last one that a status has shown only may have run, and must not hide how that one ended."""
+    attempts = sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)
+    return list(dropwhile(lambda each: each.started_at is None, attempts))
 
 
 def _was_stopped(pod: Pod, log: Log) -> bool:

@@ -135,7 +135,9 @@ class Service:
         if not (self._serves_api and self._storage):
             return create_probes(self.unready)
         # Readers have connections of their own, so that they never hold up capture.
-        return build_api(settings, self._open_database(stack, 10), self._storage, cluster, self)
+        return build_api(
+            settings, self._open_database(stack, 10), self._storage, cluster, self._identity, self, self._timings
+        )
 
     async def _prepare_capture(self, stack: contextlib.AsyncExitStack, cluster: Cluster) -> None:
         settings, node = self._settings, self._settings.node if self._role is Role.AGENT else None

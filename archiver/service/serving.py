@@ -9,9 +9,12 @@ from archiver.cluster import Cluster
 from archiver.errors import SettingsError
 from archiver.logs.fetching import Fetcher
 from archiver.objects import Storage
+from archiver.records import ClusterIdentity
 from archiver.service.listening import is_loopback
 from archiver.settings import Settings
+from archiver.timings import Timings
 from archiver_api.access.authorities import Authority, Kubernetes, Tokens
+from archiver_api.access.clusters import TrustedClusters
 from archiver_api.access.gate import Gate
 from archiver_api.app import create_app
 from archiver_api.budget import Budget
@@ -30,15 +33,23 @@ def check_auth(settings: Settings) -> None:
 
 
 def build_api(
-    settings: Settings, database: Database, storage: Storage, cluster: Cluster | None, status: Status
+    settings: Settings,
+    database: Database,
+    storage: Storage,
+    cluster: Cluster | None,
+    identity: ClusterIdentity,
+    status: Status,
+    timings: Timings,
 ) -> FastAPI:
     authority: Authority | None = None
+    trusted = None
     if settings.auth == "token":
         authority = Tokens(settings.token, settings.read_token)
     elif settings.auth == "kubernetes":
         assert cluster is not None
-        authority = Kubernetes(cluster)
-    gate = Gate(database, authority, settings.anonymous_namespace, settings.public_url)
+        authority = Kubernetes(cluster, timings.access_review)
+        trusted = TrustedClusters(database, identity, settings.trust_cluster, timings.access_review)
+    gate = Gate(database, authority, settings.anonymous_namespace, settings.public_url, trusted)
     budget = Budget(settings.max_reads, settings.max_searches, settings.max_follows)
     trusts_its_address = authority is None and is_loopback(settings.host)
     hosts = (

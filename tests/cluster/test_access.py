@@ -5,16 +5,19 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from archiver.catalog import Database
-from archiver_api.access import authorities
+from archiver.catalog import Database, clusters
+from archiver.catalog.writing import write_batch
+from archiver.records import Batch, ClusterIdentity
+from tests.support.records import pod_record
 from tests.support.relay import Relay
 from tests.support.routes import add_teams, bearer, walk
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.timings(access_review=0.5)
+
 
 @pytest.fixture
-def api(threaded, testbed, namespace, tmp_path, monkeypatch):
-    monkeypatch.setattr(authorities, "REVIEW_LIFE", 0.5)
+def api(threaded, testbed, namespace, tmp_path):
     server = json.loads(testbed.kubectl("config", "view", "--output=json"))["clusters"][0]["cluster"]["server"]
     with Relay(urlsplit(server).port) as link:
         (tmp_path / "kubeconfig").write_text(
@@ -64,3 +67,30 @@ def test_a_right_that_is_taken_away_ends_for_tokens_and_cookies_and_a_failed_rev
     eventually(lambda: answers() == {200})
     namespace.kubectl("delete", "rolebinding", "reader")
     eventually(lambda: answers() == {404})
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_a_namespaces_rights_hold_only_in_the_own_cluster_and_in_trusted_ones(threaded, testbed, namespace, trusted):
+    api = threaded("api", auth="kubernetes", kubeconfig=testbed.kubeconfig, trust_cluster=["theirs"] * trusted)
+    database = Database(api.settings.database_url)
+    clusters.join(database, ClusterIdentity(namespace.get("kube-system", "namespace")["metadata"]["uid"]))
+    other, _ = clusters.join(database, ClusterIdentity("another", "theirs"))
+    for name, cluster in (("both", 1), ("both", other), ("far", other)):
+        record = pod_record(experiment=name, namespace=namespace.name, phase="Succeeded", attempts=())
+        write_batch(database, "w", Batch([record]), cluster)
+    database.close()
+    owner = account(namespace, "owner", "get,delete", "pods,pods/log")
+
+    def get(path, headers=owner):
+        return api.http.get(f"/api/v1/experiments{path}", headers=headers).json()
+
+    assert (len(get("")["items"]), get("/both")["run"]) == ((3, 2) if trusted else (1, 1))
+    assert len(get("?cluster=theirs")["items"]) == 2 * trusted
+    if not trusted:
+        assert {status for _, status in statuses(api, "far", owner)} == {404}
+        # The right to read everywhere shows the run, and the right to delete in one namespace does not reach it.
+        subject = f"--serviceaccount={namespace.name}:owner"
+        testbed.kubectl("create", "clusterrole", namespace.name, "--verb=get", "--resource=pods/log")
+        testbed.kubectl("create", "clusterrolebinding", namespace.name, f"--clusterrole={namespace.name}", subject)
+        eventually(lambda: get("/far").get("cluster") == "theirs")
+    assert api.http.delete("/api/v1/experiments/far", headers=owner).status_code == (204 if trusted else 403)

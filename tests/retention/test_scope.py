@@ -124,3 +124,15 @@ def test_on_a_terminal_rm_asks_when_the_id_has_several_runs(archive, threaded):
         return status, sorted(each["run"] for each in api.get("").json()["items"])
 
     assert [rm(b"\n"), rm(b"y\n"), rm(b"", "--run", "1"), rm(b"")] == [(1, [1, 2, 3]), (0, [1, 2]), (0, [2]), (0, [])]
+
+
+def test_ls_filters_by_cluster_and_shows_it_where_it_tells_something(spread, threaded):
+    api = threaded("api", database=spread.flags[1], storage=spread.flags[3])
+    west, default = (
+        command("ls", "--server", api.url, "--cluster", name).stdout.splitlines() for name in ("West", "default")
+    )
+    assert ([row.split()[-1] for row in west], len(default), b"CLUSTER" in default[0]) == (
+        [b"CLUSTER", b"west"],
+        3,
+        False,
+    )

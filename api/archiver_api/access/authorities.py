@@ -1,24 +1,27 @@
 """The three kinds of `--auth`. Each turns a token into an identity, and says what an identity may do."""
 
 import asyncio
+import contextlib
 import hashlib
 import hmac
 import json
-import time
 from collections.abc import Awaitable, Callable, Hashable
 from enum import Enum
 from typing import Any, Protocol
+
+from cachetools import TTLCache
 
 from archiver.cluster import Cluster
 from archiver.cluster.reviews import review_access, review_token
 from archiver.records import Json
 
-REVIEW_LIFE = 10.0  # seconds for which a right that was taken away may still hold
 _MOST_REVIEWS = 10_000
 _REVIEWS_AT_ONCE = 16
 
 
 class Action(Enum):
+    """What a caller wants to do, as the verb and the resource that Kubernetes is asked about."""
+
     READ = ("get", "pods/log")
     CHANGE = ("delete", "pods")
 
@@ -35,6 +38,8 @@ class Authority(Protocol):
 
 
 class Tokens:
+    """The two fixed tokens of `--auth token`: one may do everything, and the other may only read."""
+
     def __init__(self, token: str | None, read_token: str | None) -> None:
         self._tokens = {role: each.encode() for role, each in (("all", token), ("read", read_token)) if each}
         # A cookie names its token, so that it ends with it. The slow hash hides even a weak token.
@@ -55,11 +60,11 @@ class Tokens:
 
 
 class Kubernetes:
-    """A review that fails raises, and is not remembered."""
+    """Asks the cluster who a caller is and what they may do. Answers are remembered briefly, and failures are not."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, review_life: float) -> None:
         self._cluster = cluster
-        self._reviews: dict[Hashable, tuple[float, Any]] = {}
+        self._reviews: TTLCache[Hashable, Any] = TTLCache(_MOST_REVIEWS, review_life)
         self._turns = asyncio.Semaphore(_REVIEWS_AT_ONCE)
 
     async def identify(self, token: str) -> Json | None:
@@ -77,11 +82,8 @@ class Kubernetes:
         return "user" in identity
 
     async def _remembered(self, key: Hashable, review: Callable[[], Awaitable[Any]]) -> Any:
-        expires, answer = self._reviews.get(key, (0, None))
-        if time.monotonic() >= expires:
-            async with self._turns:
-                expires, answer = time.monotonic() + REVIEW_LIFE, await review()
-            if len(self._reviews) >= _MOST_REVIEWS:
-                self._reviews.clear()
-            self._reviews[key] = expires, answer
+        with contextlib.suppress(KeyError):
+            return self._reviews[key]
+        async with self._turns:
+            answer = self._reviews[key] = await review()
         return answer

@@ -1,7 +1,7 @@
 """What one request's credentials amount to."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from archiver.catalog.views import Experiment
@@ -14,10 +14,13 @@ SIGN_IN = "Send a token in the header `Authorization: Bearer TOKEN`, or with --t
 
 @dataclass(frozen=True)
 class Caller:
+    """Who sent a request, and what they may do."""
+
     authority: Authority | None  # None with `--auth none`
     identity: Json | None = None
     open_namespaces: Collection[str] = ()
     only_run: int | None = None  # the key of the run that its link names
+    trusted_clusters: Sequence[str] | None = None  # where a right in one namespace counts; None for everywhere
 
     @property
     def is_anonymous(self) -> bool:
@@ -25,6 +28,10 @@ class Caller:
 
     async def reads_everywhere(self) -> bool:
         return self.only_run is not None or await self._may(Action.READ, "")
+
+    async def clusters(self) -> Sequence[str] | None:
+        """Those in which `readable` holds. None for all."""
+        return None if await self.reads_everywhere() else self.trusted_clusters
 
     async def readable(self, namespaces: Collection[str]) -> list[str]:
         """Whoever asks must also honour `only_run`."""
@@ -40,10 +47,12 @@ class Caller:
         """In the caller's own right: an open namespace or a link is not enough."""
         if self.is_anonymous:
             raise UnauthorizedError(f"This needs credentials. {SIGN_IN}")
-        if not await self._may(action, experiment.namespace):
+        trusted = self.trusted_clusters is None or experiment.cluster in self.trusted_clusters
+        if not await self._may(action, experiment.namespace if trusted else ""):
+            where = "its namespace" if trusted else f"all namespaces, because it is of the cluster {experiment.cluster}"
             raise ForbiddenError(
                 f"You may only read the experiment {experiment.name!r}. "
-                f"This needs the full token, or the right to {' '.join(action.value)} in its namespace."
+                f"This needs the full token, or the right to {' '.join(action.value)} in {where}."
             )
 
     async def _may(self, action: Action, namespace: str) -> bool:

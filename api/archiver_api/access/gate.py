@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,21 +15,34 @@ from archiver.catalog import Database, access
 from archiver.errors import ForbiddenError, UnauthorizedError
 from archiver_api.access.authorities import Authority
 from archiver_api.access.callers import SIGN_IN, Caller
+from archiver_api.access.clusters import TrustedClusters
 
 COOKIE = "archiver_session"
 LINK = "link"
 
 
 class Gate:
+    """Turns a request into a `Caller`, or refuses it. It also signs links and cookies."""
+
     def __init__(
-        self, database: Database, authority: Authority | None, open_namespaces: Collection[str], public_url: str | None
+        self,
+        database: Database,
+        authority: Authority | None,
+        open_namespaces: Collection[str],
+        public_url: str | None,
+        trusted: TrustedClusters | None,
     ) -> None:
+        self._trusted = trusted
         self._database, self._authority, self._open, self._public_url = database, authority, open_namespaces, public_url
 
     def base_url(self, request: Request) -> str:
         return self._public_url or str(request.base_url).rstrip("/")
 
     async def admit(self, request: Request) -> Caller:
+        caller = await self._identify(request)
+        return replace(caller, trusted_clusters=await self._trusted.names()) if self._trusted else caller
+
+    async def _identify(self, request: Request) -> Caller:
         authority, header = self._authority, request.headers.get("Authorization")
         if authority is None:
             self._refuse_other_sites(request, must_say=False)

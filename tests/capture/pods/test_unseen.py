@@ -80,3 +80,23 @@ def test_a_follower_that_always_fails_ends_in_a_gap(cluster, archiver, monkeypat
     assert ending(archiver)[1:] == ("unverified", {("main", 0): ["never_read"]})
     assert caplog.text.count("The follower of") == 1
     caplog.clear()
+
+
+def test_an_attempt_that_only_may_have_run_hides_neither_the_last_log_nor_the_cause(cluster, begun, archiver):
+    pod, first = begun(restart_policy="OnFailure")
+    first.write(b"Traceback (most recent call last):\nValueError: no\n")
+    first.exit(1)
+    archiver.ended()
+    pod.remove()
+    assert ending(archiver)[2] == {("main", 1): ["never_read"]}
+    assert archiver.log().endswith(b"ValueError: no\n")
+    assert "ValueError: no" in archiver.get("/e/diagnosis").json()["summary"]
+
+
+def test_nor_does_it_hide_why_a_pod_never_started(cluster, archiver):
+    pod = cluster.create_pod("p", labels=LABELS)
+    cluster.event(pod, "FailedMount", 'MountVolume.SetUp failed for volume "data" : secret "data" not found', "Warning")
+    eventually(lambda: archiver.get("/e/diagnosis").json()["cause"] == "config")
+    pod.remove()
+    assert ending(archiver)[2] == {("main", 0): ["never_read"]}
+    assert archiver.get("/e/diagnosis").json()["cause"] == "config"

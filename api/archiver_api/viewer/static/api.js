@@ -21,6 +21,12 @@ export function address(query) {
   return withQuery("./", query);
 }
 
+// An attempt with no start time only may have run, so one that is known to have run comes first.
+export function newestLog(pod, container) {
+  const logs = pod.logs.filter((log) => log.container === container);
+  return logs.findLast((log) => log.started_at) ?? logs.at(-1);
+}
+
 export function runAddress(run, others) {
   return address({ experiment: run.id, namespace: run.namespace, run: run.run, ...others });
 }

@@ -58,7 +58,7 @@ function row(run) {
     "tr.linked",
     el("td", name, run.run > 1 && el("span.quiet", ` run ${run.run}`), run.pinned && [" ", badge("pinned")]),
     el("td", badge(run.phase)),
-    [run.namespace, run.platform, number(run.pod_count), dateTime(moment(run.created_at)), lasted(run)].map((text) => el("td", text)),
+    [run.cluster === "default" ? run.namespace : `${run.namespace} on ${run.cluster}`, run.platform, number(run.pod_count), dateTime(moment(run.created_at)), lasted(run)].map((text) => el("td", text)),
     el("td", verdict(run.completeness)),
   );
 }

@@ -1,6 +1,6 @@
 // The log view, merged or of one attempt. It opens at the line that its address names, else at the failure, else at the end.
 
-import { ApiError, get, getAll, here, pause, routeOf, runAddress } from "./api.js";
+import { ApiError, get, getAll, here, newestLog, pause, routeOf, runAddress } from "./api.js";
 import { button, dialog, el, empty, fill, onKeys, select, table } from "./dom.js";
 import { counted, moment, number, shortNames } from "./format.js";
 import { verdict } from "./list.js";
@@ -33,7 +33,7 @@ export async function logPage(main, signal, run, caller) {
   const pod = query.pod && pods.findLast((each) => [each.uid, each.name].includes(query.pod));
   if (query.pod && !pod) throw new ApiError(`This run has no pod ${query.pod}.`, 404);
   const container = pod && (query.container ?? pod.main_container);
-  const attempt = pod && Number(query.attempt ?? pod.logs.findLast((log) => log.container === container)?.attempt ?? 0);
+  const attempt = pod && Number(query.attempt ?? newestLog(pod, container)?.attempt ?? 0);
   const filter = pod ? { pod: pod.uid, container, attempt } : { role: query.role };
   const view = describe(run, pods, filter);
   view.setEvents(events);

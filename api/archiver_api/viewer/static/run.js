@@ -1,6 +1,6 @@
 // One run: why it failed, its pods, its timeline, how its pods differ, and its Events.
 
-import { get, getAll, pause, routeOf, runAddress } from "./api.js";
+import { get, getAll, newestLog, pause, routeOf, runAddress } from "./api.js";
 import { compareSection } from "./compare.js";
 import { diagnosisSection } from "./diagnosis.js";
 import { badge, button, dialog, el, empty, failure, fill, loading, table } from "./dom.js";
@@ -61,7 +61,7 @@ function section(title, content) {
 }
 
 function head(run, caller) {
-  const facts = [`run ${run.run}`, run.platform, counted(run.pod_count, "pod"), `started ${dateTime(moment(run.created_at))}`];
+  const facts = [`run ${run.run}`, ...(run.cluster === "default" ? [] : [`cluster ${run.cluster}`]), run.platform, counted(run.pod_count, "pod"), `started ${dateTime(moment(run.created_at))}`];
   if (run.finished_at) facts.push(`lasted ${lasted(run)}`);
   const owners = run.owners.filter((owner) => owner.manifest).slice(0, 1);
   return el(
@@ -79,7 +79,7 @@ function head(run, caller) {
 
 function podTable(run, pods, short, diagnosis) {
   const rows = pods.map((pod) => {
-    const log = pod.logs.findLast((each) => each.container === pod.main_container);
+    const log = newestLog(pod, pod.main_container);
     const blamed = diagnosis?.culprit?.uid === pod.uid;
     const reason = pod.reason ?? (pod.ended_by_deletion ? "deleted" : log?.reason === "OOMKilled" && log.reason);
     return el(

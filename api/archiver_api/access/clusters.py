@@ -1,0 +1,24 @@
+"""In which of the archive's clusters a right in a namespace counts. Elsewhere, that name may be another team's."""
+
+from collections.abc import Sequence
+
+from cachetools import TTLCache
+
+from archiver.catalog import Database, clusters
+from archiver.records import ClusterIdentity
+from archiver.tasks import in_thread
+
+
+class TrustedClusters:
+    """The API's own cluster, and those of `--trust-cluster`."""
+
+    def __init__(self, database: Database, own: ClusterIdentity, others: Sequence[str], life: float) -> None:
+        self._database, self._own, self._others = database, own, others
+        self._names: TTLCache[None, list[str]] = TTLCache(1, life)  # a watcher may rename the own cluster at any time
+
+    async def names(self) -> Sequence[str]:
+        if (names := self._names.get(None)) is None:
+            if (own := await in_thread(clusters.name_of, self._database, self._own)) is None:
+                return self._others  # not remembered, since its first watcher may be starting just now
+            names = self._names[None] = [own, *self._others]
+        return names
