@@ -2,7 +2,7 @@
 
 import time
 
-from archiver.demo.cluster import SimulatedCluster
+from archiver.simulator.cluster import SimulatedCluster
 from benchmarks import meters
 from benchmarks.text import training_lines
 from tests.support.archivers import LABELS

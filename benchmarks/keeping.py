@@ -9,9 +9,9 @@ from collections import Counter
 from kubernetes import client, config
 
 from archiver.cluster import Watch, connect
-from archiver.demo.loop import LoopThread
 from archiver.errors import ClusterError
 from archiver.records import FINAL_PHASES
+from archiver.simulator.loop import LoopThread
 from archiver.tasks import cancel
 from archiver.timings import Timings
 from benchmarks.lab import phases

@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from archiver.catalog import Database, schema
+from archiver.catalog import Database
+from archiver.catalog.maintenance import schema
 from archiver.objects import open_storage
 from benchmarks import meters
 from tests.support.archivers import LABELS, Processes

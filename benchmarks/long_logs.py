@@ -2,11 +2,11 @@
 
 from itertools import cycle, islice
 
-from archiver.catalog import sealing
-from archiver.catalog.writing import write_batch
+from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.maintenance import sealing
 from archiver.logs.lines import Lines
-from archiver.logs.pairing import pair
-from archiver.logs.sealer import Sealer
+from archiver.logs.storing.pairing import pair
+from archiver.logs.storing.sealer import Sealer
 from archiver.records import Batch
 from archiver.timings import Timings
 from benchmarks.text import training_lines

@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from archiver.catalog import Database, schema, sealing
+from archiver.catalog import Database
+from archiver.catalog.maintenance import schema, sealing
 from archiver.logs.lines import Lines
-from archiver.logs.pairing import pair
-from archiver.logs.sealer import Sealer
+from archiver.logs.storing.pairing import pair
+from archiver.logs.storing.sealer import Sealer
 from archiver.objects import open_storage
 from archiver.timings import Timings
 from benchmarks import meters

@@ -3,9 +3,10 @@ import contextlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from archiver.catalog import Database, schema
-from archiver.demo.cluster import SimulatedCluster
+from archiver.catalog import Database
+from archiver.catalog.maintenance import schema
 from archiver.objects import open_storage
+from archiver.simulator.cluster import SimulatedCluster
 from archiver.timings import Timings
 from tests.support.archivers import Processes, Threaded
 from tests.support.isolation import isolate

@@ -9,11 +9,14 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from archiver import __version__
-from archiver_api import bundle, diagnosis, diff, experiments, go, keeping, logs, problems, schemas, submarine
-from archiver_api.access import routes as access
+from archiver_api import schemas
+from archiver_api.compat import go, submarine
+from archiver_api.compat.kubernetes_api import routes as kubernetes_api
 from archiver_api.context import Archive, admit
-from archiver_api.guards import Guards
-from archiver_api.kubernetes_api import routes as kubernetes_api
+from archiver_api.http import problems
+from archiver_api.http.guards import Guards
+from archiver_api.routes import bundle, diagnosis, diff, experiments, logs, retention
+from archiver_api.routes import links_and_sessions as access
 from archiver_api.viewer import lines, pages
 
 
@@ -61,7 +64,7 @@ def create_app(
     app = create_probes(unready, with_docs=True)
     app.state.archive = archive
     app.add_middleware(Guards, hosts=hosts)
-    versioned = experiments, logs, diagnosis, diff, bundle, keeping, access, submarine
+    versioned = experiments, logs, diagnosis, diff, bundle, retention, access, submarine
     for prefix, modules in (("/api/v1", versioned), ("", (go, kubernetes_api, lines))):
         for module in modules:
             responses = problems.documented(401, 414, 422, 503)

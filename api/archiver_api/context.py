@@ -9,15 +9,16 @@ from fastapi.security import APIKeyCookie, APIKeyQuery, HTTPBearer
 from pydantic import BeforeValidator, Field, WithJsonSchema
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog import Database, experiments, pods, views
-from archiver.catalog.lookup import Sight
+from archiver.catalog import Database, views
+from archiver.catalog.query import pods, runs
+from archiver.catalog.query.lookup import Sight
 from archiver.errors import ConflictError, DatabaseError, NotFoundError, UnauthorizedError
-from archiver.logs.fetching import Fetcher
+from archiver.logs.reading.fetching import Fetcher
 from archiver.times import parse_moment
 from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.gate import COOKIE, LINK, Gate
-from archiver_api.budget import Budget
-from archiver_api.live_logs import LiveLogs
+from archiver_api.http.budget import Budget
+from archiver_api.http.live_logs import LiveLogs
 
 LARGEST, LARGEST_INT = 2**53, 2**31 - 1
 _TEXT: dict[str, Any] = {"max_length": 512, "pattern": r"^[^\x00]*$"}
@@ -91,7 +92,7 @@ async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None
         raise UnauthorizedError(f"The namespace {asked!r} needs credentials. {SIGN_IN}")
     in_clusters = Sight(clusters=await caller.clusters())
     return await caller.readable(
-        [asked] if asked else await run_in_threadpool(experiments.namespaces, archive.database, name, in_clusters)
+        [asked] if asked else await run_in_threadpool(runs.namespaces, archive.database, name, in_clusters)
     )
 
 
@@ -122,7 +123,7 @@ async def choose_experiment(
         names = ", ".join(map(str, places))
         raise ConflictError(f"The experiment {id!r} exists in several namespaces: {names}. Name the namespace.")
     sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())
-    find = partial(experiments.find_experiment, archive.database, id, sight, run=run)
+    find = partial(runs.find_experiment, archive.database, id, sight, run=run)
     if places and (found := await run_in_threadpool(find, namespace=places[0])):
         return found
     what = f"run {run} of the experiment {id!r}" if run else f"experiment {id!r}"

@@ -23,9 +23,10 @@ from archiver.capture.pods.owners import OwnerTracker
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.capture.pods.tracker import PodTracker
 from archiver.capture.pods.vanished import VanishedPods
-from archiver.catalog import Database, claims, unwatched
+from archiver.catalog import Database
+from archiver.catalog.ingest import claims, unwatched
+from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.scope import Scope
-from archiver.catalog.writing import write_batch
 from archiver.cluster import Cluster, Watch, check_rights
 from archiver.cluster.kinds import Kinds
 from archiver.errors import DatabaseError

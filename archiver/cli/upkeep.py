@@ -19,7 +19,7 @@ def migrate(
     ] = None,
 ) -> None:
     """Bring the database's schema up to date."""
-    from archiver.catalog import access, schema
+    from archiver.catalog.maintenance import access, schema
     from archiver.service.starting import open_database
 
     with contextlib.closing(open_database(settings, 1)) as database:
@@ -36,7 +36,7 @@ def prune(
 ) -> None:
     """Run one retention pass, and print what goes. It keeps to --namespace and --cluster, if they are given."""
     from archiver import retention
-    from archiver.catalog import clusters
+    from archiver.catalog.ingest import clusters
     from archiver.catalog.scope import Scope
     from archiver.objects import open_storage
     from archiver.service.upkeep import existing_database
@@ -62,17 +62,17 @@ def prune(
 
 def verify(settings: Settings) -> None:
     """Read every stored block, and check it against the catalog."""
-    from archiver.catalog import census
+    from archiver.catalog.query import totals
     from archiver.cli.progress import progress_bar
-    from archiver.logs import pairing, verifying
-    from archiver.logs.fetching import Fetcher
+    from archiver.logs.reading.fetching import Fetcher
+    from archiver.logs.storing import pairing, verifying
     from archiver.objects import open_storage
     from archiver.service.upkeep import existing_database
 
     checked = damaged = 0
     with existing_database(settings) as database, progress_bar() as bar:
         pairing.pair(database, storage := open_storage(settings.storage_location), create=False)
-        task = bar.add_task("", total=(size := census.text_size(database)))
+        task = bar.add_task("", total=(size := totals.text_size(database)))
         for log, faults in verifying.verify(Fetcher(database, storage), lambda done: bar.advance(task, done)):
             checked, damaged = checked + 1, damaged + bool(faults)
             for fault in faults:
@@ -91,7 +91,7 @@ def adopt(
     ] = False,
 ) -> None:
     """Make a restored or copied database the archive's own, so that it may delete from the storage."""
-    from archiver.logs import heartbeat
+    from archiver.logs.storing import heartbeat
     from archiver.objects import open_storage
     from archiver.service.upkeep import existing_database
 
@@ -103,7 +103,7 @@ def adopt(
 
 def rotate_key(settings: Settings) -> None:
     """Void every signed link and cookie."""
-    from archiver.catalog import access
+    from archiver.catalog.maintenance import access
     from archiver.service.upkeep import existing_database
 
     with existing_database(settings) as database:

@@ -1,1 +1,1 @@
-"""A simulated API server and node, for the demo and for the faults that a real cluster cannot stage on request."""
+"""`archiver demo`: a few jobs that succeed and fail on the simulated cluster, and the real archiver watching them."""

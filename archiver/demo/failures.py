@@ -5,10 +5,10 @@ import math
 import time
 from collections.abc import Iterator
 
-from archiver.demo.cluster import SimulatedCluster
-from archiver.demo.events import Subject
-from archiver.demo.pods import Pod
-from archiver.demo.runs import Run
+from archiver.simulator.attempts import Run
+from archiver.simulator.cluster import SimulatedCluster
+from archiver.simulator.events import Subject
+from archiver.simulator.pods import Pod
 
 NAMESPACE = "research"
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import httpx
 
 from archiver.demo import failures, story
-from archiver.demo.cluster import SimulatedCluster
 from archiver.errors import ArchiverError
 from archiver.records import Json
 from archiver.service.process import Role, Service
 from archiver.settings import Settings
+from archiver.simulator.cluster import SimulatedCluster
 from archiver.tasks import in_thread
 
 _PATIENCE = 60

@@ -2,9 +2,9 @@
 
 from archiver.diagnosis.case import Case, Cause, Diagnosis, Unreadable
 from archiver.diagnosis.neighbours import with_neighbours
+from archiver.diagnosis.ranking import diagnose
 from archiver.diagnosis.signs import MOST_LINES, read_signs
 from archiver.diagnosis.suspects import logs_to_read
-from archiver.diagnosis.verdicts import diagnose
 
 __all__ = [
     "MOST_LINES",

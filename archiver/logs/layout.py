@@ -3,7 +3,7 @@
 import secrets
 from urllib.parse import quote
 
-from archiver.catalog.sealing import DueLog
+from archiver.catalog.maintenance.sealing import DueLog
 
 _LONGEST_POD_NAME = 200  # with the UID, within a file name's 255 bytes
 

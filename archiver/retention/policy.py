@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from archiver.catalog.removal import Candidate
+from archiver.catalog.maintenance.removal import Candidate
 from archiver.settings import Settings
 
 

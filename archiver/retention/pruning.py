@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from archiver.catalog import Database, removal
-from archiver.catalog.removal import Candidate
+from archiver.catalog import Database
+from archiver.catalog.maintenance import removal
+from archiver.catalog.maintenance.removal import Candidate
 from archiver.catalog.scope import Scope
 from archiver.catalog.views import Experiment
 from archiver.errors import ArchiverError, ConflictError, DatabaseError, NotFoundError, RejectedError
-from archiver.logs.removing import Remover
+from archiver.logs.storing.removing import Remover
 from archiver.objects import Storage
 from archiver.retention.policy import Policy
 from archiver.times import now

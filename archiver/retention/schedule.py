@@ -3,7 +3,8 @@
 import logging
 
 from archiver import metrics
-from archiver.catalog import Database, removal
+from archiver.catalog import Database
+from archiver.catalog.maintenance import removal
 from archiver.catalog.scope import Scope
 from archiver.errors import ArchiverError
 from archiver.objects import Storage

@@ -5,11 +5,12 @@ import time
 from functools import partial
 
 from archiver import chores, metrics
-from archiver.catalog import Database, census
+from archiver.catalog import Database
+from archiver.catalog.query import totals
 from archiver.catalog.scope import Scope
-from archiver.logs.heartbeat import Beater
-from archiver.logs.removing import sweep_if_allowed
-from archiver.logs.sealer import Sealer
+from archiver.logs.storing.heartbeat import Beater
+from archiver.logs.storing.removing import sweep_if_allowed
+from archiver.logs.storing.sealer import Sealer
 from archiver.objects import Storage
 from archiver.records import Completeness
 from archiver.retention import Policy
@@ -45,9 +46,9 @@ async def run_chores(
 async def _count(database: Database) -> None:
     """Keeps the metrics of the whole archive fresh, so that a scrape never waits for the database."""
     began = time.monotonic()
-    counts = await in_thread(census.logs_by_verdict, database)
+    counts = await in_thread(totals.logs_by_verdict, database)
     for completeness in Completeness:
         metrics.LOGS.labels(completeness).set(counts.get(completeness, 0))
-    metrics.UNSEALED_BYTES.set(await in_thread(census.text_size, database, True))
+    metrics.UNSEALED_BYTES.set(await in_thread(totals.text_size, database, True))
     # A large archive is counted less often, so that this takes a hundredth of the time at most.
     await asyncio.sleep(100 * min(time.monotonic() - began, 10))

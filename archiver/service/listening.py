@@ -12,7 +12,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from archiver.errors import ArchiverError, SettingsError
-from archiver_api.guards import LARGEST_HEAD
+from archiver_api.http.guards import LARGEST_HEAD
 
 
 class _Server(uvicorn.Server):

@@ -12,7 +12,9 @@ from fastapi import FastAPI
 
 from archiver.capture import Capture, check_capture_rights
 from archiver.capture.delivery.spool import Spool
-from archiver.catalog import Database, clusters, schema
+from archiver.catalog import Database
+from archiver.catalog.ingest import clusters
+from archiver.catalog.maintenance import schema
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError

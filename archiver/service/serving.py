@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from archiver.catalog import Database
 from archiver.cluster import Cluster
 from archiver.errors import SettingsError
-from archiver.logs.fetching import Fetcher
+from archiver.logs.reading.fetching import Fetcher
 from archiver.objects import Storage
 from archiver.records import ClusterIdentity
 from archiver.service.listening import is_loopback
@@ -17,9 +17,9 @@ from archiver_api.access.authorities import Authority, Kubernetes, Tokens
 from archiver_api.access.clusters import TrustedClusters
 from archiver_api.access.gate import Gate
 from archiver_api.app import create_app
-from archiver_api.budget import Budget
 from archiver_api.context import Archive, Status
-from archiver_api.live_logs import LiveLogs
+from archiver_api.http.budget import Budget
+from archiver_api.http.live_logs import LiveLogs
 
 
 def check_auth(settings: Settings) -> None:

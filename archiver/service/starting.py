@@ -7,10 +7,11 @@ import resource
 from pathlib import Path
 from typing import BinaryIO
 
-from archiver.catalog import Database, schema
+from archiver.catalog import Database
+from archiver.catalog.maintenance import schema
 from archiver.errors import SettingsError, StorageError
 from archiver.files import try_lock
-from archiver.logs.pairing import pair
+from archiver.logs.storing.pairing import pair
 from archiver.objects import Storage
 from archiver.records import ClusterIdentity
 from archiver.settings import Settings

@@ -3,7 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
-from archiver.catalog import Database, schema
+from archiver.catalog import Database
+from archiver.catalog.maintenance import schema
 from archiver.errors import SettingsError
 from archiver.settings import Settings
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from archiver.catalog import Database
-from archiver.catalog.writing import write_batch
+from archiver.catalog.ingest.batches import write_batch
 from archiver.client import Client, ClientError
 from archiver.records import Batch, Gap, GapReason
 from tests.support.records import START, append_of, pod_record, store_log

@@ -8,7 +8,7 @@ import yaml
 
 import archiver
 import archiver_api
-from archiver.catalog.schema import MIGRATIONS
+from archiver.catalog.maintenance.schema import MIGRATIONS
 from tests.support.archivers import free_port
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

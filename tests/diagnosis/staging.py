@@ -4,15 +4,16 @@ import itertools
 
 import sqlalchemy as sa
 
-from archiver.catalog import experiments, tables
-from archiver.catalog.writing import write_batch
+from archiver.catalog import tables
+from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.query import runs
 from archiver.diagnosis import diagnose
-from archiver.logs.fetching import Fetcher
 from archiver.logs.lines import Lines
-from archiver.logs.losses import Losses
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.losses import Losses
 from archiver.records import Attempt, Batch, Gap, GapReason, PhaseStep
 from archiver.times import SECOND
-from archiver_api.diagnosis import gather_case
+from archiver_api.routes.diagnosis import gather_case
 from tests.support.records import START, append_of, event_record, new_writer, pod_record
 
 LOST = "RuntimeError: [gloo/transport/tcp/pair.cc:553] Connection closed by peer [10.0.0.2]:4"
@@ -79,7 +80,7 @@ class Run:
             connection.execute(tables.blocks.update().where(tables.blocks.c.log_id.in_(own)), {"data": b"damaged"})
 
     def diagnosis(self):
-        found = experiments.find_experiment(self._database, self.name)
+        found = runs.find_experiment(self._database, self.name)
         return diagnose(gather_case(Fetcher(self._database, None), found, Losses()))
 
     def verdict(self):

@@ -1,17 +1,17 @@
 import pytest
 
-from archiver.catalog import experiments
+from archiver.catalog.query import runs
 from archiver.diagnosis import diagnose
-from archiver.logs.fetching import Fetcher
-from archiver.logs.losses import Losses
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.losses import Losses
 from archiver_api import schemas
-from archiver_api.diagnosis import gather_case
+from archiver_api.routes.diagnosis import gather_case
 from tests.support.samples import SAMPLES, assert_diagnosed, file_sample
 
 
 @pytest.mark.parametrize("folder", SAMPLES, ids=lambda folder: folder.name)
 def test_a_recorded_run_gets_its_planted_cause(database, folder):
     case = file_sample(database, folder)
-    run = experiments.find_experiment(database, folder.name)
+    run = runs.find_experiment(database, folder.name)
     found = diagnose(gather_case(Fetcher(database, None), run, Losses()))
     assert_diagnosed(schemas.Diagnosis.model_validate(found).model_dump(), case)

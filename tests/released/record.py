@@ -16,11 +16,13 @@ import pytest
 
 from archiver.capture.delivery.spool import Spool
 from archiver.capture.delivery.writer import LogWriter
-from archiver.catalog import Database, census, claims
+from archiver.catalog import Database
+from archiver.catalog.ingest import claims
+from archiver.catalog.query import totals
 from archiver.catalog.scope import Scope
-from archiver.demo.cluster import SimulatedCluster
 from archiver.logs.lines import Lines
 from archiver.records import Batch, Source
+from archiver.simulator.cluster import SimulatedCluster
 from archiver.times import format_stamp, now
 from tests.support.archivers import Process
 from tests.support.isolation import isolate
@@ -124,7 +126,7 @@ def _record(scratch, url, target):
         archiver, author = Process(scratch, "serve", ["--kubeconfig", cluster.kubeconfig, "--database", url]), _Author()
         try:
             _play(cluster, archiver.start(), author)
-            eventually(lambda: census.text_size(database, unsealed=True) == len(archiver.log("live", "live")))
+            eventually(lambda: totals.text_size(database, unsealed=True) == len(archiver.log("live", "live")))
             expected = _expected(archiver, author)
         finally:
             archiver.stop()

@@ -1,10 +1,11 @@
 import pytest
 
-from archiver.catalog import experiments, sealing
-from archiver.logs.fetching import Fetcher
-from archiver.logs.pairing import pair
-from archiver.logs.sealer import Sealer
-from archiver.logs.verifying import verify
+from archiver.catalog.maintenance import sealing
+from archiver.catalog.query import runs
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.storing.pairing import pair
+from archiver.logs.storing.sealer import Sealer
+from archiver.logs.storing.verifying import verify
 from archiver.objects import open_storage
 from archiver.times import DAY, now
 from archiver.timings import Timings
@@ -32,13 +33,10 @@ class Archive:
         return record
 
     def find(self, name):
-        return experiments.find_experiment(self.database, name)
+        return runs.find_experiment(self.database, name)
 
     def names(self):
-        return {
-            each.name
-            for each in experiments.list_experiments(self.database, experiments.ExperimentFilter(), 99, None).items
-        }
+        return {each.name for each in runs.list_experiments(self.database, runs.ExperimentFilter(), 99, None).items}
 
     def stored_names(self):
         return {key.split("/")[1] for key in self.keys() if key.endswith(".zst")}

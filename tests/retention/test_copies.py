@@ -7,11 +7,12 @@ import subprocess
 
 import pytest
 
-from archiver.catalog import Database, schema, tables
+from archiver.catalog import Database, tables
+from archiver.catalog.maintenance import schema
 from archiver.catalog.scope import Scope
 from archiver.errors import ConflictError, SettingsError
-from archiver.logs import heartbeat
-from archiver.logs.removing import Remover
+from archiver.logs.storing import heartbeat
+from archiver.logs.storing.removing import Remover
 from archiver.objects import open_storage
 from archiver.retention import Policy, prune
 from archiver.times import DAY, SECOND

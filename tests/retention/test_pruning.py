@@ -7,9 +7,11 @@ import pytest
 import sqlalchemy as sa
 from botocore.awsrequest import AWSResponse
 
-from archiver.catalog import claims, removal, tables
+from archiver.catalog import tables
+from archiver.catalog.ingest import claims
+from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.maintenance import removal
 from archiver.catalog.scope import Scope
-from archiver.catalog.writing import write_batch
 from archiver.errors import ConflictError, SettingsError, StorageError
 from archiver.objects import open_storage
 from archiver.records import Batch, Owner

@@ -8,11 +8,12 @@ import subprocess
 import pytest
 from prometheus_client import REGISTRY
 
-from archiver.catalog import clusters, removal
+from archiver.catalog.ingest import clusters
+from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.maintenance import removal
 from archiver.catalog.scope import Scope
-from archiver.catalog.writing import write_batch
 from archiver.errors import ArchiverError, RejectedError, StorageError
-from archiver.logs import removing
+from archiver.logs.storing import removing
 from archiver.records import Batch, ClusterIdentity, Owner
 from archiver.retention import Policy, prune
 from archiver.retention.schedule import take_turn

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from archiver.catalog import sealing
-from archiver.logs.pairing import pair
-from archiver.logs.sealer import Sealer
+from archiver.catalog.maintenance import sealing
+from archiver.logs.storing.pairing import pair
+from archiver.logs.storing.sealer import Sealer
 from archiver.timings import Timings
 
 

@@ -5,7 +5,7 @@ import uuid
 from dataclasses import replace
 
 from archiver.capture.delivery.writer import LogWriter
-from archiver.catalog.writing import write_batch
+from archiver.catalog.ingest.batches import write_batch
 from archiver.logs.lines import Lines
 from archiver.records import Attempt, Batch, EventRecord, LogKey, LogState, Membership, PhaseStep, PodRecord, Source
 from archiver.times import SECOND, format_time

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from dataclasses import dataclass, field
 
-from archiver.demo.loop import LoopThread, on_loop
+from archiver.simulator.loop import LoopThread, on_loop
 from archiver.tasks import Signal, cancel
 
 HOST = "127.0.0.1"

@@ -5,7 +5,7 @@ import threading
 import httpx
 from playwright.sync_api import expect
 
-from tests.cluster.test_access import account
+from tests.real_cluster.test_access import account
 from tests.support.routes import add_teams
 
 TOKEN = "read-0123456789"

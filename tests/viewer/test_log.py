@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from archiver.catalog.writing import write_batch
+from archiver.catalog.ingest.batches import write_batch
 from archiver.logs.lines import Lines
 from archiver.records import Batch, Gap, GapReason
 from archiver.times import SECOND

@@ -2,7 +2,7 @@ import tarfile
 
 from playwright.sync_api import expect
 
-from archiver.catalog.writing import write_batch
+from archiver.catalog.ingest.batches import write_batch
 from archiver.records import Batch
 from tests.diagnosis.staging import Run, traceback
 from tests.support.records import pod_record

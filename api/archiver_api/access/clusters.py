@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from cachetools import TTLCache
 
-from archiver.catalog import Database, clusters
+from archiver.catalog import Database
+from archiver.catalog.ingest import clusters
 from archiver.records import ClusterIdentity
 from archiver.tasks import in_thread
 

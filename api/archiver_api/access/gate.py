@@ -11,7 +11,8 @@ from fastapi import Request
 from itsdangerous import BadData, URLSafeSerializer
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog import Database, access
+from archiver.catalog import Database
+from archiver.catalog.maintenance import access
 from archiver.errors import ForbiddenError, UnauthorizedError
 from archiver_api.access.authorities import Authority
 from archiver_api.access.callers import SIGN_IN, Caller

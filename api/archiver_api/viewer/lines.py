@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from archiver.catalog.entries import logs_of_run
+from archiver.catalog.query.run_logs import logs_of_run
 from archiver.errors import BadParameterError
-from archiver.logs.windows import Place, Windows
+from archiver.logs.reading.windows import Place, Windows
 from archiver.times import format_stamp
 from archiver_api import schemas
 from archiver_api.context import LARGEST, ChosenExperiment, Moment, OpenArchive, Who, text_query
-from archiver_api.logs import ChosenLogs
+from archiver_api.routes.logs import ChosenLogs
 
 router = APIRouter(prefix="/viewer/api", include_in_schema=False)
 

@@ -11,7 +11,8 @@ from archiver.capture.delivery.spool import Spool
 from archiver.capture.ownership.dispatcher import Dispatcher
 from archiver.capture.ownership.workers import Team
 from archiver.capture.pods.tracker import PodTracker
-from archiver.catalog import Database, claims
+from archiver.catalog import Database
+from archiver.catalog.ingest import claims
 from archiver.catalog.scope import Scope
 from archiver.errors import DatabaseError, RejectedError
 from archiver.records import LogKey

@@ -3,7 +3,7 @@
 import hashlib
 import time
 
-from archiver.catalog.claims import Worker
+from archiver.catalog.ingest.claims import Worker
 from archiver.times import SECOND
 
 LEASE = 8  # seconds of silence after which a worker's logs are taken over

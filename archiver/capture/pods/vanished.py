@@ -10,9 +10,10 @@ from archiver.capture.pods.events import EventMatcher
 from archiver.capture.pods.owners import OwnerTracker
 from archiver.capture.pods.tracker import PodTracker, fetch_pod
 from archiver.capture.pods.unseen import never_reached_a_node, possible_attempts
-from archiver.catalog import Database, claims
-from archiver.catalog.filing import mark_vanished
-from archiver.catalog.owners import going_on
+from archiver.catalog import Database
+from archiver.catalog.ingest import claims
+from archiver.catalog.ingest.filing import mark_vanished
+from archiver.catalog.query.owners import going_on
 from archiver.catalog.scope import Scope
 from archiver.catalog.views import PodName
 from archiver.cluster import Cluster

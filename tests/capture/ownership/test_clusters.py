@@ -2,8 +2,8 @@
 
 import pytest
 
-from archiver.demo.cluster import SimulatedCluster
 from archiver.errors import SettingsError
+from archiver.simulator.cluster import SimulatedCluster
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually
 

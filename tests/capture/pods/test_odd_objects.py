@@ -14,8 +14,8 @@ from archiver.capture.delivery.spool import Spool
 from archiver.capture.pods.events import EventMatcher
 from archiver.capture.pods.owners import OwnerTracker
 from archiver.capture.pods.tracker import PodTracker
-from archiver.catalog import experiments, owners, pods
-from archiver.catalog.writing import write_batch
+from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.query import owners, pods, runs
 from archiver.cluster.decoding import decode
 from archiver.masking import Masker
 from archiver.platforms import Recogniser
@@ -94,9 +94,9 @@ def test_they_are_stored_and_read_back(database, tmp_path, found):
     with contextlib.closing(Spool(tmp_path / "spool", 1 << 30)) as spool:
         assert spool.read(spool.write(batch)[0]) == batch
     write_batch(database, "w", batch)
-    run = experiments.find_experiment(database, batch.pods[0].name)
+    run = runs.find_experiment(database, batch.pods[0].name)
     (pod,), (owner,) = pods.all_pods(database, run), owners.list_owners(database, run, 9, None).items
-    (event,) = experiments.all_events(database, run)
+    (event,) = runs.all_events(database, run)
     read = [asdict(each) for each in (pod, pods.pod_detail(database, pod), owner, event)]
     assert json.loads(json.dumps(read, ensure_ascii=False, allow_nan=False).encode())[2]["manifest"]["metadata"]
 

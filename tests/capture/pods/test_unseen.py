@@ -87,7 +87,9 @@ def test_an_attempt_that_only_may_have_run_hides_neither_the_last_log_nor_the_ca
     first.write(b"Traceback (most recent call last):\nValueError: no\n")
     first.exit(1)
     archiver.ended()
+    archiver.stop()
     pod.remove()
+    archiver.start()
     assert ending(archiver)[2] == {("main", 1): ["never_read"]}
     assert archiver.log().endswith(b"ValueError: no\n")
     assert "ValueError: no" in archiver.get("/e/diagnosis").json()["summary"]
@@ -97,6 +99,8 @@ def test_nor_does_it_hide_why_a_pod_never_started(cluster, archiver):
     pod = cluster.create_pod("p", labels=LABELS)
     cluster.event(pod, "FailedMount", 'MountVolume.SetUp failed for volume "data" : secret "data" not found', "Warning")
     eventually(lambda: archiver.get("/e/diagnosis").json()["cause"] == "config")
+    archiver.stop()
     pod.remove()
+    archiver.start()
     assert ending(archiver)[2] == {("main", 0): ["never_read"]}
     assert archiver.get("/e/diagnosis").json()["cause"] == "config"

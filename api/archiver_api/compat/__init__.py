@@ -1,0 +1,1 @@
+"""Routes that speak other programs' protocols: Submarine's, the Kubernetes API, and dashboards' links."""

@@ -1,0 +1,120 @@
+"""`/go`: from what a dashboard knows of a pod to its log."""
+
+import re
+from dataclasses import replace
+from html import escape
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.concurrency import run_in_threadpool
+
+from archiver.catalog import Database
+from archiver.catalog.query import pods
+from archiver.catalog.query.lookup import Clues, Sight, best_match
+from archiver.catalog.views import Experiment, Pod
+from archiver.times import parse_moment
+from archiver_api.access.gate import LINK
+from archiver_api.context import OpenArchive, Who, sight_of, text_query
+from archiver_api.viewer.pages import POLICY, address_of
+
+router = APIRouter(tags=["dashboards"])
+
+_UNFILLED = re.compile(r"|null|\{\{.*\}\}|\$\{.*\}", re.DOTALL)
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<title>No such log</title>
+<link rel="icon" href="viewer/icon.svg">
+<link rel="stylesheet" href="viewer/base.css">
+<main><div class="card sign-in">
+<h1>No such log</h1>
+<p>{cause}</p>
+<ul>{clues}</ul>
+<p>{remedy}</p>
+<p><a href="./">See the experiments, or sign in</a></p>
+</div></main>
+"""
+
+
+@router.get(
+    "/go",
+    response_class=RedirectResponse,
+    status_code=302,
+    responses={status: {"description": "A page that says what was looked for."} for status in (404, 422)},
+)
+async def go(
+    request: Request,
+    archive: OpenArchive,
+    caller: Who,
+    namespace: Annotated[str, text_query("The pod's namespace.")] = "",
+    pod: Annotated[str, text_query("A pod's name; failing that, its owner's name or its experiment's id.")] = "",
+    uid: Annotated[str, text_query("The pod's UID.")] = "",
+    container: Annotated[str, text_query("Default: the main container.")] = "",
+    experiment: Annotated[str, text_query("An experiment's id. Alone, it leads to the leader.")] = "",
+    spark_app: Annotated[str, text_query("Spark's application id.")] = "",
+    spark_executor: Annotated[str, text_query("An executor's number, or `driver`.")] = "",
+    at: Annotated[str, text_query("Picks among pods of one name. RFC 3339, epoch seconds or milliseconds.")] = "",
+) -> Response:
+    """Redirects to the best match in the viewer.
+
+    An empty value, `null` and an unexpanded `{{…}}` or `${…}` count as absent.
+    """
+    values = {"namespace": namespace, "pod": pod, "uid": uid, "container": container, "experiment": experiment}
+    values |= {"spark_app": spark_app, "spark_executor": spark_executor, "at": at}
+    given = {name: value.strip() for name, value in values.items() if not _UNFILLED.fullmatch(value.strip())}
+    if not given.keys() & {"pod", "uid", "experiment", "spark_app"}:
+        return _page(404, "The link names no pod. It has:", given, "It needs pod, uid, experiment or spark_app.")
+    try:
+        clues = _clues(given)
+    except ValueError as error:
+        return _page(422, "The link has a value that cannot be read:", given, f"For at, {error}.")
+    found = await run_in_threadpool(
+        _find, archive.database, await sight_of(archive, caller, given.get("namespace")), clues
+    )
+    if found is None:
+        remedy = (
+            "The pod may not belong to an experiment, may have been removed by retention, or may not be yours to read."
+        )
+        return _page(404, "Nothing in the archive matches:", given, remedy)
+    run, chosen = found
+    known = given.get("container") in chosen.containers and given["container"]
+    query = address_of(run, view="log", pod=chosen.uid, container=known, link=request.query_params.get(LINK))
+    return RedirectResponse(f"./{query}", 302)  # relative, so that it holds under any prefix
+
+
+def _clues(given: dict[str, str]) -> Clues:
+    at = parse_moment(given["at"]) if "at" in given else None
+    if "uid" in given:
+        return Clues(uid=given["uid"])
+    clues = Clues(name=given.get("pod"), experiment=given.get("experiment"), alias=given.get("spark_app"), at=at)
+    if re.fullmatch(r"[0-9]{1,9}", executor := given.get("spark_executor", "")):
+        return replace(clues, role="executor", index=int(executor))
+    return replace(clues, role=executor.lower() or None)
+
+
+def _find(database: Database, sight: Sight, clues: Clues) -> tuple[Experiment, Pod] | None:
+    # Flyte's Spark links give the SparkApplication's name for the pod's, and Argo's give the workflow's.
+    others = [replace(clues, name=None, owner=clues.name), replace(clues, name=None, experiment=clues.name)]
+    for tried in (clues, *(others[: 1 if clues.experiment else 2] if clues.name else ())):
+        if match := best_match(database, sight, tried):
+            if tried.alias and not (tried.role or tried.name):
+                match = best_match(database, sight, replace(tried, role="driver")) or match
+            if (
+                tried.uid
+                or tried.name
+                or tried.alias
+                or tried.role
+                or (tried.owner and tried.owner != match.experiment.name)
+            ):
+                return match.experiment, pods.find_pod(database, match.experiment, match.pod_uid)
+            return match.experiment, pods.list_pods(database, match.experiment, 1, None).items[0]
+    return None
+
+
+def _page(status: int, cause: str, given: dict[str, str], remedy: str) -> Response:
+    clues = "".join(f"<li>{name}: <code>{escape(value)}</code></li>" for name, value in given.items())
+    return HTMLResponse(
+        _PAGE.format(cause=cause, clues=clues or "<li>nothing</li>", remedy=escape(remedy)), status, POLICY
+    )

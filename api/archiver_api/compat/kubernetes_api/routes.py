@@ -1,0 +1,198 @@
+"""Discovery, pods, Events and logs. It shows the newest pod of each name, and changes nothing."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from archiver.catalog.query import lookup, pods
+from archiver.catalog.query.lookup import Clues, Sight
+from archiver.errors import BadParameterError, NotFoundError
+from archiver.logs.reading.reader import Selection
+from archiver.logs.reading.rendering import Form
+from archiver.records import Json
+from archiver.times import SECOND, now
+from archiver_api.compat.kubernetes_api import objects
+from archiver_api.compat.kubernetes_api.selectors import parse_selector, required_value
+from archiver_api.context import LARGEST, Archive, Moment, OpenArchive, Who, sight_of, text_path, text_query
+from archiver_api.http.log_replies import LogRequest, Reading, log_reply
+from archiver_api.http.problems import KUBERNETES_PATH
+from archiver_api.http.streaming import Source, Stream
+
+router = APIRouter(prefix=KUBERNETES_PATH.rstrip("/"), include_in_schema=False)
+
+_NAMESPACE = "/api/v1/namespaces/{namespace}"
+_RESOURCES = [
+    {
+        "name": "pods",
+        "singularName": "pod",
+        "kind": "Pod",
+        "verbs": ["get", "list"],
+        "shortNames": ["po"],
+        "categories": ["all"],
+    },
+    {"name": "pods/log", "singularName": "", "kind": "Pod", "verbs": ["get"]},
+    {"name": "events", "singularName": "event", "kind": "Event", "verbs": ["list"], "shortNames": ["ev"]},
+]
+Name = Annotated[str, text_path("The pod's name.", "train-0")]
+Labels = Annotated[str, Query(alias="labelSelector", max_length=4096, pattern=r"^[^\x00]*$")]
+Fields = Annotated[str, Query(alias="fieldSelector", max_length=4096, pattern=r"^[^\x00]*$")]
+
+
+async def _sight(request: Request, archive: OpenArchive, caller: Who, watch: bool = False) -> Sight:
+    if watch:
+        raise BadParameterError("watch: the archive cannot be watched. Leave out --watch, and give stern --no-follow.")
+    namespace = request.path_params.get("namespace")
+    return await sight_of(archive, caller, namespace and namespace.replace("\0", "?"))
+
+
+Visible = Annotated[Sight, Depends(_sight)]
+
+
+@router.get("/api")
+async def core_versions() -> Any:
+    return {"kind": "APIVersions", "versions": ["v1"]}
+
+
+@router.get("/apis")
+async def groups() -> Any:
+    return {"kind": "APIGroupList", "apiVersion": "v1", "groups": []}
+
+
+@router.get("/api/v1")
+async def resources() -> Any:
+    return {
+        "kind": "APIResourceList",
+        "groupVersion": "v1",
+        "resources": [each | {"namespaced": True} for each in _RESOURCES],
+    }
+
+
+@router.get(_NAMESPACE)
+async def get_namespace(namespace: str) -> Any:
+    """kubectl asks for it after a 404, and would blame the namespace. Every name gets the same answer."""
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+
+
+@router.get("/api/v1/pods")
+@router.get(f"{_NAMESPACE}/pods")
+def list_pods(
+    request: Request, archive: OpenArchive, sight: Visible, labels: Labels = "", fields: Fields = ""
+) -> Response:
+    by_labels, by_fields = (
+        parse_selector("labelSelector", labels),
+        parse_selector("fieldSelector", fields, objects.POD_FIELDS),
+    )
+    found = map(
+        objects.pod_object, lookup.newest_pods(archive.database, sight, required_value(fields, "metadata.name"))
+    )
+
+    def wanted(pod: Json) -> bool:
+        return by_labels(pod["metadata"].get("labels") or {}) and by_fields(objects.fields_of(pod, objects.POD_FIELDS))
+
+    return _listing(request, archive, "Pod", found, wanted, objects.POD_COLUMNS, objects.pod_cells)
+
+
+@router.get(f"{_NAMESPACE}/pods/{{pod}}")
+def get_pod(request: Request, archive: OpenArchive, sight: Visible, pod: Name) -> Any:
+    found = next(map(objects.pod_object, lookup.newest_pods(archive.database, sight, pod)), None)
+    if found is None:
+        raise _no_pod(pod)
+    if _wants_table(request):
+        return _listing(request, archive, "Pod", iter([found]), bool, objects.POD_COLUMNS, objects.pod_cells)
+    return found
+
+
+@router.get("/api/v1/events")
+@router.get(f"{_NAMESPACE}/events")
+def list_events(request: Request, archive: OpenArchive, sight: Visible, fields: Fields = "") -> Response:
+    by_fields = parse_selector("fieldSelector", fields, objects.EVENT_FIELDS)
+    narrowed = {
+        f"object_{name}": value
+        for name in ("uid", "name")
+        if (value := required_value(fields, f"involvedObject.{name}"))
+    }
+    found = map(objects.event_object, lookup.events_of(archive.database, sight, **narrowed))
+
+    def wanted(event: Json) -> bool:
+        return by_fields(objects.fields_of(event, objects.EVENT_FIELDS))
+
+    return _listing(request, archive, "Event", found, wanted, objects.EVENT_COLUMNS, objects.event_cells)
+
+
+@router.get(f"{_NAMESPACE}/pods/{{pod}}/log")
+async def get_log(
+    archive: OpenArchive,
+    sight: Visible,
+    pod: Name,
+    container: Annotated[str | None, text_query("Default: the main container.")] = None,
+    previous: bool = False,
+    follow: bool = False,
+    timestamps: bool = False,
+    tail: Annotated[int | None, Query(alias="tailLines", ge=0)] = None,
+    since: Annotated[Moment | None, Query(alias="sinceTime")] = None,
+    seconds: Annotated[int | None, Query(alias="sinceSeconds", ge=1, le=LARGEST)] = None,
+    most_bytes: Annotated[int | None, Query(alias="limitBytes", ge=1)] = None,
+) -> Response:
+    def reply() -> Response:
+        if (match := lookup.best_match(archive.database, sight, Clues(name=pod))) is None:
+            raise _no_pod(pod)
+        found = pods.find_pod(archive.database, match.experiment, match.pod_uid)
+        name, attempt = container or found.main_container, None
+        if previous:
+            if not ((newest := found.log(name)) and newest.attempt):
+                raise BadParameterError(f'previous terminated container "{name}" in pod "{pod}" not found')
+            attempt = newest.attempt - 1
+        selection = Selection(since=max(0, now() - seconds * SECOND) if seconds else since, tail=tail)
+        reading = Reading(selection, Form.STAMPED if timestamps else Form.TEXT, follow)
+        return log_reply(LogRequest(archive, match.experiment, found, name, attempt, reading), most_bytes)
+
+    return await run_in_threadpool(reply)
+
+
+def _no_pod(name: str) -> NotFoundError:
+    return NotFoundError(f'pods "{name}" not found in the archive')
+
+
+def _wants_table(request: Request) -> bool:
+    return "as=Table" in request.headers.get("Accept", "")
+
+
+def _listing(
+    request: Request,
+    archive: Archive,
+    kind: str,
+    items: Iterator[Json],
+    wanted: Callable[[Json], bool],
+    columns: tuple[str, ...],
+    cells: Callable[[Json], list[object]],
+) -> Response:
+    """All in one streamed reply, as a server may answer a `limit`."""
+    head: Json = {"apiVersion": "v1", "kind": f"{kind}List", "metadata": {}, "items": []}
+    if as_table := _wants_table(request):
+        definitions = [
+            {"name": name, "type": "string", "priority": int(name in objects.WIDE_COLUMNS)} for name in columns
+        ]
+        definitions[0]["format"] = "name" if kind == "Pod" else ""
+        head = {
+            "apiVersion": "meta.k8s.io/v1",
+            "kind": "Table",
+            "metadata": {},
+            "columnDefinitions": definitions,
+            "rows": [],
+        }
+
+    def content(_memory: int) -> Source:
+        yield json.dumps(head).encode().removesuffix(b"]}")
+        comma = b""
+        for item in items:
+            if wanted(item):
+                yield comma + json.dumps({"cells": cells(item), "object": item} if as_table else item).encode()
+                comma = b","
+            else:
+                yield b""
+        yield b"]}"
+
+    return Stream(archive.budget.lists, content, "application/json", archive.status.is_stopping)

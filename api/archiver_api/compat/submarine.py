@@ -1,0 +1,130 @@
+"""Apache Submarine's three routes, for its SDK and its web page. They read some fields by position."""
+
+import codecs
+import json
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Response
+
+from archiver.catalog import views
+from archiver.catalog.query import pods, runs
+from archiver.catalog.query.lookup import Sight
+from archiver.catalog.query.runs import ExperimentFilter
+from archiver.logs.reading.losses import Losses
+from archiver.logs.reading.reader import LogReader, Selection
+from archiver.logs.reading.rendering import Form
+from archiver_api.context import Archive, ChosenExperiment, OpenArchive, Who, sight_of, text_query
+from archiver_api.http.problems import SUBMARINE_PATH, submarine_envelope
+from archiver_api.http.streaming import Source, Stream
+
+_REPLY: dict[int | str, dict[str, Any]] = {
+    status: {"description": "In Submarine's envelope.", "content": {"application/json": {"schema": {"type": "object"}}}}
+    for status in (200, 401, 404, 409, 414, 422, 429, 503)
+}
+router = APIRouter(prefix=SUBMARINE_PATH.removeprefix("/api/v1").rstrip("/"), tags=["submarine"], responses=_REPLY)
+
+_STATUSES = {"Pending": "Created", "Running": "Running", "Succeeded": "Succeeded", "Failed": "Failed"}
+_BLANKS_AT_ONCE = 1 << 16
+
+
+@router.get("/logs", response_class=Response)
+async def list_submarine_logs(
+    archive: OpenArchive, caller: Who, status: Annotated[str | None, text_query("Compared without case.")] = None
+) -> Response:
+    """Each experiment's newest run with its pods' names, and every `podLog` empty."""
+    sight = await sight_of(archive, caller, None)
+
+    def result() -> Iterator[bytes]:
+        yield b"["
+        comma, wanted = b"", ExperimentFilter(sight)
+        for run in views.every(lambda cursor: runs.list_experiments(archive.database, wanted, 500, cursor)):
+            if (not status or _status(run).lower() == status.lower()) and _is_newest(archive, run, sight):
+                yield comma + b"".join(_log_content(archive, run))
+                comma = b","
+            else:
+                yield b""
+        yield b"]"
+
+    return Stream(archive.budget.lists, lambda _: _enveloped(result()), "application/json", archive.status.is_stopping)
+
+
+@router.get("/logs/{id}", response_class=Response)
+def get_submarine_log(archive: OpenArchive, experiment: ChosenExperiment) -> Response:
+    """The main container's log of each pod, as lines; the master first. A last line names what cannot be read."""
+    losses = Losses()
+
+    def content(memory: int) -> Source:
+        return _enveloped(_log_content(archive, experiment, lambda entry: _text(archive, entry, memory, losses)))
+
+    return Stream(archive.budget.reads, content, "application/json", archive.status.is_stopping, losses=losses)
+
+
+@router.get("/{id}")
+def get_submarine_experiment(experiment: ChosenExperiment) -> Any:
+    """Its id and its status, in Submarine's words."""
+    return submarine_envelope(200, None) | {"result": {"experimentId": experiment.name, "status": _status(experiment)}}
+
+
+def _status(experiment: views.Experiment) -> str:
+    return _STATUSES.get(experiment.phase, "Deleted")
+
+
+def _enveloped(result: Iterator[bytes]) -> Source:
+    yield json.dumps(submarine_envelope(200, None)).encode().removesuffix(b"null}")
+    yield from result
+    yield b"}"
+
+
+def _is_newest(archive: Archive, run: views.Experiment, sight: Sight) -> bool:
+    newest = runs.find_experiment(archive.database, run.name, sight, namespace=run.namespace)
+    return newest is not None and newest.id == run.id
+
+
+def _log_content(
+    archive: Archive, experiment: views.Experiment, text_of: Callable[[views.PodLog], Iterator[bytes]] | None = None
+) -> Iterator[bytes]:
+    listed = pods.all_pods(archive.database, experiment)
+    newest = {pod.name: pod for pod in listed}  # a name keeps its first place, and takes its last pod
+    yield f'{{"experimentId":{json.dumps(experiment.name)},"logContent":['.encode()
+    for n, pod in enumerate(newest.values()):
+        yield f'{"," * bool(n)}{{"podName":{json.dumps(pod.name)},"podLog":['.encode()
+        if text_of and (log := pod.log(pod.main_container)):
+            yield from _as_strings(text_of(views.PodLog(pod.name, log)))
+        yield b"]}"
+    yield b"]}"
+
+
+def _text(archive: Archive, entry: views.PodLog, memory: int, losses: Losses) -> Iterator[bytes]:
+    last = b"\n"
+    # Half, because JSON may take six bytes for one.
+    for text in LogReader(archive.fetcher, Selection(), memory // 2, on_hole=losses.of(entry)).text(entry.log):
+        if not text and entry.log.id in losses.by_log and last != b"\n":
+            text = b"\n"  # the lines on the two sides of a hole are not one
+        last = text[-1:] or last
+        yield text
+    if loss := losses.by_log.get(entry.log.id):
+        yield b"\n" * (last != b"\n") + Form.TEXT.notice(loss)
+
+
+def _as_strings(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The items of a JSON array, one for each line. Newlines are held back, because those at the end give none."""
+    newlines, begun = 0, False
+    for text in _decoded(chunks):
+        yield b""
+        if kept := text.rstrip("\n"):
+            yield b"" if begun else b'"'
+            while newlines:
+                yield b'","' * (some := min(newlines, _BLANKS_AT_ONCE))
+                newlines -= some
+            begun = True
+            yield json.dumps(kept.split("\n"), separators=(",", ":"))[2:-2].encode()
+        newlines += len(text) - len(kept)
+    yield b'"' * begun
+
+
+def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
+    """Unlike `codecs.iterdecode` it passes the empty ones on, at which a reply lets other readers take their turn."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    yield from map(decoder.decode, chunks)
+    yield decoder.decode(b"", final=True)

@@ -1,0 +1,1 @@
+"""What all routes share: errors, streamed replies, and the limits on requests and readers."""

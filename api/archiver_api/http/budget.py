@@ -1,0 +1,149 @@
+"""How many readers a process serves at once, and the threads and the memory that they may use.
+
+None of the threads is one of capture's, or of the routes that only ask the catalog. docs/api.md states the limits.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from starlette.types import Receive
+
+from archiver.errors import BusyError
+from archiver.logs.reading.walking import STEP
+from archiver.tasks import AbandonedError, abandonable, cancel, stop_if_abandoned
+
+T = TypeVar("T")
+
+PATIENCE = 3.0  # seconds; a queue that has stood still for so long is behind slow readers, and not in a burst
+_LONGEST_WAIT = 30.0
+# More threads would only take Python's lock away from capture.
+_READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS, _LONG_WORK_THREADS = 4, 3, 2, 2
+# The n-th reader at once gets an n-th of this, and a step at the most. So the sum grows only with the logarithm of n.
+_READS_MEMORY, _FOLLOWS_MEMORY = 6 * STEP, 3 * STEP
+_FEW_PODS = 8
+_FOLLOWED_SEARCHES = 4  # for each of --max-searches: most of the time they only wait
+
+
+class Limit:
+    """So many places for one kind of reader. Where they free up quickly, a reader `waits` for one."""
+
+    def __init__(self, count: int, what: str, flag: str, waits: bool = True) -> None:
+        self._free, self._waits = asyncio.Semaphore(count), waits and count > 0
+        self._refusal = f"{count} {what} are running, which is the limit. Try again, or raise {flag}."
+        self._freed_at, self.taken = 0.0, 0
+
+    @contextlib.asynccontextmanager
+    async def place(self, gone: asyncio.Future[None]) -> AsyncIterator[None]:
+        if not self._free.locked():
+            await self._free.acquire()
+        elif not (self._waits and await self._queue(gone)):
+            raise AbandonedError if gone.done() else BusyError(self._refusal)
+        self.taken += 1
+        try:
+            yield
+        finally:
+            self.taken, self._freed_at = self.taken - 1, time.monotonic()
+            self._free.release()
+
+    async def _queue(self, gone: asyncio.Future[None]) -> bool:
+        began, turn = time.monotonic(), asyncio.ensure_future(self._free.acquire())
+        try:
+            while not (turn.done() or gone.done()):
+                deadline = min(began + _LONGEST_WAIT, max(began, self._freed_at) + PATIENCE)
+                if (left := deadline - time.monotonic()) <= 0:
+                    break
+                either: list[asyncio.Future[Any]] = [turn, gone]
+                await asyncio.wait(either, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            if turn.done():
+                self._free.release()
+            raise
+        finally:
+            turn.cancel()
+        return turn.done()
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One request that has been let in."""
+
+    threads: CapacityLimiter
+    memory: int  # for the lines that it has in hand
+    gone: asyncio.Future[None]  # done once its client has left
+
+    async def run(self, function: Callable[..., T], *args: Any) -> T:
+        """In one of its threads. Raises `AbandonedError` soon after the client has left."""
+
+        def work() -> T:
+            stop_if_abandoned()
+            return function(*args)
+
+        return await to_thread.run_sync(work, limiter=self.threads)
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Readers of one kind. Kinds that could hold each other up have threads of their own."""
+
+    limits: Sequence[Limit]
+    threads: CapacityLimiter
+    memory: Callable[[], int] = lambda: STEP
+
+    @contextlib.asynccontextmanager
+    async def enter(self, receive: Receive) -> AsyncIterator[Reader]:
+        """Raises `BusyError` if there is no place. Work that is still running at the end is told to stop."""
+        async with contextlib.AsyncExitStack() as stack:
+            abandoned = stack.enter_context(abandonable())
+            gone = asyncio.create_task(_disconnect(receive, abandoned.set))
+            stack.push_async_callback(cancel, gone)
+            for limit in self.limits:
+                await stack.enter_async_context(limit.place(gone))
+            yield Reader(self.threads, self.memory(), gone)
+
+
+class Budget:
+    """All the lanes of one process."""
+
+    def __init__(self, reads: int, searches: int, follows: int) -> None:
+        reading = Limit(reads, "readers of logs", "--max-reads")
+        following = Limit(follows, "follows", "--max-follows", waits=False)
+        searching = Limit(searches, "searches", "--max-searches")
+        watching = Limit(_FOLLOWED_SEARCHES * searches, "followed searches", "--max-searches", waits=False)
+
+        def reads_memory() -> int:
+            return min(STEP, _READS_MEMORY // reading.taken)
+
+        def follows_memory() -> int:
+            return min(STEP, _FOLLOWS_MEMORY // following.taken)
+
+        self.reads = Lane([reading], CapacityLimiter(_READING_THREADS), reads_memory)
+        self._few_pods_threads = CapacityLimiter(_LONG_WORK_THREADS)
+        self._many_pods_threads = CapacityLimiter(_LONG_WORK_THREADS)
+        self.follows = Lane([following], CapacityLimiter(_FOLLOWING_THREADS), follows_memory)
+        # A costly pattern keeps its thread for long, though not Python's lock.
+        self.searches = Lane([searching, reading], CapacityLimiter(max(1, searches)), reads_memory)
+        self.followed_searches = Lane([watching, following], CapacityLimiter(max(1, searches)), follows_memory)
+        self.lists = Lane([Limit(reads, "lists of the archive", "--max-reads")], CapacityLimiter(_LISTING_THREADS))
+
+    def for_long_work(self, reader: Reader, pods: int) -> Reader:
+        """The same reader on other threads, for work that takes no turns, such as a diagnosis.
+
+        That would keep downloads waiting. With many pods it takes seconds, so those queue apart from the rest.
+        """
+        return replace(reader, threads=self._few_pods_threads if pods <= _FEW_PODS else self._many_pods_threads)
+
+    def lane(self, follows: bool, searches: bool) -> Lane:
+        if follows:
+            return self.followed_searches if searches else self.follows
+        return self.searches if searches else self.reads
+
+
+async def _disconnect(receive: Receive, then: Callable[[], None]) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    then()

@@ -1,0 +1,67 @@
+"""What applies to every request before its route: limits, the Host check, safe headers and timing."""
+
+import ipaddress
+import time
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from archiver import metrics
+from archiver_api.http.problems import problem
+
+LONGEST_ADDRESS = 8 << 10
+LARGEST_HEAD = 64 << 10
+_LARGEST_BODY = 64 << 10
+_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
+# A signed link is a secret, and what one caller may read must not be cached for another.
+_HEADERS = [
+    (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+]
+
+
+class Guards:
+    def __init__(self, app: ASGIApp, hosts: Collection[str] | None) -> None:
+        """With `hosts`, a request must name one of them or a loopback address."""
+        self._app, self._hosts = app, hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began = time.monotonic()
+
+        async def timed_send(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+                method = scope["method"] if scope["method"] in _METHODS else "other"
+                route = getattr(scope.get("route"), "path", "other")
+                metrics.REQUEST_TIME.labels(method, route, message["status"]).observe(time.monotonic() - began)
+            await send(message)
+
+        await (self._refusal(scope) or self._app)(scope, receive, timed_send)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        if len(scope["raw_path"]) + len(scope["query_string"]) > LONGEST_ADDRESS:
+            return problem(scope["path"], 414, "The address is longer than 8 KiB. Shorten it.")
+        if sum(len(name) + len(value) for name, value in scope["headers"]) > LARGEST_HEAD:
+            return problem(scope["path"], 431, "The headers are larger than 64 KiB. Send fewer.")
+        if int(headers.get("Content-Length", 0)) > _LARGEST_BODY:
+            return problem(
+                scope["path"], 413, "The body is larger than 64 KiB, and no route takes one.", {"Connection": "close"}
+            )
+        if self._hosts is not None and not self._is_own(headers.get("Host", "")):
+            # Or a web page could point its own name at 127.0.0.1, and read the archive through its visitor's browser.
+            return problem(
+                scope["path"], 403, "Without auth only loopback names are served. Give this name in --public-url."
+            )
+        return None
+
+    def _is_own(self, header: str) -> bool:
+        try:
+            name = urlsplit(f"//{header}").hostname or ""
+            return name in ("localhost", *(self._hosts or ())) or ipaddress.ip_address(name).is_loopback
+        except ValueError:
+            return False

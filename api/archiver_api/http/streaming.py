@@ -1,0 +1,121 @@
+"""A streamed reply that is aborted, never ended cleanly, when it cannot be finished."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable, Generator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import quote
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from archiver.errors import ArchiverError
+from archiver.logs.reading.losses import Loss, Losses
+from archiver.records import Completeness
+from archiver.tasks import AbandonedError
+from archiver_api.http.budget import Lane, Reader
+
+logger = logging.getLogger(__name__)
+
+_SEND_SIZE = 256 << 10
+_TURN = 0.1  # seconds, after which the thread goes to the next reader
+_HEAD_START = 2.0  # for so long the headers wait for the first bytes, so that an early error gets its own status
+_MOST_NAMED = 10  # in a header, which proxies limit to a few KiB
+STALL_TIMEOUT = 3600.0
+
+Wait = Callable[[], Awaitable[None]]  # yielded by a source that has nothing yet; it returns within a second
+Source = Generator[bytes | Wait, None, None]  # it yields b"" now and then while it works without a result
+WAIT: Wait = partial(asyncio.sleep, 0.25)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A source for which some work must be done first, in the same place of the lane."""
+
+    open: Callable[[Reader], Awaitable[Source]]
+
+
+class Stream(Response):
+    """The source blocks, and holds neither a thread nor a connection between its items.
+
+    It is opened once the request has its place in the lane, and is told how much memory it may use.
+    """
+
+    def __init__(
+        self,
+        lane: Lane,
+        source: Callable[[int], Source] | Prepared,
+        media_type: str,
+        stopping: Callable[[], bool],
+        headers: Mapping[str, str] | None = None,
+        losses: Losses | None = None,
+        aborts_on_loss: bool = False,
+    ) -> None:
+        """The headers name the `losses` that are known by then. With `aborts_on_loss`, a reply whose headers named
+        none, and that then meets one, is sent to its last byte and aborted."""
+        self.status_code, self.media_type, self.background = 200, media_type, None
+        self.init_headers({**(headers or {}), "X-Accel-Buffering": "no"})
+        self._lane, self._open, self._stopping = lane, source, stopping
+        self._losses, self._aborts_on_loss = losses or Losses(), aborts_on_loss
+        self._wait: Wait | None = None
+        self._ended = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._lane.enter(receive) as reader:
+            source, self._send_size = self._open, min(_SEND_SIZE, reader.memory // 4)
+            self._source = await source.open(reader) if isinstance(source, Prepared) else source(reader.memory)
+            try:
+                await self._send(reader, send)
+            finally:
+                with contextlib.suppress(ValueError):  # at shutdown its thread may still be in it
+                    self._source.close()
+
+    async def _send(self, reader: Reader, send: Send) -> None:
+        data, deadline = await reader.run(self._gather), time.monotonic() + _HEAD_START
+        while not (data or self._ended or self._wait) and time.monotonic() < deadline:
+            data = await reader.run(self._gather)
+        if lost := self._losses.all():
+            self.headers["Log-Completeness"] = Completeness.PARTIAL
+            self.headers["Log-Unreadable"] = ", ".join(map(_in_header, lost[:_MOST_NAMED]))
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        try:
+            while True:
+                is_whole = self._ended and not (self._aborts_on_loss and self._losses.by_log and not lost)
+                async with asyncio.timeout(STALL_TIMEOUT):
+                    await send({"type": "http.response.body", "body": data, "more_body": not is_whole})
+                    data = b""
+                    if not is_whole:  # this returns once the socket has taken most of it, so no more piles up
+                        await send({"type": "http.response.body", "body": b"", "more_body": True})
+                if self._ended or self._stopping():
+                    return
+                if self._wait:
+                    await self._wait()
+                data = await reader.run(self._gather)
+        except AbandonedError:
+            pass
+        except ArchiverError as error:
+            # Without the last chunk, the server closes the connection and the client knows.
+            logger.warning("A download was aborted. %s", error)
+        except TimeoutError:
+            logger.warning("A download was aborted, because its reader had stopped reading")
+
+    def _gather(self) -> bytes:
+        parts, size, self._wait = [], 0, None
+        deadline = time.monotonic() + _TURN
+        for data in self._source:
+            if callable(data):
+                self._wait = data
+                break
+            parts.append(data)
+            if (size := size + len(data)) >= self._send_size or time.monotonic() > deadline:
+                break
+        else:
+            self._ended = True
+        return b"".join(filter(None, parts))
+
+
+def _in_header(loss: Loss) -> str:
+    return "/".join(quote(str(each), safe="") for each in (loss.pod, loss.container, loss.attempt))

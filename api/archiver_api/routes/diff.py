@@ -1,0 +1,53 @@
+"""Compares two pods, of one experiment or of two."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from starlette.concurrency import run_in_threadpool
+
+from archiver.catalog import Database, views
+from archiver.catalog.query import pods
+from archiver.catalog.query.paging import page, read_cursor
+from archiver.diagnosis.differences import differences
+from archiver.records import Json
+from archiver_api import schemas
+from archiver_api.context import OpenArchive, PageCursor, PageSize, RunNumber, Who, choose_experiment, text_query
+from archiver_api.http.problems import documented
+
+router = APIRouter(tags=["diagnosis"])
+
+
+@router.get("/diff", response_model=schemas.Diff, responses=documented(404, 409))
+async def get_diff(
+    archive: OpenArchive,
+    caller: Who,
+    a: Annotated[str, text_query("`ID/POD`, or `ID` for its leader.", "etl/etl-driver")],
+    b: Annotated[str, text_query("The other pod.", "etl/etl-exec-1")],
+    namespace: Annotated[str | None, text_query("Of both.")] = None,
+    run: RunNumber = None,
+    a_namespace: Annotated[str | None, text_query("Of `a` alone.")] = None,
+    b_namespace: Annotated[str | None, text_query("Of `b` alone.")] = None,
+    a_run: RunNumber = None,
+    b_run: RunNumber = None,
+    limit: PageSize = 100,
+    cursor: PageCursor = None,
+) -> Any:
+    """Their differences in image, command, env, resources, tolerations, node selector, affinity and node.
+
+    Secrets are masked before they are stored, so a difference between two of them does not show.
+    """
+    sides = []
+    for address, own_namespace, own_run in ((a, a_namespace, a_run), (b, b_namespace, b_run)):
+        name, _, pod = address.partition("/")
+        experiment = await choose_experiment(archive, caller, name, own_namespace or namespace, own_run or run)
+        sides.append(await run_in_threadpool(_side, archive.database, experiment, pod))
+    (first, first_manifest), (second, second_manifest) = sides
+    found = differences(first_manifest, first.main_container, second_manifest, second.main_container)
+    start = max(0, read_cursor(cursor, int)[0]) if cursor else 0
+    listed = page(range(start, len(found)), limit, lambda index: [index + 1], found.__getitem__)
+    return vars(listed) | {"a_pod": first.name, "b_pod": second.name}
+
+
+def _side(database: Database, experiment: views.Experiment, name: str) -> tuple[views.Pod, Json]:
+    pod = pods.find_pod(database, experiment, name) if name else pods.list_pods(database, experiment, 1, None).items[0]
+    return pod, pods.pod_detail(database, pod).manifest

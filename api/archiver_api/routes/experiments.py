@@ -1,0 +1,84 @@
+"""Experiments, their pods and their Events."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from starlette.concurrency import run_in_threadpool
+
+from archiver.catalog.query import owners, pods, runs
+from archiver_api import schemas
+from archiver_api.context import (
+    MOMENT_HELP,
+    ChosenExperiment,
+    Moment,
+    OpenArchive,
+    PageCursor,
+    PageSize,
+    PodName,
+    Who,
+    sight_of,
+    text_query,
+    visible_neighbours,
+)
+from archiver_api.http.problems import documented
+
+router = APIRouter(tags=["experiments"])
+_OF_ONE = documented(404, 409)
+
+
+@router.get("/experiments", response_model=schemas.Page[schemas.Experiment])
+async def list_experiments(
+    archive: OpenArchive,
+    caller: Who,
+    namespace: Annotated[str | None, text_query("Only this namespace.", "research")] = None,
+    platform: Annotated[str | None, text_query("Only this platform.", "kubeflow")] = None,
+    phase: Annotated[schemas.ExperimentPhase | None, Query(description="Only this phase.")] = None,
+    since: Annotated[Moment | None, Query(description=f"Created at this time or later. {MOMENT_HELP}")] = None,
+    until: Annotated[Moment | None, Query(description="Created before this time.")] = None,
+    q: Annotated[str | None, text_query("A prefix of the id, compared with case.", "bert-")] = None,
+    cluster: Annotated[str | None, text_query("Only this cluster.", "default")] = None,
+    limit: PageSize = 100,
+    cursor: PageCursor = None,
+) -> Any:
+    """Every run of every experiment, newest first."""
+    sight = await sight_of(archive, caller, namespace)
+    wanted = runs.ExperimentFilter(sight, platform, phase, since, until, q, cluster)
+    return await run_in_threadpool(runs.list_experiments, archive.database, wanted, limit, cursor)
+
+
+@router.get("/experiments/{id}", response_model=schemas.ExperimentDetail, responses=_OF_ONE)
+def get_experiment(archive: OpenArchive, experiment: ChosenExperiment) -> Any:
+    """One run of an experiment."""
+    return vars(experiment) | {"owners": owners.list_owners(archive.database, experiment, 10, None).items}
+
+
+@router.get("/experiments/{id}/pods", response_model=schemas.Page[schemas.Pod], responses=_OF_ONE)
+def list_pods(
+    archive: OpenArchive, experiment: ChosenExperiment, limit: PageSize = 100, cursor: PageCursor = None
+) -> Any:
+    """Its pods, every incarnation of a name: the leader first, then by role, index and age."""
+    return pods.list_pods(archive.database, experiment, limit, cursor)
+
+
+@router.get("/experiments/{id}/pods/{pod}", response_model=schemas.PodDetail, responses=_OF_ONE)
+async def get_pod(archive: OpenArchive, caller: Who, experiment: ChosenExperiment, pod: PodName) -> Any:
+    """One pod, with its phase history, its manifest and its neighbours on the node."""
+    found = await run_in_threadpool(pods.find_pod, archive.database, experiment, pod)
+    detail = await run_in_threadpool(pods.pod_detail, archive.database, found)
+    return vars(found) | vars(detail) | {"neighbours": await visible_neighbours(archive, caller, found)}
+
+
+@router.get("/experiments/{id}/events", response_model=schemas.Page[schemas.Event], responses=_OF_ONE)
+def list_events(
+    archive: OpenArchive, experiment: ChosenExperiment, limit: PageSize = 100, cursor: PageCursor = None
+) -> Any:
+    """The Kubernetes Events of its pods and their owners, oldest first."""
+    return runs.list_events(archive.database, experiment, limit, cursor)
+
+
+@router.get("/experiments/{id}/owners", response_model=schemas.Page[schemas.Owner], responses=_OF_ONE)
+def list_owners(
+    archive: OpenArchive, experiment: ChosenExperiment, limit: PageSize = 100, cursor: PageCursor = None
+) -> Any:
+    """The objects that own its pods, such as its PyTorchJob; first the one that has its name."""
+    return owners.list_owners(archive.database, experiment, limit, cursor)

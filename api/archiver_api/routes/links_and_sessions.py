@@ -1,0 +1,69 @@
+"""Signed links and cookies."""
+
+import time
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Query, Request, Response
+
+from archiver.errors import BadParameterError, UnauthorizedError
+from archiver.times import DAY, SECOND, parse_duration
+from archiver_api import schemas
+from archiver_api.access.authorities import Action
+from archiver_api.access.callers import SIGN_IN
+from archiver_api.access.gate import COOKIE, LINK
+from archiver_api.context import ChosenExperiment, OpenArchive, Who
+from archiver_api.http.problems import documented
+from archiver_api.viewer.pages import address_of
+
+router = APIRouter(tags=["access"])
+
+_LONGEST_LINK = 366 * DAY
+_COOKIE_SECONDS = 12 * 3600
+_LARGEST_COOKIE = 3900
+
+
+@router.post("/experiments/{id}/links", response_model=schemas.Link, responses=documented(403, 404, 409))
+async def create_link(
+    request: Request,
+    archive: OpenArchive,
+    caller: Who,
+    experiment: ChosenExperiment,
+    expires_in: Annotated[
+        str, Query(max_length=32, description="Such as `90s`, `12h` or `2w`; at most `366d`.")
+    ] = "7d",
+) -> Any:
+    """A link to this run's page, and to nothing else. Its parameter `link` works on every route of the run."""
+    await caller.require(Action.READ, experiment)
+    try:
+        life = parse_duration(expires_in)
+    except ValueError as error:
+        raise BadParameterError(f"expires_in: {error}.") from None
+    if life > _LONGEST_LINK:
+        raise BadParameterError("expires_in: a link lasts 366d at the most.")
+    expires_at = int(time.time()) + life // SECOND
+    query = address_of(experiment, link=await archive.gate.sign(LINK, experiment.id, expires_at))
+    return {"url": f"{archive.gate.base_url(request)}/{query}", "expires_at": expires_at * SECOND}
+
+
+@router.post("/session", status_code=204)
+async def sign_in(request: Request, response: Response, archive: OpenArchive, caller: Who) -> None:
+    """Trades the bearer token for a cookie that lasts 12 hours, for a browser."""
+    if caller.authority is None:
+        return
+    if "Authorization" not in request.headers:  # or a cookie could renew itself for ever
+        raise UnauthorizedError(f"Only a token can be traded for a cookie. {SIGN_IN}")
+    cookie = await archive.gate.sign(COOKIE, caller.identity, int(time.time()) + _COOKIE_SECONDS)
+    if len(cookie) > _LARGEST_COOKIE:
+        raise BadParameterError(
+            "Authorization: this user is in too many groups for a cookie. Send the token each time."
+        )
+    base = urlsplit(archive.gate.base_url(request))
+    secure = base.scheme == "https"
+    response.set_cookie(COOKIE, cookie, _COOKIE_SECONDS, path=base.path or "/", secure=secure, httponly=True)
+
+
+@router.delete("/session", status_code=204, responses=documented(403))
+async def sign_out(request: Request, response: Response, archive: OpenArchive) -> None:
+    """Makes the browser drop its cookie."""
+    response.delete_cookie(COOKIE, path=urlsplit(archive.gate.base_url(request)).path or "/")

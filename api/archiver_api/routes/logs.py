@@ -1,0 +1,134 @@
+"""A pod's log, and the merged log of a run."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from archiver.catalog.query import pods
+from archiver.catalog.query.run_logs import LogFilter
+from archiver.logs.reading.reader import Selection
+from archiver.logs.reading.rendering import Form
+from archiver.logs.reading.search import LONGEST_PATTERN, MOST_CONTEXT, Pattern
+from archiver.logs.reading.terminal_text import Cleaning
+from archiver.records import Completeness
+from archiver_api.context import (
+    LARGEST,
+    LARGEST_INT,
+    MOMENT_HELP,
+    ChosenExperiment,
+    Moment,
+    OpenArchive,
+    PodName,
+    Text,
+    text_query,
+)
+from archiver_api.http.log_replies import LogRequest, Reading, log_reply, merged_reply
+from archiver_api.http.problems import documented
+
+router = APIRouter(tags=["logs"])
+
+_LINE = (
+    '{"time":"2026-04-01T07:33:04.120000517Z","pod":"train-0","uid":"6f1c2b9e-58a3-4c1d-9a57-0e8f4d7b3c21",'
+    '"container":"pytorch","attempt":0,"line":1,"text":"epoch 1 loss 0.693"}\n'
+)
+_LOG_REPLY: dict[str, Any] = {
+    "description": "The log, streamed. A reply that cannot be finished is aborted, never ended cleanly.",
+    "headers": {
+        "Log-Completeness": {
+            "description": "The verdict, or the worst one, when the reply began. Absent if no container started.",
+            "schema": {"type": "string", "enum": list(Completeness)},
+        }
+    },
+    "content": {
+        "text/plain": {"schema": {"type": "string"}, "example": "epoch 1 loss 0.693\nepoch 2 loss 0.541\n"},
+        "application/x-ndjson": {"example": _LINE},
+    },
+}
+
+
+UNREADABLE_HEADER = {
+    "Log-Unreadable": {
+        "description": "Up to ten logs that were found to be unreadable before the reply began, as "
+        "`POD/CONTAINER/ATTEMPT`. `Log-Completeness` is then `partial`.",
+        "schema": {"type": "string"},
+    }
+}
+_MERGED_REPLY = _LOG_REPLY | {"headers": _LOG_REPLY["headers"] | UNREADABLE_HEADER}
+_REPLIES: dict[int | str, dict[str, Any]] = {200: _LOG_REPLY, **documented(404, 409, 429)}
+Number = Annotated[int, Field(ge=0, le=LARGEST_INT)]
+
+
+async def _reading(
+    since: Annotated[Moment | None, Query(description=f"Lines stamped at this time or later. {MOMENT_HELP}")] = None,
+    until: Annotated[Moment | None, Query(description="Lines stamped before this time.")] = None,
+    clean: Annotated[
+        bool, Query(description="Drop ANSI escapes, and all but the last state of a redrawn line.")
+    ] = False,
+    grep: Annotated[
+        str | None, Query(max_length=LONGEST_PATTERN, description="Only lines that match this RE2 pattern.")
+    ] = None,
+    ignore_case: Annotated[bool, Query(description="For `grep`.")] = False,
+    context: Annotated[
+        int, Query(ge=0, le=MOST_CONTEXT, description="Lines of the same log before and after each match.")
+    ] = 0,
+    tail: Annotated[int | None, Query(ge=0, description="The last so many lines.", examples=[100])] = None,
+    limit: Annotated[int | None, Query(ge=0, description="At most so many lines.")] = None,
+    timestamps: Annotated[bool, Query(description="Start each line with its stamp and a space.")] = False,
+    follow: Annotated[bool, Query(description="Keep streaming until the log, or the experiment, ends.")] = False,
+    format: Annotated[Literal["text", "ndjson"], Query(description="Bytes, or JSON for each line.")] = "text",  # noqa: A002
+) -> Reading:
+    pattern = await run_in_threadpool(Pattern, grep, ignore_case, context) if grep else None
+    selection = Selection(1, since, until, tail, limit, pattern, Cleaning.PLAIN if clean else None)
+    return Reading(selection, Form.JSON if format == "ndjson" else Form.STAMPED if timestamps else Form.TEXT, follow)
+
+
+async def _log_filter(
+    pod: Annotated[list[Text], Query(description="Only the pods with this name or UID.", default_factory=list)],
+    role: Annotated[list[Text], Query(description="Only the pods with this role.", default_factory=list)],
+    rank: Annotated[list[Number], Query(description="Only the pods with this rank.", default_factory=list)],
+    container: Annotated[list[Text], Query(description="Only this container.", default_factory=list)],
+    attempt: Annotated[list[Number], Query(description="Only this restart count.", default_factory=list)],
+) -> LogFilter:
+    pod, role, container = (list(filter(None, values)) for values in (pod, role, container))
+    return LogFilter(pod, role, rank, container, attempt)
+
+
+ChosenLogs = Annotated[LogFilter, Depends(_log_filter)]
+
+
+@router.get("/experiments/{id}/pods/{pod}/logs", response_class=Response, responses=_REPLIES)
+def get_pod_log(
+    archive: OpenArchive,
+    experiment: ChosenExperiment,
+    pod: PodName,
+    reading: Annotated[Reading, Depends(_reading)],
+    container: Annotated[str | None, text_query("Default: the main container.")] = None,
+    attempt: Annotated[int | None, Query(ge=0, le=LARGEST, description="Default: the newest.")] = None,
+    from_line: Annotated[int, Query(ge=1, le=LARGEST, description="Start at this stored line.")] = 1,
+) -> Response:
+    """One attempt of one container, byte for byte.
+
+    The parameters apply in this order: `from_line`, `since` and `until`, `clean`, `grep` with `context`, `tail`,
+    `limit`.
+    """
+    found = pods.find_pod(archive.database, experiment, pod)
+    reading = replace(reading, selection=replace(reading.selection, from_line=from_line))
+    return log_reply(LogRequest(archive, experiment, found, container or found.main_container, attempt, reading))
+
+
+@router.get("/experiments/{id}/logs", response_class=Response, responses=_REPLIES | {200: _MERGED_REPLY})
+def get_merged_log(
+    archive: OpenArchive,
+    experiment: ChosenExperiment,
+    wanted: ChosenLogs,
+    reading: Annotated[Reading, Depends(_reading)],
+) -> Response:
+    """Every log of the run, merged by time, each line after `[pod/container] `. A filter may be given several times.
+
+    The parameters apply in this order: `since` and `until`, `clean`, `grep` with `context`, `tail`, `limit`.
+    What cannot be read is left out, and named in a line of the archiver's own.
+    """
+    return merged_reply(archive, experiment, wanted, reading)

@@ -1,0 +1,25 @@
+"""One batch from capture, in one transaction."""
+
+from archiver.catalog.database import Database
+from archiver.catalog.ingest.appending import append_all
+from archiver.catalog.ingest.closed_logs import report
+from archiver.catalog.ingest.filing import file_events, file_pods
+from archiver.catalog.ingest.summary import summarise
+from archiver.catalog.ingest.unwatched import reopen
+from archiver.catalog.query.owners import file_owners
+from archiver.catalog.tables import FIRST_CLUSTER
+from archiver.records import Append, Batch
+
+
+def write_batch(database: Database, worker: str, batch: Batch, cluster_id: int = FIRST_CLUSTER) -> list[Append]:
+    """Returns the last refused append of each log that the worker no longer writes."""
+    with database.writing() as connection:
+        reopen(connection, cluster_id)
+        changed, never_read = file_pods(connection, cluster_id, batch.pods)
+        changed |= file_events(connection, cluster_id, batch.events)
+        changed |= file_owners(connection, cluster_id, batch.owners)
+        refused, verdict_changed = append_all(connection, worker, batch.appends)
+        summarise(connection, changed | verdict_changed)
+    for ending in never_read:
+        report(ending)
+    return refused

@@ -1,0 +1,194 @@
+"""Pods, their attempts and Events. Replicas and spool replays repeat these writes, so the newest version wins."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, in_groups, lock, upsert
+from archiver.catalog.ingest.closed_logs import Ending, report
+from archiver.catalog.ingest.run_choice import claim_run, find_run
+from archiver.catalog.ingest.summary import summarise
+from archiver.catalog.tables import events, experiments, logs, owners, pods, removed_pods
+from archiver.catalog.views import HISTORY, PodName, build, state_columns
+from archiver.records import (
+    FINAL_PHASES,
+    LIVE_PHASES,
+    Attempt,
+    EventRecord,
+    Gap,
+    GapReason,
+    Json,
+    LogState,
+    PhaseStep,
+    PodRecord,
+    Source,
+    extend_history,
+)
+from archiver.times import now
+
+_ATTEMPT_FACTS = ("container_id", "started_at", "finished_at", "exit_code", "reason", "message")
+_NEVER_READ = LogState(gaps=(Gap(0, None, None, GapReason.NEVER_READ),), closed=True)
+_STORED = sa.select(*(column for column in pods.c if column is not pods.c.manifest))
+
+
+def file_pods(
+    connection: sa.Connection, cluster_id: int, records: Sequence[PodRecord]
+) -> tuple[set[int], list[Ending]]:
+    """Returns the experiments that changed, and the new logs that can never be read."""
+    changed: set[int] = set()
+    never_read: list[Ending] = []
+    if not records:
+        return changed, never_read
+    lock(connection, "filing")
+    removed = _known(connection, removed_pods, {record.uid for record in records})
+    for record in records:
+        if record.uid in removed:
+            if record.deleted_at:
+                _note_departure(connection, record.uid)
+            continue
+        stored = connection.execute(_STORED.where(pods.c.uid == record.uid)).first()
+        changed.add(_file_pod(connection, cluster_id, record, stored))
+        # What an outdated record only supposes, a later status has already settled.
+        outdated = stored is not None and record.version < stored.version
+        attempts = [each for each in record.attempts if each.container_id or not outdated]
+        never_read += _file_attempts(connection, PodName(record.uid, record.namespace, record.name), attempts)
+    return changed, never_read
+
+
+def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[EventRecord]) -> set[int]:
+    """Returns the experiments whose owner has news."""
+    if not records:
+        return set()
+    lock(connection, "filing")
+    involved = {record.object_uid for record in records}
+    of_pods, of_owners = (_runs_having(connection, cluster_id, table, involved) for table in (pods, owners))
+    # An Event's author chooses the UID that it names, so it counts only in the Event's own namespace.
+    kept = [each for each in records if any((each.namespace, each.object_uid) in runs for runs in (of_pods, of_owners))]
+    if not kept:
+        return set()
+    rows = {each.uid: {**asdict(each), "first_version": each.version, "cluster_id": cluster_id} for each in kept}
+    insert = upsert(connection, events)
+    repeats = {name: insert.excluded[name] for name in ("version", "message", "count", "last_at")}
+    newer = insert.excluded.version > events.c.version
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["uid"], set_=repeats, where=newer),
+        [rows[uid] for uid in sorted(rows)],
+    )
+    return {run for each in kept for run in of_owners.get((each.namespace, each.object_uid), ())}
+
+
+def mark_vanished(database: Database, uid: str, version: int | None = None, unseen: Sequence[Attempt] = ()) -> None:
+    """For a pod that left the cluster while nothing watched. After `version`, the `unseen` attempts may have run."""
+    with database.writing() as connection:
+        lock(connection, "filing")
+        _note_departure(connection, uid)
+        stored = connection.execute(_STORED.where(pods.c.uid == uid, pods.c.deleted_at.is_(None))).first()
+        if stored is None or version not in (None, stored.version):
+            return
+        values: Json = {"deleted_at": now()}
+        if stored.phase in LIVE_PHASES:
+            history = _history(stored, [PhaseStep(values["deleted_at"], "Unknown", None, stored.version)])
+            values |= {"phase": "Unknown", "reason": None, "history": history}
+        connection.execute(pods.update().where(pods.c.uid == uid).values(values))
+        never_read = _file_attempts(connection, build(PodName, stored), unseen)
+        summarise(connection, {stored.experiment_id})
+    for ending in never_read:
+        report(ending)
+
+
+def _runs_having(
+    connection: sa.Connection, cluster_id: int, table: sa.Table, uids: set[str]
+) -> dict[tuple[str, str], set[int]]:
+    """The cluster's runs that have these pods or owners, by namespace and UID."""
+    query = sa.select(experiments.c.namespace, table.c.uid, experiments.c.id, experiments.c.cluster_id)
+    runs: dict[tuple[str, str], set[int]] = {}
+    for group in in_groups(uids):
+        for row in connection.execute(query.join_from(table, experiments).where(table.c.uid.in_(group))):
+            if row.cluster_id == cluster_id:
+                runs.setdefault((row.namespace, row.uid), set()).add(row.id)
+    return runs
+
+
+def _known(connection: sa.Connection, table: sa.Table, uids: set[str]) -> set[str]:
+    return {
+        uid
+        for group in in_groups(uids)
+        for uid in connection.scalars(sa.select(table.c.uid).where(table.c.uid.in_(group)))
+    }
+
+
+def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
+    connection.execute(removed_pods.update().filter_by(uid=removed_uid, deleted_at=None), {"deleted_at": now()})
+
+
+def _file_pod(connection: sa.Connection, cluster_id: int, record: PodRecord, stored: sa.Row[Any] | None) -> int:
+    experiment: int = stored.experiment_id if stored else find_run(connection, cluster_id, record)
+    if stored is not None:
+        claim_run(connection, cluster_id, experiment)
+    if stored is None:
+        connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": experiment})
+    elif record.version > stored.version or (record.version == stored.version and record.deleted_at):
+        connection.execute(pods.update().where(pods.c.uid == record.uid), _merged_status(record, stored))
+    if record.owners:
+        rows = [{**asdict(owner), "experiment_id": experiment, "version": 0} for owner in record.owners]
+        connection.execute(upsert(connection, owners).on_conflict_do_nothing(), rows)
+    return experiment
+
+
+def _identity(record: PodRecord) -> Json:
+    place = {name: getattr(record.membership, name) for name in ("role", "index", "rank", "main_container", "alias")}
+    return {name: getattr(record, name) for name in ("uid", "namespace", "name", "created_at")} | place
+
+
+def _status(record: PodRecord) -> Json:
+    plain = ("version", "containers", "node", "phase", "reason", "ended_by_deletion", "disrupted", "manifest")
+    times = ("finished_at", "deletion_requested_at", "deleted_at")
+    return {name: getattr(record, name) for name in (*plain, *times)} | {
+        "owner_uid": record.owners[0].uid if record.owners else None,
+        "history": HISTORY.dump_python(record.history, mode="json"),
+    }
+
+
+def _merged_status(record: PodRecord, stored: sa.Row[Any]) -> Json:
+    """The process that made the record may have seen less of the pod's past than the catalog has."""
+    values = _status(record)
+    values["history"] = _history(stored, [step for step in record.history if step.version >= stored.version])
+    for name in ("owner_uid", "deletion_requested_at", "deleted_at"):
+        values[name] = getattr(stored, name) or values[name]
+    if stored.phase in FINAL_PHASES:
+        values["ended_by_deletion"], values["disrupted"] = stored.ended_by_deletion, stored.disrupted
+    if stored.deleted_at and not record.deleted_at and record.phase in LIVE_PHASES:
+        values["phase"] = "Unknown"
+    return values
+
+
+def _history(stored: sa.Row[Any], steps: Sequence[PhaseStep]) -> Any:
+    history = HISTORY.validate_python(stored.history)
+    for step in steps:
+        history = extend_history(history, step)
+    return HISTORY.dump_python(history, mode="json")
+
+
+def _file_attempts(connection: sa.Connection, pod: PodName, attempts: Sequence[Attempt]) -> list[Ending]:
+    """Returns the new logs that are closed at once, because no status shows their container."""
+    if not attempts:
+        return []
+    known = sa.select(logs.c.id, logs.c.container, logs.c.attempt, *(logs.c[name] for name in _ATTEMPT_FACTS))
+    stored = {(row.container, row.attempt): row for row in connection.execute(known.where(logs.c.pod_uid == pod.uid))}
+    new, never_read = [], []
+    for attempt in attempts:
+        facts = {name: getattr(attempt, name) for name in _ATTEMPT_FACTS}
+        if row := stored.get((attempt.container, attempt.number)):
+            if news := {name: value for name, value in facts.items() if value not in (None, getattr(row, name))}:
+                connection.execute(logs.update().where(logs.c.id == row.id), news)
+        else:
+            key = {"pod_uid": pod.uid, "container": attempt.container, "attempt": attempt.number}
+            state = state_columns(LogState() if attempt.container_id else _NEVER_READ)
+            new.append(key | facts | state)
+            if not attempt.container_id:
+                never_read.append(Ending(pod.namespace, pod.name, attempt.container, attempt.number, _NEVER_READ.gaps))
+    if new:
+        connection.execute(logs.insert().values(source=Source.API, epoch=0, created_at=now(), sealed_size=0), new)
+    return never_read

@@ -1,0 +1,99 @@
+"""Brings the schema up to date, and tells the archive's id."""
+
+import secrets
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, clock, lock, sqlstate
+from archiver.catalog.tables import archive, signing_key
+from archiver.catalog.views import columns
+from archiver.errors import DatabaseError
+
+_PACKAGED = Path(__file__).parents[2] / "_migrations"
+MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "migrations"
+NEWEST = max(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+_DEADLOCK, _TRIES = "40P01", 10
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which archive the database belongs to, and what it remembers of that archive's storage."""
+
+    id: str
+    paired: bool
+    storage: str | None
+    heartbeat_at: int
+    adoption: str | None
+
+
+def exists(database: Database) -> bool:
+    with database.reading() as connection:
+        return bool(_revision(connection))
+
+
+def is_current(database: Database) -> bool:
+    """Migrations only add, so a newer schema serves as well."""
+    with database.reading() as connection:
+        return _revision(connection) >= NEWEST
+
+
+def migrate(database: Database) -> bool:
+    """Whether there was anything to do."""
+    if is_current(database):
+        return False
+    for _ in range(_TRIES - 1):
+        try:
+            return _upgrade(database)
+        except DatabaseError as error:
+            # Older replicas go on working meanwhile, and may lock the same tables in another order.
+            if sqlstate(error.__cause__) != _DEADLOCK:
+                raise
+    return _upgrade(database)
+
+
+def _upgrade(database: Database) -> bool:
+    from alembic import command, config  # slow to import
+
+    with database.writing() as connection:
+        lock(connection, "migrate")
+        if _revision(connection) >= NEWEST:
+            return False
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(settings, "head")
+        if connection.scalar(sa.select(archive.c.id)) is None:
+            connection.execute(archive.insert().values(id=str(uuid.uuid4()), paired=False))
+            connection.execute(signing_key.insert().values(secret=secrets.token_hex(32)))
+    return True
+
+
+def identity(database: Database) -> Identity:
+    with database.reading() as connection:
+        return Identity(*connection.execute(sa.select(*columns(Identity, archive))).one())
+
+
+def mark_paired(database: Database, storage: str) -> None:
+    with database.writing() as connection:
+        connection.execute(archive.update().values(paired=True, storage=storage))
+
+
+def time_now(database: Database) -> int:
+    with database.reading() as connection:
+        return clock(connection)
+
+
+def advance_heartbeat(database: Database, seen: Identity, at: int, adoption: str | None) -> bool:
+    """False if another replica has done it since `seen` was read."""
+    unchanged = archive.update().filter_by(heartbeat_at=seen.heartbeat_at)
+    with database.writing() as connection:
+        return bool(connection.execute(unchanged, {"heartbeat_at": at, "adoption": adoption}).rowcount)
+
+
+def _revision(connection: sa.Connection) -> str:
+    if not sa.inspect(connection).has_table("archiver_version"):
+        return ""
+    return connection.scalar(sa.text("SELECT version_num FROM archiver_version")) or ""

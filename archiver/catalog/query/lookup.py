@@ -1,0 +1,112 @@
+"""Finds pods and Events without their experiment's id, for clients that know only Kubernetes' names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.query.messages import masked_events
+from archiver.catalog.tables import clusters, events, experiments, owners, pods
+from archiver.catalog.views import EXPERIMENTS, Experiment, build
+from archiver.records import EventRecord, Json
+
+_PAGE = 200
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What a caller may read."""
+
+    namespaces: Sequence[str] | None = None
+    only_run: int | None = None
+    clusters: Sequence[str] | None = None
+
+    def conditions(self) -> list[sa.ColumnElement[bool]]:
+        within = [] if self.clusters is None else [in_clusters(self.clusters)]
+        within += [] if self.namespaces is None else [experiments.c.namespace.in_(self.namespaces)]
+        return within + ([experiments.c.id == self.only_run] if self.only_run else [])
+
+
+EVERYTHING = Sight()
+
+
+def in_clusters(names: Sequence[str]) -> sa.ColumnElement[bool]:
+    return experiments.c.cluster_id.in_(sa.select(clusters.c.id).where(clusters.c.name.in_(names)))
+
+
+@dataclass(frozen=True)
+class Clues:
+    uid: str | None = None
+    name: str | None = None
+    experiment: str | None = None
+    owner: str | None = None
+    alias: str | None = None
+    role: str | None = None
+    index: int | None = None
+    at: int | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    experiment: Experiment
+    pod_uid: str
+
+
+@dataclass(frozen=True)
+class LastSeen:
+    uid: str
+    phase: str
+    deleted_at: int | None
+    manifest: Json
+
+
+def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
+    """The pod that existed at that time, else the one nearest to it, else the newest."""
+    exact = {pods.c.uid: clues.uid, pods.c.name: clues.name, pods.c.alias: clues.alias, pods.c.role: clues.role}
+    exact |= {pods.c["index"]: clues.index, experiments.c.name: clues.experiment}  # type: ignore[dict-item]
+    query = EXPERIMENTS.add_columns(pods.c.uid).join(pods).where(*sight.conditions())
+    query = query.where(*(column == value for column, value in exact.items() if value is not None))
+    if clues.owner:
+        named = sa.select(owners.c.experiment_id, owners.c.uid).where(owners.c.name == clues.owner)
+        query = query.where(sa.tuple_(pods.c.experiment_id, pods.c.owner_uid).in_(named))
+    if clues.at is not None:
+        at = sa.literal(max(0, clues.at), sa.BigInteger)
+        end = sa.func.coalesce(pods.c.deleted_at, at)
+        query = query.order_by(sa.case((pods.c.created_at > at, pods.c.created_at - at), (end < at, at - end), else_=0))
+    with database.reading() as connection:
+        row = connection.execute(query.order_by(pods.c.created_at.desc(), pods.c.version.desc()).limit(1)).first()
+    return Match(build(Experiment, row), row.uid) if row else None
+
+
+def newest_pods(database: Database, sight: Sight, name: str | None = None) -> Iterator[LastSeen]:
+    """The newest pod of each name. No connection is held between two items."""
+    order = pods.c.name, pods.c.namespace
+    query = sa.select(*order, pods.c.uid, pods.c.phase, pods.c.deleted_at, pods.c.manifest).join(experiments)
+    query = query.where(*sight.conditions(), *([pods.c.name == name] if name else []))
+    query = query.order_by(*order, pods.c.created_at.desc(), pods.c.version.desc()).limit(_PAGE)
+    last = "", ""
+    while rows := _fetch(database, query.where(sa.tuple_(*order) > sa.tuple_(*last))):
+        for row in rows:
+            if (row.name, row.namespace) != last:
+                last = row.name, row.namespace
+                yield build(LastSeen, row, manifest=database.masker.manifest(row.manifest))
+
+
+def events_of(database: Database, sight: Sight, **exactly: str) -> Iterator[EventRecord]:
+    visible = [experiments.c[name] == events.c[name] for name in ("namespace", "cluster_id")] + sight.conditions()
+    archived = (
+        sa.select(each.c.uid).join(experiments).where(each.c.uid == events.c.object_uid, *visible)
+        for each in (pods, owners)
+    )
+    query = events.select().filter_by(**exactly).where(sa.or_(*(each.exists() for each in archived)))
+    last = ""
+    while rows := _fetch(database, query.where(events.c.uid > last).order_by(events.c.uid).limit(_PAGE)):
+        yield from masked_events(database, [build(EventRecord, row) for row in rows])
+        last = rows[-1].uid
+
+
+def _fetch(database: Database, query: sa.Select[*tuple[Any, ...]]) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    with database.reading() as connection:
+        return connection.execute(query).all()

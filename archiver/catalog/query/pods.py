@@ -1,0 +1,126 @@
+"""Reading pods and the entries of their logs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, in_groups
+from archiver.catalog.query.messages import masked_logs
+from archiver.catalog.query.paging import page, read_cursor
+from archiver.catalog.tables import experiments, logs, pods
+from archiver.catalog.views import (
+    HISTORY,
+    LOG_COLUMNS,
+    Experiment,
+    Log,
+    Neighbour,
+    Page,
+    Pod,
+    PodDetail,
+    build,
+    columns,
+    every,
+    log_entry,
+)
+from archiver.errors import NotFoundError
+from archiver.times import SECOND, now
+
+_LEADING_ROLES = ("master", "chief", "launcher", "driver", "head")
+_MOST_NEIGHBOURS = 200
+_PODS = sa.select(*columns(Pod, pods))
+_LOGS = sa.select(*LOG_COLUMNS)
+
+
+def list_pods(database: Database, experiment: Experiment, limit: int, cursor: str | None) -> Page[Pod]:
+    with database.reading() as connection:
+        rows = sorted(connection.execute(_PODS.where(pods.c.experiment_id == experiment.id)), key=_place)
+        leaders = [row for row in rows if row.role in _LEADING_ROLES] or [row for row in rows if row.rank == 0]
+
+        def key(row: sa.Row[Any]) -> tuple[Any, ...]:
+            return (0 if leaders and row is leaders[0] else 1, *_place(row))
+
+        after = read_cursor(cursor, int, str, int, int, str, str) if cursor else ()
+        chosen = sorted((row for row in rows if key(row) > after), key=key)[: limit + 1]
+    entries = _logs_of(database, [row.uid for row in chosen])
+    return page(chosen, limit, key, lambda row: _pod(row, entries[row.uid]))
+
+
+def all_pods(database: Database, experiment: Experiment) -> Iterator[Pod]:
+    return every(lambda cursor: list_pods(database, experiment, 1000, cursor))
+
+
+def find_pod(database: Database, experiment: Experiment, name_or_uid: str) -> Pod:
+    query = _PODS.where(
+        pods.c.experiment_id == experiment.id, sa.or_(pods.c.uid == name_or_uid, pods.c.name == name_or_uid)
+    )
+    # Creation times are whole seconds. Of two pods with one name, the later has the later version.
+    newest = query.order_by(pods.c.created_at.desc(), pods.c.version.desc()).limit(1)
+    with database.reading() as connection:
+        row = connection.execute(newest).first()
+    if row:
+        return _pod(row, _logs_of(database, [row.uid])[row.uid])
+    raise NotFoundError(
+        f"Run {experiment.run} of the experiment {experiment.name!r} has no pod {name_or_uid!r}. "
+        "List its pods to see their names."
+    )
+
+
+def pod_detail(database: Database, pod: Pod) -> PodDetail:
+    with database.reading() as connection:
+        row = connection.execute(sa.select(pods.c.history, pods.c.manifest).where(pods.c.uid == pod.uid)).first()
+    if row is None:
+        raise NotFoundError(f"The pod {pod.name!r} has just been removed from the archive.")
+    return PodDetail(HISTORY.validate_python(row.history), database.masker.manifest(row.manifest))
+
+
+def logs_by_id(database: Database, ids: Iterable[int]) -> dict[int, Log]:
+    with database.reading() as connection:
+        groups = (connection.execute(_LOGS.where(logs.c.id.in_(group))) for group in in_groups(ids))
+        found = [log_entry(row) for rows in groups for row in rows]
+    return {log.id: log for log in masked_logs(database, found)}
+
+
+def _place(row: sa.Row[Any]) -> tuple[str, int, int, str, str]:
+    index = row._mapping["index"]  # as an attribute, this is the tuple's method
+    return row.role or "", -1 if index is None else index, row.created_at, row.name, row.uid
+
+
+def _pod(row: sa.Row[Any], entries: list[Log]) -> Pod:
+    order = {name: (name != row.main_container, place) for place, name in enumerate(row.containers)}
+    return build(Pod, row, logs=sorted(entries, key=lambda log: (order.get(log.container, (True, 0)), log.attempt)))
+
+
+def _logs_of(database: Database, uids: Sequence[str]) -> dict[str, list[Log]]:
+    with database.reading() as connection:
+        found = [log_entry(row) for row in connection.execute(_LOGS.where(logs.c.pod_uid.in_(uids)))]
+    entries = defaultdict(list)
+    for log in masked_logs(database, found):
+        entries[log.pod_uid].append(log)
+    return entries
+
+
+def neighbours(database: Database, pod: Pod, at: int | None = None) -> list[Neighbour]:
+    """The pods on its node during its life, or at one moment."""
+    if pod.node is None:
+        return []
+    first, last = (at - SECOND, at) if at else (pod.created_at, pod.finished_at or pod.deleted_at or now())
+    end = sa.func.coalesce(pods.c.finished_at, pods.c.deleted_at)
+    # Nodes in different clusters may have the same name.
+    its_cluster = sa.select(experiments.c.cluster_id).join(pods).where(pods.c.uid == pod.uid).correlate(None)
+    query = (
+        sa.select(pods.c.uid, pods.c.name, pods.c.namespace, pods.c.manifest, pods.c.experiment_id, experiments.c.run)
+        .add_columns(experiments.c.name.label("experiment"))
+        .join(experiments)
+        .where(pods.c.node == pod.node, pods.c.uid != pod.uid, sa.or_(end.is_(None), end >= first))
+        .where(pods.c.created_at <= last, experiments.c.cluster_id == its_cluster.scalar_subquery())
+        .order_by(pods.c.created_at.desc())
+        .limit(_MOST_NEIGHBOURS)
+    )
+    with database.reading() as connection:
+        return [build(Neighbour, row, resources=_resources(row.manifest)) for row in connection.execute(query)]
+
+
+def _resources(manifest: dict[str, Any]) -> dict[str, Any]:
+    return {each["name"]: each.get("resources") or {} for each in manifest.get("spec", {}).get("containers", ())}

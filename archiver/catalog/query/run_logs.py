@@ -1,0 +1,41 @@
+"""The log entries of a whole run, for the readers that merge them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.query.messages import masked_logs
+from archiver.catalog.tables import logs, pods
+from archiver.catalog.views import LOG_COLUMNS, Experiment, PodLog, log_entry
+
+
+@dataclass(frozen=True)
+class LogFilter:
+    """An empty field lets all through."""
+
+    pods: Sequence[str] = ()  # names or UIDs
+    roles: Sequence[str] = ()
+    ranks: Sequence[int] = ()
+    containers: Sequence[str] = ()
+    attempts: Sequence[int] = ()
+
+
+def logs_of_run(database: Database, experiment: Experiment, wanted: LogFilter) -> list[PodLog]:
+    """In the order in which they were filed, so that a new one never changes the places of the others."""
+    query = sa.select(*LOG_COLUMNS, pods.c.name).join(pods).where(pods.c.experiment_id == experiment.id)
+    if wanted.pods:
+        query = query.where(sa.or_(pods.c.name.in_(wanted.pods), pods.c.uid.in_(wanted.pods)))
+    for column, values in (
+        (pods.c.role, [role.lower() for role in wanted.roles]),
+        (pods.c.rank, wanted.ranks),
+        (logs.c.container, wanted.containers),
+        (logs.c.attempt, wanted.attempts),
+    ):
+        if values:
+            query = query.where(column.in_(values))
+    with database.reading() as connection:
+        rows = connection.execute(query.order_by(logs.c.id)).all()
+    entries = masked_logs(database, [log_entry(row) for row in rows])
+    return [PodLog(row.name, log) for row, log in zip(rows, entries, strict=True)]

@@ -1,0 +1,1 @@
+"""From stored blocks to the lines that a reader asked for: selecting, merging, searching and rendering."""

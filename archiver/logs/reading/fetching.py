@@ -1,0 +1,188 @@
+"""Gets a stretch of a log's blocks, wherever each one lies, and checks each against the catalog."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
+from typing import Generic, TypeVar
+
+from archiver.catalog import Database
+from archiver.catalog.query.blocks import MOST_ROWS, covering, last_in_each_object
+from archiver.catalog.views import StoredBlock
+from archiver.errors import DamagedError, StorageError
+from archiver.logs import block
+from archiver.logs.reading.buffers import BufferPool
+from archiver.logs.reading.losses import Hole
+from archiver.logs.storing.pairing import check_reachable
+from archiver.objects import Storage
+from archiver.records import Block
+from archiver.tasks import begin_if_spare, stop_if_abandoned
+
+T = TypeVar("T")
+
+LONGEST_STRETCH = 8 << 20
+_TEXT_STRETCH = 3 << 20  # where several are held as text at once
+_AHEAD = 2
+_ROW = 700  # bytes of Python's objects for each block, which outweigh the text of a slow log's young ones
+
+
+class Fetcher:
+    """The readers' way to the database and the storage. Those that share one also share its memory."""
+
+    def __init__(self, database: Database, storage: Storage, buffers: BufferPool | None = None) -> None:
+        self.database, self.storage, self.buffers = database, storage, buffers or BufferPool()
+
+    def forward(self, log_id: int, start: int, end: int, at_once: int = LONGEST_STRETCH) -> Iterator[Block | Hole]:
+        """From the block that holds `start`. Sealing moves the borders, so a block may overlap the one before it."""
+        stream: BlockStream[None] = BlockStream(self, log_id, start, end)
+        while found := stream.next(at_once):
+            yield found[0]
+
+    def backward(self, log_id: int, start: int, end: int) -> Iterator[Block | Hole]:
+        """From the block that holds the byte before `end`, back to the one that holds `start`."""
+        while end > start:
+            blocks = list(self.forward(log_id, max(start, end - (64 << 10)), end))
+            yield from reversed(blocks)
+            end = blocks[0].span.position
+
+    def block_at(self, log_id: int, position: int) -> Block | Hole:
+        return next(self.forward(log_id, position, position + 1))
+
+    def locate(self, log_id: int, start: int, end: int, most: int) -> list[StoredBlock]:
+        return covering(self.database, log_id, start, end, most)
+
+    def load(self, rows: list[StoredBlock]) -> Iterator[Block]:
+        """Of one object, or all young. Raises `DamagedError` if the object is missing or damaged."""
+        if (key := rows[0].key) is None:
+            return (Block(row.span, row.data or b"") for row in rows)
+        blocks = []
+        for each in _checked(rows, self.storage.get(key, *_range_of(rows))):
+            if isinstance(each, Hole):
+                raise DamagedError(each.cause)
+            blocks.append(each)
+        return iter(blocks)
+
+    def salvage(self, rows: list[StoredBlock]) -> list[Block | Hole]:
+        """As `load`, with a hole in the place of each block that cannot be read."""
+        if (key := rows[0].key) is None:
+            return [_sound(row, row.data or b"") for row in rows]
+        try:
+            return _checked(rows, self._get(key, *_range_of(rows)))
+        except DamagedError as error:
+            return [Hole(row.span, str(error)) for row in rows]
+
+    def probe(self, log_id: int) -> Iterator[Hole | None]:
+        """Asks for the last byte of each of the log's objects, which finds those that are missing or cut short."""
+        for row in last_in_each_object(self.database, log_id):
+            stop_if_abandoned()
+            try:
+                is_there = bool(self._get(row.key or "", row.offset + row.length - 1, 1))
+            except DamagedError:
+                is_there = False
+            yield None if is_there else next((each for each in self.salvage([row]) if isinstance(each, Hole)), None)
+
+    def _get(self, key: str, offset: int, length: int) -> bytes | None:
+        """A storage that answers otherwise, and twice refuses this object, is not away: the object is at fault."""
+        try:
+            return self.storage.get(key, offset, length)
+        except StorageError:
+            check_reachable(self.storage)
+        try:
+            return self.storage.get(key, offset, length)
+        except StorageError as error:
+            check_reachable(self.storage)  # it may have gone away meanwhile
+            raise DamagedError(f"The object {key} cannot be read, although others can. {error}") from None
+
+
+class BlockStream(Generic[T]):
+    """A log's blocks in order, fetched a stretch at a time. `size` is the memory that it holds.
+
+    `prepare` is for a reader that will take it all: where there is room, threads fetch and prepare what follows.
+    """
+
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        log_id: int,
+        start: int,
+        end: int,
+        prepare: Callable[[Block], T] | None = None,
+        keeps_text: bool = False,
+    ) -> None:
+        self._fetcher, self._log_id, self._start, self._end = fetcher, log_id, start, end
+        self._work = partial(_prepared, fetcher, prepare)
+        self._takes_all, self._keeps_text = prepare is not None, keeps_text
+        self._stretch = LONGEST_STRETCH if prepare else 1  # one block is all that most requests need
+        self._located: deque[list[StoredBlock]] = deque()
+        self._begun: deque[Callable[[], list[tuple[Block | Hole, T | None]]]] = deque()
+        self._ready: deque[tuple[Block | Hole, T | None]] = deque()
+        self._sizes: deque[int] = deque()
+        self.size = 0
+
+    def next(self, room: int) -> tuple[Block | Hole, T | None] | None:
+        """None at the end. It holds about `room` afterwards, at the most."""
+        if not self._ready:
+            stop_if_abandoned()
+            longest = min(room, _TEXT_STRETCH if self._keeps_text else LONGEST_STRETCH)
+            is_long = bool(self._begun) or self._end - self._start > longest
+            ahead = _AHEAD if self._takes_all and is_long and room >= (_AHEAD + 1) * longest else 0
+            while len(self._begun) <= ahead and (rows := self._next_rows(longest)):
+                self._begun.append(begin_if_spare(self._work, rows) if ahead else partial(self._work, rows))
+            if not self._begun:
+                return None
+            self._ready.extend(self._begun.popleft()())
+        self.size -= self._sizes.popleft()
+        return self._ready.popleft()
+
+    def _next_rows(self, longest: int) -> list[StoredBlock] | None:
+        if not self._located and self._start < self._end:
+            end = min(self._end, self._start + max(1, min(longest, self._stretch)))
+            rows = self._fetcher.locate(self._log_id, self._start, end, min(MOST_ROWS, 1 + longest // _ROW))
+            _check_run(rows, self._start)
+            self._located.extend(list(group) for _, group in groupby(rows, key=lambda row: row.key))
+            sizes = [_ROW + row.length + row.span.size * self._keeps_text for row in rows]
+            self._sizes.extend(sizes)
+            self.size += sum(sizes)
+            self._start = rows[-1].span.position + rows[-1].span.size
+            self._stretch = min(LONGEST_STRETCH, max(block.BLOCK_SIZE, 2 * self._stretch))
+        return self._located.popleft() if self._located else None
+
+
+def _prepared(
+    fetcher: Fetcher, prepare: Callable[[Block], T] | None, rows: list[StoredBlock]
+) -> list[tuple[Block | Hole, T | None]]:
+    return [(each, prepare(each) if prepare and isinstance(each, Block) else None) for each in fetcher.salvage(rows)]
+
+
+def _range_of(rows: list[StoredBlock]) -> tuple[int, int]:
+    return rows[0].offset, rows[-1].offset + rows[-1].length - rows[0].offset
+
+
+def _checked(rows: list[StoredBlock], data: bytes | None) -> list[Block | Hole]:
+    if data is None:
+        return [_hole(row, "it is missing") for row in rows]
+    first = rows[0].offset
+    return [_sound(row, data[row.offset - first : row.offset - first + row.length]) for row in rows]
+
+
+def _sound(row: StoredBlock, data: bytes) -> Block | Hole:
+    try:
+        block.check(stored := Block(row.span, data))
+    except DamagedError as error:
+        return _hole(row, str(error))
+    return stored
+
+
+def _hole(row: StoredBlock, fault: str) -> Hole:
+    place = f"The object {row.key}" if row.key else f"The block at byte {row.span.position}, in the database,"
+    return Hole(row.span, f"{place} cannot be read: {fault}. Restore it from a backup.")
+
+
+def _check_run(rows: list[StoredBlock], start: int) -> None:
+    expected = rows[0].span.position if rows and rows[0].span.position + rows[0].span.size > start else None
+    for row in rows:
+        expected = expected + row.span.size if row.span.position == expected else None
+    if expected is None:
+        raise DamagedError(
+            f"The log's blocks from byte {start} are missing from the catalog. It may have been removed."
+        )

@@ -1,0 +1,187 @@
+"""Merges logs by time. Each keeps its own order, so a line counts as no earlier than the one before it."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from operator import attrgetter
+
+from archiver.catalog.views import PodLog
+from archiver.logs.lines import NO_LINES, Lines, join
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.losses import Losses
+from archiver.logs.reading.reader import LogReader, Selection, without_unfinished_line
+from archiver.logs.reading.rendering import Form
+from archiver.logs.reading.walking import STEP, cost_of
+from archiver.records import Completeness
+
+_LEAST_SHARE = 4 << 10  # a few lines
+
+
+class MergedReader:
+    """Goes on where it stopped each time that it is given newer entries, like `LogReader`.
+
+    An empty result stands for a block that gave nothing, so that the caller can give up. What cannot be read is left
+    out, noted in `losses`, and named in a line after that call's text, and again after the last call's.
+    """
+
+    def __init__(
+        self, fetcher: Fetcher, selection: Selection, form: Form, memory: int = STEP, losses: Losses | None = None
+    ) -> None:
+        """The logs share `memory` for their lines in hand."""
+        self._fetcher, self._selection, self._form, self._memory = fetcher, selection, form, memory
+        self.losses = losses or Losses()
+        self._named = 0  # how many of them have had their line
+        self._readers: dict[int, LogReader] = {}
+        self._read: dict[int, tuple[int, bool]] = {}  # each log's finished lines, and whether it had ended
+        self._left, self._to_skip, self._begun = selection.limit, 0, False
+        self._counted_lost = False  # the tail was counted in the catalog, so with the lines that cannot be read
+
+    @property
+    def exhausted(self) -> bool:
+        return self._left == 0
+
+    def text(self, logs: Sequence[PodLog], last: bool = True) -> Iterator[bytes]:
+        if self.exhausted:
+            return
+        tail, self._begun = None if self._begun else self._selection.tail, True
+        share = max(_LEAST_SHARE, self._memory // max(1, len(logs)))
+        # A search would count its matches once more for a tail of its own.
+        own = replace(self._selection, tail=None if self._selection.grep else tail, limit=None)
+        news = [each for entry in logs if (each := self._news(entry, last))]
+        if tail is not None:
+            count = 0
+            for entry, _ in news:
+                for some in self._count(entry, own):
+                    count += some
+                    yield b""
+            self._to_skip = max(0, count - tail)
+        feeds = []
+        for place, (entry, ended) in enumerate(news):
+            if (reader := self._readers.get(entry.log.id)) is None:
+                reader = LogReader(self._fetcher, own, share, len(logs), self.losses.of(entry))
+                self._readers[entry.log.id] = reader
+            # A search may have to go far for each line, so it does not go on while it has one in hand.
+            is_frugal = own.grep is not None and entry.log.size > share
+            feeds.append(_Feed(place, self._rendered(entry, reader, ended), 1 if is_frugal else share // 2))
+        self._counted_lost = tail is not None and _is_plain(own)
+        yield from self._merge(feeds)
+        named = 0 if last or self.exhausted else self._named
+        unnamed, self._named = self.losses.all()[named:], len(self.losses.by_log)
+        yield from map(self._form.notice, unnamed)
+
+    def _news(self, entry: PodLog, last: bool) -> tuple[PodLog, bool] | None:
+        """A followed log's unfinished line waits for its end, or another log's line would have to break it."""
+        log = entry.log
+        ended = last or log.completeness != Completeness.CAPTURING
+        state = log.lines - (log.unfinished and not ended), ended
+        if self._read.get(log.id) == state:
+            return None
+        self._read[log.id] = state
+        return entry if ended else replace(entry, log=without_unfinished_line(self._fetcher, log)), ended
+
+    def _count(self, entry: PodLog, selection: Selection) -> Iterator[int]:
+        if _is_plain(selection):
+            return iter([min(entry.log.lines, selection.tail or 0)])
+        reader = LogReader(self._fetcher, selection, self._memory, on_hole=self.losses.of(entry))
+        return (run.lines.begun for run in reader.runs(entry.log))
+
+    def _rendered(self, entry: PodLog, reader: LogReader, ended: bool) -> Iterator[Lines]:
+        renderer, unfinished, lost = self._form.renderer(entry, merged=True), NO_LINES, 0
+        for run in reader.runs(entry.log, ended):
+            lines = run.lines
+            if self._counted_lost:
+                self._to_skip, lost = max(0, self._to_skip - (reader.lost_lines - lost)), reader.lost_lines
+            if lines:
+                unfinished = Lines(b"\n", lines.stamps[-1:], continues=True) if lines.unfinished else NO_LINES
+            yield Lines(renderer.render(run), lines.stamps, lines.continues)
+        if unfinished:
+            yield replace(unfinished, text=renderer.finish() or b"\n")
+
+    def _merge(self, feeds: list["_Feed"]) -> Iterator[bytes]:
+        while feeds and not self.exhausted:
+            for feed in feeds:
+                if feed.is_low:
+                    yield from feed.fill()
+            # Nothing that is still to be read can come before this feed's last line in hand.
+            first = min((feed for feed in feeds if not feed.drained), key=attrgetter("reach"), default=None)
+            text, goes_on = self._in_order(feeds, first)
+            yield text
+            if first:
+                yield from (piece * goes_on for piece in first.rest_of_line())
+            feeds = [feed for feed in feeds if feed.rows or not feed.drained]
+
+    def _in_order(self, feeds: list["_Feed"], first: "_Feed | None") -> tuple[bytes, bool]:
+        """The lines up to the first feed's reach, and whether the last of them goes on."""
+        reach = first.reach if first else None
+        times: list[int] = []
+        rows: list[bytes] = []
+        for feed in feeds:
+            feed.take(reach, times, rows)
+        order = sorted(range(len(rows)), key=times.__getitem__)
+        wanted = order[self._to_skip :][: self._left]
+        self._to_skip = max(0, self._to_skip - len(order))
+        self._left = self._left and self._left - len(wanted)
+        goes_on = bool(first and first.in_line and wanted and wanted[-1] == order[-1])
+        return b"\n".join(map(rows.__getitem__, wanted)) + b"\n" * (bool(wanted) and not goes_on), goes_on
+
+
+def _is_plain(selection: Selection) -> bool:
+    return selection == Selection(tail=selection.tail)
+
+
+class _Feed:
+    """The lines of one log that are in hand. The last may be unfinished, and is then sent as it comes."""
+
+    def __init__(self, place: int, source: Iterator[Lines], portion: int) -> None:
+        """Each fill reads lines that cost at least `portion`, where there are so many."""
+        self._place, self._source, self._portion = place, source, portion
+        self._ahead = NO_LINES
+        self._times: list[int] = []
+        self._newest = self._low = 0
+        self.rows: list[bytes] = []
+        self.drained = self.in_line = False
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        return self._newest, self._place
+
+    @property
+    def is_low(self) -> bool:
+        """Feeds are filled before they are empty. Or each round over all the logs would give the lines of just one."""
+        return len(self.rows) <= self._low and not (self.drained or self.in_line)
+
+    def fill(self) -> Iterator[bytes]:
+        parts, cost, self._ahead = [self._ahead], cost_of(self._ahead), NO_LINES
+        while cost < max(1, self._portion):
+            if (part := next(self._source, None)) is None:
+                self.drained = True
+                break
+            if part:
+                parts.append(part)
+                cost += cost_of(part)
+            else:
+                yield b""
+        if lines := join(parts):
+            times = lines.stamps
+            if times[0] < self._newest or times != sorted(times):
+                times = list(accumulate(times, max, initial=self._newest))[1:]
+            self.rows += lines.each()
+            self._times += times
+            self._newest, self.in_line = times[-1], lines.unfinished
+            self._low = len(times) // 4 if self._portion > 1 else 0
+
+    def take(self, reach: tuple[int, int] | None, times: list[int], rows: list[bytes]) -> None:
+        count = len(self.rows)
+        if reach:
+            count = (bisect_right if self._place <= reach[1] else bisect_left)(self._times, reach[0])
+        times += self._times[:count]
+        rows += self.rows[:count]
+        del self._times[:count], self.rows[:count]
+
+    def rest_of_line(self) -> Iterator[bytes]:
+        while self.in_line:
+            lines = next(self._source)
+            end = lines.text.find(b"\n") + 1
+            self.in_line, self._ahead = not end, lines.after(end) if end else NO_LINES
+            yield lines.text[: end or None]

@@ -1,0 +1,234 @@
+"""Reads the lines of one log that a request selects, a few at a time."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+
+from archiver.catalog.query.blocks import position_of_line, stretch_in_time
+from archiver.catalog.views import Log
+from archiver.logs import block
+from archiver.logs.lines import NO_LINES, Lines, Run
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.losses import Hole, OnHole, refuse
+from archiver.logs.reading.search import Pattern, Search
+from archiver.logs.reading.terminal_text import Cleaner, Cleaning
+from archiver.logs.reading.walking import STEP, LineWalk, Share, TextWalk
+from archiver.records import Block, Span
+
+_NOTHING = Run(0, NO_LINES)
+
+
+@dataclass(frozen=True)
+class Selection:
+    from_line: int = 1
+    since: int | None = None
+    until: int | None = None
+    tail: int | None = None
+    limit: int | None = None
+    grep: Pattern | None = None
+    clean: Cleaning | None = None
+
+    @property
+    def timed(self) -> bool:
+        return self.since is not None or self.until is not None
+
+    def has_time(self, stamp: int) -> bool:
+        return (self.since is None or stamp >= self.since) and (self.until is None or stamp < self.until)
+
+
+class LogReader:
+    """Goes on where it stopped each time that it is given the log's newer entry, which is how a follow works."""
+
+    def __init__(
+        self, fetcher: Fetcher, selection: Selection, share: int = STEP, among: int = 1, on_hole: OnHole = refuse
+    ) -> None:
+        """Its lines in hand cost about `share` of memory, and it is one of `among` that read side by side.
+
+        A block that cannot be read raises `DamagedError`. With an `on_hole` that returns, it is left out instead.
+        """
+        self._fetcher, self._selection, self._share, self._on_hole = fetcher, selection, Share(share, among), on_hole
+        self._line_end: Run | None = None  # what would end the last line selected, if that is unfinished
+        self.lost_lines = 0
+        self._position: int | None = None
+        self._from_line = selection.from_line
+        self._left = selection.limit
+        self._search = Search(selection.grep) if selection.grep else None
+        self._cleaner = selection.clean and Cleaner(selection.clean)
+        self._to_skip = 0
+        self._in_line = False  # the last line given is unfinished
+
+    @property
+    def exhausted(self) -> bool:
+        return self._left == 0 and not self._in_line
+
+    def text(self, log: Log, last: bool = True) -> Iterator[bytes]:
+        """The selected bytes. A whole log is only decompressed."""
+        if self._selection != Selection():
+            yield from (run.lines.text for run in self.runs(log, last))
+            return
+        with contextlib.closing(TextWalk(self._fetcher, log.id, self._position or 0, log.size, self._share)) as walk:
+            while walk.position < walk.end:
+                found, self._position = walk.step(), walk.position
+                if isinstance(found, Hole):
+                    self._on_hole(found)
+                yield b"" if isinstance(found, Hole) else found
+
+    def runs(self, log: Log, last: bool = True) -> Iterator[Run]:
+        """A block that gives nothing gives an empty run, so that the caller can give up. Unless this call is the
+        `last`, searching and cleaning wait for the rest of an unfinished line."""
+        if self.exhausted:
+            return
+        for run in self._found(log, last):
+            if self._to_skip:
+                skipped = min(self._to_skip, run.lines.begun)
+                self._to_skip -= skipped
+                index = skipped + run.lines.continues
+                run = Run(run.number + index, run.lines.after(run.lines.offset(index)))
+            if run.lines.continues and not self._in_line:  # the rest of a line that was left out
+                run = Run(run.number + 1, run.lines.after(run.lines.offset(1)))
+            yield self._limit(run)
+            if self.exhausted:
+                return
+
+    def _found(self, log: Log, last: bool) -> Iterator[Run]:
+        selection, end = self._selection, log.size
+        if self._position is None:
+            if selection.grep and selection.tail is not None:  # counted first, so that no line needs to be kept
+                count = 0
+                counter = LogReader(
+                    self._fetcher, replace(selection, tail=None, limit=None), self._share.step, on_hole=self._on_hole
+                )
+                for run in counter.runs(log, last):
+                    count += run.lines.begun
+                    yield _NOTHING
+                self._to_skip = max(0, count - selection.tail)
+            self._position, end = self._find_stretch(log)
+        sieve = _Sieve(selection, self._search, self._from_line) if self._search else None
+        with contextlib.closing(LineWalk(self._fetcher, log.id, self._position, end, self._share, sieve)) as walk:
+            while walk.position < end:
+                for selected in self._selected(walk.step()):
+                    yield from self._searched(self._cleaner.feed(selected) if self._cleaner else (selected,))
+                yield _NOTHING
+        self._position = log.size
+        if self._cleaner and last:
+            yield from self._searched(self._cleaner.finish())
+        if self._search and last:
+            yield from self._search.finish()
+
+    def _selected(self, found: Run | Hole | None) -> Iterator[Run]:
+        if isinstance(found, Hole):
+            # The line that runs into the hole ends there, and the one that runs out of it is left out.
+            self._on_hole(found)
+            self.lost_lines += max(0, found.last_line - max(found.span.lines_before, self._from_line - 1))
+            self._from_line = max(self._from_line, found.last_line + 1)
+            line_end, self._line_end = self._line_end, None
+            yield from [line_end] if line_end else ()
+        elif found:
+            for run in self._select(found, self._from_line):
+                lines, self._line_end = run.lines, None
+                if lines.unfinished:
+                    self._line_end = Run(run.number + len(lines.stamps) - 1, Lines(b"\n", lines.stamps[-1:], True))
+                yield run
+
+    def _searched(self, runs: Iterable[Run]) -> Iterable[Run]:
+        return chain.from_iterable(map(self._search.feed, runs)) if self._search else runs
+
+    def _find_stretch(self, log: Log) -> tuple[int, int]:
+        database, selection = self._fetcher.database, self._selection
+        start, end = 0, log.size
+        if selection.timed:
+            start, end = stretch_in_time(database, log.id, selection.since, selection.until) or (end, end)
+            start, end = min(start, log.size), min(end, log.size)
+        if selection.tail is not None and not selection.grep:
+            self._from_line = max(self._from_line, self._first_of_tail(log, selection.tail, start, end))
+        if self._from_line > log.lines:
+            return end, end
+        if self._from_line > 1:
+            start = max(start, position_of_line(database, log.id, self._from_line))
+        return min(start, end), end
+
+    def _first_of_tail(self, log: Log, count: int, start: int, end: int) -> int:
+        if not self._selection.timed or count == 0:
+            return log.lines - count + 1
+        for each in self._fetcher.backward(log.id, start, end):
+            if isinstance(each, Hole):
+                self._on_hole(each)
+                continue
+            run = cut(each, 0, end)
+            end = each.span.position
+            for selected in reversed(list(self._select(run, 1))):
+                if (count := count - selected.lines.begun) <= 0:
+                    return selected.number + selected.lines.continues - count
+        return 1
+
+    def _select(self, run: Run, from_line: int) -> Iterator[Run]:
+        if from_line > run.number:
+            run = Run(from_line, run.lines.after(run.lines.offset(from_line - run.number)))
+        lines, has_time = run.lines, self._selection.has_time
+        if not lines:
+            return
+        if not self._selection.timed or (has_time(min(lines.stamps)) and has_time(max(lines.stamps))):
+            yield run
+            return
+        stretches, start = [], 0
+        for wanted, group in groupby(lines.stamps, key=has_time):
+            end = start + len(list(group))
+            if wanted:
+                stretches.append((start, end))
+            start = end
+        yield from run.picked(stretches)
+
+    def _limit(self, run: Run) -> Run:
+        lines = run.lines
+        if self._left is not None:
+            lines = lines.before(lines.offset(self._left + lines.continues))
+            self._left -= lines.begun
+        if lines:
+            self._in_line = lines.unfinished
+        return Run(run.number, lines)
+
+
+@dataclass(frozen=True)
+class _Sieve:
+    """Lets a search pass over the blocks that have no match, without decoding their stamps."""
+
+    selection: Selection
+    search: Search
+    from_line: int
+
+    @property
+    def needs_context(self) -> bool:
+        return self.search.pattern.context > 0
+
+    def is_barren(self, stored: Block) -> bool:
+        """It has whole lines, enough of them for any context, and no match."""
+        pattern, cleaning = self.search.pattern, self.selection.clean
+        text = block.decode_text(stored)
+        if block.continues(stored) or not text.endswith(b"\n") or stored.span.line_count < pattern.context:
+            return False
+        return not pattern.may_match(cleaning.of(text) if cleaning else text)
+
+    def may_pass(self, span: Span) -> bool:
+        in_time = self.selection.has_time(span.min_stamp) and self.selection.has_time(span.max_stamp)
+        return in_time and span.lines_before >= self.from_line - 1 and not self.search.owes_context
+
+
+def without_unfinished_line(fetcher: Fetcher, log: Log) -> Log:
+    """The entry as it was before its last line began, if that lacks its newline."""
+    if not log.unfinished:
+        return log
+    stored = fetcher.block_at(log.id, position_of_line(fetcher.database, log.id, log.lines))
+    while stored.span.lines_before + stored.span.line_count < log.lines:  # sealing has moved the borders
+        stored = fetcher.block_at(log.id, stored.span.position + stored.span.size)
+    if isinstance(stored, Hole):  # a reader leaves out all of a line whose start is lost
+        return log
+    run = cut(stored, 0, log.size)
+    size = stored.span.position + run.lines.offset(log.lines - run.number)
+    return replace(log, size=size, lines=log.lines - 1, unfinished=False)
+
+
+def cut(stored: Block, start: int, end: int) -> Run:
+    span, lines = stored.span, block.decode(stored)
+    number, skipped = span.lines_before + (not lines.continues), max(0, start - span.position)
+    return Run(number + lines.text.count(b"\n", 0, skipped), lines.before(end - span.position).after(skipped))

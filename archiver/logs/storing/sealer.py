@@ -1,0 +1,147 @@
+"""Merges a log's young blocks into large ones, and moves them from the database to an object."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+
+from archiver import metrics
+from archiver.catalog import Database
+from archiver.catalog.maintenance import sealing
+from archiver.catalog.maintenance.sealing import DueLog
+from archiver.catalog.query.blocks import covering
+from archiver.errors import ArchiverError, DamagedError, StorageError, first_line
+from archiver.logs import block
+from archiver.logs.layout import object_key
+from archiver.logs.lines import Lines, join
+from archiver.logs.storing.pairing import check_reachable, pair
+from archiver.objects import Storage
+from archiver.records import Block
+from archiver.tasks import Backoff, in_thread
+from archiver.times import SECOND
+from archiver.timings import Timings
+
+logger = logging.getLogger(__name__)
+
+_AT_ONCE = 4
+_LARGEST_OBJECT = 4 * sealing.SEAL_SIZE
+_RECOUNT = 60  # seconds; another replica may have sealed a log that failed here
+
+
+@dataclass(frozen=True)
+class _Failure:
+    sealed_size: int
+    pause: float
+
+
+class Sealer:
+    """Seals the logs that are due. One that cannot be sealed stays readable in the database, and waits alone."""
+
+    def __init__(self, database: Database, storage: Storage, timings: Timings) -> None:
+        self._database, self._storage, self._timings = database, storage, timings
+        self._failures: dict[int, _Failure] = {}
+        self._recount_at, self._backoff = 0.0, Backoff(0.5, 10)
+        self._paired = self._has_failed = False
+
+    async def seal_all(self) -> None:
+        """Seals until no log is due. After an outage, the next call first waits a little longer each time."""
+        if self._has_failed:
+            await self._backoff.wait()
+        try:
+            if not self._paired:
+                await in_thread(pair, self._database, self._storage)
+                self._paired = True
+            while await self.seal_due():
+                pass
+        except ArchiverError:
+            # What comes back at the same address may be another storage.
+            self._has_failed, self._paired = True, False
+            raise
+        self._has_failed = False
+        self._backoff.reset()
+
+    async def seal_due(self) -> int:
+        """Tries a few logs, and returns how many it sealed. Raises only if the database or the storage is away."""
+        due = await in_thread(sealing.lease_due, self._database, _AT_ONCE)
+        results = await asyncio.gather(*(in_thread(self.seal, log) for log in due), return_exceptions=True)
+        for log, result in zip(due, results, strict=True):
+            if result is None:
+                self._failures.pop(log.id, None)
+            else:
+                await in_thread(self._set_aside, log, result)
+        if self._failures and time.monotonic() > self._recount_at:
+            self._recount_at = time.monotonic() + _RECOUNT
+            sizes = {key: failure.sealed_size for key, failure in self._failures.items()}
+            unsealed = await in_thread(sealing.still_unsealed, self._database, sizes)
+            self._failures = {key: self._failures[key] for key in unsealed}
+        metrics.SET_ASIDE.labels("unsealed_log").set(len(self._failures))
+        return results.count(None)
+
+    def seal(self, log: DueLog) -> None:
+        if not (blocks := list(self._merged(log))):
+            return
+        key, data = object_key(log), b"".join(each.data for each in blocks)
+        object_id = sealing.announce(self._database, key, len(data), int(self._timings.longest_upload * SECOND))
+        try:
+            self._storage.put(key, data)
+        except StorageError:
+            sealing.release(self._database, log)
+            raise
+        sealing.swap(self._database, log, object_id, blocks)
+
+    def _set_aside(self, log: DueLog, error: BaseException) -> None:
+        self._database.check()
+        check_reachable(self._storage)
+        if (before := self._failures.get(log.id)) is None:
+            names = log.namespace, log.pod, log.container, log.attempt
+            problem = "The log of %s/%s/%s (attempt %d) cannot be sealed, stays in the database and is tried again: %s"
+            logger.error(problem, *names, first_line(error))
+        pause = min(2 * before.pause, self._timings.longest_retry) if before else self._timings.first_retry
+        self._failures[log.id] = _Failure(log.sealed_size, pause)
+        sealing.postpone(self._database, log, int(pause * SECOND))
+
+    def _merged(self, log: DueLog) -> Iterator[Block]:
+        fit = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
+        for is_fit, run in groupby(self._young(log), key=lambda young: young.span.size in fit):
+            yield from (_checked if is_fit else _repacked)(run)
+
+    def _young(self, log: DueLog) -> Iterator[Block]:
+        position, end = log.sealed_size, min(log.size, log.sealed_size + _LARGEST_OBJECT)
+        while position < end:
+            rows = covering(self._database, log.id, position, min(end, position + sealing.SEAL_SIZE))
+            if not rows:
+                return
+            for row in rows:
+                if row.data is None:  # another sealer came first, and the swap will say so
+                    return
+                if row.span.position != position:
+                    raise DamagedError(f"no block starts at byte {position}")
+                position += row.span.size
+                yield Block(row.span, row.data)
+
+
+def _checked(run: Iterator[Block]) -> Iterator[Block]:
+    for young in run:
+        block.check(young)
+        yield young
+
+
+def _repacked(run: Iterator[Block]) -> Iterator[Block]:
+    first = next(run)
+    position, lines_before = first.span.position, first.span.lines_before
+    for piece in _regrouped(map(block.decode, chain([first], run))):
+        yield block.encode(piece, position, lines_before)
+        position, lines_before = position + len(piece.text), lines_before + piece.begun
+
+
+def _regrouped(parts: Iterable[Lines]) -> Iterator[Lines]:
+    gathered, size = [], 0
+    for part in parts:
+        gathered.append(part)
+        if (size := size + len(part.text)) >= block.BLOCK_SIZE:
+            *full, rest = join(gathered).pieces(block.BLOCK_SIZE)
+            yield from full
+            gathered, size = [rest], len(rest.text)
+    yield join(gathered)

@@ -1,0 +1,69 @@
+"""Reads every stored block, and checks it against the catalog."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+
+from archiver.catalog.query import totals
+from archiver.catalog.query.blocks import covering
+from archiver.catalog.query.totals import NamedLog
+from archiver.errors import DamagedError, StorageError
+from archiver.logs import block
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.storing.pairing import check_reachable
+from archiver.records import Block
+
+_STRETCH = 32 << 20
+
+
+def verify(fetcher: Fetcher, advance: Callable[[int], None]) -> Iterator[tuple[NamedLog, list[str]]]:
+    """Every log with what is wrong with it. `advance` is told how much text has been checked."""
+    after = 0
+    while logs := totals.logs_after(fetcher.database, after, 500):
+        for log in logs:
+            faults = list(dict.fromkeys(_faults(fetcher, log, advance)))
+            yield log, faults if faults and _is_still_there(fetcher, log) else []
+        after = logs[-1].id
+
+
+def _is_still_there(fetcher: Fetcher, log: NamedLog) -> bool:
+    return any(each.id == log.id for each in totals.logs_after(fetcher.database, log.id - 1, 1))
+
+
+def _faults(fetcher: Fetcher, log: NamedLog, advance: Callable[[int], None]) -> Iterator[str]:
+    position = lines = 0
+    while position < log.size:
+        rows = covering(fetcher.database, log.id, position, min(log.size, position + _STRETCH))
+        rows = [row for row in rows if row.span.position + row.span.size > position]
+        if not rows:
+            yield f"The catalog has no block for byte {position}."
+            advance(min(_STRETCH, log.size - position))
+            position += _STRETCH
+        for key, group in groupby(rows, key=lambda row: row.key):
+            stored = list(group)
+            try:
+                for each in fetcher.load(stored):
+                    _check_contents(each, key)
+            except DamagedError as error:
+                yield str(error)
+            except StorageError as error:
+                check_reachable(fetcher.storage)
+                yield f"The object {key} cannot be read. {error}"
+            for span in (row.span for row in stored):
+                # Sealing may have moved a border to before the position.
+                if span.position > position or (span.position == position and span.lines_before != lines):
+                    yield f"The catalog's blocks do not join at byte {position}."
+                advance(span.position + span.size - position)
+                position, lines = span.position + span.size, span.lines_before + span.line_count
+    if position == log.size and lines != log.lines:
+        yield f"Its blocks have {lines} lines, and its entry says {log.lines}."
+
+
+def _check_contents(stored: Block, key: str | None) -> None:
+    span, place = stored.span, f"the object {key}" if key else "the database"
+    try:
+        lines = block.decode(stored)
+        counts = lines.begun, len(lines.stamps), min(lines.stamps), max(lines.stamps)
+        if counts != (span.line_count, lines.text.count(b"\n", 0, -1) + 1, span.min_stamp, span.max_stamp):
+            raise DamagedError("its lines are not those that the catalog lists")
+    except DamagedError as error:
+        raise DamagedError(f"The block at byte {span.position}, in {place}, is damaged: {error}.") from None

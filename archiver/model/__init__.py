@@ -1,0 +1,1 @@
+"""Plain records and pure rules. Nothing here reads or writes anything."""

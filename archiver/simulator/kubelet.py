@@ -1,0 +1,156 @@
+"""The log endpoint, with the kubelet's ways of losing and repeating lines."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator
+from contextlib import ExitStack, aclosing
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import BinaryIO, Self
+
+from archiver.records import Json
+from archiver.simulator.attempts import Run
+from archiver.simulator.errors import StatusError
+from archiver.simulator.faults import Faults
+from archiver.simulator.query import Query, flag, number
+from archiver.simulator.statuses import STATUS_FIELDS
+from archiver.simulator.streams import Kind
+from archiver.times import SECOND, parse_time
+
+_RECORD = re.compile(rb"(.{19})\.?(\d*)(\S+) \w+ ([FP]) (.*)\n")
+_CHUNK = 64 * 1024
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    container: str
+    follow: bool
+    previous: bool
+    timestamps: bool
+    since: int | None
+    tail: int | None
+    limit: int | None
+
+    @classmethod
+    def parse(cls, pod: Json, query: Query) -> Self:
+        name, tail, limit = pod["metadata"]["name"], number(query, "tailLines"), number(query, "limitBytes")
+        invalid = f'PodLogOptions "{name}" is invalid'
+        if tail is not None and tail < 0:
+            raise StatusError(422, f"{invalid}: tailLines: Invalid value: {tail}: must be greater than or equal to 0")
+        if limit is not None and limit < 1:
+            raise StatusError(422, f"{invalid}: limitBytes: Invalid value: {limit}: must be greater than 0")
+        follow, previous, timestamps = (flag(query, each) for each in ("follow", "previous", "timestamps"))
+        return cls(_container(pod, query.get("container")), follow, previous, timestamps, _since(query), tail, limit)
+
+    @property
+    def kind(self) -> Kind:
+        return "follow" if self.follow else "read"
+
+
+def container_id(pod: Json, options: LogOptions) -> str:
+    """The attempt that a request reads: it names none, so the kubelet's own status of the pod decides."""
+    statuses = (status for field in STATUS_FIELDS.values() for status in pod["status"].get(field, ()))
+    status = next(status for status in statuses if status["name"] == options.container)
+    which = f'container "{options.container}" in pod "{pod["metadata"]["name"]}"'
+    if not options.previous and "waiting" not in status["state"]:
+        return str(status["containerID"])
+    if last := status["lastState"].get("terminated"):
+        return str(last["containerID"])
+    if options.previous:
+        raise StatusError(400, f"previous terminated {which} not found")
+    raise StatusError(400, f"{which} is waiting to start: {status['state']['waiting']['reason']}")
+
+
+class LogReader:
+    def __init__(self, run: Run, options: LogOptions, faults: Faults) -> None:
+        self._run, self._options, self._faults = run, options, faults
+        self._at_line_start = True
+
+    async def chunks(self) -> AsyncGenerator[bytes, None]:
+        """The 200 has been sent by now, so an error can only be more text."""
+        if self._run.discarded:
+            yield f"unable to retrieve container logs for {self._run.container_id}".encode()
+            return
+        left = self._options.limit
+        async with aclosing(self._unlimited()) as chunks:
+            async for chunk in chunks:
+                yield chunk[:left]
+                if left is not None and (left := left - len(chunk)) <= 0:
+                    return
+
+    async def _unlimited(self) -> AsyncGenerator[bytes, None]:
+        files = self._run.files
+        with ExitStack() as resources:
+            file = resources.enter_context(files.path.open("rb"))
+            if self._options.tail is not None:
+                starts = [0, *(file.tell() for _ in file)]
+                file.seek(starts[max(len(starts) - 1 - self._options.tail, 0)])
+            while (chunk := await self._read(file)) is not None:
+                yield chunk
+            if not self._options.follow:
+                return
+            if self._faults.inotify_exhausted:
+                yield b"failed to create fsnotify watcher: too many open files"
+                return
+            # The watch begins only at the first EOF, so a rotation before that goes unnoticed.
+            with files.watched() as inotify:
+                # Once the container has exited, the open file is the last, even if it is not the live one.
+                while not files.closed:
+                    notice = await inotify.next()
+                    await self._faults.unpaused("follow")
+                    # Each rotation leads to whatever file is live now: some are skipped, and others read twice.
+                    if notice == "created" and not self._faults.silent_at_rotation and files.path.exists():
+                        file.close()
+                        file = resources.enter_context(files.path.open("rb"))
+                    while (chunk := await self._read(file)) is not None:
+                        yield chunk
+            if self._run.discarded:
+                missing = self._run.container_id.removeprefix("containerd://")
+                cause = f'an error occurred when try to find container "{missing}": not found'
+                yield f"rpc error: code = NotFound desc = {cause}".encode()
+
+    async def _read(self, file: BinaryIO) -> bytes | None:
+        """The text of the next few records, or None at EOF."""
+        await self._faults.unpaused(self._options.kind)
+        rate = self._faults.read_rate
+        records = file.read(min(_CHUNK, int(rate / 20) + 1) if rate else _CHUNK) + file.readline()
+        if not records:
+            return None
+        if rate or len(records) >= _CHUNK:
+            await asyncio.sleep(len(records) / rate if rate else 0)
+        return self._text(records)
+
+    def _text(self, records: bytes) -> bytes:
+        since, timestamps = self._options.since, self._options.timestamps
+        parts = []
+        for seconds, fraction, zone, tag, text in _RECORD.findall(records):
+            if since is None or _whole_second(seconds, zone) >= since:
+                if timestamps and self._at_line_start:
+                    parts.append(b"%b.%b%b " % (seconds, fraction.ljust(9, b"0"), zone))
+                parts.append(text + b"\n" if tag == b"F" else text)
+            # Records that are filtered out count too, so a stream can start inside a line, with no stamp.
+            self._at_line_start = tag == b"F"
+        return b"".join(parts)
+
+
+def _container(pod: Json, asked: str | None) -> str:
+    name, regular = pod["metadata"]["name"], pod["spec"]["containers"]
+    names = [container["name"] for group in STATUS_FIELDS for container in pod["spec"].get(group, ())]
+    if not asked and len(regular) > 1:
+        raise StatusError(400, f"a container name must be specified for pod {name}, choose one of: [{' '.join(names)}]")
+    if asked and asked not in names:
+        raise StatusError(400, f"container {asked} is not valid for pod {name}")
+    return asked or str(regular[0]["name"])
+
+
+def _since(query: Query) -> int | None:
+    text = query.get("sinceTime")
+    try:
+        return parse_time(text) // SECOND if text else None
+    except ValueError:
+        raise StatusError(400, f'parsing time "{text}" as "2006-01-02T15:04:05Z07:00": cannot parse') from None
+
+
+@lru_cache(maxsize=64)
+def _whole_second(seconds: bytes, zone: bytes) -> int:
+    return parse_time((seconds + zone).decode()) // SECOND

@@ -1,0 +1,139 @@
+"""A pod's status, as the kubelet derives it from the attempts of its containers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from archiver.records import Json
+from archiver.simulator.attempts import Run
+from archiver.times import SECOND, format_time, now
+
+IMAGE = "localhost/simulated:1"
+
+Group = Literal["initContainers", "containers", "ephemeralContainers"]
+STATUS_FIELDS: dict[Group, str] = {
+    "initContainers": "initContainerStatuses",
+    "containers": "containerStatuses",
+    "ephemeralContainers": "ephemeralContainerStatuses",
+}
+
+
+@dataclass
+class Container:
+    name: str
+    group: Group
+    runs: list[Run] = field(default_factory=list)
+    backing_off: bool = False
+
+    @property
+    def field_path(self) -> str:
+        return f"spec.{self.group}{{{self.name}}}"
+
+    @property
+    def running(self) -> bool:
+        return bool(self.runs) and self.runs[-1].ending is None
+
+    @property
+    def exit_code(self) -> int | None:
+        return ending.code if self.runs and (ending := self.runs[-1].ending) else None
+
+    def awaits_restart(self, policy: str) -> bool:
+        if self.exit_code is None or policy == "Never" or self.group == "ephemeralContainers":
+            return False
+        return self.exit_code != 0 or (policy == "Always" and self.group == "containers")
+
+
+def whole_seconds(at: int) -> str:
+    return format_time(at - at % SECOND)
+
+
+def pod_status(containers: Sequence[Container], policy: str, before: Json) -> Json:
+    groups = {group: [each for each in containers if each.group == group] for group in STATUS_FIELDS}
+    initial, regular = groups["initContainers"], groups["containers"]
+    phase = _phase(initial, regular, policy)
+    waiting = "PodInitializing" if initial else "ContainerCreating"
+    return {
+        "phase": phase,
+        "conditions": _conditions(initial, regular, phase, before.get("conditions", [])),
+        "startTime": before.get("startTime") or whole_seconds(now()),
+        "qosClass": "BestEffort",
+        **{
+            STATUS_FIELDS[group]: [_status(each, waiting) for each in sorted(members, key=_status_order)]
+            for group, members in groups.items()
+            if members
+        },
+    }
+
+
+def condition(kind: str, holds: bool, reason: str | None = None, before: Sequence[Json] = ()) -> Json:
+    unchanged = (each["lastTransitionTime"] for each in before if (each["type"], each["status"]) == (kind, str(holds)))
+    return {
+        "type": kind,
+        "status": str(holds),
+        "lastProbeTime": None,
+        "lastTransitionTime": next(unchanged, whole_seconds(now())),
+        **({"reason": reason} if reason and not holds else {}),
+    }
+
+
+def _status_order(container: Container) -> str:
+    """Only the statuses of init containers keep the order of the spec."""
+    return "" if container.group == "initContainers" else container.name
+
+
+def _phase(initial: list[Container], regular: list[Container], policy: str) -> str:
+    if not all(each.runs for each in regular):
+        return "Failed" if policy == "Never" and any(each.exit_code for each in initial) else "Pending"
+    if any(each.running or each.awaits_restart(policy) for each in regular):
+        return "Running"
+    return "Failed" if any(each.exit_code for each in regular) else "Succeeded"
+
+
+def _conditions(initial: list[Container], regular: list[Container], phase: str, before: list[Json]) -> list[Json]:
+    ready = all(each.running for each in regular)
+    initialized = all(each.exit_code == 0 for each in initial) or any(each.runs for each in regular)
+    why_not_ready = {"Succeeded": "PodCompleted", "Failed": "PodFailed"}.get(phase, "ContainersNotReady")
+    has_sandbox = phase in ("Pending", "Running") and any(each.runs for each in (*initial, *regular))
+    return [
+        condition("PodReadyToStartContainers", has_sandbox, None, before),
+        condition("Initialized", initialized, "ContainersNotInitialized", before),
+        condition("Ready", ready, why_not_ready, before),
+        condition("ContainersReady", ready, why_not_ready, before),
+        condition("PodScheduled", True, None, before),
+    ]
+
+
+def _status(container: Container, waiting: str) -> Json:
+    states = [{}, *map(_state, container.runs[-2:])]
+    if container.backing_off:
+        message = f"back-off 10s restarting failed container={container.name}"
+        states.append({"waiting": {"reason": "CrashLoopBackOff", "message": message}})
+    elif not container.runs:
+        states.append({"waiting": {"reason": waiting}})
+    ready = {"initContainers": container.exit_code == 0, "containers": container.running}
+    return {
+        "name": container.name,
+        "state": states[-1],
+        "lastState": states[-2],
+        "ready": ready.get(container.group, False),
+        "started": container.running,
+        "restartCount": max(len(container.runs) - 1, 0),
+        "image": IMAGE,
+        "imageID": IMAGE if container.runs else "",
+        **({"containerID": container.runs[-1].container_id} if container.runs else {}),
+    }
+
+
+def _state(run: Run) -> Json:
+    if not run.ending:
+        return {"running": {"startedAt": whole_seconds(run.started_at)}}
+    return {
+        "terminated": {
+            "exitCode": run.ending.code,
+            "reason": run.ending.reason,
+            **({"message": run.ending.message} if run.ending.message else {}),
+            "startedAt": whole_seconds(run.started_at),
+            "finishedAt": whole_seconds(run.ending.at),
+            "containerID": run.container_id,
+        }
+    }

@@ -1,0 +1,39 @@
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from archiver.catalog import Database, tables
+from archiver.catalog.maintenance import schema
+from tests.support.archivers import command
+
+
+def test_the_migrations_build_exactly_the_tables(database):
+    options = {"version_table": "archiver_version", "compare_type": True, "compare_server_default": True}
+    with database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
+
+
+def test_several_processes_may_migrate_at_once(database_url):
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: command("migrate", "--database", database_url), range(3)))
+    assert [(each.returncode, each.stderr) for each in results] == [(0, b"")] * 3
+    assert sum(b"has been brought" in each.stdout for each in results) == 1
+    with contextlib.closing(Database(database_url)) as database:
+        assert not schema.identity(database).paired
+
+
+def test_a_newer_schema_is_left_alone(database):
+    with database.writing() as connection:
+        connection.execute(sa.text("UPDATE archiver_version SET version_num = '9999'"))
+    assert (schema.is_current(database), schema.migrate(database)) == (True, False)
+
+
+def test_a_database_that_is_not_utf8_is_refused_with_the_remedy(testbed, postgres_url):
+    name = postgres_url.rpartition("/")[2]
+    testbed.sql(f"DROP DATABASE {name}")
+    testbed.sql(f"CREATE DATABASE {name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+    result = command("migrate", "--database", postgres_url)
+    assert (result.returncode, b"LATIN1" in result.stderr, b"ENCODING 'UTF8'" in result.stderr) == (2, True, True)

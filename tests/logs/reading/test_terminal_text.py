@@ -1,0 +1,27 @@
+import pytest
+
+from archiver.logs.lines import Run
+from archiver.logs.reading import terminal_text
+from archiver.logs.reading.terminal_text import Cleaner, Cleaning
+from tests.support.records import lines_of
+
+
+@pytest.mark.parametrize(
+    ("given", "plain", "coloured"),
+    [
+        (b"a\r\nb\r\n", b"a\nb\n", b"a\nb\n"),
+        (b"1%\r\x1b[1;32m9%\x1b[0m\r\x1b[K\n", b"9%\n", b"\x1b[1;32m9%\x1b[0m\n"),
+        (b"\x1b]0;title\x07\x1b]8;;http://x\x1b\\a\x1b(B\x1b[2J\x1b[?25lb\x1b", b"ab", b"ab"),
+        (b"\x1b]never ended\nnext\n", b"\nnext\n", b"\nnext\n"),
+    ],
+)
+def test_what_is_left_of_a_line(given, plain, coloured):
+    assert (Cleaning.PLAIN.of(given), Cleaning.COLOURED.of(given)) == (plain, coloured)
+
+
+def test_a_line_without_end_is_not_held_whole(monkeypatch):
+    monkeypatch.setattr(terminal_text, "_LONGEST_STATE", 20)
+    cleaner, pieces = Cleaner(Cleaning.PLAIN), lines_of(b"ab\x1b[31m" * 100).pieces(9)
+    passed = b"".join(run.lines.text for piece in pieces for run in cleaner.feed(Run(1, piece)))
+    assert len(passed) > 180
+    assert passed + b"".join(run.lines.text for run in cleaner.finish()) == b"ab" * 100

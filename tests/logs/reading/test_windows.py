@@ -1,0 +1,43 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.windows import Windows
+from tests.logs.reading.test_merging import ascending, entries
+from tests.logs.reading.test_reader import names
+from tests.support import strategies
+from tests.support.records import pod_record, store_log
+
+
+def windows_of(database, several, draw):
+    name = next(names)
+    for n, log in enumerate(several):
+        store_log(database, pod_record(f"p{n}", name), *strategies.split_lines(draw, log))
+    return Windows(Fetcher(database, None), entries(database, name))
+
+
+@settings(max_examples=30)
+@given(several=st.lists(strategies.logs(), min_size=1, max_size=3), count=st.integers(3, 9), data=st.data())
+def test_paging_both_ways_from_any_line_gives_each_line_once(database, several, count, data):
+    windows = windows_of(database, several, data.draw)
+    start = end = windows.at_line(0, number := data.draw(st.integers(1, windows.end[0])))
+    assert start[0] == number - 1
+    lines = []
+    while end != windows.end:
+        more, end = windows.after(end, count)
+        lines += more
+    while any(start):
+        more, start = windows.before(start, count)
+        lines = more + lines
+    for n, log in enumerate(several):
+        assert [line.number for line in lines if line.log == n] == list(range(1, len(log.stamps) + 1))
+
+
+@settings(max_examples=30)
+@given(several=st.lists(strategies.logs().map(ascending), min_size=2, max_size=3), data=st.data())
+def test_an_index_leads_to_the_first_line_with_that_lines_stamp(database, several, data):
+    stamps = sorted(stamp for log in several for stamp in log.stamps)
+    index = data.draw(st.integers(0, len(stamps) - 1))
+    assert windows_of(database, several, data.draw).at_index(index) == [
+        sum(stamp < stamps[index] for stamp in log.stamps) for log in several
+    ]

@@ -1,0 +1,97 @@
+"""`--auth kubernetes`, decided by the real API server's RBAC."""
+
+import json
+from urllib.parse import urlsplit
+
+import pytest
+
+from archiver.catalog import Database
+from archiver.catalog.ingest import clusters
+from archiver.catalog.ingest.batches import write_batch
+from archiver.records import Batch, ClusterIdentity
+from tests.support.records import pod_record
+from tests.support.relay import Relay
+from tests.support.routes import add_teams, bearer, walk
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.timings(access_review=0.5)
+
+
+@pytest.fixture
+def api(threaded, testbed, namespace, tmp_path):
+    server = json.loads(testbed.kubectl("config", "view", "--output=json"))["clusters"][0]["cluster"]["server"]
+    with Relay(urlsplit(server).port) as link:
+        (tmp_path / "kubeconfig").write_text(
+            testbed.kubeconfig.read_text().replace(server, f"https://127.0.0.1:{link.port}")
+        )
+        started = threaded("api", auth="kubernetes", kubeconfig=tmp_path / "kubeconfig")
+        add_teams(Database(started.settings.database_url), namespace.name, "theirs")
+        started.link = link
+        yield started
+
+
+def account(namespace, name, verb, resource):
+    namespace.kubectl("create", "serviceaccount", name)
+    namespace.kubectl("create", "role", name, f"--verb={verb}", f"--resource={resource}")
+    namespace.kubectl("create", "rolebinding", name, f"--role={name}", f"--serviceaccount={namespace.name}:{name}")
+    return bearer(namespace.kubectl("create", "token", name).decode().strip())
+
+
+def statuses(api, experiment, headers):
+    replies = walk(api, experiment, headers=headers)
+    assert [route for route, reply in replies.items() if "theirs" in reply.text] == []
+    return {(method, reply.status_code) for (method, path), reply in replies.items() if "{id}" in path}
+
+
+def test_every_route_follows_the_callers_rights(api, namespace):
+    reader = account(namespace, "reader", "get", "pods/log")
+    lister = account(namespace, "lister", "get,list,delete", "pods")
+    owner = account(namespace, "owner", "get,delete", "pods,pods/log")
+    for experiment in ("own", "both"):
+        assert statuses(api, experiment, reader) == {("GET", 200), ("POST", 200), ("PUT", 403), ("DELETE", 403)}
+    for experiment, headers, status in (("hidden", owner, 404), ("own", lister, 404), ("own", bearer("wrong"), 401)):
+        assert {each for _, each in statuses(api, experiment, headers)} == {status}
+    assert statuses(api, "own", owner) == {("GET", 200), ("POST", 200), ("PUT", 204), ("DELETE", 204)}
+
+
+def test_a_right_that_is_taken_away_ends_for_tokens_and_cookies_and_a_failed_review_admits_no_one(api, namespace):
+    reader = account(namespace, "reader", "get", "pods/log")
+    cookie = {"Cookie": api.http.post("/api/v1/session", headers=reader).headers["set-cookie"].partition(";")[0]}
+    api.http.cookies.clear()
+
+    def answers():
+        return {api.http.get("/api/v1/experiments/own", headers=each).status_code for each in (reader, cookie)}
+
+    assert answers() == {200}
+    with api.link.down():
+        eventually(lambda: answers() == {503})
+    eventually(lambda: answers() == {200})
+    namespace.kubectl("delete", "rolebinding", "reader")
+    eventually(lambda: answers() == {404})
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_a_namespaces_rights_hold_only_in_the_own_cluster_and_in_trusted_ones(threaded, testbed, namespace, trusted):
+    api = threaded("api", auth="kubernetes", kubeconfig=testbed.kubeconfig, trust_cluster=["theirs"] * trusted)
+    database = Database(api.settings.database_url)
+    clusters.join(database, ClusterIdentity(namespace.get("kube-system", "namespace")["metadata"]["uid"]))
+    other, _ = clusters.join(database, ClusterIdentity("another", "theirs"))
+    for name, cluster in (("both", 1), ("both", other), ("far", other)):
+        record = pod_record(experiment=name, namespace=namespace.name, phase="Succeeded", attempts=())
+        write_batch(database, "w", Batch([record]), cluster)
+    database.close()
+    owner = account(namespace, "owner", "get,delete", "pods,pods/log")
+
+    def get(path, headers=owner):
+        return api.http.get(f"/api/v1/experiments{path}", headers=headers).json()
+
+    assert (len(get("")["items"]), get("/both")["run"]) == ((3, 2) if trusted else (1, 1))
+    assert len(get("?cluster=theirs")["items"]) == 2 * trusted
+    if not trusted:
+        assert {status for _, status in statuses(api, "far", owner)} == {404}
+        # The right to read everywhere shows the run, and the right to delete in one namespace does not reach it.
+        subject = f"--serviceaccount={namespace.name}:owner"
+        testbed.kubectl("create", "clusterrole", namespace.name, "--verb=get", "--resource=pods/log")
+        testbed.kubectl("create", "clusterrolebinding", namespace.name, f"--clusterrole={namespace.name}", subject)
+        eventually(lambda: get("/far").get("cluster") == "theirs")
+    assert api.http.delete("/api/v1/experiments/far", headers=owner).status_code == (204 if trusted else 403)
