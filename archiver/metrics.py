@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from archiver.records import Completeness
+from archiver.model.log import Completeness
 
 OPEN_STREAMS = Gauge("archiver_open_streams", "Log API streams and node files that are open")
 FOLLOWED_LOGS = Gauge("archiver_followed_logs", "Logs that this process is capturing")

@@ -10,7 +10,7 @@ from kubernetes import client, config
 
 from archiver.cluster import Watch, connect
 from archiver.errors import ClusterError
-from archiver.records import FINAL_PHASES
+from archiver.model.pod import FINAL_PHASES
 from archiver.simulator.loop import LoopThread
 from archiver.tasks import cancel
 from archiver.timings import Timings

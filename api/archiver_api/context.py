@@ -9,11 +9,13 @@ from fastapi.security import APIKeyCookie, APIKeyQuery, HTTPBearer
 from pydantic import BeforeValidator, Field, WithJsonSchema
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog import Database, views
+from archiver.catalog import Database
 from archiver.catalog.query import pods, runs
 from archiver.catalog.query.lookup import Sight
 from archiver.errors import ConflictError, DatabaseError, NotFoundError, UnauthorizedError
 from archiver.logs.reading.fetching import Fetcher
+from archiver.model.pod import Neighbour, Pod
+from archiver.model.run import Run
 from archiver.times import parse_moment
 from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.gate import COOKIE, LINK, Gate
@@ -102,28 +104,26 @@ async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> S
     return Sight(namespaces, caller.only_run, await caller.clusters())
 
 
-async def visible_neighbours(
-    archive: Archive, caller: Caller, pod: views.Pod, at: int | None = None
-) -> list[views.Neighbour]:
+async def visible_neighbours(archive: Archive, caller: Caller, pod: Pod, at: int | None = None) -> list[Neighbour]:
     found = await run_in_threadpool(pods.neighbours, archive.database, pod, at)
     readable = await caller.readable({each.namespace for each in found})
     return [each for each in found if each.namespace in readable and caller.only_run in (None, each.experiment_id)]
 
 
-async def choose_experiment(
+async def choose_run(
     archive: OpenArchive,
     caller: Who,
     id: Annotated[str, text_path("The experiment's id.", "experiment-1680334381873-0006")],  # noqa: A002
     namespace: Annotated[str | None, text_query("Needed when several namespaces have this id.")] = None,
     run: RunNumber = None,
-) -> views.Experiment:
+) -> Run:
     """What the caller may not read gets the same answer as what does not exist."""
     places = [namespace] if caller.only_run else await visible_namespaces(archive, caller, namespace, id)
     if len(places) > 1:
         names = ", ".join(map(str, places))
         raise ConflictError(f"The experiment {id!r} exists in several namespaces: {names}. Name the namespace.")
     sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())
-    find = partial(runs.find_experiment, archive.database, id, sight, run=run)
+    find = partial(runs.find_run, archive.database, id, sight, run=run)
     if places and (found := await run_in_threadpool(find, namespace=places[0])):
         return found
     what = f"run {run} of the experiment {id!r}" if run else f"experiment {id!r}"
@@ -131,4 +131,4 @@ async def choose_experiment(
     raise NotFoundError(f"There is no {what}{where}. List the experiments to see what is archived.")
 
 
-ChosenExperiment = Annotated[views.Experiment, Depends(choose_experiment)]
+ChosenRun = Annotated[Run, Depends(choose_run)]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainSerializer, RootModel, WithJsonSchema
 
 from archiver.diagnosis import Cause
-from archiver.records import Completeness
+from archiver.model.log import Completeness
 from archiver.times import format_time
 
 T = TypeVar("T")
@@ -36,7 +36,9 @@ class Experiment(_Schema):
     id: str = _field("With the namespace and the run, it identifies the experiment.", "bert-large", source="name")
     namespace: str = _field("Its pods' namespace.", "research")
     cluster: str = _field("The name of its pods' cluster in the archive.", "default")
-    run: int = _field("Counts from 1. A job that is applied again under the same name is a new run.", 1)
+    run: int = _field(
+        "Counts from 1. A job that is applied again under the same name is a new run.", 1, source="number"
+    )
     platform: str = _field("The rule that recognised it. New values may appear.", "kubeflow")
     phase: ExperimentPhase
     completeness: Completeness | None = _field("`capturing` while any log is, else the worst of its logs.", "complete")

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import astuple, replace
 from typing import Any
 
-from archiver.records import Json, Membership, Owner
+from archiver.model import Json
+from archiver.model.pod import Membership, Owner
 
 # PostgreSQL indexes at most 2,704 bytes, and a character takes up to four.
 LONGEST_NAME = 253

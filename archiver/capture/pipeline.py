@@ -31,10 +31,13 @@ from archiver.cluster import Cluster, Watch, check_rights
 from archiver.cluster.kinds import Kinds
 from archiver.errors import DatabaseError
 from archiver.masking import Masker
+from archiver.model.batch import Batch
+from archiver.model.log import Append
+from archiver.model.pod import OwnerRecord
 from archiver.platforms import Recogniser
-from archiver.records import Append, Batch, OwnerRecord
 from archiver.settings import Settings
-from archiver.tasks import cancel, in_thread
+from archiver.tasks import cancel
+from archiver.threads import in_thread
 from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)

@@ -48,10 +48,10 @@ def prune(
             if isinstance(gone, retention.Oversized):
                 note(str(gone))
                 continue
-            run, count, size = gone.experiment, count + 1, size + gone.size
+            run, count, size = gone.run, count + 1, size + gone.size
             ended = f"{run.phase}, ended {format_time(run.finished_at or 0)[:19]}Z"
             print(
-                f"{run.namespace}/{run.name} run {run.run}: {ended}, {size_in_words(gone.size)}, by {gone.reason}",
+                f"{run.namespace}/{run.name} run {run.number}: {ended}, {size_in_words(gone.size)}, by {gone.reason}",
                 flush=True,
             )
     runs = f"{count} run{'' if count == 1 else 's'}"

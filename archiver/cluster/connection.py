@@ -14,7 +14,7 @@ import aiohttp
 
 from archiver.cluster.decoding import decode
 from archiver.errors import ClusterError, SettingsError, first_line
-from archiver.records import Json
+from archiver.model import Json
 
 Query = Mapping[str, str | int | bool | None]
 

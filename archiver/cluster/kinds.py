@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from archiver.cluster.connection import Cluster
 from archiver.errors import ClusterError
-from archiver.records import Json, Owner
+from archiver.model import Json
+from archiver.model.pod import Owner
 
 ABSENCE_LIFE = 30.0  # seconds for which a kind that was not found is not looked for again
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+")

@@ -2,7 +2,7 @@
 
 from archiver.cluster.connection import Cluster
 from archiver.errors import ClusterError
-from archiver.records import Json
+from archiver.model import Json
 
 Right = tuple[str, str]  # a verb, and a resource with perhaps its subresource
 

@@ -12,7 +12,7 @@ from archiver.cluster import kinds
 from archiver.cluster.connection import Cluster, Query
 from archiver.cluster.decoding import decode
 from archiver.errors import ClusterError, SettingsError
-from archiver.records import Json
+from archiver.model import Json
 from archiver.tasks import Backoff, Outage
 from archiver.timings import Timings
 

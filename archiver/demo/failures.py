@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 
-from archiver.simulator.attempts import Run
+from archiver.simulator.attempts import Attempt
 from archiver.simulator.cluster import SimulatedCluster
 from archiver.simulator.events import Subject
 from archiver.simulator.pods import Pod
@@ -46,18 +46,18 @@ def failed_run(cluster: SimulatedCluster) -> str:
     job = cluster.owner("PyTorchJob", "bert-finetune", namespace=NAMESPACE)
     pods = [_replica(cluster, job, rank) for rank in range(len(_REPLICAS))]
     time.sleep(0.8)
-    runs = [pod.start("pytorch") for pod in pods]
-    for rank, run in enumerate(runs):
-        run.write(f"INFO Joined as rank {rank} of {len(runs)}, with shard train-{rank:02d}.parquet\n".encode())
+    attempts = [pod.start("pytorch") for pod in pods]
+    for rank, attempt in enumerate(attempts):
+        attempt.write(f"INFO Joined as rank {rank} of {len(attempts)}, with shard train-{rank:02d}.parquet\n".encode())
     for epoch in range(4):
-        _train(runs, epoch, _STEPS if epoch < 3 else 7)
+        _train(attempts, epoch, _STEPS if epoch < 3 else 7)
     for rank in (_CULPRIT, 3, 0, 1):
         error = _OWN_ERROR if rank == _CULPRIT else _PEER_ERROR
-        runs[rank].write("".join(f"\n[rank{rank}]: {line}" for line in error.split("\n")).encode() + b"\n")
+        attempts[rank].write("".join(f"\n[rank{rank}]: {line}" for line in error.split("\n")).encode() + b"\n")
         time.sleep(0.03)
     time.sleep(0.5)
-    for run in runs:
-        run.exit(1)
+    for attempt in attempts:
+        attempt.exit(1)
     cluster.event(job, "PyTorchJobFailed", f"PyTorchJob {job.name} is failed because 1 Master replica(s) failed.")
     for pod in pods:
         pod.request_deletion()
@@ -71,10 +71,10 @@ def crash_loop(cluster: SimulatedCluster) -> str:
     name = "nightly-eval"
     pod = cluster.create_pod(f"{name}-0", NAMESPACE, {"experiment-id": name}, restart_policy="OnFailure")
     for pause in (1.2, 2.2, 0):
-        run = pod.start()
-        run.write(_MISSING_FILE.encode())
+        attempt = pod.start()
+        attempt.write(_MISSING_FILE.encode())
         time.sleep(1)
-        run.exit(1)
+        attempt.exit(1)
         time.sleep(pause)
     return name
 
@@ -88,9 +88,9 @@ def unschedulable(cluster: SimulatedCluster) -> str:
 
 def endless_run(cluster: SimulatedCluster) -> Iterator[None]:
     """Takes one step each time that it is asked."""
-    run = cluster.create_pod("resnet-sweep-0", NAMESPACE, {"experiment-id": "resnet-sweep"}).start()
+    attempt = cluster.create_pod("resnet-sweep-0", NAMESPACE, {"experiment-id": "resnet-sweep"}).start()
     for step in itertools.count(1):
-        run.write(f"step {step} \x1b[33mloss={_loss(step / 40):.4f}\x1b[0m lr=3.0e-04\n".encode())
+        attempt.write(f"step {step} \x1b[33mloss={_loss(step / 40):.4f}\x1b[0m lr=3.0e-04\n".encode())
         yield
 
 
@@ -112,15 +112,15 @@ def _replica(cluster: SimulatedCluster, job: Subject, rank: int) -> Pod:
     )
 
 
-def _train(runs: list[Run], epoch: int, steps: int) -> None:
+def _train(attempts: list[Attempt], epoch: int, steps: int) -> None:
     for step in range(1, steps + 1):
         time.sleep(0.09)
-        for rank, run in enumerate(runs):
+        for rank, attempt in enumerate(attempts):
             bar, loss = ("█" * (2 * step)).ljust(2 * _STEPS), _loss(epoch + step / _STEPS) + rank / 200
             state = f"epoch {epoch}: {100 * step // _STEPS:3d}%|\x1b[32m{bar}\x1b[0m| {step}/{_STEPS} [loss={loss:.3f}]"
-            run.write(f"\r{state}".encode() + b"\n" * (step == _STEPS))
+            attempt.write(f"\r{state}".encode() + b"\n" * (step == _STEPS))
     if steps == _STEPS:
-        runs[0].write(f"\x1b[1;32mepoch {epoch} done\x1b[0m, saved /checkpoints/epoch-{epoch}.pt\n".encode())
+        attempts[0].write(f"\x1b[1;32mepoch {epoch} done\x1b[0m, saved /checkpoints/epoch-{epoch}.pt\n".encode())
 
 
 def _loss(epochs: float) -> float:

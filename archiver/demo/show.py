@@ -12,11 +12,11 @@ import httpx
 
 from archiver.demo import failures, story
 from archiver.errors import ArchiverError
-from archiver.records import Json
+from archiver.model import Json
 from archiver.service.process import Role, Service
 from archiver.settings import Settings
 from archiver.simulator.cluster import SimulatedCluster
-from archiver.tasks import in_thread
+from archiver.threads import in_thread
 
 _PATIENCE = 60
 _FAILURES = (failures.failed_run, failures.crash_loop, failures.unschedulable)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from archiver.simulator.attempts import Run
+from archiver.simulator.attempts import Attempt
 from archiver.simulator.cluster import SimulatedCluster
 from archiver.simulator.events import Subject
 from archiver.simulator.pods import Pod
@@ -24,13 +24,13 @@ _TERMINATED = 143
 class _Replica:
     rank: int
     pod: Pod
-    run: Run
+    attempt: Attempt
     printed: bytearray = field(default_factory=bytearray)
 
     def print(self, line: str) -> None:
         data = f"{line}\n".encode()
         self.printed += data
-        self.run.write(data)
+        self.attempt.write(data)
 
 
 def play(cluster: SimulatedCluster, say: Callable[[str], None], printed: dict[str, bytes] | None = None) -> str:
@@ -49,7 +49,7 @@ def play(cluster: SimulatedCluster, say: Callable[[str], None], printed: dict[st
     quick.print("INFO Wrote the predictions of shard 1 to /data/out/part-1.parquet")
     master.print("INFO Saved the model to /data/out/model.json")
     for replica in (quick, master):
-        replica.run.exit(0)
+        replica.attempt.exit(0)
         cluster.event(job, "ExitedWithCode", f"Pod: {NAMESPACE}.{replica.pod.name} exited with code 0")
     cluster.event(job, "XGBoostJobSucceeded", f"XGBoostJob {job.name} is successfully completed.")
     say(f"The master succeeds. The operator deletes all three pods, while {slow.pod.name} still runs.")
@@ -108,6 +108,6 @@ def _clean_up(cluster: SimulatedCluster, job: Subject, replicas: list[_Replica])
         replica.pod.remove()
     running.print("WARNING Received SIGTERM with 61% of the predictions written")
     time.sleep(0.3)
-    running.run.exit(_TERMINATED)
+    running.attempt.exit(_TERMINATED)
     time.sleep(0.2)
     running.pod.remove()

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum, auto
 
-from archiver.catalog.views import Log, OwnerView, Pod, PodDetail
 from archiver.diagnosis.signs import Line, LogEnd, Sign
-from archiver.records import EventRecord
+from archiver.model.log import Log
+from archiver.model.pod import EventRecord, OwnerView, Pod, PodDetail
 
 LONGEST_QUOTE = 1000
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from archiver.records import Json
+from archiver.model import Json
 
 _OF_A_CONTAINER = ("image", "command", "args", "workingDir", "envFrom")
 _OF_A_POD = ("nodeName", "affinity", "runtimeClassName", "priorityClassName", "schedulerName")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from archiver.catalog.views import Neighbour
 from archiver.diagnosis.case import Diagnosis, Evidence, listed
+from archiver.model.pod import Neighbour
 
 _GPU = re.compile(r"gpu|/mig-", re.IGNORECASE)
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from archiver.catalog.views import Pod
 from archiver.diagnosis import owners
 from archiver.diagnosis.case import (
     Case,
@@ -27,8 +26,9 @@ from archiver.diagnosis.spark import by_the_drivers_word
 from archiver.diagnosis.suspects import examine
 from archiver.diagnosis.tracebacks import Weight
 from archiver.diagnosis.unreadable import unless_in_doubt, with_unreadable
+from archiver.model.log import Completeness
 from archiver.model.outcome import places_of
-from archiver.records import LIVE_PHASES, Completeness
+from archiver.model.pod import LIVE_PHASES, Pod
 from archiver.times import SECOND
 
 _NUMBERS = re.compile(r"0x[0-9a-f]+|\d+")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from archiver.catalog.views import Log, Pod
 from archiver.diagnosis.case import (
     Case,
     Cause,
@@ -18,7 +17,8 @@ from archiver.diagnosis.case import (
 from archiver.diagnosis.messages import Kind, is_progress
 from archiver.diagnosis.signs import LogEnd
 from archiver.diagnosis.suspects import ending_in_words
-from archiver.records import Completeness
+from archiver.model.log import Completeness, Log
+from archiver.model.pod import Pod
 from archiver.times import SECOND
 
 _NO_RANKS = ("ps", "evaluator", "tensorboard", "submitter")  # they are silent while all is well, too

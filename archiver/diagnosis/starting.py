@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from archiver.catalog.views import Pod, PodDetail
 from archiver.diagnosis.case import Cause, Suspect, Tier, from_event, from_status, listed, shortened
-from archiver.records import EventRecord, Json
+from archiver.model import Json
+from archiver.model.pod import EventRecord, Pod, PodDetail
 
 _IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 _CONFIG = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile, takewhile
 
-from archiver.catalog.views import Log, Pod, PodDetail
 from archiver.diagnosis.case import (
     Case,
     Cause,
@@ -22,7 +21,8 @@ from archiver.diagnosis.messages import OF_PEERS, Kind, signal_name
 from archiver.diagnosis.signs import OWN, LogEnd, Sign
 from archiver.diagnosis.starting import never_started, specs, waits
 from archiver.diagnosis.tracebacks import Weight
-from archiver.records import EventRecord
+from archiver.model.log import Log
+from archiver.model.pod import EventRecord, Pod, PodDetail
 from archiver.times import MINUTE, SECOND
 
 _SIGNALLED = range(129, 160)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from archiver.catalog.views import Log, Pod
 from archiver.diagnosis.case import Case, Cause, Diagnosis, Suspect, Tier, Victim, listed, named
+from archiver.model.log import Log
+from archiver.model.pod import Pod
 
 
 def unless_in_doubt(

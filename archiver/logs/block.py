@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from archiver.errors import DamagedError
 from archiver.logs.lines import Lines
-from archiver.records import Block, Span
+from archiver.model.log import Block, Span
 
 FORMAT_VERSION = 1
 BLOCK_SIZE = 1 << 20  # large enough to compress well, small enough to read for one line

@@ -9,7 +9,7 @@ from archiver.masking.quotations import Quotations
 from archiver.masking.spans import MASK
 from archiver.masking.texts import Texts
 from archiver.masking.values import secret_in
-from archiver.records import Json
+from archiver.model import Json
 
 # Copies of the manifest, in forms that cannot be looked into.
 _COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "ARGO_TEMPLATE")

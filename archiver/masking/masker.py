@@ -6,7 +6,7 @@ from archiver.masking.manifests import Walk
 from archiver.masking.names import Names
 from archiver.masking.quotations import Quotations
 from archiver.masking.texts import Texts
-from archiver.records import Json
+from archiver.model import Json
 
 
 class Masker:

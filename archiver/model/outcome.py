@@ -1,17 +1,18 @@
-"""An experiment's phase and completeness, as pure rules."""
+"""A run's phase, its end and its completeness, as pure rules."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from archiver.catalog.views import Pod
-from archiver.records import LIVE_PHASES, Completeness
+from archiver.model.log import Completeness
+from archiver.model.pod import LIVE_PHASES, Pod
 
 _WORST_FIRST = (Completeness.CAPTURING, Completeness.PARTIAL, Completeness.UNVERIFIED, Completeness.COMPLETE)
-_JOB_VERDICTS = {"Completed": "Succeeded", "BackoffLimitExceeded": "Failed", "DeadlineExceeded": "Failed"}
 
 
 @dataclass(frozen=True)
 class PodOutcome:
+    """What the rules need to know of one of a run's pods."""
+
     name: str
     owner_uid: str | None
     role: str | None
@@ -34,7 +35,7 @@ class PodOutcome:
 
     @property
     def ended_unseen(self) -> bool:
-        """It left while nothing watched, so it may have failed."""
+        """Whether the pod left while nothing watched, so that it may have failed."""
         return self.phase == "Unknown" and not self.ended_by_deletion
 
     @property
@@ -43,11 +44,25 @@ class PodOutcome:
 
 
 def places_of(pod: PodOutcome | Pod) -> list[object]:
-    """A later pod in one of these places replaces it."""
+    """A pod's name, and its role under its owner. A later pod that has either of them replaces it."""
     return [pod.name, (pod.owner_uid, pod.role, pod.index)] if pod.owner_uid else [pod.name]
 
 
-def experiment_phase(pods: Sequence[PodOutcome]) -> str:
+def run_phase(pods: Sequence[PodOutcome], owners_phase: str | None = None) -> str:
+    """The owners' word counts first. While they only say that the run goes on, its live pods tell more."""
+    if owners_phase is None or (owners_phase == "Running" and any(pod.live for pod in pods)):
+        return _pods_phase(pods)
+    return owners_phase
+
+
+def run_end(pods: Sequence[PodOutcome], owners_phase: str | None, completeness: Completeness | None) -> int | None:
+    """None while a pod is live, a log is being captured, or an owner goes on."""
+    if any(pod.live for pod in pods) or completeness is Completeness.CAPTURING or owners_phase == "Running":
+        return None
+    return max(pod.finished_at or pod.deleted_at or pod.created_at for pod in pods)
+
+
+def _pods_phase(pods: Sequence[PodOutcome]) -> str:
     if live := {pod.phase for pod in pods if pod.live}:
         return "Running" if "Running" in live else "Pending"
     successes = sorted((pod for pod in pods if pod.succeeded), key=lambda pod: pod.created_at)
@@ -67,14 +82,6 @@ def experiment_phase(pods: Sequence[PodOutcome]) -> str:
     return "Stopped" if all(pod.ended_by_deletion for pod in pods) else "Unknown"
 
 
-def owner_verdict(kind: str, reasons_newest_first: Iterable[str]) -> str | None:
-    verdicts: dict[str, str | None] = {f"{kind}{phase}": phase for phase in ("Succeeded", "Failed")}
-    verdicts[f"{kind}Restarting"] = None
-    if kind == "Job":
-        verdicts |= _JOB_VERDICTS
-    return next((verdicts[reason] for reason in reasons_newest_first if reason in verdicts), None)
-
-
-def worst(verdicts: Iterable[str]) -> Completeness | None:
-    present = set(verdicts)
-    return next((verdict for verdict in _WORST_FIRST if verdict in present), None)
+def worst(completenesses: Iterable[str]) -> Completeness | None:
+    present = set(completenesses)
+    return next((each for each in _WORST_FIRST if each in present), None)

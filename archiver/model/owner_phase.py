@@ -1,8 +1,14 @@
-"""What an owner's status says: that it has succeeded, has failed, is stopped, or goes on."""
+"""What owners say of their run: that it has succeeded, has failed, is stopped, or goes on.
 
+An owner says it in its status, and in its Events, which are all that is left where its kind may not be read.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from archiver.records import Json, group_of
+from archiver.model import Json
+from archiver.model.pod import FINAL_PHASES, group_of
 
 # These run to an end, so one that has not reached it goes on. Of other kinds that is believed only when they say so.
 _FINITE = {
@@ -24,10 +30,54 @@ _ENDINGS = {
 # Conditions come last: a Workflow that has failed is `Completed` too.
 _PLACES = (("phase",), ("state", "phase"), ("applicationState", "state"), ("jobStatus",), ("jobDeploymentStatus",))
 _FLYTE_PHASES = {3: "succeeded", 5: "failed", 6: "aborted"}
+_JOB_EVENTS = {"Completed": "Succeeded", "BackoffLimitExceeded": "Failed", "DeadlineExceeded": "Failed"}
 
 
-def owner_phase(owner: Json, api_version: str, kind: str) -> str | None:
-    """`Running` while it goes on. None if it does not say."""
+@dataclass(frozen=True)
+class OwnerFacts:
+    """What is stored of one of a run's owners. `phase` is that of its last status."""
+
+    uid: str
+    kind: str
+    name: str
+    phase: str | None
+    gone_at: int | None
+
+
+def speakers(experiment: str, owners: Sequence[OwnerFacts], pods_owners: Collection[str | None]) -> list[OwnerFacts]:
+    """The owners that speak for the whole run, the deciding one first. `pods_owners` has each pod's own owner's UID.
+
+    An owner speaks for it if it has the experiment's name, or if it is the only one and owns every pod.
+    """
+    if named := [owner for owner in owners if owner.name == experiment]:
+        # A Trial and its job have one name, and the outer one counts.
+        return [owner for owner in named if owner.uid not in pods_owners and owner.phase] or named
+    return list(owners) if len(owners) == 1 and all(pods_owners) else []
+
+
+def owners_phase(
+    owners: Sequence[OwnerFacts], speaking: Sequence[OwnerFacts], reasons_newest_first: Iterable[str]
+) -> str | None:
+    """`Succeeded` or `Failed`, or `Running` while an owner is known to go on. The reasons are the first speaker's."""
+    for speaker in speaking[:1]:
+        if speaker.phase in FINAL_PHASES:
+            return speaker.phase
+        if phase := phase_in_events(speaker.kind, reasons_newest_first):
+            return phase
+    return "Running" if any(each.phase == "Running" and each.gone_at is None for each in speaking or owners) else None
+
+
+def phase_in_events(kind: str, reasons_newest_first: Iterable[str]) -> str | None:
+    """The newest Event that tells of an end or of a restart counts."""
+    phases: dict[str, str | None] = {f"{kind}{phase}": phase for phase in FINAL_PHASES}
+    phases[f"{kind}Restarting"] = None
+    if kind == "Job":
+        phases |= _JOB_EVENTS
+    return next((phases[reason] for reason in reasons_newest_first if reason in phases), None)
+
+
+def phase_in_status(owner: Json, api_version: str, kind: str) -> str | None:
+    """`Running` while the owner goes on. None if its status does not say."""
     status, group, kind = owner.get("status"), group_of(api_version), kind.lower()
     words = [_at(status, place) for place in _PLACES]
     if kind == "flyteworkflow" and isinstance(words[0], int):

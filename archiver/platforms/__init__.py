@@ -1,6 +1,5 @@
-"""From a pod to its experiment, and from an owner to its verdict: tables of rules, and no input or output."""
+"""From a pod to its experiment and its role there. `rules.py` has one rule for each platform."""
 
-from archiver.model.owner_phase import owner_phase
 from archiver.platforms.recogniser import Recogniser, is_id
 
-__all__ = ["Recogniser", "is_id", "owner_phase"]
+__all__ = ["Recogniser", "is_id"]

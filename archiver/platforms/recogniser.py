@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from archiver.errors import SettingsError
+from archiver.model import Json
+from archiver.model.pod import Membership, group_of
 from archiver.platforms.rules import ON_REQUEST, RULES
-from archiver.records import Json, Membership, group_of
 from archiver.settings.rule import Rule
 
 logger = logging.getLogger(__name__)

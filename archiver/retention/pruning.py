@@ -7,9 +7,9 @@ from archiver.catalog import Database
 from archiver.catalog.maintenance import removal
 from archiver.catalog.maintenance.removal import Candidate
 from archiver.catalog.scope import Scope
-from archiver.catalog.views import Experiment
 from archiver.errors import ArchiverError, ConflictError, DatabaseError, NotFoundError, RejectedError
 from archiver.logs.storing.removing import Remover
+from archiver.model.run import Run
 from archiver.objects import Storage
 from archiver.retention.policy import Policy
 from archiver.times import now
@@ -19,7 +19,7 @@ from archiver.times import now
 class Pruned:
     """A run that has gone, or in a dry run would go."""
 
-    experiment: Experiment
+    run: Run
     reason: str
     size: int
 
@@ -28,16 +28,16 @@ class Pruned:
 class Oversized:
     """The largest of the runs that must stay, when those alone are over the size limit."""
 
-    experiment: Experiment
+    run: Run
     size: int
 
     def __str__(self) -> str:
-        run = self.experiment
+        run = self.run
         state, remedy = ("is pinned", "Unpin it") if run.pinned else ("has not ended", "Stop it")
         return (
             f"The runs that cannot be removed are over --retention-max-size by themselves, so no others are removed to "
-            f"make room for them. The largest is {run.namespace}/{run.name} (run {run.run}), which {state} and takes "
-            f"{self.size} bytes. {remedy}, or raise the limit."
+            f"make room for them. The largest is {run.namespace}/{run.name} (run {run.number}), which {state} and "
+            f"takes {self.size} bytes. {remedy}, or raise the limit."
         )
 
 
@@ -62,7 +62,7 @@ def prune(
             size = removal.stored_size(database, run) if dry_run else _remove(remover, run, candidate)
         except (RejectedError, DatabaseError) as error:
             database.check()
-            failures.append(f"{run.namespace}/{run.name} (run {run.run}): {error}")
+            failures.append(f"{run.namespace}/{run.name} (run {run.number}): {error}")
             continue
         if size is not None:
             yield Pruned(run, reason, size)
@@ -72,7 +72,7 @@ def prune(
         raise ArchiverError(f"{len(failures)} runs could not be removed and will be tried again, such as {failures[0]}")
 
 
-def _remove(remover: Remover, run: Experiment, planned: Candidate) -> int | None:
+def _remove(remover: Remover, run: Run, planned: Candidate) -> int | None:
     try:
         return remover.remove_rows(replace(run, finished_at=planned.finished_at), if_unchanged=True).size
     except (ConflictError, NotFoundError):  # pinned, reopened or removed in the meantime

@@ -33,11 +33,11 @@ def take_turn(database: Database, storage: Storage, policy: Policy, scope: Scope
 
 
 def _report(outcome: Pruned | Oversized) -> None:
-    run = outcome.experiment
+    run = outcome.run
     if isinstance(outcome, Oversized):
         logger.warning("%s", outcome)
-        metrics.OVERSIZED_RUN.labels(run.cluster, run.namespace, run.name, run.run).set(outcome.size)
+        metrics.OVERSIZED_RUN.labels(run.cluster, run.namespace, run.name, run.number).set(outcome.size)
         return
-    logger.info("Retention removed %s/%s (run %d) for its %s", run.namespace, run.name, run.run, outcome.reason)
+    logger.info("Retention removed %s/%s (run %d) for its %s", run.namespace, run.name, run.number, outcome.reason)
     metrics.RETENTION_REMOVED.inc()
     metrics.RETENTION_FREED.inc(outcome.size)

@@ -11,13 +11,13 @@ from archiver.catalog.scope import Scope
 from archiver.logs.storing.heartbeat import Beater
 from archiver.logs.storing.removing import sweep_if_allowed
 from archiver.logs.storing.sealer import Sealer
+from archiver.model.log import Completeness
 from archiver.objects import Storage
-from archiver.records import Completeness
 from archiver.retention import Policy
 from archiver.retention.schedule import take_turn
 from archiver.settings import Settings
 from archiver.settings.cron import parse_cron
-from archiver.tasks import in_thread
+from archiver.threads import in_thread
 from archiver.timings import Timings
 
 

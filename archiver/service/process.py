@@ -18,14 +18,15 @@ from archiver.catalog.maintenance import schema
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
+from archiver.model.run import ClusterIdentity
 from archiver.objects import open_storage
-from archiver.records import ClusterIdentity
 from archiver.service import starting
 from archiver.service.chores import run_chores
 from archiver.service.listening import address_of, listen, serve_http
 from archiver.service.serving import build_api, check_auth
 from archiver.settings import Settings
-from archiver.tasks import Outage, cancel, in_thread
+from archiver.tasks import Outage, cancel
+from archiver.threads import in_thread
 from archiver.timings import Timings
 from archiver_api.app import create_probes
 

@@ -8,8 +8,8 @@ from archiver.catalog import Database
 from archiver.cluster import Cluster
 from archiver.errors import SettingsError
 from archiver.logs.reading.fetching import Fetcher
+from archiver.model.run import ClusterIdentity
 from archiver.objects import Storage
-from archiver.records import ClusterIdentity
 from archiver.service.listening import is_loopback
 from archiver.settings import Settings
 from archiver.timings import Timings

@@ -12,8 +12,8 @@ from archiver.catalog.maintenance import schema
 from archiver.errors import SettingsError, StorageError
 from archiver.files import try_lock
 from archiver.logs.storing.pairing import pair
+from archiver.model.run import ClusterIdentity
 from archiver.objects import Storage
-from archiver.records import ClusterIdentity
 from archiver.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -17,12 +17,12 @@ class Ending:
     at: int
 
 
-class Run:
+class Attempt:
     def __init__(
-        self, loop: LoopThread, attempt: int, started_at: int, files: LogFiles, report: Callable[[], None]
+        self, loop: LoopThread, number: int, started_at: int, files: LogFiles, report: Callable[[], None]
     ) -> None:
         self._loop, self._report = loop, report
-        self.attempt, self.started_at, self.files = attempt, started_at, files
+        self.number, self.started_at, self.files = number, started_at, files
         self.container_id = f"containerd://{secrets.token_hex(32)}"
         self.ending: Ending | None = None
         self.discarded = False

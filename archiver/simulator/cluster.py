@@ -1,10 +1,10 @@
-"""Wires the simulation together. Any thread may call its methods, and those of its pods, runs and faults."""
+"""Wires the simulation together. Any thread may call its methods, and those of its pods, attempts and faults."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from archiver.records import Json
+from archiver.model import Json
 from archiver.simulator.credentials import Credentials
 from archiver.simulator.events import Events, Subject
 from archiver.simulator.faults import Faults

@@ -4,7 +4,7 @@ import json
 import secrets
 from pathlib import Path
 
-from archiver.records import Json
+from archiver.model import Json
 from archiver.simulator.statuses import whole_seconds
 from archiver.times import SECOND, now
 

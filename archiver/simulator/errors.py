@@ -1,6 +1,6 @@
 """The API server's errors."""
 
-from archiver.records import Json
+from archiver.model import Json
 
 _REASONS = {
     400: "BadRequest",

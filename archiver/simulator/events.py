@@ -4,7 +4,7 @@ import itertools
 import uuid
 from dataclasses import dataclass, field
 
-from archiver.records import Json
+from archiver.model import Json
 from archiver.simulator.statuses import whole_seconds
 from archiver.simulator.store import Store
 from archiver.times import format_stamp, now

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import BinaryIO, Self
 
-from archiver.records import Json
-from archiver.simulator.attempts import Run
+from archiver.model import Json
+from archiver.simulator.attempts import Attempt
 from archiver.simulator.errors import StatusError
 from archiver.simulator.faults import Faults
 from archiver.simulator.query import Query, flag, number
@@ -62,14 +62,14 @@ def container_id(pod: Json, options: LogOptions) -> str:
 
 
 class LogReader:
-    def __init__(self, run: Run, options: LogOptions, faults: Faults) -> None:
-        self._run, self._options, self._faults = run, options, faults
+    def __init__(self, attempt: Attempt, options: LogOptions, faults: Faults) -> None:
+        self._attempt, self._options, self._faults = attempt, options, faults
         self._at_line_start = True
 
     async def chunks(self) -> AsyncGenerator[bytes, None]:
         """The 200 has been sent by now, so an error can only be more text."""
-        if self._run.discarded:
-            yield f"unable to retrieve container logs for {self._run.container_id}".encode()
+        if self._attempt.discarded:
+            yield f"unable to retrieve container logs for {self._attempt.container_id}".encode()
             return
         left = self._options.limit
         async with aclosing(self._unlimited()) as chunks:
@@ -79,7 +79,7 @@ class LogReader:
                     return
 
     async def _unlimited(self) -> AsyncGenerator[bytes, None]:
-        files = self._run.files
+        files = self._attempt.files
         with ExitStack() as resources:
             file = resources.enter_context(files.path.open("rb"))
             if self._options.tail is not None:
@@ -104,8 +104,8 @@ class LogReader:
                         file = resources.enter_context(files.path.open("rb"))
                     while (chunk := await self._read(file)) is not None:
                         yield chunk
-            if self._run.discarded:
-                missing = self._run.container_id.removeprefix("containerd://")
+            if self._attempt.discarded:
+                missing = self._attempt.container_id.removeprefix("containerd://")
                 cause = f'an error occurred when try to find container "{missing}": not found'
                 yield f"rpc error: code = NotFound desc = {cause}".encode()
 

@@ -4,8 +4,8 @@ import copy
 import shutil
 from collections.abc import Mapping, Sequence
 
-from archiver.records import Json
-from archiver.simulator.attempts import Run
+from archiver.model import Json
+from archiver.simulator.attempts import Attempt
 from archiver.simulator.events import Events, Subject
 from archiver.simulator.loop import LoopThread, on_loop
 from archiver.simulator.node import Node
@@ -39,21 +39,21 @@ class Pod:
         self._publish()
 
     @on_loop
-    def start(self, container: str = "main", started_ago: float = 0, report: bool = True) -> Run:
+    def start(self, container: str = "main", started_ago: float = 0, report: bool = True) -> Attempt:
         """The container's next attempt. With `report=False` it can end before any status shows it running."""
         chosen = self._containers[container]
         if chosen.running:
             raise RuntimeError(f"container {container} is running already")
         started_at = now() - int(started_ago * SECOND)
-        run = self._node.start(self.log_folder / container, len(chosen.runs), started_at, self.report)
-        chosen.runs.append(run)
+        attempt = self._node.start(self.log_folder / container, len(chosen.attempts), started_at, self.report)
+        chosen.attempts.append(attempt)
         chosen.backing_off = False
         self._event(chosen, "Pulled", f'Container image "{IMAGE}" already present on machine')
         self._event(chosen, "Created", f"Created container: {container}")
         self._event(chosen, "Started", f"Started container {container}")
         if report:
             self.report()
-        return run
+        return attempt
 
     @on_loop
     def report(self) -> None:
@@ -61,8 +61,8 @@ class Pod:
         self._report_status()
         for container in self._containers.values():
             # The kubelet keeps one dead attempt of each container.
-            for run in [run for run in container.runs if run.ending and not run.discarded][:-1]:
-                run.discard()
+            for attempt in [attempt for attempt in container.attempts if attempt.ending and not attempt.discarded][:-1]:
+                attempt.discard()
             if container.awaits_restart(self._restart_policy) and not container.backing_off:
                 container.backing_off = True
                 message = f"Back-off restarting failed container {container.name} in pod {self.name}_{self.namespace}"
@@ -106,8 +106,8 @@ class Pod:
             self.removed = True
         if not keep_files:
             for container in self._containers.values():
-                for run in container.runs:
-                    run.discard()
+                for attempt in container.attempts:
+                    attempt.discard()
             shutil.rmtree(self.log_folder, ignore_errors=True)
 
     @property

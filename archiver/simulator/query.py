@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from archiver.records import Json
+from archiver.model import Json
 from archiver.simulator.errors import StatusError
 
 Query = Mapping[str, str]

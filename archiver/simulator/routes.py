@@ -101,7 +101,7 @@ class Routes:
             kubelet = f"{self._node.name}:10250"
             raise StatusError(500, f'Get "https://{kubelet}{path}": dial tcp {kubelet}: connect: connection refused')
         known = {**pod, "status": self._node.statuses[pod["metadata"]["uid"]]}
-        reader = LogReader(self._node.runs[container_id(known, options)], options, self._faults)
+        reader = LogReader(self._node.attempts[container_id(known, options)], options, self._faults)
         return await self._streams.send(request, options.kind, reader.chunks(), pod["metadata"]["uid"])
 
     async def _review(self, request: web.Request) -> web.Response:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from archiver.records import Json
-from archiver.simulator.attempts import Run
+from archiver.model import Json
+from archiver.simulator.attempts import Attempt
 from archiver.times import SECOND, format_time, now
 
 IMAGE = "localhost/simulated:1"
@@ -22,7 +22,7 @@ STATUS_FIELDS: dict[Group, str] = {
 class Container:
     name: str
     group: Group
-    runs: list[Run] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
     backing_off: bool = False
 
     @property
@@ -31,11 +31,11 @@ class Container:
 
     @property
     def running(self) -> bool:
-        return bool(self.runs) and self.runs[-1].ending is None
+        return bool(self.attempts) and self.attempts[-1].ending is None
 
     @property
     def exit_code(self) -> int | None:
-        return ending.code if self.runs and (ending := self.runs[-1].ending) else None
+        return ending.code if self.attempts and (ending := self.attempts[-1].ending) else None
 
     def awaits_restart(self, policy: str) -> bool:
         if self.exit_code is None or policy == "Never" or self.group == "ephemeralContainers":
@@ -82,7 +82,7 @@ def _status_order(container: Container) -> str:
 
 
 def _phase(initial: list[Container], regular: list[Container], policy: str) -> str:
-    if not all(each.runs for each in regular):
+    if not all(each.attempts for each in regular):
         return "Failed" if policy == "Never" and any(each.exit_code for each in initial) else "Pending"
     if any(each.running or each.awaits_restart(policy) for each in regular):
         return "Running"
@@ -91,9 +91,9 @@ def _phase(initial: list[Container], regular: list[Container], policy: str) -> s
 
 def _conditions(initial: list[Container], regular: list[Container], phase: str, before: list[Json]) -> list[Json]:
     ready = all(each.running for each in regular)
-    initialized = all(each.exit_code == 0 for each in initial) or any(each.runs for each in regular)
+    initialized = all(each.exit_code == 0 for each in initial) or any(each.attempts for each in regular)
     why_not_ready = {"Succeeded": "PodCompleted", "Failed": "PodFailed"}.get(phase, "ContainersNotReady")
-    has_sandbox = phase in ("Pending", "Running") and any(each.runs for each in (*initial, *regular))
+    has_sandbox = phase in ("Pending", "Running") and any(each.attempts for each in (*initial, *regular))
     return [
         condition("PodReadyToStartContainers", has_sandbox, None, before),
         condition("Initialized", initialized, "ContainersNotInitialized", before),
@@ -104,11 +104,11 @@ def _conditions(initial: list[Container], regular: list[Container], phase: str, 
 
 
 def _status(container: Container, waiting: str) -> Json:
-    states = [{}, *map(_state, container.runs[-2:])]
+    states = [{}, *map(_state, container.attempts[-2:])]
     if container.backing_off:
         message = f"back-off 10s restarting failed container={container.name}"
         states.append({"waiting": {"reason": "CrashLoopBackOff", "message": message}})
-    elif not container.runs:
+    elif not container.attempts:
         states.append({"waiting": {"reason": waiting}})
     ready = {"initContainers": container.exit_code == 0, "containers": container.running}
     return {
@@ -117,23 +117,23 @@ def _status(container: Container, waiting: str) -> Json:
         "lastState": states[-2],
         "ready": ready.get(container.group, False),
         "started": container.running,
-        "restartCount": max(len(container.runs) - 1, 0),
+        "restartCount": max(len(container.attempts) - 1, 0),
         "image": IMAGE,
-        "imageID": IMAGE if container.runs else "",
-        **({"containerID": container.runs[-1].container_id} if container.runs else {}),
+        "imageID": IMAGE if container.attempts else "",
+        **({"containerID": container.attempts[-1].container_id} if container.attempts else {}),
     }
 
 
-def _state(run: Run) -> Json:
-    if not run.ending:
-        return {"running": {"startedAt": whole_seconds(run.started_at)}}
+def _state(attempt: Attempt) -> Json:
+    if not attempt.ending:
+        return {"running": {"startedAt": whole_seconds(attempt.started_at)}}
     return {
         "terminated": {
-            "exitCode": run.ending.code,
-            "reason": run.ending.reason,
-            **({"message": run.ending.message} if run.ending.message else {}),
-            "startedAt": whole_seconds(run.started_at),
-            "finishedAt": whole_seconds(run.ending.at),
-            "containerID": run.container_id,
+            "exitCode": attempt.ending.code,
+            "reason": attempt.ending.reason,
+            **({"message": attempt.ending.message} if attempt.ending.message else {}),
+            "startedAt": whole_seconds(attempt.started_at),
+            "finishedAt": whole_seconds(attempt.ending.at),
+            "containerID": attempt.container_id,
         }
     }

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
-from archiver.records import Json
+from archiver.model import Json
 from archiver.simulator.errors import StatusError
 from archiver.simulator.query import Selector
 

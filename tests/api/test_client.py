@@ -7,7 +7,8 @@ import pytest
 from archiver.catalog import Database
 from archiver.catalog.ingest.batches import write_batch
 from archiver.client import Client, ClientError
-from archiver.records import Batch, Gap, GapReason
+from archiver.model.batch import Batch
+from archiver.model.log import Gap, GapReason
 from tests.support.records import START, append_of, pod_record, store_log
 
 

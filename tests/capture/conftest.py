@@ -29,9 +29,9 @@ def begun(cluster, archiver):
 
     def begin(**options):
         pod = cluster.create_pod("p", labels=LABELS, **options)
-        run = pod.start("main")
-        run.write(b"first\n")
+        attempt = pod.start("main")
+        attempt.write(b"first\n")
         archiver.has(b"first\n")
-        return pod, run
+        return pod, attempt
 
     return begin

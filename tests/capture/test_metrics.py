@@ -17,12 +17,12 @@ def scrape(archiver):
 
 def test_the_metrics_follow_a_log_and_the_own_log_is_json_on_request(process, cluster):
     archiver = process("serve", "--kubeconfig", cluster.kubeconfig, "--log-format", "json")
-    run = cluster.create_pod("p", labels=LABELS).start("main")
-    run.write(b"one\ntwo\n")
+    attempt = cluster.create_pod("p", labels=LABELS).start("main")
+    attempt.write(b"one\ntwo\n")
     archiver.has(b"two\n")
     gauges = ("archiver_open_streams",), ("archiver_followed_logs",)
     assert [scrape(archiver)[name] for name in gauges] == [1, 1]
-    run.exit()
+    attempt.exit()
     archiver.ended()
     found = scrape(archiver)
     assert [found[name] for name in gauges] == [0, 0]

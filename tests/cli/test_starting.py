@@ -104,10 +104,10 @@ def test_a_watcher_serves_only_its_probes(threaded, cluster):
 
 def test_sigterm_stores_what_is_in_hand_and_a_kill_loses_nothing(process, cluster):
     archiver = process("serve", "--kubeconfig", cluster.kubeconfig)
-    run = cluster.create_pod("p", labels=LABELS).start("main")
-    run.write(numbers(1, 100))
+    attempt = cluster.create_pod("p", labels=LABELS).start("main")
+    attempt.write(numbers(1, 100))
     archiver.has(b"100\n")
-    run.write(numbers(101, 200))
+    attempt.write(numbers(101, 200))
     archiver.kill()
     archiver.start()
     gone = cluster.create_pod("gone", labels=LABELS)
@@ -118,7 +118,7 @@ def test_sigterm_stores_what_is_in_hand_and_a_kill_loses_nothing(process, cluste
     eventually(lambda: any("gone/log" in path and "tailLines" in path for path in cluster.requests))
     archiver.stop()
     gone.remove()
-    run.exit()
+    attempt.exit()
     archiver.start()
     archiver.assert_whole(numbers(1, 200))
     assert archiver.result("gone")[0] == b"in hand\n"

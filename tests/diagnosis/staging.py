@@ -11,7 +11,9 @@ from archiver.diagnosis import diagnose
 from archiver.logs.lines import Lines
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
-from archiver.records import Attempt, Batch, Gap, GapReason, PhaseStep
+from archiver.model.batch import Batch
+from archiver.model.log import Gap, GapReason
+from archiver.model.pod import Attempt, PhaseStep
 from archiver.times import SECOND
 from archiver_api.routes.diagnosis import gather_case
 from tests.support.records import START, append_of, event_record, new_writer, pod_record
@@ -80,7 +82,7 @@ class Run:
             connection.execute(tables.blocks.update().where(tables.blocks.c.log_id.in_(own)), {"data": b"damaged"})
 
     def diagnosis(self):
-        found = runs.find_experiment(self._database, self.name)
+        found = runs.find_run(self._database, self.name)
         return diagnose(gather_case(Fetcher(self._database, None), found, Losses()))
 
     def verdict(self):

@@ -1,6 +1,6 @@
 import pytest
 
-from archiver.records import Attempt, Owner
+from archiver.model.pod import Attempt, Owner
 from tests.diagnosis.staging import LOST, TIMED_OUT, at, traceback
 
 STEPS = {1: "step 1 loss 0.9", 2: "step 2 loss 0.8"}

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from archiver.model.outcome import PodOutcome, experiment_phase, owner_verdict
+from archiver.model.outcome import PodOutcome, run_phase
+from archiver.model.owner_phase import phase_in_events
 
 
 def pod(name, phase, **fields):
@@ -33,11 +34,11 @@ KILLED = {"ended_by_deletion": True, "deleted_at": 9}
     ],
 )
 def test_an_experiments_phase(pods, phase):
-    assert experiment_phase(pods) == phase
+    assert run_phase(pods) == phase
 
 
 @pytest.mark.parametrize(
-    ("kind", "reasons", "verdict"),
+    ("kind", "reasons", "phase"),
     [
         ("XGBoostJob", ["SuccessfulDeletePod", "XGBoostJobSucceeded"], "Succeeded"),
         ("TFJob", ["TFJobRestarting", "TFJobFailed"], None),
@@ -45,5 +46,5 @@ def test_an_experiments_phase(pods, phase):
         ("Pod", ["Completed"], None),
     ],
 )
-def test_an_owners_newest_word_counts(kind, reasons, verdict):
-    assert owner_verdict(kind, reasons) == verdict
+def test_an_owners_newest_word_counts(kind, reasons, phase):
+    assert phase_in_events(kind, reasons) == phase

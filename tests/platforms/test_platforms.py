@@ -3,7 +3,8 @@
 import pytest
 
 from archiver.errors import SettingsError
-from archiver.platforms import Recogniser, owner_phase
+from archiver.model.owner_phase import phase_in_status
+from archiver.platforms import Recogniser
 from archiver.settings import load_settings
 
 TK, TASK = "training.kubeflow.org/", "f7cd2dc3584f443c9b7ae895b03e900c"
@@ -163,4 +164,4 @@ def conditions(*types):
     ],
 )
 def test_what_an_owners_status_says(kind, status, phase):
-    assert owner_phase({"status": status}, *kind.split()) == phase
+    assert phase_in_status({"status": status}, *kind.split()) == phase

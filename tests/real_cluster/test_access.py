@@ -8,7 +8,8 @@ import pytest
 from archiver.catalog import Database
 from archiver.catalog.ingest import clusters
 from archiver.catalog.ingest.batches import write_batch
-from archiver.records import Batch, ClusterIdentity
+from archiver.model.batch import Batch
+from archiver.model.run import ClusterIdentity
 from tests.support.records import pod_record
 from tests.support.relay import Relay
 from tests.support.routes import add_teams, bearer, walk

@@ -21,7 +21,8 @@ from archiver.catalog.ingest import claims
 from archiver.catalog.query import totals
 from archiver.catalog.scope import Scope
 from archiver.logs.lines import Lines
-from archiver.records import Batch, Source
+from archiver.model.batch import Batch
+from archiver.model.log import Source
 from archiver.simulator.cluster import SimulatedCluster
 from archiver.times import format_stamp, now
 from tests.support.archivers import Process

@@ -33,10 +33,10 @@ class Archive:
         return record
 
     def find(self, name):
-        return runs.find_experiment(self.database, name)
+        return runs.find_run(self.database, name)
 
     def names(self):
-        return {each.name for each in runs.list_experiments(self.database, runs.ExperimentFilter(), 99, None).items}
+        return {each.name for each in runs.list_runs(self.database, runs.RunFilter(), 99, None).items}
 
     def stored_names(self):
         return {key.split("/")[1] for key in self.keys() if key.endswith(".zst")}

@@ -97,9 +97,9 @@ def test_without_its_marker_it_captures_and_seals_but_does_not_delete(archive, t
     for key in lost:
         archive.storage.delete(key)
     archiver = threaded(kubeconfig=cluster.kubeconfig, database=archive.flags[1], storage=archive.flags[3])
-    run = cluster.create_pod("p", labels=LABELS).start()
-    run.write(b"new\n")
-    run.exit()
+    attempt = cluster.create_pod("p", labels=LABELS).start()
+    attempt.write(b"new\n")
+    attempt.exit()
     eventually(lambda: archive.stored_names() == {"old", "e"})
     assert "archiver adopt" in archiver.request("/old", "DELETE").json()["detail"]
     assert b"archive.json has been written again" in command("adopt", *archive.flags).stdout

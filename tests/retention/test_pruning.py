@@ -13,8 +13,9 @@ from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.maintenance import removal
 from archiver.catalog.scope import Scope
 from archiver.errors import ConflictError, SettingsError, StorageError
+from archiver.model.batch import Batch
+from archiver.model.pod import Owner
 from archiver.objects import open_storage
-from archiver.records import Batch, Owner
 from archiver.retention import Policy, prune
 from archiver.retention.schedule import take_turn
 from archiver.times import DAY
@@ -26,7 +27,7 @@ EVERYWHERE = Scope()
 
 def pruned(archive, policy, scope=EVERYWHERE, **options):
     return [
-        (gone.experiment.name, getattr(gone, "reason", "oversized"))
+        (gone.run.name, getattr(gone, "reason", "oversized"))
         for gone in prune(archive.database, archive.storage, policy, scope, **options)
     ]
 
@@ -82,7 +83,7 @@ def test_nothing_that_was_removed_comes_back_and_its_number_is_not_used_again(ar
     kept = [tables.experiments, tables.pods, tables.owners, tables.logs, tables.blocks, tables.events, tables.objects]
     assert [table.name for table in kept if rows(archive, table)] == []
     write_batch(archive.database, "w", Batch([pod_record()]))
-    assert archive.find("e").run == 2
+    assert archive.find("e").number == 2
 
 
 def test_a_removed_pod_is_forgotten_only_after_it_has_left_the_cluster(archive):

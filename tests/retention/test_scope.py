@@ -14,7 +14,9 @@ from archiver.catalog.maintenance import removal
 from archiver.catalog.scope import Scope
 from archiver.errors import ArchiverError, RejectedError, StorageError
 from archiver.logs.storing import removing
-from archiver.records import Batch, ClusterIdentity, Owner
+from archiver.model.batch import Batch
+from archiver.model.pod import Owner
+from archiver.model.run import ClusterIdentity
 from archiver.retention import Policy, prune
 from archiver.retention.schedule import take_turn
 from archiver.times import DAY

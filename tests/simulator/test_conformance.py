@@ -43,9 +43,9 @@ def unstamped(text):
 
 def test_bytes_pass_through_except_the_carriage_return_before_a_newline(either):
     cluster, api = either
-    run = cluster.create_pod("p").start()
-    run.write(b"nul \0 bad \xff\n\nbar 1\rbar 2\ndos\r\nno newline")
-    run.exit()
+    attempt = cluster.create_pod("p").start()
+    attempt.write(b"nul \0 bad \xff\n\nbar 1\rbar 2\ndos\r\nno newline")
+    attempt.exit()
     assert api.log("p") == b"nul \0 bad \xff\n\nbar 1\rbar 2\ndos\nno newline"
     assert unstamped(api.log("p", timestamps=True)) == (
         b"<stamp> nul \0 bad \xff\n<stamp> \n<stamp> bar 1\rbar 2\n<stamp> dos\n<stamp> no newline"
@@ -55,9 +55,9 @@ def test_bytes_pass_through_except_the_carriage_return_before_a_newline(either):
 def test_long_lines_are_pieces_in_the_file_and_tail_counts_pieces(either):
     cluster, api = either
     pod = cluster.create_pod("p")
-    run = pod.start()
-    run.write(b"a" * PIECE + b"\n" + b"b" * (2 * PIECE) + b"end\n")
-    run.exit()
+    attempt = pod.start()
+    attempt.write(b"a" * PIECE + b"\n" + b"b" * (2 * PIECE) + b"end\n")
+    attempt.exit()
     assert pod.log_folder == cluster.pod_logs / f"{api.namespace}_p_{pod.uid}"
     shapes = [(tag, len(text)) for _, tag, text in records(pod.log_folder / "main" / "0.log")]
     assert shapes == [(b"F", PIECE), (b"P", PIECE), (b"P", PIECE), (b"F", 3)]
@@ -70,39 +70,39 @@ def test_long_lines_are_pieces_in_the_file_and_tail_counts_pieces(either):
 
 def test_an_unfinished_line_is_held_and_another_stream_can_land_inside_it(either):
     cluster, api = either
-    run = cluster.create_pod("p").start()
-    run.write(b"e" * (PIECE + 100), stream="stderr")
-    run.write(b"one\n")
+    attempt = cluster.create_pod("p").start()
+    attempt.write(b"e" * (PIECE + 100), stream="stderr")
+    attempt.write(b"one\n")
     eventually(lambda: api.log("p") == b"one\n")
-    run.write(b"e" * 4000, stream="stderr")
+    attempt.write(b"e" * 4000, stream="stderr")
     eventually(lambda: api.log("p") == b"one\n" + b"e" * PIECE)
-    run.write(b"two\n")
-    run.exit()
+    attempt.write(b"two\n")
+    attempt.exit()
     expected = b"<stamp> one\n<stamp> " + b"e" * PIECE + b"two\n<stamp> " + b"e" * 4100
     assert unstamped(api.log("p", timestamps=True)) == expected
 
 
 def test_since_time_is_whole_seconds_and_can_start_inside_a_line(either):
     cluster, api = either
-    run = cluster.create_pod("p").start()
-    run.write(b"old\n" + b"x" * (PIECE + 4096))
+    attempt = cluster.create_pod("p").start()
+    attempt.write(b"old\n" + b"x" * (PIECE + 4096))
     eventually(lambda: len(api.log("p")) > PIECE)
     boundary = (now() // SECOND + 1) * SECOND
     eventually(lambda: now() > boundary)
-    run.write(b"\nnew\n")
-    run.exit()
+    attempt.write(b"\nnew\n")
+    attempt.exit()
     since = format_stamp(boundary + SECOND - 1)
     assert unstamped(api.log("p", timestamps=True, sinceTime=since)) == b"x" * 4096 + b"\n<stamp> new\n"
 
 
 def test_a_follow_gives_lines_as_they_come_and_ends_after_the_exit(either):
     cluster, api = either
-    run = cluster.create_pod("p").start()
+    attempt = cluster.create_pod("p").start()
     follow = api.follow("p")
-    run.write(b"one\n")
+    attempt.write(b"one\n")
     assert follow.until(b"\n") == b"one\n"
-    run.write(b"two")
-    run.exit()
+    attempt.write(b"two")
+    attempt.exit()
     assert follow.to_end() == b"one\ntwo"
     assert api.follow("p").to_end() == b"one\ntwo"
 
@@ -110,12 +110,12 @@ def test_a_follow_gives_lines_as_they_come_and_ends_after_the_exit(either):
 def test_a_follow_outlives_a_force_deleted_pod(either):
     cluster, api = either
     pod = cluster.create_pod("p")
-    run = pod.start()
-    run.write(b"before\n")
+    attempt = pod.start()
+    attempt.write(b"before\n")
     follow, watch = api.follow("p"), api.watch()
     follow.until(b"before\n")
     pod.remove()
-    run.write(b"after\n")
+    attempt.write(b"after\n")
     assert follow.until(b"after\n") == b"before\nafter\n"
     assert refusal(api.get("pods/p/log")) == (404, "NotFound", 'pods "p" not found')
     last = next(item for kind, item in watch.changes() if kind == "DELETED")
@@ -125,22 +125,22 @@ def test_a_follow_outlives_a_force_deleted_pod(either):
 def test_a_rotation_splits_a_line_and_hides_the_old_file_from_new_requests(either):
     cluster, api = either
     pod = cluster.create_pod("p")
-    run = pod.start()
+    attempt = pod.start()
     live, line = pod.log_folder / "main" / "0.log", b"x" * 999 + b"\n"
     # Only the last line may cross the limit, or the real kubelet could rotate in the middle of the filling.
-    run.write(line * 10_000)
+    attempt.write(line * 10_000)
     eventually(lambda: live.read_bytes().count(b"\n") == 10_000)
-    run.write(line * ((ROTATION_SIZE - live.stat().st_size) // (len(line) + 50)))
+    attempt.write(line * ((ROTATION_SIZE - live.stat().st_size) // (len(line) + 50)))
     follow = api.follow("p", tailLines=1)
     follow.until(b"\n")
-    run.write(b"y" * 3000 + b"\nheld")
+    attempt.write(b"y" * 3000 + b"\nheld")
     follow.until(b"y\n")
-    run.rotate()
+    attempt.rotate()
     (rotated,) = live.parent.glob("0.log.*")
     assert re.fullmatch(r"0\.log\.\d{8}-\d{6}", rotated.name)
     eventually(lambda: rotated.read_bytes().endswith(b" stdout P held\n"))
     assert api.log("p") == b""
-    run.write(b"rest\n")
+    attempt.write(b"rest\n")
     # Whether the follow gets the flushed piece is a race on a real node.
     assert follow.until(b"rest\n").endswith((b"y\nheldrest\n", b"y\nrest\n"))
     assert api.log("p") == b"rest\n"

@@ -158,12 +158,12 @@ def test_a_follow_that_is_behind_at_the_exit_ends_with_its_own_file(cluster, api
 
 def test_a_paused_follow_drains_a_removed_pod_and_ends_in_the_runtimes_error(cluster, api):
     pod = cluster.create_pod("p")
-    run = pod.start()
+    attempt = pod.start()
     with cluster.faults.paused_logs():
         follow = api.follow("p")
         assert cluster.open_follows(pod) == 1
-        run.write(b"one\n")
-        run.exit()
+        attempt.write(b"one\n")
+        attempt.exit()
         pod.remove()
     assert follow.to_end().startswith(b"one\nrpc error: code = NotFound")
 
@@ -181,10 +181,10 @@ def test_the_piece_flushed_at_a_rotation_can_come_too_late_for_a_follow(api, run
 
 def test_stamps_carry_the_nodes_zone(cluster, api):
     cluster.faults.zone_offset = timedelta(hours=5, minutes=30)
-    run = cluster.create_pod("p").start()
-    run.write(b"one\n", stamp=SECOND)
-    run.write(b"two\n", stamp=5 * SECOND // 2, stream="stderr")
-    assert run.files.path.read_bytes() == (
+    attempt = cluster.create_pod("p").start()
+    attempt.write(b"one\n", stamp=SECOND)
+    attempt.write(b"two\n", stamp=5 * SECOND // 2, stream="stderr")
+    assert attempt.files.path.read_bytes() == (
         b"1970-01-01T05:30:01+05:30 stdout F one\n1970-01-01T05:30:02.5+05:30 stderr F two\n"
     )
     assert api.log("p", timestamps=True, limitBytes=40) == b"1970-01-01T05:30:01.000000000+05:30 one\n"

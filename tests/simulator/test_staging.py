@@ -11,11 +11,11 @@ from tests.simulator.client import Client
 
 
 def test_rotated_files_are_compressed_and_the_oldest_removed(cluster):
-    run = cluster.create_pod("p").start()
+    attempt = cluster.create_pod("p").start()
     for number in range(7):
-        run.write(b"%d\n" % number)
-        run.rotate()
-    live, *packed, newest = sorted(run.files.path.parent.iterdir())
+        attempt.write(b"%d\n" % number)
+        attempt.rotate()
+    live, *packed, newest = sorted(attempt.files.path.parent.iterdir())
     assert (live.name, live.read_bytes()) == ("0.log", b"")
     assert [gzip.decompress(path.read_bytes())[-2:] for path in packed] == [b"3\n", b"4\n", b"5\n"]
     assert newest.read_bytes().endswith(b" F 6\n")
@@ -24,12 +24,12 @@ def test_rotated_files_are_compressed_and_the_oldest_removed(cluster):
 def test_in_back_off_both_reads_give_the_dead_attempt_and_events_count_up(cluster, api):
     pod = cluster.create_pod("p", restart_policy="Always")
     for text in (b"first\n", b"second\n"):
-        run = pod.start()
-        run.write(text)
-        run.exit(1)
+        attempt = pod.start()
+        attempt.write(text)
+        attempt.exit(1)
     (status,) = api.status("p")["containerStatuses"]
     assert (status["state"]["waiting"]["reason"], status["restartCount"]) == ("CrashLoopBackOff", 1)
-    assert status["containerID"] == status["lastState"]["terminated"]["containerID"] == run.container_id
+    assert status["containerID"] == status["lastState"]["terminated"]["containerID"] == attempt.container_id
     assert api.log("p") == api.log("p", previous=True) == b"second\n"
     assert [event["count"] for event in api.json("events", fieldSelector="reason=BackOff")["items"]] == [2]
 
@@ -45,14 +45,14 @@ def test_a_status_stays_stale_until_it_is_reported(cluster, api):
 
 def test_a_removed_pod_does_not_touch_its_successor(cluster, api):
     old = cluster.create_pod("p")
-    run = old.start()
+    attempt = old.start()
     with pytest.raises(ValueError, match="exists already"):
         cluster.create_pod("p")
     old.remove(keep_files=True)
     new = cluster.create_pod("p")
     new.start().write(b"new\n")
-    run.exit(1)
-    assert run.files.path.exists()
+    attempt.exit(1)
+    assert attempt.files.path.exists()
     old.remove()
     assert not old.log_folder.exists()
     pod = api.json("pods/p")

@@ -7,7 +7,9 @@ from dataclasses import replace
 from archiver.capture.delivery.writer import LogWriter
 from archiver.catalog.ingest.batches import write_batch
 from archiver.logs.lines import Lines
-from archiver.records import Attempt, Batch, EventRecord, LogKey, LogState, Membership, PhaseStep, PodRecord, Source
+from archiver.model.batch import Batch
+from archiver.model.log import LogKey, LogState, Source
+from archiver.model.pod import Attempt, EventRecord, Membership, PhaseStep, PodRecord
 from archiver.times import SECOND, format_time
 
 START = 1_800_000_000 * SECOND

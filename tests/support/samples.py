@@ -5,7 +5,7 @@ from pathlib import Path
 
 from archiver.capture.follow.node.parser import RecordParser
 from archiver.logs.lines import join
-from archiver.records import Attempt
+from archiver.model.pod import Attempt
 from archiver.times import SECOND, parse_time
 from tests.support.records import pod_record, store_log
 

@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 from archiver.catalog.ingest.batches import write_batch
 from archiver.logs.lines import Lines
-from archiver.records import Batch, Gap, GapReason
+from archiver.model.batch import Batch
+from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 from tests.support.archivers import numbers
 from tests.support.records import START, append_of, event_record, lines_of, new_writer, pod_record, store_log

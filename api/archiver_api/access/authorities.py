@@ -13,7 +13,7 @@ from cachetools import TTLCache
 
 from archiver.cluster import Cluster
 from archiver.cluster.reviews import review_access, review_token
-from archiver.records import Json
+from archiver.model import Json
 
 _MOST_REVIEWS = 10_000
 _REVIEWS_AT_ONCE = 16

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from archiver.catalog.views import Experiment
 from archiver.errors import ForbiddenError, UnauthorizedError
-from archiver.records import Json
+from archiver.model import Json
+from archiver.model.run import Run
 from archiver_api.access.authorities import Action, Authority
 
 SIGN_IN = "Send a token in the header `Authorization: Bearer TOKEN`, or with --token."
@@ -43,15 +43,15 @@ class Caller:
         )
         return [each for each in namespaces if answers.get(each, True)]
 
-    async def require(self, action: Action, experiment: Experiment) -> None:
+    async def require(self, action: Action, run: Run) -> None:
         """In the caller's own right: an open namespace or a link is not enough."""
         if self.is_anonymous:
             raise UnauthorizedError(f"This needs credentials. {SIGN_IN}")
-        trusted = self.trusted_clusters is None or experiment.cluster in self.trusted_clusters
-        if not await self._may(action, experiment.namespace if trusted else ""):
-            where = "its namespace" if trusted else f"all namespaces, because it is of the cluster {experiment.cluster}"
+        trusted = self.trusted_clusters is None or run.cluster in self.trusted_clusters
+        if not await self._may(action, run.namespace if trusted else ""):
+            where = "its namespace" if trusted else f"all namespaces, because it is of the cluster {run.cluster}"
             raise ForbiddenError(
-                f"You may only read the experiment {experiment.name!r}. "
+                f"You may only read the experiment {run.name!r}. "
                 f"This needs the full token, or the right to {' '.join(action.value)} in {where}."
             )
 

@@ -6,8 +6,8 @@ from cachetools import TTLCache
 
 from archiver.catalog import Database
 from archiver.catalog.ingest import clusters
-from archiver.records import ClusterIdentity
-from archiver.tasks import in_thread
+from archiver.model.run import ClusterIdentity
+from archiver.threads import in_thread
 
 
 class TrustedClusters:

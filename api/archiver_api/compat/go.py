@@ -12,7 +12,8 @@ from starlette.concurrency import run_in_threadpool
 from archiver.catalog import Database
 from archiver.catalog.query import pods
 from archiver.catalog.query.lookup import Clues, Sight, best_match
-from archiver.catalog.views import Experiment, Pod
+from archiver.model.pod import Pod
+from archiver.model.run import Run
 from archiver.times import parse_moment
 from archiver_api.access.gate import LINK
 from archiver_api.context import OpenArchive, Who, sight_of, text_query
@@ -94,22 +95,16 @@ def _clues(given: dict[str, str]) -> Clues:
     return replace(clues, role=executor.lower() or None)
 
 
-def _find(database: Database, sight: Sight, clues: Clues) -> tuple[Experiment, Pod] | None:
+def _find(database: Database, sight: Sight, clues: Clues) -> tuple[Run, Pod] | None:
     # Flyte's Spark links give the SparkApplication's name for the pod's, and Argo's give the workflow's.
     others = [replace(clues, name=None, owner=clues.name), replace(clues, name=None, experiment=clues.name)]
     for tried in (clues, *(others[: 1 if clues.experiment else 2] if clues.name else ())):
         if match := best_match(database, sight, tried):
             if tried.alias and not (tried.role or tried.name):
                 match = best_match(database, sight, replace(tried, role="driver")) or match
-            if (
-                tried.uid
-                or tried.name
-                or tried.alias
-                or tried.role
-                or (tried.owner and tried.owner != match.experiment.name)
-            ):
-                return match.experiment, pods.find_pod(database, match.experiment, match.pod_uid)
-            return match.experiment, pods.list_pods(database, match.experiment, 1, None).items[0]
+            if tried.uid or tried.name or tried.alias or tried.role or (tried.owner and tried.owner != match.run.name):
+                return match.run, pods.find_pod(database, match.run, match.pod_uid)
+            return match.run, pods.list_pods(database, match.run, 1, None).items[0]
     return None
 
 

@@ -7,14 +7,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
-from archiver.catalog import views
 from archiver.catalog.query import pods, runs
 from archiver.catalog.query.lookup import Sight
-from archiver.catalog.query.runs import ExperimentFilter
+from archiver.catalog.query.paging import every
+from archiver.catalog.query.runs import RunFilter
 from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.reader import LogReader, Selection
 from archiver.logs.reading.rendering import Form
-from archiver_api.context import Archive, ChosenExperiment, OpenArchive, Who, sight_of, text_query
+from archiver.model.log import PodLog
+from archiver.model.run import Run
+from archiver_api.context import Archive, ChosenRun, OpenArchive, Who, sight_of, text_query
 from archiver_api.http.problems import SUBMARINE_PATH, submarine_envelope
 from archiver_api.http.streaming import Source, Stream
 
@@ -37,8 +39,8 @@ async def list_submarine_logs(
 
     def result() -> Iterator[bytes]:
         yield b"["
-        comma, wanted = b"", ExperimentFilter(sight)
-        for run in views.every(lambda cursor: runs.list_experiments(archive.database, wanted, 500, cursor)):
+        comma, wanted = b"", RunFilter(sight)
+        for run in every(lambda cursor: runs.list_runs(archive.database, wanted, 500, cursor)):
             if (not status or _status(run).lower() == status.lower()) and _is_newest(archive, run, sight):
                 yield comma + b"".join(_log_content(archive, run))
                 comma = b","
@@ -50,24 +52,24 @@ async def list_submarine_logs(
 
 
 @router.get("/logs/{id}", response_class=Response)
-def get_submarine_log(archive: OpenArchive, experiment: ChosenExperiment) -> Response:
+def get_submarine_log(archive: OpenArchive, run: ChosenRun) -> Response:
     """The main container's log of each pod, as lines; the master first. A last line names what cannot be read."""
     losses = Losses()
 
     def content(memory: int) -> Source:
-        return _enveloped(_log_content(archive, experiment, lambda entry: _text(archive, entry, memory, losses)))
+        return _enveloped(_log_content(archive, run, lambda entry: _text(archive, entry, memory, losses)))
 
     return Stream(archive.budget.reads, content, "application/json", archive.status.is_stopping, losses=losses)
 
 
 @router.get("/{id}")
-def get_submarine_experiment(experiment: ChosenExperiment) -> Any:
+def get_submarine_experiment(run: ChosenRun) -> Any:
     """Its id and its status, in Submarine's words."""
-    return submarine_envelope(200, None) | {"result": {"experimentId": experiment.name, "status": _status(experiment)}}
+    return submarine_envelope(200, None) | {"result": {"experimentId": run.name, "status": _status(run)}}
 
 
-def _status(experiment: views.Experiment) -> str:
-    return _STATUSES.get(experiment.phase, "Deleted")
+def _status(run: Run) -> str:
+    return _STATUSES.get(run.phase, "Deleted")
 
 
 def _enveloped(result: Iterator[bytes]) -> Source:
@@ -76,26 +78,26 @@ def _enveloped(result: Iterator[bytes]) -> Source:
     yield b"}"
 
 
-def _is_newest(archive: Archive, run: views.Experiment, sight: Sight) -> bool:
-    newest = runs.find_experiment(archive.database, run.name, sight, namespace=run.namespace)
+def _is_newest(archive: Archive, run: Run, sight: Sight) -> bool:
+    newest = runs.find_run(archive.database, run.name, sight, namespace=run.namespace)
     return newest is not None and newest.id == run.id
 
 
 def _log_content(
-    archive: Archive, experiment: views.Experiment, text_of: Callable[[views.PodLog], Iterator[bytes]] | None = None
+    archive: Archive, run: Run, text_of: Callable[[PodLog], Iterator[bytes]] | None = None
 ) -> Iterator[bytes]:
-    listed = pods.all_pods(archive.database, experiment)
+    listed = pods.all_pods(archive.database, run)
     newest = {pod.name: pod for pod in listed}  # a name keeps its first place, and takes its last pod
-    yield f'{{"experimentId":{json.dumps(experiment.name)},"logContent":['.encode()
+    yield f'{{"experimentId":{json.dumps(run.name)},"logContent":['.encode()
     for n, pod in enumerate(newest.values()):
         yield f'{"," * bool(n)}{{"podName":{json.dumps(pod.name)},"podLog":['.encode()
         if text_of and (log := pod.log(pod.main_container)):
-            yield from _as_strings(text_of(views.PodLog(pod.name, log)))
+            yield from _as_strings(text_of(PodLog(pod.name, log)))
         yield b"]}"
     yield b"]}"
 
 
-def _text(archive: Archive, entry: views.PodLog, memory: int, losses: Losses) -> Iterator[bytes]:
+def _text(archive: Archive, entry: PodLog, memory: int, losses: Losses) -> Iterator[bytes]:
     last = b"\n"
     # Half, because JSON may take six bytes for one.
     for text in LogReader(archive.fetcher, Selection(), memory // 2, on_hole=losses.of(entry)).text(entry.log):

@@ -15,7 +15,8 @@ from starlette.types import Receive
 
 from archiver.errors import BusyError
 from archiver.logs.reading.walking import STEP
-from archiver.tasks import AbandonedError, abandonable, cancel, stop_if_abandoned
+from archiver.tasks import cancel
+from archiver.threads import AbandonedError, abandonable, stop_if_abandoned
 
 T = TypeVar("T")
 

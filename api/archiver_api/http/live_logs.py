@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 from archiver.catalog import Database
 from archiver.catalog.query import blocks, pods
-from archiver.catalog.views import Log, StoredBlock
 from archiver.errors import ArchiverError, NotFoundError
 from archiver.logs.reading.fetching import Fetcher
-from archiver.tasks import in_thread
+from archiver.model.log import Log, StoredBlock
+from archiver.threads import in_thread
 
 _INTERVAL = 0.2
 _LONGEST_WAIT = 1  # a follower must also notice that its reader has gone

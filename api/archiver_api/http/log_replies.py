@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from archiver.catalog import views
 from archiver.catalog.query import pods, runs
 from archiver.catalog.query.run_logs import LogFilter, logs_of_run
 from archiver.errors import NotFoundError
@@ -12,8 +11,10 @@ from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.merging import MergedReader
 from archiver.logs.reading.reader import LogReader, Selection
 from archiver.logs.reading.rendering import Form
+from archiver.model.log import Completeness, Log, PodLog
 from archiver.model.outcome import worst
-from archiver.records import LIVE_PHASES, Completeness
+from archiver.model.pod import LIVE_PHASES, Pod
+from archiver.model.run import Run
 from archiver_api.context import Archive
 from archiver_api.http.live_logs import Followed
 from archiver_api.http.streaming import WAIT, Source, Stream
@@ -29,8 +30,8 @@ class Reading:
 @dataclass(frozen=True)
 class LogRequest:
     archive: Archive
-    experiment: views.Experiment
-    pod: views.Pod
+    experiment: Run
+    pod: Pod
     container: str
     attempt: int | None
     reading: Reading
@@ -51,7 +52,7 @@ def log_reply(request: LogRequest, most_bytes: int | None = None) -> Stream:
     return _reply(request.archive, request.reading, content, verdict, verdict == Completeness.CAPTURING)
 
 
-def merged_reply(archive: Archive, experiment: views.Experiment, wanted: LogFilter, reading: Reading) -> Stream:
+def merged_reply(archive: Archive, experiment: Run, wanted: LogFilter, reading: Reading) -> Stream:
     logs, live = logs_of_run(archive.database, experiment, wanted), experiment.finished_at is None
     losses = Losses()
 
@@ -62,7 +63,7 @@ def merged_reply(archive: Archive, experiment: views.Experiment, wanted: LogFilt
         while not (last or reader.exhausted):
             yield WAIT
             # In this order, so that the logs are no older than the end.
-            run = runs.find_experiment(archive.database, experiment.name, id=experiment.id)
+            run = runs.find_run(archive.database, experiment.name, id=experiment.id)
             if run is None:
                 raise NotFoundError("The experiment has just been removed from the archive.")
             last = run.finished_at is not None
@@ -96,11 +97,11 @@ def _at_most(size: int, source: Source) -> Source:
             return
 
 
-def _may_start(pod: views.Pod) -> bool:
+def _may_start(pod: Pod) -> bool:
     return pod.phase in LIVE_PHASES and pod.deleted_at is None
 
 
-def _content(request: LogRequest, log: views.Log | None, memory: int) -> Source:
+def _content(request: LogRequest, log: Log | None, memory: int) -> Source:
     database, pod, reading = request.archive.database, request.pod, request.reading
     while log is None and reading.follow and _may_start(pod):
         yield WAIT
@@ -110,7 +111,7 @@ def _content(request: LogRequest, log: views.Log | None, memory: int) -> Source:
         return
     followed = Followed(request.archive.fetcher, log)
     reader = LogReader(followed, reading.selection, memory)
-    renderer = reading.form.renderer(views.PodLog(pod.name, log))
+    renderer = reading.form.renderer(PodLog(pod.name, log))
     while True:
         log = followed.log
         last = not reading.follow or log.completeness != Completeness.CAPTURING

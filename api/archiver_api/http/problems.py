@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from archiver import errors
-from archiver.tasks import AbandonedError
+from archiver.threads import AbandonedError
 from archiver_api.viewer import pages
 
 logger = logging.getLogger(__name__)

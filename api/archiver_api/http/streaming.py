@@ -14,8 +14,8 @@ from starlette.types import Receive, Scope, Send
 
 from archiver.errors import ArchiverError
 from archiver.logs.reading.losses import Loss, Losses
-from archiver.records import Completeness
-from archiver.tasks import AbandonedError
+from archiver.model.log import Completeness
+from archiver.threads import AbandonedError
 from archiver_api.http.budget import Lane, Reader
 
 logger = logging.getLogger(__name__)

@@ -8,18 +8,21 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from archiver.catalog import views
 from archiver.catalog.query import owners, pods, runs
+from archiver.catalog.query.paging import Page, every
 from archiver.diagnosis import Diagnosis
 from archiver.logs.block import BLOCK_SIZE
 from archiver.logs.layout import pod_folder
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Hole, Losses
 from archiver.logs.reading.reader import LogReader, Selection
-from archiver.tasks import map_ahead
+from archiver.model.log import PodLog
+from archiver.model.pod import Pod
+from archiver.model.run import Run
+from archiver.threads import map_ahead
 from archiver.times import SECOND, now
 from archiver_api import schemas
-from archiver_api.context import ChosenExperiment, OpenArchive, Who
+from archiver_api.context import ChosenRun, OpenArchive, Who
 from archiver_api.http.budget import Reader
 from archiver_api.http.problems import documented
 from archiver_api.http.streaming import Prepared, Source, Stream
@@ -37,7 +40,7 @@ _REPLY = {"description": "A `.tar.gz`, streamed.", "headers": UNREADABLE_HEADER,
 
 
 @router.get("/experiments/{id}/bundle", response_class=Response, responses={200: _REPLY, **documented(404, 409, 429)})
-async def get_bundle(archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Response:
+async def get_bundle(archive: OpenArchive, caller: Who, run: ChosenRun) -> Response:
     """Every log as `<pod>_<uid>/<container>.<attempt>.log`, with the manifests, the Events and the diagnosis.
 
     A log that cannot all be read is listed in `unreadable.json`, and has zeros in the place of what is lost.
@@ -45,13 +48,13 @@ async def get_bundle(archive: OpenArchive, caller: Who, experiment: ChosenExperi
     fetcher, losses = archive.fetcher, Losses()
 
     async def content(reader: Reader) -> Source:
-        found = await diagnose(archive, caller, experiment, reader, losses)
-        members = await reader.run(lambda: list(pods.all_pods(archive.database, experiment)))
+        found = await diagnose(archive, caller, run, reader, losses)
+        members = await reader.run(lambda: list(pods.all_pods(archive.database, run)))
         await archive.budget.for_long_work(reader, len(members)).run(_probe, fetcher, members, losses)
-        return _gzipped(_files(fetcher, experiment, members, found, losses, reader.memory))
+        return _gzipped(_files(fetcher, run, members, found, losses, reader.memory))
 
-    headers = {"Content-Disposition": f'attachment; filename="{quote(experiment.name)}-run-{experiment.run}.tar.gz"'}
-    headers |= {"Log-Completeness": experiment.completeness} if experiment.completeness else {}
+    headers = {"Content-Disposition": f'attachment; filename="{quote(run.name)}-run-{run.number}.tar.gz"'}
+    headers |= {"Log-Completeness": run.completeness} if run.completeness else {}
     return Stream(
         archive.budget.reads,
         Prepared(content),
@@ -63,50 +66,50 @@ async def get_bundle(archive: OpenArchive, caller: Who, experiment: ChosenExperi
     )
 
 
-def _probe(fetcher: Fetcher, members: list[views.Pod], losses: Losses) -> None:
+def _probe(fetcher: Fetcher, members: list[Pod], losses: Losses) -> None:
     """The headers and a member's name go before its text, so what is lost should be known beforehand.
 
     Of a large run only missing and shortened objects are found so early.
     """
     is_small = sum(log.size for pod in members for log in pod.logs) <= _CHECKED_AHEAD
 
-    def probe(entry: views.PodLog) -> None:
+    def probe(entry: PodLog) -> None:
         log = entry.log
         found = fetcher.forward(log.id, 0, log.size, BLOCK_SIZE) if is_small else fetcher.probe(log.id)
         if hole := next((each for each in found if isinstance(each, Hole)), None):
             losses.add(entry, hole)
 
-    list(map_ahead(probe, (views.PodLog(pod.name, log) for pod in members for log in pod.logs), _PROBES_AT_ONCE))
+    list(map_ahead(probe, (PodLog(pod.name, log) for pod in members for log in pod.logs), _PROBES_AT_ONCE))
 
 
 def _files(
     fetcher: Fetcher,
-    experiment: views.Experiment,
-    members: list[views.Pod],
+    run: Run,
+    members: list[Pod],
     found: Diagnosis,
     losses: Losses,
     memory: int,
 ) -> Iterator[bytes]:
-    database, at = fetcher.database, experiment.finished_at or now()
-    owned_by = list(views.every(lambda cursor: owners.list_owners(database, experiment, 1000, cursor)))
-    events = views.Page(list(runs.all_events(database, experiment)), None)
-    yield from _json("experiment.json", schemas.ExperimentDetail, vars(experiment) | {"owners": owned_by}, at)
+    database, at = fetcher.database, run.finished_at or now()
+    owned_by = list(every(lambda cursor: owners.list_owners(database, run, 1000, cursor)))
+    events = Page(list(runs.all_events(database, run)), None)
+    yield from _json("experiment.json", schemas.ExperimentDetail, vars(run) | {"owners": owned_by}, at)
     yield from _json("diagnosis.json", schemas.Diagnosis, found, at)
-    yield from _json("pods.json", schemas.Page[schemas.Pod], views.Page(members, None), at)
+    yield from _json("pods.json", schemas.Page[schemas.Pod], Page(members, None), at)
     yield from _json("events.json", schemas.Page[schemas.Event], events, at)
     for pod in members:
         folder = pod_folder(pod.name, pod.uid)
         yield from _json(f"{folder}/manifest.json", schemas.Manifest, pods.pod_detail(database, pod).manifest, at)
         for log in pod.logs:
             name = f"{folder}/{quote(log.container, safe='')}.{log.attempt}.log{'.damaged' * (log.id in losses.by_log)}"
-            text = _text(fetcher, views.PodLog(pod.name, log), losses, memory)
+            text = _text(fetcher, PodLog(pod.name, log), losses, memory)
             yield from _member(name, log.size, text, log.finished_at or at)
     if lost := [vars(each) | {"detail": each.notice} for each in losses.all()]:
-        yield from _json("unreadable.json", schemas.Page[schemas.Unreadable], views.Page(lost, None), at)
+        yield from _json("unreadable.json", schemas.Page[schemas.Unreadable], Page(lost, None), at)
     yield bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _text(fetcher: Fetcher, entry: views.PodLog, losses: Losses, memory: int) -> Iterator[bytes]:
+def _text(fetcher: Fetcher, entry: PodLog, losses: Losses, memory: int) -> Iterator[bytes]:
     """With zeros for what cannot be read, because the member's size has been sent."""
     holes: list[Hole] = []
     position = 0

@@ -5,17 +5,18 @@ from typing import Any
 from fastapi import APIRouter, Request
 
 from archiver import diagnosis
-from archiver.catalog import views
 from archiver.catalog.query import owners, pods, runs
 from archiver.diagnosis import MOST_LINES, Case, Cause, Diagnosis, Unreadable
 from archiver.logs.reading.excerpts import Row, last_lines
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
-from archiver.tasks import map_ahead
+from archiver.model.log import PodLog
+from archiver.model.run import Run
+from archiver.threads import map_ahead
 from archiver.times import now
 from archiver_api import schemas
 from archiver_api.access.callers import Caller
-from archiver_api.context import Archive, ChosenExperiment, OpenArchive, Who, visible_neighbours
+from archiver_api.context import Archive, ChosenRun, OpenArchive, Who, visible_neighbours
 from archiver_api.http.budget import Reader
 from archiver_api.http.problems import documented
 
@@ -27,17 +28,15 @@ _AT_ONCE = 4
 
 
 @router.get("/experiments/{id}/diagnosis", response_model=schemas.Diagnosis, responses=documented(404, 409, 429))
-async def get_diagnosis(request: Request, archive: OpenArchive, caller: Who, experiment: ChosenExperiment) -> Any:
+async def get_diagnosis(request: Request, archive: OpenArchive, caller: Who, run: ChosenRun) -> Any:
     """Why it failed, or why it does not start. A later version may judge the same run better."""
     async with archive.budget.reads.enter(request.receive) as reader:
-        return await diagnose(archive, caller, experiment, reader, Losses())
+        return await diagnose(archive, caller, run, reader, Losses())
 
 
-async def diagnose(
-    archive: Archive, caller: Caller, experiment: views.Experiment, reader: Reader, losses: Losses
-) -> Diagnosis:
-    reader = archive.budget.for_long_work(reader, experiment.pod_count)
-    case = await reader.run(gather_case, archive.fetcher, experiment, losses)
+async def diagnose(archive: Archive, caller: Caller, run: Run, reader: Reader, losses: Losses) -> Diagnosis:
+    reader = archive.budget.for_long_work(reader, run.pod_count)
+    case = await reader.run(gather_case, archive.fetcher, run, losses)
     found = await reader.run(diagnosis.diagnose, case)
     if found.cause is Cause.GPU_OUT_OF_MEMORY:
         first = found.evidence[0]
@@ -47,26 +46,26 @@ async def diagnose(
     return found
 
 
-def gather_case(fetcher: Fetcher, experiment: views.Experiment, losses: Losses) -> Case:
+def gather_case(fetcher: Fetcher, run: Run, losses: Losses) -> Case:
     database = fetcher.database
-    members = list(pods.all_pods(database, experiment))
+    members = list(pods.all_pods(database, run))
     details = {pod.uid: pods.pod_detail(database, pod) for pod in members}
-    logs = [views.PodLog(pod.name, log) for pod in members for log in diagnosis.logs_to_read(pod)]
+    logs = [PodLog(pod.name, log) for pod in members for log in diagnosis.logs_to_read(pod)]
     size = min(_LONGEST_END, max(_LEAST_END, _TEXT // max(1, len(logs))))
 
-    def read(entry: views.PodLog) -> tuple[int, list[Row]]:
+    def read(entry: PodLog) -> tuple[int, list[Row]]:
         return entry.log.id, last_lines(fetcher, entry.log, size, MOST_LINES, losses.of(entry))
 
     # Only the fetching runs ahead. The rules need Python's lock, so more threads would just take it from capture.
     ends = {log_id: diagnosis.read_signs(rows) for log_id, rows in map_ahead(read, logs, _AT_ONCE)}
-    events = list(runs.all_events(database, experiment))
+    events = list(runs.all_events(database, run))
     return Case(
-        experiment.phase,
+        run.phase,
         members,
         details,
         ends,
         events,
-        owners.list_owners(database, experiment, 100, None).items,
+        owners.list_owners(database, run, 100, None).items,
         now(),
         {
             id_: Unreadable(each.pod, each.uid, each.container, each.attempt, each.cause)

@@ -9,7 +9,7 @@ from archiver.catalog.query import owners, pods, runs
 from archiver_api import schemas
 from archiver_api.context import (
     MOMENT_HELP,
-    ChosenExperiment,
+    ChosenRun,
     Moment,
     OpenArchive,
     PageCursor,
@@ -42,43 +42,37 @@ async def list_experiments(
 ) -> Any:
     """Every run of every experiment, newest first."""
     sight = await sight_of(archive, caller, namespace)
-    wanted = runs.ExperimentFilter(sight, platform, phase, since, until, q, cluster)
-    return await run_in_threadpool(runs.list_experiments, archive.database, wanted, limit, cursor)
+    wanted = runs.RunFilter(sight, platform, phase, since, until, q, cluster)
+    return await run_in_threadpool(runs.list_runs, archive.database, wanted, limit, cursor)
 
 
 @router.get("/experiments/{id}", response_model=schemas.ExperimentDetail, responses=_OF_ONE)
-def get_experiment(archive: OpenArchive, experiment: ChosenExperiment) -> Any:
+def get_experiment(archive: OpenArchive, run: ChosenRun) -> Any:
     """One run of an experiment."""
-    return vars(experiment) | {"owners": owners.list_owners(archive.database, experiment, 10, None).items}
+    return vars(run) | {"owners": owners.list_owners(archive.database, run, 10, None).items}
 
 
 @router.get("/experiments/{id}/pods", response_model=schemas.Page[schemas.Pod], responses=_OF_ONE)
-def list_pods(
-    archive: OpenArchive, experiment: ChosenExperiment, limit: PageSize = 100, cursor: PageCursor = None
-) -> Any:
+def list_pods(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
     """Its pods, every incarnation of a name: the leader first, then by role, index and age."""
-    return pods.list_pods(archive.database, experiment, limit, cursor)
+    return pods.list_pods(archive.database, run, limit, cursor)
 
 
 @router.get("/experiments/{id}/pods/{pod}", response_model=schemas.PodDetail, responses=_OF_ONE)
-async def get_pod(archive: OpenArchive, caller: Who, experiment: ChosenExperiment, pod: PodName) -> Any:
+async def get_pod(archive: OpenArchive, caller: Who, run: ChosenRun, pod: PodName) -> Any:
     """One pod, with its phase history, its manifest and its neighbours on the node."""
-    found = await run_in_threadpool(pods.find_pod, archive.database, experiment, pod)
+    found = await run_in_threadpool(pods.find_pod, archive.database, run, pod)
     detail = await run_in_threadpool(pods.pod_detail, archive.database, found)
     return vars(found) | vars(detail) | {"neighbours": await visible_neighbours(archive, caller, found)}
 
 
 @router.get("/experiments/{id}/events", response_model=schemas.Page[schemas.Event], responses=_OF_ONE)
-def list_events(
-    archive: OpenArchive, experiment: ChosenExperiment, limit: PageSize = 100, cursor: PageCursor = None
-) -> Any:
+def list_events(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
     """The Kubernetes Events of its pods and their owners, oldest first."""
-    return runs.list_events(archive.database, experiment, limit, cursor)
+    return runs.list_events(archive.database, run, limit, cursor)
 
 
 @router.get("/experiments/{id}/owners", response_model=schemas.Page[schemas.Owner], responses=_OF_ONE)
-def list_owners(
-    archive: OpenArchive, experiment: ChosenExperiment, limit: PageSize = 100, cursor: PageCursor = None
-) -> Any:
+def list_owners(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
     """The objects that own its pods, such as its PyTorchJob; first the one that has its name."""
-    return owners.list_owners(archive.database, experiment, limit, cursor)
+    return owners.list_owners(archive.database, run, limit, cursor)

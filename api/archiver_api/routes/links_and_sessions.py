@@ -12,7 +12,7 @@ from archiver_api import schemas
 from archiver_api.access.authorities import Action
 from archiver_api.access.callers import SIGN_IN
 from archiver_api.access.gate import COOKIE, LINK
-from archiver_api.context import ChosenExperiment, OpenArchive, Who
+from archiver_api.context import ChosenRun, OpenArchive, Who
 from archiver_api.http.problems import documented
 from archiver_api.viewer.pages import address_of
 
@@ -28,13 +28,13 @@ async def create_link(
     request: Request,
     archive: OpenArchive,
     caller: Who,
-    experiment: ChosenExperiment,
+    run: ChosenRun,
     expires_in: Annotated[
         str, Query(max_length=32, description="Such as `90s`, `12h` or `2w`; at most `366d`.")
     ] = "7d",
 ) -> Any:
     """A link to this run's page, and to nothing else. Its parameter `link` works on every route of the run."""
-    await caller.require(Action.READ, experiment)
+    await caller.require(Action.READ, run)
     try:
         life = parse_duration(expires_in)
     except ValueError as error:
@@ -42,7 +42,7 @@ async def create_link(
     if life > _LONGEST_LINK:
         raise BadParameterError("expires_in: a link lasts 366d at the most.")
     expires_at = int(time.time()) + life // SECOND
-    query = address_of(experiment, link=await archive.gate.sign(LINK, experiment.id, expires_at))
+    query = address_of(run, link=await archive.gate.sign(LINK, run.id, expires_at))
     return {"url": f"{archive.gate.base_url(request)}/{query}", "expires_at": expires_at * SECOND}
 
 

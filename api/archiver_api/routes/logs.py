@@ -13,12 +13,12 @@ from archiver.logs.reading.reader import Selection
 from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.search import LONGEST_PATTERN, MOST_CONTEXT, Pattern
 from archiver.logs.reading.terminal_text import Cleaning
-from archiver.records import Completeness
+from archiver.model.log import Completeness
 from archiver_api.context import (
     LARGEST,
     LARGEST_INT,
     MOMENT_HELP,
-    ChosenExperiment,
+    ChosenRun,
     Moment,
     OpenArchive,
     PodName,
@@ -102,7 +102,7 @@ ChosenLogs = Annotated[LogFilter, Depends(_log_filter)]
 @router.get("/experiments/{id}/pods/{pod}/logs", response_class=Response, responses=_REPLIES)
 def get_pod_log(
     archive: OpenArchive,
-    experiment: ChosenExperiment,
+    run: ChosenRun,
     pod: PodName,
     reading: Annotated[Reading, Depends(_reading)],
     container: Annotated[str | None, text_query("Default: the main container.")] = None,
@@ -114,15 +114,15 @@ def get_pod_log(
     The parameters apply in this order: `from_line`, `since` and `until`, `clean`, `grep` with `context`, `tail`,
     `limit`.
     """
-    found = pods.find_pod(archive.database, experiment, pod)
+    found = pods.find_pod(archive.database, run, pod)
     reading = replace(reading, selection=replace(reading.selection, from_line=from_line))
-    return log_reply(LogRequest(archive, experiment, found, container or found.main_container, attempt, reading))
+    return log_reply(LogRequest(archive, run, found, container or found.main_container, attempt, reading))
 
 
 @router.get("/experiments/{id}/logs", response_class=Response, responses=_REPLIES | {200: _MERGED_REPLY})
 def get_merged_log(
     archive: OpenArchive,
-    experiment: ChosenExperiment,
+    run: ChosenRun,
     wanted: ChosenLogs,
     reading: Annotated[Reading, Depends(_reading)],
 ) -> Response:
@@ -131,4 +131,4 @@ def get_merged_log(
     The parameters apply in this order: `since` and `until`, `clean`, `grep` with `context`, `tail`, `limit`.
     What cannot be read is left out, and named in a line of the archiver's own.
     """
-    return merged_reply(archive, experiment, wanted, reading)
+    return merged_reply(archive, run, wanted, reading)

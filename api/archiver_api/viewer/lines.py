@@ -10,7 +10,7 @@ from archiver.errors import BadParameterError
 from archiver.logs.reading.windows import Place, Windows
 from archiver.times import format_stamp
 from archiver_api import schemas
-from archiver_api.context import LARGEST, ChosenExperiment, Moment, OpenArchive, Who, text_query
+from archiver_api.context import LARGEST, ChosenRun, Moment, OpenArchive, Who, text_query
 from archiver_api.routes.logs import ChosenLogs
 
 router = APIRouter(prefix="/viewer/api", include_in_schema=False)
@@ -29,7 +29,7 @@ async def get_caller(caller: Who) -> Any:
 async def get_lines(
     request: Request,
     archive: OpenArchive,
-    experiment: ChosenExperiment,
+    run: ChosenRun,
     wanted: ChosenLogs,
     place: PlaceText = None,
     limit: PlaceText = None,
@@ -43,7 +43,7 @@ async def get_lines(
     """The lines around a place, which is given as it came, as a line, as a time or as an index."""
 
     def reply() -> Response:
-        entries = logs_of_run(archive.database, experiment, wanted)
+        entries = logs_of_run(archive.database, run, wanted)
         if len(entries) > _MOST_LOGS:
             raise BadParameterError(f"pod: the viewer merges {_MOST_LOGS} logs at the most. Choose a pod or a role.")
         windows = Windows(archive.fetcher, entries)
@@ -78,11 +78,11 @@ async def get_lines(
         places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": anchor}
         lost = {f"{each.uid}/{each.container}/{each.attempt}": each.notice for each in windows.losses.all()}
         return JSONResponse(
-            {"logs": logs, "lines": lines, **places, "live": experiment.finished_at is None, "unreadable": lost}
+            {"logs": logs, "lines": lines, **places, "live": run.finished_at is None, "unreadable": lost}
         )
 
     async with archive.budget.reads.enter(request.receive) as reader:
-        return await archive.budget.for_long_work(reader, len(wanted.pods) or experiment.pod_count).run(reply)
+        return await archive.budget.for_long_work(reader, len(wanted.pods) or run.pod_count).run(reply)
 
 
 def _read(text: str, end: Place) -> Place:

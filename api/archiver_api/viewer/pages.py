@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 
-from archiver.catalog.views import Experiment
 from archiver.errors import NotFoundError, UnauthorizedError, UnavailableError
+from archiver.model.run import Run
 from archiver_api.access.gate import LINK
 
 router = APIRouter(include_in_schema=False)
@@ -21,9 +21,9 @@ POLICY = {
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
 
-def address_of(experiment: Experiment, **others: object) -> str:
+def address_of(run: Run, **others: object) -> str:
     """The query of a run's page."""
-    query = {"experiment": experiment.name, "namespace": experiment.namespace, "run": experiment.run, **others}
+    query = {"experiment": run.name, "namespace": run.namespace, "run": run.number, **others}
     return f"?{urlencode({name: value for name, value in query.items() if value})}"
 
 

@@ -8,7 +8,7 @@ import zlib
 from collections import deque
 
 from archiver.logs.lines import NO_LINES, Lines, join
-from archiver.records import Anchor
+from archiver.model.log import Anchor
 from archiver.times import SECOND
 
 DISORDER = 2 * SECOND  # how far back a stamp may go; between stdout and stderr it is milliseconds

@@ -12,8 +12,10 @@ from archiver import metrics
 from archiver.capture.delivery.refusals import Refusals
 from archiver.capture.delivery.spool import Spool
 from archiver.errors import StorageError, UnavailableError
-from archiver.records import Append, Batch, LogKey
-from archiver.tasks import Backoff, Outage, Signal, in_thread
+from archiver.model.batch import Batch
+from archiver.model.log import Append, LogKey
+from archiver.tasks import Backoff, Outage, Signal
+from archiver.threads import in_thread
 from archiver.times import SECOND, now
 from archiver.timings import Timings
 

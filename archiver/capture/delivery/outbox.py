@@ -7,8 +7,11 @@ from archiver import metrics
 from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.writer import LogWriter, Step
 from archiver.logs.block import BLOCK_SIZE
-from archiver.records import Append, Batch, EventRecord, LogKey, OwnerRecord, PodRecord
-from archiver.tasks import Signal, in_thread
+from archiver.model.batch import Batch
+from archiver.model.log import Append, LogKey
+from archiver.model.pod import EventRecord, OwnerRecord, PodRecord
+from archiver.tasks import Signal
+from archiver.threads import in_thread
 from archiver.timings import Timings
 
 _APPENDS_PER_SECOND = 1000  # with more active logs than this allows, each waits longer

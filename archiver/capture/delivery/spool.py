@@ -20,7 +20,9 @@ from archiver import metrics
 from archiver.capture.cleaning import bounded_membership, bounded_owners
 from archiver.errors import SettingsError, StorageError, first_line
 from archiver.files import try_lock, write_durably
-from archiver.records import Append, Batch, Block, ClusterIdentity
+from archiver.model.batch import Batch
+from archiver.model.log import Append, Block
+from archiver.model.run import ClusterIdentity
 
 logger = logging.getLogger(__name__)
 

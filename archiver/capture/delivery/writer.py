@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from archiver.capture.delivery.anchors import Seeker, Trail
 from archiver.logs import block
 from archiver.logs.lines import Lines, join
-from archiver.records import Anchor, Append, Gap, GapReason, LogKey, LogState, Source
+from archiver.model.log import Anchor, Append, Gap, GapReason, LogKey, LogState, Source
 
 _RECORD_OVERHEAD = 40  # a node file's stamp, stream and tag
 _PIECE_SIZE = 16 << 10  # a longer line is several records

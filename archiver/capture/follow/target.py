@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from archiver.capture.delivery.writer import LogWriter
 from archiver.capture.follow.proof.facts import Observed
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
-from archiver.records import Attempt
+from archiver.model.pod import Attempt
 from archiver.tasks import Pulse
 from archiver.timings import Timings
 

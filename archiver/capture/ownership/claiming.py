@@ -15,8 +15,9 @@ from archiver.catalog import Database
 from archiver.catalog.ingest import claims
 from archiver.catalog.scope import Scope
 from archiver.errors import DatabaseError, RejectedError
-from archiver.records import LogKey
-from archiver.tasks import Outage, in_thread
+from archiver.model.log import LogKey
+from archiver.tasks import Outage
+from archiver.threads import in_thread
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from archiver.capture.ownership.workers import Team
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.catalog.ingest.claims import OpenLog
 from archiver.catalog.ingest.closed_logs import Ending, report
-from archiver.records import FIRST_EPOCH, Append, LogKey, LogState, Source
+from archiver.model.log import FIRST_EPOCH, Append, LogKey, LogState, Source
 from archiver.tasks import Pulse, cancel
 from archiver.timings import Timings
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 from archiver.capture.cleaning import LONGEST_MESSAGE, clamp, cut, storable
 from archiver.capture.pods.statuses import time_of
 from archiver.masking import Masker
-from archiver.records import EventRecord, Json
+from archiver.model import Json
+from archiver.model.pod import EventRecord
 
 _MOST_WAITING = 20_000
 _EVENT_LIFE = 2 * 3600

@@ -7,18 +7,18 @@ from archiver.capture.pods import statuses
 from archiver.capture.pods.snapshot import PodSnapshot
 from archiver.capture.pods.statuses import ContainerView, time_of
 from archiver.capture.pods.unseen import possible_attempts
-from archiver.platforms import is_id
-from archiver.records import (
+from archiver.model import Json
+from archiver.model.pod import (
     FINAL_PHASES,
     LIVE_PHASES,
     Attempt,
-    Json,
     Membership,
     Owner,
     PhaseStep,
     PodRecord,
     extend_history,
 )
+from archiver.platforms import is_id
 from archiver.times import now
 
 _KILLED = (137, 143)

@@ -10,7 +10,7 @@ from archiver.capture.cleaning import storable
 from archiver.capture.pods.statuses import owners_of
 from archiver.cluster.kinds import Kinds
 from archiver.errors import ClusterError
-from archiver.records import Membership, Owner
+from archiver.model.pod import Membership, Owner
 
 _PATIENCE = 10  # seconds; the pod's records wait meanwhile, and its logs are followed
 _DEEPEST = 3

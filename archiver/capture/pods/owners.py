@@ -11,8 +11,9 @@ from archiver.cluster import Cluster, Watch
 from archiver.cluster.kinds import Kinds
 from archiver.errors import ClusterError
 from archiver.masking import Masker
-from archiver.platforms import owner_phase
-from archiver.records import Json, Owner, OwnerRecord
+from archiver.model import Json
+from archiver.model.owner_phase import phase_in_status
+from archiver.model.pod import Owner, OwnerRecord
 from archiver.tasks import Signal
 from archiver.times import now
 from archiver.timings import Timings
@@ -75,7 +76,7 @@ class OwnerTracker:
         manifest, followed.secrets = self._masker.separate(
             storable({"apiVersion": owner.api_version, "kind": owner.kind, **item})
         )
-        phase = owner_phase(item, owner.api_version, owner.kind)
+        phase = phase_in_status(item, owner.api_version, owner.kind)
         followed.record = OwnerRecord(
             owner.uid, clamp(int(version)), phase, now() if gone else None, manifest, followed.namespace
         )

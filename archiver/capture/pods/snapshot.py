@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from archiver.capture.pods import statuses
 from archiver.capture.pods.statuses import ContainerView
-from archiver.records import FINAL_PHASES, Attempt, Json, PodRecord
+from archiver.model import Json
+from archiver.model.pod import FINAL_PHASES, Attempt, PodRecord
 from archiver.tasks import Signal
 
 

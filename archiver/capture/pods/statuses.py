@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from archiver.capture.cleaning import LONGEST_MESSAGE, bounded_owners, clamp, cut
-from archiver.records import FINAL_PHASES, LIVE_PHASES, Attempt, Json, Owner
+from archiver.model import Json
+from archiver.model.pod import FINAL_PHASES, LIVE_PHASES, Attempt, Owner
 from archiver.times import SECOND, parse_time
 
 ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")

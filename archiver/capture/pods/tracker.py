@@ -11,12 +11,12 @@ from archiver.capture.pods.lineage import Lineage, wanted_top_owner
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot, pod_path
 from archiver.capture.pods.statuses import time_of
 from archiver.capture.pods.unseen import never_reached_a_node
-from archiver.catalog.views import PodName
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
 from archiver.masking import Masker
+from archiver.model import Json
+from archiver.model.pod import Attempt, Owner, PodName
 from archiver.platforms import Recogniser
-from archiver.records import Attempt, Json, Owner
 from archiver.tasks import Signal, cancel
 from archiver.times import now
 

@@ -3,7 +3,8 @@
 from archiver.capture.pods import statuses
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
-from archiver.records import FINAL_PHASES, Attempt, Json
+from archiver.model import Json
+from archiver.model.pod import FINAL_PHASES, Attempt
 
 
 def possible_attempts(pod: Json, watched: bool) -> list[Attempt]:

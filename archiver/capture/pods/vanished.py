@@ -13,12 +13,12 @@ from archiver.capture.pods.unseen import never_reached_a_node, possible_attempts
 from archiver.catalog import Database
 from archiver.catalog.ingest import claims
 from archiver.catalog.ingest.filing import mark_vanished
-from archiver.catalog.query.owners import going_on
+from archiver.catalog.ingest.owners import going_on
 from archiver.catalog.scope import Scope
-from archiver.catalog.views import PodName
 from archiver.cluster import Cluster
 from archiver.errors import DatabaseError, UnavailableError, first_line
-from archiver.tasks import in_thread
+from archiver.model.pod import PodName
+from archiver.threads import in_thread
 from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)

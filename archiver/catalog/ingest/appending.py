@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import in_groups
 from archiver.catalog.maintenance.sealing import seal_time
+from archiver.catalog.rows import build, state_columns
 from archiver.catalog.tables import blocks, logs, pods
-from archiver.catalog.views import build, state_columns
-from archiver.records import Append, Completeness, LogKey
+from archiver.model.log import Append, Completeness, LogKey
 
 
 @dataclass

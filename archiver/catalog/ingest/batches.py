@@ -4,11 +4,12 @@ from archiver.catalog.database import Database
 from archiver.catalog.ingest.appending import append_all
 from archiver.catalog.ingest.closed_logs import report
 from archiver.catalog.ingest.filing import file_events, file_pods
+from archiver.catalog.ingest.owners import file_owners
 from archiver.catalog.ingest.summary import summarise
 from archiver.catalog.ingest.unwatched import reopen
-from archiver.catalog.query.owners import file_owners
 from archiver.catalog.tables import FIRST_CLUSTER
-from archiver.records import Append, Batch
+from archiver.model.batch import Batch
+from archiver.model.log import Append
 
 
 def write_batch(database: Database, worker: str, batch: Batch, cluster_id: int = FIRST_CLUSTER) -> list[Append]:

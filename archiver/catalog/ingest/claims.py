@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass, replace
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, upsert
+from archiver.catalog.rows import build, columns, log_state
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import FIRST_CLUSTER, IS_CAPTURING, experiments, logs, owners, pods, removed_pods, workers
-from archiver.catalog.views import PodName, build, columns, log_state
 from archiver.errors import RejectedError
-from archiver.records import FIRST_EPOCH, Attempt, Json, LogKey, LogState
+from archiver.model import Json
+from archiver.model.log import FIRST_EPOCH, LogKey, LogState
+from archiver.model.pod import Attempt, PodName
 from archiver.times import HOUR, now
 
 _EVENT_LIFE = 2 * HOUR  # the API server keeps Events for one

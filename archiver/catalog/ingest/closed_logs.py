@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from archiver import metrics
-from archiver.records import Gap, LogState
+from archiver.model.log import Gap, LogState
 
 logger = logging.getLogger(__name__)
 

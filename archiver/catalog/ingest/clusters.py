@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database, clock, lock
 from archiver.catalog.tables import clusters
 from archiver.errors import SettingsError
-from archiver.records import DEFAULT_CLUSTER, ClusterIdentity
+from archiver.model.run import DEFAULT_CLUSTER, ClusterIdentity
 
 logger = logging.getLogger(__name__)
 

@@ -8,22 +8,20 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups, lock, upsert
 from archiver.catalog.ingest.closed_logs import Ending, report
-from archiver.catalog.ingest.run_choice import claim_run, find_run
+from archiver.catalog.ingest.run_choice import choose_run_for, claim_run
 from archiver.catalog.ingest.summary import summarise
+from archiver.catalog.rows import HISTORY, build, state_columns
 from archiver.catalog.tables import events, experiments, logs, owners, pods, removed_pods
-from archiver.catalog.views import HISTORY, PodName, build, state_columns
-from archiver.records import (
+from archiver.model import Json
+from archiver.model.log import Gap, GapReason, LogState, Source
+from archiver.model.pod import (
     FINAL_PHASES,
     LIVE_PHASES,
     Attempt,
     EventRecord,
-    Gap,
-    GapReason,
-    Json,
-    LogState,
     PhaseStep,
+    PodName,
     PodRecord,
-    Source,
     extend_history,
 )
 from archiver.times import now
@@ -124,7 +122,7 @@ def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
 
 
 def _file_pod(connection: sa.Connection, cluster_id: int, record: PodRecord, stored: sa.Row[Any] | None) -> int:
-    experiment: int = stored.experiment_id if stored else find_run(connection, cluster_id, record)
+    experiment: int = stored.experiment_id if stored else choose_run_for(connection, cluster_id, record)
     if stored is not None:
         claim_run(connection, cluster_id, experiment)
     if stored is None:

@@ -3,10 +3,10 @@
 import sqlalchemy as sa
 
 from archiver.catalog.tables import FIRST_CLUSTER, clusters, events, experiments, owners, pods, removed_runs
-from archiver.records import PodRecord
+from archiver.model.pod import PodRecord
 
 
-def find_run(connection: sa.Connection, cluster_id: int, pod: PodRecord) -> int:
+def choose_run_for(connection: sa.Connection, cluster_id: int, pod: PodRecord) -> int:
     """The run's key. An owner that has the experiment's name starts a new run with each new UID."""
     name = pod.membership.experiment
     runs = (

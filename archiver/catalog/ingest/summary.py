@@ -1,59 +1,45 @@
-"""Keeps each experiment's row in step with its pods, logs and owners, so that a list reads one table."""
+"""Keeps each run's row in step with its pods, logs and owners, so that a list reads one table.
 
-from collections.abc import Iterable
+This only fetches and stores. The rules are in `model/outcome.py` and `model/owner_phase.py`.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from archiver.catalog.rows import build, columns
 from archiver.catalog.tables import events, experiments, logs, owners, pods
-from archiver.catalog.views import build, columns
-from archiver.model.outcome import PodOutcome, experiment_phase, owner_verdict, worst
-from archiver.records import FINAL_PHASES, Completeness
+from archiver.model.outcome import PodOutcome, run_end, run_phase, worst
+from archiver.model.owner_phase import OwnerFacts, owners_phase, speakers
 
 
-def summarise(connection: sa.Connection, experiment_ids: Iterable[int]) -> None:
-    for experiment in sorted(experiment_ids):
-        this = experiments.c.id == experiment
+def summarise(connection: sa.Connection, run_ids: Iterable[int]) -> None:
+    for run_id in sorted(run_ids):
+        this, own = experiments.c.id == run_id, pods.c.experiment_id == run_id
         # The lock comes first, so that of two writers the later one reads what the earlier one wrote.
         run = connection.execute(experiments.select().where(this).with_for_update(key_share=True)).one()
-        own = pods.c.experiment_id == experiment
-        members = [
-            build(PodOutcome, row) for row in connection.execute(sa.select(*columns(PodOutcome, pods)).where(own))
-        ]
+        rows = connection.execute(sa.select(*columns(PodOutcome, pods)).where(own))
+        members = [build(PodOutcome, row) for row in rows]
         completeness = worst(connection.scalars(sa.select(logs.c.completeness).join(pods).where(own).distinct()))
-        word = _owners_word(connection, run, all(pod.owner_uid for pod in members))
-        live = any(pod.live for pod in members)
-        ended = completeness != Completeness.CAPTURING and not live and word != "Running"
-        end = max(pod.finished_at or pod.deleted_at or pod.created_at for pod in members)
+        said = _what_owners_say(connection, run, members)
         summary = {
-            "phase": experiment_phase(members) if word is None or (word == "Running" and live) else word,
+            "phase": "Unknown" if run.given_up_at else run_phase(members, said),
             "completeness": completeness,
             "pod_count": len(members),
             "created_at": min(pod.created_at for pod in members),
-            "finished_at": end if ended else None,
+            "finished_at": run.given_up_at or run_end(members, said, completeness),
         }
-        if run.given_up_at:
-            summary |= {"phase": "Unknown", "finished_at": run.given_up_at}
         connection.execute(experiments.update().where(this), summary)
 
 
-def _owners_word(connection: sa.Connection, run: sa.Row[Any], all_owned: bool) -> str | None:
-    """`Succeeded`, `Failed`, or `Running` while an owner is known to go on.
-
-    An owner gives the verdict if it has the experiment's name, or if it is the only one and owns every pod.
-    """
-    facts = sa.select(owners.c.uid, owners.c.kind, owners.c.name, owners.c.phase, owners.c.gone_at)
-    found = connection.execute(facts.where(owners.c.experiment_id == run.id, owners.c.kind != "Pod")).all()
-    speakers = [owner for owner in found if owner.name == run.name] or (found if len(found) == 1 and all_owned else [])
-    direct = sa.select(pods.c.owner_uid).where(pods.c.experiment_id == run.id)
-    if len(speakers) > 1:  # a Trial and its job have one name, and the outer one counts
-        inner = set(connection.scalars(direct))
-        speakers = [owner for owner in speakers if owner.uid not in inner and owner.phase] or speakers
-    for speaker in speakers[:1]:
-        newest_first = (events.c.last_at.desc(), events.c.version.desc())
-        about_it = {"object_uid": speaker.uid, "namespace": run.namespace, "cluster_id": run.cluster_id}
-        reasons = sa.select(events.c.reason).filter_by(**about_it).order_by(*newest_first)
-        said = speaker.phase if speaker.phase in FINAL_PHASES else None
-        if verdict := said or owner_verdict(speaker.kind, connection.scalars(reasons).all()):
-            return verdict
-    return "Running" if any(owner.phase == "Running" and owner.gone_at is None for owner in speakers or found) else None
+def _what_owners_say(connection: sa.Connection, run: sa.Row[Any], members: Sequence[PodOutcome]) -> str | None:
+    query = sa.select(*columns(OwnerFacts, owners)).where(owners.c.experiment_id == run.id, owners.c.kind != "Pod")
+    found = [build(OwnerFacts, row) for row in connection.execute(query)]
+    speaking = speakers(run.name, found, {pod.owner_uid for pod in members})
+    reasons: Sequence[str] = ()
+    if speaking:
+        about_it = {"object_uid": speaking[0].uid, "namespace": run.namespace, "cluster_id": run.cluster_id}
+        newest_first = events.c.last_at.desc(), events.c.version.desc()
+        reasons = connection.scalars(sa.select(events.c.reason).filter_by(**about_it).order_by(*newest_first)).all()
+    return owners_phase(found, speaking, reasons)

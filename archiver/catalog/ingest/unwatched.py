@@ -8,10 +8,11 @@ from archiver.catalog.database import Database, clock, lock
 from archiver.catalog.ingest.closed_logs import Ending, report
 from archiver.catalog.ingest.summary import summarise
 from archiver.catalog.maintenance.sealing import seal_time
+from archiver.catalog.rows import HISTORY, log_state, state_columns
 from archiver.catalog.scope import pod_in_cluster
 from archiver.catalog.tables import IS_CAPTURING, clusters, experiments, logs, pods
-from archiver.catalog.views import HISTORY, log_state, state_columns
-from archiver.records import LIVE_PHASES, Gap, GapReason, LogState
+from archiver.model.log import Gap, GapReason, LogState
+from archiver.model.pod import LIVE_PHASES
 from archiver.times import DAY, MINUTE, now
 
 logger = logging.getLogger(__name__)

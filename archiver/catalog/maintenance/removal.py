@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, lock, upsert
+from archiver.catalog.rows import RUNS, build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import (
     blocks,
@@ -21,8 +22,8 @@ from archiver.catalog.tables import (
     removed_runs,
     retention_turns,
 )
-from archiver.catalog.views import EXPERIMENTS, Experiment, build
 from archiver.errors import ConflictError, NotFoundError
+from archiver.model.run import Run
 from archiver.times import now
 
 
@@ -42,10 +43,10 @@ class Candidate(NamedTuple):
     size: int
 
 
-def set_pinned(database: Database, experiment: Experiment, pinned: bool) -> None:
+def set_pinned(database: Database, run: Run, pinned: bool) -> None:
     with database.writing() as connection:
-        if not connection.execute(experiments.update().filter_by(id=experiment.id), {"pinned": pinned}).rowcount:
-            raise _gone(experiment)
+        if not connection.execute(experiments.update().filter_by(id=run.id), {"pinned": pinned}).rowcount:
+            raise _gone(run)
 
 
 def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: int | None = None) -> list[Candidate]:
@@ -66,44 +67,46 @@ def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: in
         return [Candidate(key, phase, pinned, end, int(size or 0)) for key, phase, pinned, end, size in rows]
 
 
-def run_by_id(database: Database, experiment_id: int) -> Experiment | None:
+def run_by_id(database: Database, experiment_id: int) -> Run | None:
     with database.reading() as connection:
-        row = connection.execute(EXPERIMENTS.filter_by(id=experiment_id)).first()
-    return build(Experiment, row) if row else None
+        row = connection.execute(RUNS.filter_by(id=experiment_id)).first()
+    return build(Run, row) if row else None
 
 
-def stored_size(database: Database, experiment: Experiment | None = None) -> int:
+def stored_size(database: Database, run: Run | None = None) -> int:
     """Compressed, in objects and in young blocks. Without an experiment, of the whole archive."""
     with database.reading() as connection:
-        return _size(connection, experiment)
+        return _size(connection, run)
 
 
-def remove(database: Database, experiment: Experiment, if_unchanged: bool = False) -> Removed:
+def remove(database: Database, run: Run, if_unchanged: bool = False) -> Removed:
     """With `if_unchanged`, a run that has been reopened and has ended again since it was read is spared too."""
-    own_pods, own_logs = _pods_of(experiment), _logs_of(experiment)
+    own_pods, own_logs = _pods_of(run), _logs_of(run)
     with database.writing() as connection:
         # In the order in which capture takes them.
         lock(connection, "filing")
         connection.execute(own_logs.order_by(logs.c.pod_uid, logs.c.container, logs.c.attempt).with_for_update(of=logs))
-        row = connection.execute(experiments.select().filter_by(id=experiment.id).with_for_update()).first()
+        row = connection.execute(experiments.select().filter_by(id=run.id).with_for_update()).first()
         if row is None:
-            raise _gone(experiment)
+            raise _gone(run)
         if row.pinned:
-            raise ConflictError(f"The experiment {experiment.name!r} is pinned. Unpin it first.")
-        if row.finished_at is None or (if_unchanged and row.finished_at != experiment.finished_at):
-            raise ConflictError(f"The experiment {experiment.name!r} has not ended. Wait for it, or delete its pods.")
-        size = _size(connection, experiment)
+            raise ConflictError(f"Run {run.number} of the experiment {run.name!r} is pinned. Unpin it first.")
+        if row.finished_at is None or (if_unchanged and row.finished_at != run.finished_at):
+            raise ConflictError(
+                f"Run {run.number} of the experiment {run.name!r} has not ended. Wait for it, or delete its pods."
+            )
+        size = _size(connection, run)
         held = sa.select(blocks.c.object_id).where(blocks.c.log_id.in_(own_logs))
         doom = objects.update().where(objects.c.id.in_(held)).values(state="doomed", expires_at=now())
         keys = list(connection.scalars(doom.returning(objects.c.key)))
-        _leave_tombstones(connection, experiment)
+        _leave_tombstones(connection, run)
         for delete in (
             blocks.delete().where(blocks.c.log_id.in_(own_logs)),
             logs.delete().where(logs.c.pod_uid.in_(own_pods)),
-            events.delete().where(*_events_only_of(experiment)),
-            owners.delete().filter_by(experiment_id=experiment.id),
-            pods.delete().filter_by(experiment_id=experiment.id),
-            experiments.delete().filter_by(id=experiment.id),
+            events.delete().where(*_events_only_of(run)),
+            owners.delete().filter_by(experiment_id=run.id),
+            pods.delete().filter_by(experiment_id=run.id),
+            experiments.delete().filter_by(id=run.id),
         ):
             connection.execute(delete)
     return Removed(size, keys)
@@ -124,56 +127,54 @@ def win_turn(database: Database, scope: Scope, turn: int) -> bool:
         return connection.execute(claim.returning(retention_turns.c.turn)).first() is not None
 
 
-def _events_only_of(experiment: Experiment) -> list[sa.ColumnElement[bool]]:
+def _events_only_of(run: Run) -> list[sa.ColumnElement[bool]]:
     """The Events of its pods and owners, but for those that another run in the same place shows too."""
-    place = {"namespace": experiment.namespace, "cluster_id": experiment.cluster_id}
-    owned = sa.select(owners.c.uid).where(owners.c.experiment_id == experiment.id).correlate(None)
+    place = {"namespace": run.namespace, "cluster_id": run.cluster_id}
+    owned = sa.select(owners.c.uid).where(owners.c.experiment_id == run.id).correlate(None)
     shared = (
         sa.select(each.c.uid)
         .join(experiments)
         .where(*(experiments.c[name] == value for name, value in place.items()))
-        .where(each.c.uid == events.c.object_uid, each.c.experiment_id != experiment.id)
+        .where(each.c.uid == events.c.object_uid, each.c.experiment_id != run.id)
         for each in (pods, owners)
     )
     return [
-        events.c.object_uid.in_(_pods_of(experiment).union(owned)),
+        events.c.object_uid.in_(_pods_of(run).union(owned)),
         *(events.c[name] == value for name, value in place.items()),
         *(~each.exists() for each in shared),
     ]
 
 
-def _leave_tombstones(connection: sa.Connection, experiment: Experiment) -> None:
+def _leave_tombstones(connection: sa.Connection, run: Run) -> None:
     left = sa.case((pods.c.deleted_at.is_not(None), sa.literal(now(), sa.BigInteger)))
-    facts = pods.c.uid, pods.c.namespace, pods.c.name, left, sa.literal(experiment.cluster_id)
-    gone = sa.select(*facts).where(pods.c.experiment_id == experiment.id)
+    facts = pods.c.uid, pods.c.namespace, pods.c.name, left, sa.literal(run.cluster_id)
+    gone = sa.select(*facts).where(pods.c.experiment_id == run.id)
     connection.execute(
         removed_pods.insert().from_select(["uid", "namespace", "name", "deleted_at", "cluster_id"], gone)
     )
     same_id = experiments.update().filter_by(
-        name=experiment.name, namespace=experiment.namespace, cluster_id=experiment.cluster_id, superseded=False
+        name=run.name, namespace=run.namespace, cluster_id=run.cluster_id, superseded=False
     )
-    connection.execute(same_id.where(experiments.c.run < experiment.run), {"superseded": True})
-    insert = upsert(connection, removed_runs).values(
-        name=experiment.name, namespace=experiment.namespace, run=experiment.run
-    )
-    higher = removed_runs.c.run < experiment.run
+    connection.execute(same_id.where(experiments.c.run < run.number), {"superseded": True})
+    insert = upsert(connection, removed_runs).values(name=run.name, namespace=run.namespace, run=run.number)
+    higher = removed_runs.c.run < run.number
     connection.execute(
-        insert.on_conflict_do_update(index_elements=["name", "namespace"], set_={"run": experiment.run}, where=higher)
+        insert.on_conflict_do_update(index_elements=["name", "namespace"], set_={"run": run.number}, where=higher)
     )
 
 
-def _pods_of(experiment: Experiment) -> sa.Select[str]:
-    return sa.select(pods.c.uid).where(pods.c.experiment_id == experiment.id).correlate(None)
+def _pods_of(run: Run) -> sa.Select[str]:
+    return sa.select(pods.c.uid).where(pods.c.experiment_id == run.id).correlate(None)
 
 
-def _logs_of(experiment: Experiment) -> sa.Select[int]:
-    return sa.select(logs.c.id).where(logs.c.pod_uid.in_(_pods_of(experiment)))
+def _logs_of(run: Run) -> sa.Select[int]:
+    return sa.select(logs.c.id).where(logs.c.pod_uid.in_(_pods_of(run)))
 
 
-def _size(connection: sa.Connection, experiment: Experiment | None) -> int:
+def _size(connection: sa.Connection, run: Run | None) -> int:
     query = sa.select(sa.func.sum(blocks.c.length))
-    return int(connection.scalar(query.where(blocks.c.log_id.in_(_logs_of(experiment))) if experiment else query) or 0)
+    return int(connection.scalar(query.where(blocks.c.log_id.in_(_logs_of(run))) if run else query) or 0)
 
 
-def _gone(experiment: Experiment) -> NotFoundError:
-    return NotFoundError(f"The experiment {experiment.name!r} has just been removed from the archive.")
+def _gone(run: Run) -> NotFoundError:
+    return NotFoundError(f"Run {run.number} of the experiment {run.name!r} has just been removed from the archive.")

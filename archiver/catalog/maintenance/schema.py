@@ -8,8 +8,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, lock, sqlstate
+from archiver.catalog.rows import columns
 from archiver.catalog.tables import archive, signing_key
-from archiver.catalog.views import columns
 from archiver.errors import DatabaseError
 
 _PACKAGED = Path(__file__).parents[2] / "_migrations"

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
+from archiver.catalog.rows import build
 from archiver.catalog.tables import blocks, experiments, logs, objects, pods
-from archiver.catalog.views import build
-from archiver.records import Block, Completeness
+from archiver.model.log import Block, Completeness
 from archiver.times import MINUTE, now
 
 SEAL_SIZE = 8 << 20

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
+from archiver.catalog.rows import build, columns
 from archiver.catalog.tables import blocks, objects
-from archiver.catalog.views import StoredBlock, build, columns
-from archiver.records import Span
+from archiver.model.log import Span, StoredBlock
 
 MOST_ROWS = 1000
 _PLACE = sa.tuple_(blocks.c.log_id, blocks.c.position)

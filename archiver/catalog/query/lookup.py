@@ -8,9 +8,11 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database
 from archiver.catalog.query.messages import masked_events
+from archiver.catalog.rows import RUNS, build
 from archiver.catalog.tables import clusters, events, experiments, owners, pods
-from archiver.catalog.views import EXPERIMENTS, Experiment, build
-from archiver.records import EventRecord, Json
+from archiver.model import Json
+from archiver.model.pod import EventRecord
+from archiver.model.run import Run
 
 _PAGE = 200
 
@@ -50,7 +52,7 @@ class Clues:
 
 @dataclass(frozen=True)
 class Match:
-    experiment: Experiment
+    run: Run
     pod_uid: str
 
 
@@ -66,7 +68,7 @@ def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
     """The pod that existed at that time, else the one nearest to it, else the newest."""
     exact = {pods.c.uid: clues.uid, pods.c.name: clues.name, pods.c.alias: clues.alias, pods.c.role: clues.role}
     exact |= {pods.c["index"]: clues.index, experiments.c.name: clues.experiment}  # type: ignore[dict-item]
-    query = EXPERIMENTS.add_columns(pods.c.uid).join(pods).where(*sight.conditions())
+    query = RUNS.add_columns(pods.c.uid).join(pods).where(*sight.conditions())
     query = query.where(*(column == value for column, value in exact.items() if value is not None))
     if clues.owner:
         named = sa.select(owners.c.experiment_id, owners.c.uid).where(owners.c.name == clues.owner)
@@ -77,7 +79,7 @@ def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
         query = query.order_by(sa.case((pods.c.created_at > at, pods.c.created_at - at), (end < at, at - end), else_=0))
     with database.reading() as connection:
         row = connection.execute(query.order_by(pods.c.created_at.desc(), pods.c.version.desc()).limit(1)).first()
-    return Match(build(Experiment, row), row.uid) if row else None
+    return Match(build(Run, row), row.uid) if row else None
 
 
 def newest_pods(database: Database, sight: Sight, name: str | None = None) -> Iterator[LastSeen]:

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
 from archiver.catalog.tables import owners, pods
-from archiver.catalog.views import Log
-from archiver.records import EventRecord
+from archiver.model.log import Log
+from archiver.model.pod import EventRecord
 
 
 def masked_events(database: Database, events: Sequence[EventRecord]) -> list[EventRecord]:

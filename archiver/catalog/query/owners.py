@@ -1,70 +1,30 @@
-"""The objects that own an experiment's pods."""
+"""Reads the objects that own a run's pods."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, lock
-from archiver.catalog.query.paging import page, read_cursor
-from archiver.catalog.scope import Scope
-from archiver.catalog.tables import experiments, owners
-from archiver.catalog.views import Experiment, OwnerView, Page, build
-from archiver.records import Json, Owner, OwnerRecord
+from archiver.catalog.database import Database
+from archiver.catalog.query.paging import Page, page, read_cursor
+from archiver.catalog.rows import build
+from archiver.catalog.tables import owners
+from archiver.model.pod import OwnerView, namespace_in
+from archiver.model.run import Run
 
 
-def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
-    """Returns the experiments that changed."""
-    changed: set[int] = set()
-    if records:
-        lock(connection, "filing")
-    for record in records:
-        # Any pod may name any UID as its owner. Only the runs where the object really is get to know of it.
-        namespace = record.namespace or _namespace_in(record.manifest)
-        its_place = sa.exists().where(
-            experiments.c.id == owners.c.experiment_id,
-            experiments.c.cluster_id == cluster_id,
-            experiments.c.namespace == namespace,
-        )
-        update = owners.update().where(owners.c.uid == record.uid, its_place).returning(owners.c.experiment_id)
-        if record.manifest is not None:
-            # The same version again brings back one that had only been out of sight.
-            newer = owners.c.version < record.version if record.gone_at else owners.c.version <= record.version
-            values = {"version": record.version, "phase": record.phase, "manifest": record.manifest}
-            changed |= set(connection.scalars(update.where(newer).values(**values, gone_at=record.gone_at)))
-        if record.gone_at:
-            present = owners.c.gone_at.is_(None), owners.c.version > 0
-            changed |= set(connection.scalars(update.where(*present).values(gone_at=record.gone_at)))
-    return changed
-
-
-def going_on(database: Database, scope: Scope) -> list[tuple[str, Owner]]:
-    """Each with its namespace. They keep their experiments open, so someone must see them end."""
-    query = sa.select(owners.c.uid, owners.c.api_version, owners.c.kind, owners.c.name, experiments.c.namespace)
-    query = query.join(experiments).where(experiments.c.finished_at.is_(None), owners.c.gone_at.is_(None))
-    with database.reading() as connection:
-        rows = connection.execute(query.where(owners.c.phase == "Running", *scope.conditions())).all()
-    return [(row.namespace, build(Owner, row)) for row in rows]
-
-
-def list_owners(database: Database, experiment: Experiment, limit: int, cursor: str | None) -> Page[OwnerView]:
+def list_owners(database: Database, run: Run, limit: int, cursor: str | None) -> Page[OwnerView]:
     """The one that has the experiment's name comes first."""
-    order = sa.case((owners.c.name == experiment.name, 0), else_=1).label("place"), owners.c.name, owners.c.uid
-    query = sa.select(owners, order[0]).where(owners.c.experiment_id == experiment.id, owners.c.kind != "Pod")
+    order = sa.case((owners.c.name == run.name, 0), else_=1).label("place"), owners.c.name, owners.c.uid
+    query = sa.select(owners, order[0]).where(owners.c.experiment_id == run.id, owners.c.kind != "Pod")
     if cursor:
         query = query.where(sa.tuple_(*order) > sa.tuple_(*read_cursor(cursor, int, str, str)))
     with database.reading() as connection:
         rows = connection.execute(query.order_by(*order).limit(limit + 1)).all()
-    return page(rows, limit, lambda row: (row.place, row.name, row.uid), lambda row: _view(database, row, experiment))
+    return page(rows, limit, lambda row: (row.place, row.name, row.uid), lambda row: _view(database, row, run))
 
 
-def _view(database: Database, row: sa.Row[Any], experiment: Experiment) -> OwnerView:
+def _view(database: Database, row: sa.Row[Any], run: Run) -> OwnerView:
     # Format 1 could store another namespace's object here.
-    if _namespace_in(row.manifest) not in (None, experiment.namespace):
+    if namespace_in(row.manifest) not in (None, run.namespace):
         return build(OwnerView, row, phase=None, gone_at=None, manifest=None)
     return build(OwnerView, row, manifest=row.manifest and database.masker.manifest(row.manifest))
-
-
-def _namespace_in(manifest: Json | None) -> str | None:
-    namespace: str | None = (manifest or {}).get("metadata", {}).get("namespace")
-    return namespace

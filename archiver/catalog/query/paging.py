@@ -3,13 +3,27 @@
 import base64
 import binascii
 import json
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from archiver.catalog.views import Page
 from archiver.errors import BadParameterError
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    next_cursor: str | None
+
+
+def every(pages: Callable[[str | None], Page[T]]) -> Iterator[T]:
+    page = pages(None)
+    yield from page.items
+    while page.next_cursor:
+        page = pages(page.next_cursor)
+        yield from page.items
 
 
 def page(

@@ -8,23 +8,13 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
 from archiver.catalog.query.messages import masked_logs
-from archiver.catalog.query.paging import page, read_cursor
+from archiver.catalog.query.paging import Page, every, page, read_cursor
+from archiver.catalog.rows import HISTORY, LOG_COLUMNS, build, columns, log_entry
 from archiver.catalog.tables import experiments, logs, pods
-from archiver.catalog.views import (
-    HISTORY,
-    LOG_COLUMNS,
-    Experiment,
-    Log,
-    Neighbour,
-    Page,
-    Pod,
-    PodDetail,
-    build,
-    columns,
-    every,
-    log_entry,
-)
 from archiver.errors import NotFoundError
+from archiver.model.log import Log
+from archiver.model.pod import Neighbour, Pod, PodDetail
+from archiver.model.run import Run
 from archiver.times import SECOND, now
 
 _LEADING_ROLES = ("master", "chief", "launcher", "driver", "head")
@@ -33,9 +23,9 @@ _PODS = sa.select(*columns(Pod, pods))
 _LOGS = sa.select(*LOG_COLUMNS)
 
 
-def list_pods(database: Database, experiment: Experiment, limit: int, cursor: str | None) -> Page[Pod]:
+def list_pods(database: Database, run: Run, limit: int, cursor: str | None) -> Page[Pod]:
     with database.reading() as connection:
-        rows = sorted(connection.execute(_PODS.where(pods.c.experiment_id == experiment.id)), key=_place)
+        rows = sorted(connection.execute(_PODS.where(pods.c.experiment_id == run.id)), key=_place)
         leaders = [row for row in rows if row.role in _LEADING_ROLES] or [row for row in rows if row.rank == 0]
 
         def key(row: sa.Row[Any]) -> tuple[Any, ...]:
@@ -47,14 +37,12 @@ def list_pods(database: Database, experiment: Experiment, limit: int, cursor: st
     return page(chosen, limit, key, lambda row: _pod(row, entries[row.uid]))
 
 
-def all_pods(database: Database, experiment: Experiment) -> Iterator[Pod]:
-    return every(lambda cursor: list_pods(database, experiment, 1000, cursor))
+def all_pods(database: Database, run: Run) -> Iterator[Pod]:
+    return every(lambda cursor: list_pods(database, run, 1000, cursor))
 
 
-def find_pod(database: Database, experiment: Experiment, name_or_uid: str) -> Pod:
-    query = _PODS.where(
-        pods.c.experiment_id == experiment.id, sa.or_(pods.c.uid == name_or_uid, pods.c.name == name_or_uid)
-    )
+def find_pod(database: Database, run: Run, name_or_uid: str) -> Pod:
+    query = _PODS.where(pods.c.experiment_id == run.id, sa.or_(pods.c.uid == name_or_uid, pods.c.name == name_or_uid))
     # Creation times are whole seconds. Of two pods with one name, the later has the later version.
     newest = query.order_by(pods.c.created_at.desc(), pods.c.version.desc()).limit(1)
     with database.reading() as connection:
@@ -62,8 +50,7 @@ def find_pod(database: Database, experiment: Experiment, name_or_uid: str) -> Po
     if row:
         return _pod(row, _logs_of(database, [row.uid])[row.uid])
     raise NotFoundError(
-        f"Run {experiment.run} of the experiment {experiment.name!r} has no pod {name_or_uid!r}. "
-        "List its pods to see their names."
+        f"Run {run.number} of the experiment {run.name!r} has no pod {name_or_uid!r}. List its pods to see their names."
     )
 
 

@@ -7,8 +7,10 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database
 from archiver.catalog.query.messages import masked_logs
+from archiver.catalog.rows import LOG_COLUMNS, log_entry
 from archiver.catalog.tables import logs, pods
-from archiver.catalog.views import LOG_COLUMNS, Experiment, PodLog, log_entry
+from archiver.model.log import PodLog
+from archiver.model.run import Run
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,9 @@ class LogFilter:
     attempts: Sequence[int] = ()
 
 
-def logs_of_run(database: Database, experiment: Experiment, wanted: LogFilter) -> list[PodLog]:
+def logs_of_run(database: Database, run: Run, wanted: LogFilter) -> list[PodLog]:
     """In the order in which they were filed, so that a new one never changes the places of the others."""
-    query = sa.select(*LOG_COLUMNS, pods.c.name).join(pods).where(pods.c.experiment_id == experiment.id)
+    query = sa.select(*LOG_COLUMNS, pods.c.name).join(pods).where(pods.c.experiment_id == run.id)
     if wanted.pods:
         query = query.where(sa.or_(pods.c.name.in_(wanted.pods), pods.c.uid.in_(wanted.pods)))
     for column, values in (

@@ -8,17 +8,18 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database
 from archiver.catalog.query.lookup import EVERYTHING, Sight, in_clusters
 from archiver.catalog.query.messages import masked_events
-from archiver.catalog.query.paging import page, read_cursor
+from archiver.catalog.query.paging import Page, every, page, read_cursor
+from archiver.catalog.rows import RUNS, build
 from archiver.catalog.tables import events, experiments, owners, pods
-from archiver.catalog.views import EXPERIMENTS, Experiment, Page, build, every
-from archiver.records import EventRecord
+from archiver.model.pod import EventRecord
+from archiver.model.run import Run
 from archiver.times import SECOND
 
 _COMMON = 2000
 
 
 @dataclass(frozen=True)
-class ExperimentFilter:
+class RunFilter:
     sight: Sight = field(default_factory=Sight)
     platform: str | None = None
     phase: str | None = None
@@ -28,10 +29,10 @@ class ExperimentFilter:
     cluster: str | None = None
 
 
-def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, cursor: str | None) -> Page[Experiment]:
+def list_runs(database: Database, wanted: RunFilter, limit: int, cursor: str | None) -> Page[Run]:
     column = experiments.c
     equal = {name: value for name in ("platform", "phase") if (value := getattr(wanted, name))}
-    query = EXPERIMENTS.filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
+    query = RUNS.filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
     query = query.where(*wanted.sight.conditions())
     if wanted.cluster:
         query = query.where(in_clusters([wanted.cluster.lower()]))
@@ -45,7 +46,7 @@ def list_experiments(database: Database, wanted: ExperimentFilter, limit: int, c
         query = query.where(sa.tuple_(column.created_at, column.id) < _after(cursor, int, int))
     with database.reading() as connection:
         rows = connection.execute(query.limit(limit + 1)).all()
-    return page(rows, limit, lambda row: (row.created_at, row.id), lambda row: build(Experiment, row))
+    return page(rows, limit, lambda row: (row.created_at, row.id), lambda row: build(Run, row))
 
 
 def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
@@ -78,29 +79,25 @@ def namespaces(database: Database, name: str | None = None, sight: Sight = EVERY
         return sorted(connection.scalars(query))
 
 
-def find_experiment(
-    database: Database, name: str, sight: Sight = EVERYTHING, **exactly: str | int | None
-) -> Experiment | None:
+def find_run(database: Database, name: str, sight: Sight = EVERYTHING, **exactly: str | int | None) -> Run | None:
     """The newest run that has the given `namespace`, `run` or `id`."""
-    query = EXPERIMENTS.filter_by(name=name, **{key: value for key, value in exactly.items() if value})
+    query = RUNS.filter_by(name=name, **{key: value for key, value in exactly.items() if value})
     query = query.where(*sight.conditions())
     with database.reading() as connection:
         row = connection.execute(query.order_by(experiments.c.run.desc()).limit(1)).first()
-    return build(Experiment, row) if row else None
+    return build(Run, row) if row else None
 
 
-def list_events(database: Database, experiment: Experiment, limit: int, cursor: str | None) -> Page[EventRecord]:
-    involved = sa.union(
-        *(sa.select(each.c.uid).where(each.c.experiment_id == experiment.id) for each in (pods, owners))
-    )
+def list_events(database: Database, run: Run, limit: int, cursor: str | None) -> Page[EventRecord]:
+    involved = sa.union(*(sa.select(each.c.uid).where(each.c.experiment_id == run.id) for each in (pods, owners)))
     # The scheduler's times are exact and the kubelet's are whole seconds, so within a second the version decides.
     second = (events.c.first_at - events.c.first_at % sa.literal(SECOND, sa.BigInteger)).label("second")
     order = second, events.c.first_version, events.c.uid
     # An Event's author chooses the UID that it names, so one from another namespace or cluster is not believed.
     query = sa.select(events, second).where(
         events.c.object_uid.in_(involved),
-        events.c.namespace == experiment.namespace,
-        events.c.cluster_id == experiment.cluster_id,
+        events.c.namespace == run.namespace,
+        events.c.cluster_id == run.cluster_id,
     )
     if cursor:
         query = query.where(sa.tuple_(*order) > _after(cursor, int, int, str))
@@ -110,8 +107,8 @@ def list_events(database: Database, experiment: Experiment, limit: int, cursor: 
     return replace(found, items=masked_events(database, found.items))
 
 
-def all_events(database: Database, experiment: Experiment) -> Iterator[EventRecord]:
-    return every(lambda cursor: list_events(database, experiment, 1000, cursor))
+def all_events(database: Database, run: Run) -> Iterator[EventRecord]:
+    return every(lambda cursor: list_events(database, run, 1000, cursor))
 
 
 def _after(cursor: str, *types: type) -> sa.Tuple:

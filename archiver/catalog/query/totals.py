@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
+from archiver.catalog.rows import build
 from archiver.catalog.tables import experiments, logs, pods
-from archiver.catalog.views import build
 
 
 @dataclass(frozen=True)

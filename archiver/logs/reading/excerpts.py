@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from archiver.catalog.views import Log
 from archiver.logs.lines import Run
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Hole, OnHole
 from archiver.logs.reading.reader import cut
 from archiver.logs.reading.terminal_text import Cleaner, Cleaning
+from archiver.model.log import Log
 
 Row = tuple[int, int, bytes]  # a line's number, its stamp and its text
 

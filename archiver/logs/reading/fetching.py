@@ -8,15 +8,14 @@ from typing import Generic, TypeVar
 
 from archiver.catalog import Database
 from archiver.catalog.query.blocks import MOST_ROWS, covering, last_in_each_object
-from archiver.catalog.views import StoredBlock
 from archiver.errors import DamagedError, StorageError
 from archiver.logs import block
+from archiver.logs.layout import check_reachable
 from archiver.logs.reading.buffers import BufferPool
 from archiver.logs.reading.losses import Hole
-from archiver.logs.storing.pairing import check_reachable
+from archiver.model.log import Block, StoredBlock
 from archiver.objects import Storage
-from archiver.records import Block
-from archiver.tasks import begin_if_spare, stop_if_abandoned
+from archiver.threads import begin_if_spare, stop_if_abandoned
 
 T = TypeVar("T")
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from archiver.catalog.views import PodLog
 from archiver.errors import DamagedError
-from archiver.records import Span
+from archiver.model.log import PodLog, Span
 
 logger = logging.getLogger(__name__)
 

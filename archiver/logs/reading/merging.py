@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import accumulate
 from operator import attrgetter
 
-from archiver.catalog.views import PodLog
 from archiver.logs.lines import NO_LINES, Lines, join
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.reader import LogReader, Selection, without_unfinished_line
 from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.walking import STEP, cost_of
-from archiver.records import Completeness
+from archiver.model.log import Completeness, PodLog
 
 _LEAST_SHARE = 4 << 10  # a few lines
 

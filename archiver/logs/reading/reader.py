@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import chain, groupby
 
 from archiver.catalog.query.blocks import position_of_line, stretch_in_time
-from archiver.catalog.views import Log
 from archiver.logs import block
 from archiver.logs.lines import NO_LINES, Lines, Run
 from archiver.logs.reading.fetching import Fetcher
@@ -14,7 +13,7 @@ from archiver.logs.reading.losses import Hole, OnHole, refuse
 from archiver.logs.reading.search import Pattern, Search
 from archiver.logs.reading.terminal_text import Cleaner, Cleaning
 from archiver.logs.reading.walking import STEP, LineWalk, Share, TextWalk
-from archiver.records import Block, Span
+from archiver.model.log import Block, Log, Span
 
 _NOTHING = Run(0, NO_LINES)
 

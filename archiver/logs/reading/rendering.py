@@ -5,9 +5,9 @@ import json
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from archiver.catalog.views import PodLog
 from archiver.logs.lines import Run
 from archiver.logs.reading.losses import Loss
+from archiver.model.log import PodLog
 from archiver.times import format_stamp, now
 
 

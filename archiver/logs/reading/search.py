@@ -9,7 +9,7 @@ import re2
 
 from archiver.errors import BadParameterError
 from archiver.logs.lines import Lines, Run, join
-from archiver.tasks import stop_if_abandoned
+from archiver.threads import stop_if_abandoned
 
 LONGEST_PATTERN = 1000
 MOST_CONTEXT = 100

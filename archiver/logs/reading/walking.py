@@ -12,7 +12,7 @@ from archiver.logs.lines import Lines, Run
 from archiver.logs.reading.buffers import Buffer
 from archiver.logs.reading.fetching import BlockStream, Fetcher
 from archiver.logs.reading.losses import Hole
-from archiver.records import Block, Span
+from archiver.model.log import Block, Span
 
 STEP = 4 << 20  # most of a block of ordinary lines
 # What a step's lines cost on their way to the socket: copies of the text, and each line's objects, stamp and prefix.

@@ -12,14 +12,14 @@ from itertools import accumulate, islice, takewhile
 from typing import NamedTuple, TypeVar
 
 from archiver.catalog.query.blocks import spans
-from archiver.catalog.views import Log, PodLog
 from archiver.logs import block
 from archiver.logs.reading.excerpts import rows_of
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Hole, Losses
 from archiver.logs.reading.reader import LogReader, Selection
 from archiver.logs.reading.terminal_text import Cleaning
-from archiver.tasks import map_ahead
+from archiver.model.log import Log, PodLog
+from archiver.threads import map_ahead
 
 T = TypeVar("T")
 Place = list[int]

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from archiver.catalog import Database
 from archiver.catalog.maintenance import schema
 from archiver.errors import ConflictError, SettingsError
+from archiver.logs.layout import MARKER
 from archiver.logs.storing import pairing
-from archiver.logs.storing.pairing import MARKER, Heartbeat
+from archiver.logs.storing.pairing import Heartbeat
 from archiver.objects import Storage
 from archiver.times import SECOND, format_time
 

@@ -8,10 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 from archiver.catalog import Database
 from archiver.catalog.maintenance import schema, sealing
 from archiver.errors import SettingsError
+from archiver.logs.layout import HEARTBEAT, MARKER
 from archiver.objects import Storage
 
-MARKER = "archive.json"
-HEARTBEAT = "heartbeat.json"
 _OBJECTS_TRIED = 20  # the newest, because an expiry rule takes the oldest
 
 
@@ -61,11 +60,6 @@ def holds_its_objects(database: Database, storage: Storage) -> bool | None:
     """None if the database has no objects. A key has a random part, so no other archive can have it."""
     keys = sealing.newest_keys(database, _OBJECTS_TRIED)
     return any(storage.get(key, 0, 1) is not None for key in keys) if keys else None
-
-
-def check_reachable(storage: Storage) -> None:
-    """Raises `StorageError` if the whole storage is away, which tells an outage from one object's fault."""
-    storage.get(MARKER, 0, 1)
 
 
 def write_marker(storage: Storage, archive_id: str) -> None:

@@ -3,23 +3,23 @@
 import contextlib
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from archiver import metrics
 from archiver.catalog import Database
 from archiver.catalog.maintenance import removal, sealing
 from archiver.catalog.maintenance.removal import Removed
-from archiver.catalog.views import Experiment
 from archiver.errors import ConflictError, StorageError
+from archiver.logs.layout import check_reachable
 from archiver.logs.storing.heartbeat import require_right_to_delete
-from archiver.logs.storing.pairing import check_reachable
+from archiver.model.run import Run
 from archiver.objects import Storage
+from archiver.threads import map_ahead
 from archiver.times import SECOND
 from archiver.timings import Timings
 
 _CHECK_LIFE = 10  # seconds; a long pass asks again whether this is still the archive's database
 _GROUP = 200
-_AT_ONCE = 8
+_AT_ONCE = 4  # the other spare threads are left to readers
 
 
 class Remover:
@@ -36,10 +36,10 @@ class Remover:
             require_right_to_delete(self._database, self._storage)
             self._checked_until = time.monotonic() + _CHECK_LIFE
 
-    def remove_rows(self, experiment: Experiment, if_unchanged: bool = False) -> Removed:
+    def remove_rows(self, run: Run, if_unchanged: bool = False) -> Removed:
         """Its objects are doomed, and wait for `delete` or for a sweep."""
         self.check()
-        return removal.remove(self._database, experiment, if_unchanged)
+        return removal.remove(self._database, run, if_unchanged)
 
     def delete(self, doomed: Sequence[str]) -> dict[str, StorageError]:
         """Returns the keys that could not be deleted, which stay doomed."""
@@ -52,8 +52,8 @@ class Remover:
             return None
 
         self.check()
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            failures = {key: error for key, error in zip(doomed, pool.map(delete_one, doomed), strict=True) if error}
+        results = zip(doomed, map_ahead(delete_one, doomed, _AT_ONCE), strict=True)
+        failures = {key: error for key, error in results if error}
         sealing.forget(self._database, [key for key in doomed if key not in failures])
         return failures
 

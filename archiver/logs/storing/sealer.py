@@ -14,12 +14,13 @@ from archiver.catalog.maintenance.sealing import DueLog
 from archiver.catalog.query.blocks import covering
 from archiver.errors import ArchiverError, DamagedError, StorageError, first_line
 from archiver.logs import block
-from archiver.logs.layout import object_key
+from archiver.logs.layout import check_reachable, object_key
 from archiver.logs.lines import Lines, join
-from archiver.logs.storing.pairing import check_reachable, pair
+from archiver.logs.storing.pairing import pair
+from archiver.model.log import Block
 from archiver.objects import Storage
-from archiver.records import Block
-from archiver.tasks import Backoff, in_thread
+from archiver.tasks import Backoff
+from archiver.threads import in_thread
 from archiver.times import SECOND
 from archiver.timings import Timings
 

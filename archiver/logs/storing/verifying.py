@@ -8,9 +8,9 @@ from archiver.catalog.query.blocks import covering
 from archiver.catalog.query.totals import NamedLog
 from archiver.errors import DamagedError, StorageError
 from archiver.logs import block
+from archiver.logs.layout import check_reachable
 from archiver.logs.reading.fetching import Fetcher
-from archiver.logs.storing.pairing import check_reachable
-from archiver.records import Block
+from archiver.model.log import Block
 
 _STRETCH = 32 << 20
 

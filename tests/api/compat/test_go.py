@@ -1,7 +1,8 @@
 from dataclasses import replace
 
 from archiver.catalog.ingest.batches import write_batch
-from archiver.records import Batch, Owner
+from archiver.model.batch import Batch
+from archiver.model.pod import Owner
 from archiver.times import SECOND
 from tests.support.records import START, pod_record
 

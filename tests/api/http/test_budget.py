@@ -15,7 +15,7 @@ from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query import lookup, runs
 from archiver.logs.reading import search
 from archiver.logs.reading.windows import Windows
-from archiver.records import Batch
+from archiver.model.batch import Batch
 from archiver_api.http import budget
 from tests.support.records import event_record, pod_record, store_log
 from tests.support.waiting import eventually
@@ -173,13 +173,13 @@ def test_a_kubernetes_list_stops_when_its_client_has_left(start, monkeypatch, en
 
 
 def test_a_submarine_list_stops_when_its_client_has_left(start, monkeypatch, endless):
-    api, real = start(max_reads=1), runs.list_experiments
+    api, real = start(max_reads=1), runs.list_runs
 
     def one_endless_page(*args):
         page = real(*args)
         return type(page)(endless(page.items[0]), None)
 
-    monkeypatch.setattr(runs, "list_experiments", one_endless_page)
+    monkeypatch.setattr(runs, "list_runs", one_endless_page)
     with asking(api, "/api/v1/experiment/logs?status=failed"):
         assert endless.begun.wait(30)
     eventually(lambda: api.http.get("/k8s/api/v1/pods").status_code == 200)

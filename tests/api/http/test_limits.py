@@ -61,9 +61,9 @@ def test_readers_that_stall_hold_no_connection_and_capture_goes_on(threaded, clu
             reader = stack.enter_context(socket.create_connection(("127.0.0.1", archiver.port)))
             reader.sendall(f"GET {LOG.replace('/e/', '/large/')} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
             assert reader.recv(12) == b"HTTP/1.1 200"
-        run = cluster.create_pod("p", labels=LABELS).start("main")
-        run.write(numbers(1, 100))
-        run.exit()
+        attempt = cluster.create_pod("p", labels=LABELS).start("main")
+        attempt.write(numbers(1, 100))
+        attempt.exit()
         archiver.assert_whole(numbers(1, 100))
         eventually(lambda: "its reader had stopped reading" in caplog.text)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from archiver.catalog.ingest.batches import write_batch
-from archiver.records import Batch
+from archiver.model.batch import Batch
 from archiver.times import SECOND, format_time
 from archiver_api.app import openapi_document
 from tests.support.records import START, event_record, pod_record, store_log
@@ -35,6 +35,7 @@ def test_an_experiment_and_its_pod_in_full(api, database):
     assert api.get("/e").json() == {
         "id": "e",
         "namespace": "default",
+        "cluster": "default",
         "run": 1,
         "platform": "label",
         "phase": "Succeeded",

@@ -5,7 +5,8 @@ import json
 import tarfile
 
 from archiver.catalog.ingest.batches import write_batch
-from archiver.records import Attempt, Batch
+from archiver.model.batch import Batch
+from archiver.model.pod import Attempt
 from archiver.times import SECOND
 from tests.diagnosis.staging import Run, at, traceback
 from tests.support.records import START, append_of, later, lines_of, pod_record, store_log

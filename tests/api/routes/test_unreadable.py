@@ -14,7 +14,7 @@ import pytest
 
 from archiver.catalog.ingest.batches import write_batch
 from archiver.client import Client, UnreadableError
-from archiver.records import Batch
+from archiver.model.batch import Batch
 from archiver.times import SECOND
 from archiver_api.routes import bundle
 from tests.diagnosis.staging import Run, traceback

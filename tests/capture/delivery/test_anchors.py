@@ -9,7 +9,7 @@ from archiver.capture.follow.logapi.file_border import Crossing, find_crossing
 from archiver.capture.follow.logapi.parser import StampedParser
 from archiver.logs import block
 from archiver.logs.lines import Lines, join
-from archiver.records import Gap, GapReason
+from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 from tests.support import strategies
 from tests.support.archivers import numbers

@@ -24,21 +24,21 @@ def spooled(data_dir):
 
 def live_and_go(cluster, name, text):
     pod = cluster.create_pod(name, labels=LABELS)
-    run = pod.start("main")
-    run.write(text)
+    attempt = pod.start("main")
+    attempt.write(text)
     eventually(lambda: cluster.open_follows(pod))
-    run.exit()
+    attempt.exit()
     eventually(lambda: any(f"/{name}/log" in path and "follow" not in path for path in cluster.requests))
     pod.remove()
 
 
 def test_the_spool_survives_a_kill_and_capture_goes_on_without_the_database(cluster, link, process):
     archiver = process("serve", "--kubeconfig", cluster.kubeconfig, "--database", link.url)
-    run = cluster.create_pod("p", labels=LABELS).start("main")
-    run.write(b"first\n")
+    attempt = cluster.create_pod("p", labels=LABELS).start("main")
+    attempt.write(b"first\n")
     archiver.has(b"first\n")
     with link.down():
-        run.write(b"second\n")
+        attempt.write(b"second\n")
         eventually(lambda: spooled(archiver.data_dir))
         assert (archiver.request("").status_code, archiver.http.get("/healthz").status_code) == (503, 200)
         archiver.kill()
@@ -46,9 +46,9 @@ def test_the_spool_survives_a_kill_and_capture_goes_on_without_the_database(clus
         archiver.start(wait=False)
         eventually(cluster.open_follows, 60)
         live_and_go(cluster, "q", numbers(1, 500))
-        run.write(b"third\n")
+        attempt.write(b"third\n")
         archiver.stop()
-    run.exit()
+    attempt.exit()
     archiver.start()
     archiver.assert_whole(b"first\nsecond\nthird\n")
     archiver.assert_whole(numbers(1, 500), "q")
@@ -71,16 +71,16 @@ def test_a_full_spool_holds_back_the_largest_log_and_ends_in_a_gap(cluster, link
     if full == "disk":
         monkeypatch.setattr("archiver.files.os.fsync", _no_space)
     big, text = cluster.create_pod("big", labels=LABELS), numbers(1, 200_000, 50)
-    run = big.start("main")
+    attempt = big.start("main")
     eventually(cluster.open_follows)
     with link.down():
-        run.write(b"first\n")
+        attempt.write(b"first\n")
         live_and_go(cluster, "before", b"x\n")
         eventually(lambda: "Spooling to disk is interrupted" in caplog.text)
-        run.write(text)
+        attempt.write(text)
         live_and_go(cluster, "small", numbers(1, 50))
         with cluster.faults.down():
-            run.exit()
+            attempt.exit()
             big.remove()
     archiver.assert_whole(numbers(1, 50), "small")
     stored, verdict, gaps = archiver.result("big")

@@ -6,7 +6,7 @@ from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.spool import Spool
 from archiver.capture.delivery.writer import LogWriter
 from archiver.logs.block import BLOCK_SIZE
-from archiver.records import LogKey, LogState, Source
+from archiver.model.log import LogKey, LogState, Source
 from archiver.tasks import cancel
 from archiver.timings import Timings
 from tests.support.records import lines_of

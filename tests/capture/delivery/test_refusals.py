@@ -33,10 +33,10 @@ def set_aside(archiver):
 
 def finished(cluster, name, text):
     pod = cluster.create_pod(name, labels=LABELS)
-    run = pod.start()
-    run.write(text)
+    attempt = pod.start()
+    attempt.write(text)
     eventually(lambda: cluster.open_follows(pod))
-    run.exit()
+    attempt.exit()
     eventually(lambda: any(f"/{name}/log" in path and "follow" not in path for path in cluster.requests))
     return pod
 

@@ -3,7 +3,7 @@ import pytest
 from archiver.capture.follow.proof.identity import Whose, whose
 from archiver.capture.follow.target import Target
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
-from archiver.records import Attempt
+from archiver.model.pod import Attempt
 from archiver.times import SECOND
 from archiver.timings import Timings
 from tests.support.records import START, new_writer

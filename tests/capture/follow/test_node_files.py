@@ -9,7 +9,7 @@ from archiver.capture.follow.node.follower import NodeFollower
 from archiver.capture.follow.target import Target
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.logs import block
-from archiver.records import Attempt
+from archiver.model.pod import Attempt
 from archiver.timings import Timings
 from tests.support.archivers import numbers
 from tests.support.records import append_of, new_writer
@@ -18,7 +18,7 @@ from tests.support.records import append_of, new_writer
 class Agent:
     def __init__(self, cluster, started_ago=0):
         self.cluster, self.pod = cluster, cluster.create_pod("p")
-        self.run = self.pod.start("main", started_ago=started_ago)
+        self.attempt = self.pod.start("main", started_ago=started_ago)
         self.state, self.text = None, b""
 
     def follow(self, script):
@@ -31,7 +31,7 @@ class Agent:
             follower = asyncio.create_task(NodeFollower(target, self.cluster.pod_logs, 1000, 5).run())
             async with asyncio.timeout(30):
                 await script()
-                if self.run.ending:
+                if self.attempt.ending:
                     await follower
                     self.writer.close()
             follower.cancel()
@@ -48,23 +48,23 @@ class Agent:
             await asyncio.sleep(0.01)
 
     async def exit(self):
-        self.run.exit()
+        self.attempt.exit()
         self.feed.publish(self.snapshot(exit_code=0))
 
     def snapshot(self, exit_code=None, **fields):
-        attempt = Attempt("main", 0, self.run.started_at, exit_code=exit_code)
+        attempt = Attempt("main", 0, self.attempt.started_at, exit_code=exit_code)
         return PodSnapshot(self.pod.uid, "default", "p", attempts={("main", 0): attempt}, **fields)
 
     def write_files(self, *texts):
         for text in texts:
-            self.run.write(text)
-            self.run.rotate()
+            self.attempt.write(text)
+            self.attempt.rotate()
 
 
 def test_rotated_and_compressed_files_and_the_lines_split_between_them(cluster):
     agent = Agent(cluster)
     agent.write_files(b"a\nb", b"c\n" + b"y" * 50_000, b"\nd\n")
-    agent.run.write(b"last")
+    agent.attempt.write(b"last")
     assert list(agent.pod.log_folder.rglob("*.gz"))
     assert agent.follow(agent.exit) == (b"a\nbc\n" + b"y" * 50_000 + b"\nd\nlast", "complete", [])
 
@@ -73,10 +73,10 @@ def test_an_unfinished_line_written_to_the_old_file_after_the_rotation(cluster):
     agent = Agent(cluster)
 
     async def script():
-        agent.run.write(b"a\nhalf ")
+        agent.attempt.write(b"a\nhalf ")
         await agent.stored(1)
-        agent.run.rotate(late_flush=True)
-        agent.run.write(b"a line\n")
+        agent.attempt.rotate(late_flush=True)
+        agent.attempt.write(b"a line\n")
         await agent.exit()
 
     assert agent.follow(script) == (b"a\nhalf a line\n", "complete", [])
@@ -86,10 +86,10 @@ def test_files_are_read_past_a_forced_deletion(cluster):
     agent = Agent(cluster)
 
     async def script():
-        agent.run.write(b"a\n")
+        agent.attempt.write(b"a\n")
         await agent.stored(1)
-        agent.run.write(b"b\n")
-        agent.run.exit(report=False)
+        agent.attempt.write(b"b\n")
+        agent.attempt.exit(report=False)
         agent.pod.remove()
         agent.feed.publish(agent.snapshot(deleted_at=1))
 
@@ -101,9 +101,9 @@ def test_a_new_agent_goes_on_in_a_file_that_has_been_compressed_or_says_that_it_
     cluster, rotations, verdict, gaps
 ):
     agent = Agent(cluster)
-    agent.run.write(b"same\nsame\n", stamp=agent.run.started_at)
+    agent.attempt.write(b"same\nsame\n", stamp=agent.attempt.started_at)
     agent.follow(lambda: agent.stored(2))
-    agent.run.write(b"same\n", stamp=agent.run.started_at)
+    agent.attempt.write(b"same\n", stamp=agent.attempt.started_at)
     agent.write_files(*(numbers(n, n) for n in range(rotations)))
     rest = numbers(2, 5) if gaps else b"same\n" + numbers(0, 2)
     assert agent.follow(agent.exit) == (b"same\nsame\n" + rest, verdict, gaps)

@@ -22,69 +22,69 @@ def follows(cluster):
 @pytest.mark.parametrize("unfinished", [b"", b"half a ", b"y" * 40_000], ids=len)
 def test_a_follower_that_keeps_up(cluster, begun, archiver, old_kubelet, unfinished):
     cluster.faults.silent_at_rotation = old_kubelet
-    (_, run), text = begun(), b"first\n"
+    (_, attempt), text = begun(), b"first\n"
     for n in (1, 2):
-        run.write(filling(n))
+        attempt.write(filling(n))
         archiver.has(text := text + filling(n))
-        run.write(unfinished)
-        run.rotate()
+        attempt.write(unfinished)
+        attempt.rotate()
         text += unfinished
-    run.write(b"line\nlast\n")
-    run.exit()
+    attempt.write(b"line\nlast\n")
+    attempt.exit()
     archiver.assert_whole(text + b"line\nlast\n")
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_follower_that_falls_several_files_behind(cluster, begun, archiver, seed):
-    (_, run), text, choose = begun(), b"first\n", random.Random(seed)
-    run.write(filling(0))
+    (_, attempt), text, choose = begun(), b"first\n", random.Random(seed)
+    attempt.write(filling(0))
     archiver.has(text := text + filling(0))
     with cluster.faults.paused_logs(follows_only=True):
         for n in range(1, 4):
             opened = follows(cluster)
-            run.rotate()
-            run.write(part := filling(n) + choose.choice([b"", b"split "]))
+            attempt.rotate()
+            attempt.write(part := filling(n) + choose.choice([b"", b"split "]))
             text += part
             eventually(lambda: follows(cluster) > opened)  # noqa: B023
     if choose.random() < 0.5:
         archiver.has(filling(3))
-    run.exit()
+    attempt.exit()
     archiver.assert_whole(text)
 
 
 def test_a_container_that_writes_nothing_after_a_rotation(cluster, begun, archiver):
-    _, run = begun()
-    run.write(filling(1))
+    _, attempt = begun()
+    attempt.write(filling(1))
     archiver.has(filling(1))
-    run.rotate()
-    run.exit()
+    attempt.rotate()
+    attempt.exit()
     archiver.assert_whole(b"first\n" + filling(1))
 
 
 def test_a_rotation_while_the_archiver_is_down_is_admitted(begun, archiver):
-    _, run = begun()
+    _, attempt = begun()
     archiver.stop()
-    run.write(filling(1))
-    run.rotate()
-    run.write(b"last\n")
-    run.exit()
+    attempt.write(filling(1))
+    attempt.rotate()
+    attempt.write(b"last\n")
+    attempt.exit()
     archiver.start()
     assert archiver.result() == (b"first\nlast\n", "unverified", [(1, "rotated")])
 
 
 def test_a_cut_before_the_old_file_was_read_to_its_end_is_admitted(cluster, begun, archiver):
-    _, run = begun()
-    run.write(filling(1))
+    _, attempt = begun()
+    attempt.write(filling(1))
     archiver.has(filling(1))
     with cluster.faults.paused_logs(follows_only=True):
         opened = follows(cluster)
-        run.write(b"unread\n")
-        run.rotate()
-        run.write(b"last\n")
+        attempt.write(b"unread\n")
+        attempt.rotate()
+        attempt.write(b"last\n")
         eventually(lambda: follows(cluster) > opened)
         cluster.faults.cut(watches=False)
     archiver.has(b"last\n")
-    run.exit()
+    attempt.exit()
     text, verdict, gaps = archiver.result()
     assert (text, verdict) in [
         (b"first\n" + filling(1) + rest, "unverified") for rest in (b"last\n", b"unread\nlast\n")
@@ -93,24 +93,24 @@ def test_a_cut_before_the_old_file_was_read_to_its_end_is_admitted(cluster, begu
 
 
 def test_a_full_file_whose_pod_goes_before_the_last_poll_is_not_called_complete(cluster, begun, archiver):
-    pod, run = begun()
-    run.write(filling(1))
+    pod, attempt = begun()
+    attempt.write(filling(1))
     archiver.has(filling(1))
     cluster.faults.kubelet_down = True
-    run.rotate()
-    run.write(b"unseen\n")
-    run.exit()
+    attempt.rotate()
+    attempt.write(b"unseen\n")
+    attempt.exit()
     pod.remove()
     assert archiver.result()[1] == "unverified"
 
 
 def test_nodes_that_rotate_sooner_than_the_setting_says_double_nothing(cluster, serve, caplog):
     archiver = serve(kubelet_log_max_size="10Mi")
-    run = cluster.create_pod("p", labels=LABELS).start("main")
-    run.write(filling(1))
+    attempt = cluster.create_pod("p", labels=LABELS).start("main")
+    attempt.write(filling(1))
     archiver.has(filling(1))
-    run.rotate()
-    run.write(rest := numbers(1, 5000, 60))
+    attempt.rotate()
+    attempt.write(rest := numbers(1, 5000, 60))
     eventually(lambda: "--kubelet-log-max-size" in caplog.text)
-    run.exit()
+    attempt.exit()
     assert archiver.result()[:2] == (filling(1) + rest, "unverified")

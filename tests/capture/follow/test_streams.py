@@ -15,31 +15,31 @@ from tests.support.waiting import eventually
 def test_cut_again_and_again_among_lines_that_look_alike(cluster, serve, seed):
     choose, archiver = random.Random(seed), serve(kubelet_log_max_size="10Mi")
     cluster.faults.zone_offset = timedelta(hours=seed * 5.5)
-    run, text = cluster.create_pod("p", labels=LABELS).start("main"), b"first\n"
-    run.write(text)
+    attempt, text = cluster.create_pod("p", labels=LABELS).start("main"), b"first\n"
+    attempt.write(text)
     archiver.has(text)
     for _ in range(8):
         eventually(cluster.open_follows)
         for _ in range(3):
             part = choose.choice([b"same\n", b"same\n" * 3000, b"y" * 50_000, b"\n"])
-            run.write(part, stamp=now() - choose.choice([0, 10**7]))
+            attempt.write(part, stamp=now() - choose.choice([0, 10**7]))
             text += part
         cluster.faults.cut(clean=choose.random() < 0.5)
         if choose.random() < 0.25:
             archiver.stop()
             archiver.start()
-    run.exit()
+    attempt.exit()
     archiver.assert_whole(text)
 
 
 def test_a_clean_end_while_the_container_runs_is_not_its_end(cluster, begun, archiver):
-    pod, run = begun()
+    pod, attempt = begun()
     cluster.faults.kubelet_down = True
     asked = len(cluster.requests)
     cluster.faults.cut(clean=True, watches=False)
     eventually(lambda: sum("/log" in path for path in cluster.requests[asked:]) > 1)
-    run.write(b"unseen\n")
-    run.exit()
+    attempt.write(b"unseen\n")
+    attempt.exit()
     pod.remove()
     assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
 
@@ -48,10 +48,10 @@ def test_a_kubelet_that_crashes_just_after_the_deletion_while_the_stream_is_behi
     archiver, text = serve(kubelet_log_max_size="1Gi"), numbers(1, 40_000, 100)
     cluster.faults.read_rate = 1_500_000
     pod = cluster.create_pod("p", labels=LABELS)
-    run = pod.start("main")
+    attempt = pod.start("main")
     eventually(cluster.open_follows)
-    run.write(text)
-    run.exit()
+    attempt.write(text)
+    attempt.exit()
     pod.remove(keep_files=True)
     eventually(lambda: len(archiver.log()) > 500_000)
     cluster.faults.cut(clean=True, watches=False)
@@ -61,11 +61,11 @@ def test_a_kubelet_that_crashes_just_after_the_deletion_while_the_stream_is_behi
 
 @quick_hangs
 def test_a_stream_and_a_watch_that_hang_without_closing(cluster, begun, archiver):
-    _, run = begun()
+    _, attempt = begun()
     cluster.faults.hang()
-    run.write(b"second\n")
+    attempt.write(b"second\n")
     archiver.has(b"second\n")
-    run.exit()
+    attempt.exit()
     archiver.assert_whole(b"first\nsecond\n")
 
 
@@ -78,21 +78,21 @@ def test_a_silent_container_is_not_taken_for_a_hang(cluster, begun):
 
 def test_a_node_out_of_inotify_instances_is_polled(cluster, begun, archiver, caplog):
     cluster.faults.inotify_exhausted = True
-    _, run = begun()
+    _, attempt = begun()
     eventually(lambda: sum("follow=true" in path for path in cluster.requests) > 3)
     assert "refused" not in caplog.text
-    run.write(b"y" * 30_000)
+    attempt.write(b"y" * 30_000)
     eventually(lambda: len(archiver.log()) > 16_000)
-    run.write(b"\nlast")
-    run.exit()
+    attempt.write(b"\nlast")
+    attempt.exit()
     archiver.assert_whole(b"first\n" + b"y" * 30_000 + b"\nlast")
 
 
 def test_an_api_server_that_restarts_and_has_forgotten_the_watchs_place(cluster, begun, archiver):
-    _, run = begun()
+    _, attempt = begun()
     with cluster.faults.down():
-        run.write(numbers(1, 50))
-        run.exit()
+        attempt.write(numbers(1, 50))
+        attempt.exit()
         cluster.create_pod("q", labels=LABELS)
         cluster.faults.compact()
     archiver.assert_whole(b"first\n" + numbers(1, 50))
@@ -100,12 +100,12 @@ def test_an_api_server_that_restarts_and_has_forgotten_the_watchs_place(cluster,
 
 
 def test_retry_after_is_honoured(cluster, begun, archiver):
-    _, run = begun()
+    _, attempt = begun()
     cluster.faults.throttle(6, retry_after=1)
     cluster.faults.cut()
-    run.write(b"second\n")
+    attempt.write(b"second\n")
     archiver.has(b"second\n")
-    run.exit()
+    attempt.exit()
     archiver.assert_whole(b"first\nsecond\n")
     assert (cluster.faults.throttles_left, cluster.faults.too_soon) == (0, [])
 
@@ -115,7 +115,7 @@ def test_a_token_that_expires_is_fetched_anew(cluster, serve, kubeconfig):
     archiver = serve(kubeconfig=getattr(cluster, kubeconfig))
     cluster.faults.rotate_token()
     cluster.faults.cut()
-    run = cluster.create_pod("p", labels=LABELS).start("main")
-    run.write(b"x\n")
-    run.exit()
+    attempt = cluster.create_pod("p", labels=LABELS).start("main")
+    attempt.write(b"x\n")
+    attempt.exit()
     archiver.assert_whole(b"x\n")

@@ -15,9 +15,9 @@ def other(tmp_path_factory):
 
 
 def finished(cluster, text):
-    run = cluster.create_pod("p", labels=LABELS).start()
-    run.write(text)
-    run.exit()
+    attempt = cluster.create_pod("p", labels=LABELS).start()
+    attempt.write(text)
+    attempt.exit()
 
 
 @pytest.mark.parametrize("told_by", ["UID", "name"])
@@ -26,8 +26,8 @@ def test_a_wrong_context_harms_nothing(cluster, other, serve, database_url, tmp_
     if told_by == "name":
         other.faults.forbid("get", "namespaces")
     archiver = serve(**archive)
-    run = cluster.create_pod("p", labels=LABELS).start()
-    run.write(b"one\n")
+    attempt = cluster.create_pod("p", labels=LABELS).start()
+    attempt.write(b"one\n")
     archiver.has(b"one\n")
     archiver.stop()
 
@@ -43,9 +43,9 @@ def test_a_wrong_context_harms_nothing(cluster, other, serve, database_url, tmp_
     assert (pod["phase"], pod["deleted_at"], pod["logs"][0]["completeness"]) == ("Running", None, "capturing")
     stranger.stop()
 
-    run.write(b"two\n")
+    attempt.write(b"two\n")
     archiver.start()
-    run.exit()
+    attempt.exit()
     eventually(lambda: archiver.get("/e", run=1).json()["completeness"] == "complete")
     assert archiver.log(run=1) == b"one\ntwo\n"
 

@@ -21,8 +21,8 @@ def count(postgres_url, query):
 
 
 def write(archiver, runs, first, last):
-    for run in runs.values():
-        run.write(numbers(first, last))
+    for attempt in runs.values():
+        attempt.write(numbers(first, last))
     for name in runs:
         archiver.has(numbers(last, last), name)
 
@@ -42,8 +42,8 @@ def test_two_replicas_share_the_pods_and_one_takes_over_from_the_other(cluster, 
         other.resume()
         eventually(lambda: "has passed to another writer" in other.output)
     write(survivor, runs, 21, 30)
-    for run in runs.values():
-        run.exit()
+    for attempt in runs.values():
+        attempt.exit()
     for name in NAMES:
         survivor.assert_whole(numbers(1, 30), name)
 

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from archiver.capture.pods.history import PodHistory
-from archiver.records import Membership
+from archiver.model.pod import Membership
 
 versions = itertools.count(1)
 

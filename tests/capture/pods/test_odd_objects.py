@@ -18,8 +18,8 @@ from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query import owners, pods, runs
 from archiver.cluster.decoding import decode
 from archiver.masking import Masker
+from archiver.model.batch import Batch
 from archiver.platforms import Recogniser
-from archiver.records import Batch
 from archiver.timings import Timings
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually
@@ -94,7 +94,7 @@ def test_they_are_stored_and_read_back(database, tmp_path, found):
     with contextlib.closing(Spool(tmp_path / "spool", 1 << 30)) as spool:
         assert spool.read(spool.write(batch)[0]) == batch
     write_batch(database, "w", batch)
-    run = runs.find_experiment(database, batch.pods[0].name)
+    run = runs.find_run(database, batch.pods[0].name)
     (pod,), (owner,) = pods.all_pods(database, run), owners.list_owners(database, run, 9, None).items
     (event,) = runs.all_events(database, run)
     read = [asdict(each) for each in (pod, pods.pod_detail(database, pod), owner, event)]

@@ -18,10 +18,10 @@ def test_every_kind_of_container_and_every_attempt(cluster, archiver):
         ("main", b"0\n", 1),
         ("main", b"1\n", 0),
     ]:
-        run = pod.start(container)
-        run.write(text)
-        run.exit(code)
-        archiver.has(text, container=container, attempt=run.attempt)
+        attempt = pod.start(container)
+        attempt.write(text)
+        attempt.exit(code)
+        archiver.has(text, container=container, attempt=attempt.attempt)
     entries = archiver.ended(logs=5)["logs"]
     assert [(log["container"], log["attempt"], log["exit_code"]) for log in entries[:2]] == [
         ("main", 0, 1),
@@ -36,18 +36,18 @@ def test_every_kind_of_container_and_every_attempt(cluster, archiver):
 )
 def test_bytes_stay_as_written(cluster, serve, text):
     archiver = serve(kubelet_log_max_size="10Mi")
-    run = cluster.create_pod("p", labels=LABELS).start("main")
-    run.write(text)
+    attempt = cluster.create_pod("p", labels=LABELS).start("main")
+    attempt.write(text)
     eventually(cluster.open_follows)
-    run.exit()
+    attempt.exit()
     archiver.assert_whole(text)
 
 
 def test_a_running_pod_that_is_deleted_keeps_its_last_words(begun, archiver):
-    pod, run = begun()
+    pod, attempt = begun()
     pod.request_deletion()
-    run.write(b"stopping\n")
-    run.exit(143)
+    attempt.write(b"stopping\n")
+    attempt.exit(143)
     pod.remove()
     archiver.assert_whole(b"first\nstopping\n")
     eventually(lambda: archiver.ended()["deleted_at"])
@@ -56,19 +56,19 @@ def test_a_running_pod_that_is_deleted_keeps_its_last_words(begun, archiver):
 
 
 def test_a_force_deleted_pod_is_read_for_as_long_as_it_writes(begun, archiver):
-    pod, run = begun()
+    pod, attempt = begun()
     pod.remove(keep_files=True)
     eventually(lambda: archiver.pods()[0]["deleted_at"])
-    run.write(b"still here\n")
-    run.exit(137, report=False)
+    attempt.write(b"still here\n")
+    attempt.exit(137, report=False)
     assert archiver.result() == (b"first\nstill here\n", "unverified", [(2, "end_unseen")])
 
 
 def test_a_successor_with_the_same_name_during_an_outage(cluster, begun, archiver):
-    pod, run = begun()
+    pod, attempt = begun()
     with cluster.faults.down():
-        run.write(b"unseen\n")
-        run.exit()
+        attempt.write(b"unseen\n")
+        attempt.exit()
         pod.remove()
         successor = cluster.create_pod("p", labels=LABELS).start("main")
         successor.write(b"second\n")
@@ -81,10 +81,10 @@ def test_a_successor_with_the_same_name_during_an_outage(cluster, begun, archive
 
 
 def test_a_restart_that_is_not_reported_yet_adds_nothing_to_the_attempt_before(cluster, begun, archiver):
-    pod, run = begun(restart_policy="OnFailure")
+    pod, attempt = begun(restart_policy="OnFailure")
     asked, pod.delays_statuses = len(cluster.requests), True
     with cluster.faults.paused_logs():
-        run.exit(1)
+        attempt.exit(1)
         again = pod.start("main")
         again.write(b"second\n")
     eventually(lambda: any("limitBytes" in path for path in cluster.requests[asked:]))
@@ -121,9 +121,9 @@ def test_with_statuses_far_behind_the_kubelet_a_successor_is_never_taken_for_com
 
 
 def test_a_pod_that_vanishes_between_two_processes(begun, archiver):
-    pod, run = begun()
+    pod, attempt = begun()
     archiver.stop()
-    run.exit()
+    attempt.exit()
     pod.remove()
     archiver.start()
     assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
@@ -133,11 +133,11 @@ def test_a_pod_that_vanishes_between_two_processes(begun, archiver):
 def test_a_pod_that_leaves_the_selector_has_not_been_deleted(cluster, serve):
     archiver = serve(selector="team=a")
     pod = cluster.create_pod("p", labels=LABELS | {"team": "a"})
-    run = pod.start("main")
+    attempt = pod.start("main")
     eventually(cluster.open_follows)
     pod.relabel({})
-    run.write(b"later\n")
-    run.exit()
+    attempt.write(b"later\n")
+    attempt.exit()
     archiver.assert_whole(b"later\n")
     eventually(lambda: archiver.ended()["phase"] == "Succeeded")
     assert archiver.ended()["deleted_at"] is None
@@ -164,7 +164,7 @@ def test_events_before_the_pod_after_it_and_past_their_expiry(cluster, archiver)
 
 @pytest.mark.parametrize(("silent_for", "verdict"), [(0, "complete"), (600, "unverified")])
 def test_a_log_found_late_is_complete_only_if_its_first_stamp_shows_so(cluster, serve, silent_for, verdict):
-    run = cluster.create_pod("p", labels=LABELS).start("main", started_ago=600)
-    run.write(b"x\n", stamp=run.started_at + silent_for * 10**9)
-    run.exit()
+    attempt = cluster.create_pod("p", labels=LABELS).start("main", started_ago=600)
+    attempt.write(b"x\n", stamp=attempt.started_at + silent_for * 10**9)
+    attempt.exit()
     assert serve().result() == (b"x\n", verdict, [(0, "late_start")] if silent_for else [])

@@ -12,9 +12,9 @@ def test_a_clearml_task_that_is_reset_and_enqueued_again(cluster, archiver):
         pod = cluster.create_pod(
             name, labels={"CLEARML": "agent"}, containers=[name], env={"CLEARML_API_SECRET_KEY": "hunter2"}
         )
-        run = pod.start(name)
-        run.write(text)
-        run.exit()
+        attempt = pod.start(name)
+        attempt.write(text)
+        attempt.exit()
         archiver.assert_whole(text, pod.uid, experiment=TASK)
         pod.remove()
         uids.append(pod.uid)

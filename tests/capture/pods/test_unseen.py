@@ -22,9 +22,9 @@ def unverified_count(archiver):
 
 @pytest.fixture
 def beside_a_success(cluster, archiver):
-    run = cluster.create_pod("seen", labels=LABELS).start()
-    run.write(b"fine\n")
-    run.exit()
+    attempt = cluster.create_pod("seen", labels=LABELS).start()
+    attempt.write(b"fine\n")
+    attempt.exit()
     archiver.assert_whole(b"fine\n", "seen")
     return archiver
 

@@ -6,14 +6,15 @@ from archiver.catalog.query import pods, runs
 from archiver.catalog.scope import Scope
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.reader import LogReader, Selection
-from archiver.records import Batch, Gap, GapReason
+from archiver.model.batch import Batch
+from archiver.model.log import Gap, GapReason
 from tests.support.records import append_of, new_writer, pod_record, store_log
 
 
 @pytest.fixture
 def read(database, folder_storage):
     def stored(name="p"):
-        (log,) = pods.find_pod(database, runs.find_experiment(database, "e"), name).logs
+        (log,) = pods.find_pod(database, runs.find_run(database, "e"), name).logs
         return b"".join(LogReader(Fetcher(database, folder_storage), Selection()).text(log)), log.completeness
 
     return stored

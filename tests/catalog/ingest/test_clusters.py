@@ -10,7 +10,9 @@ from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query import owners, pods, runs
 from archiver.catalog.scope import Scope
 from archiver.errors import SettingsError
-from archiver.records import Batch, ClusterIdentity, Owner, OwnerRecord
+from archiver.model.batch import Batch
+from archiver.model.pod import Owner, OwnerRecord
+from archiver.model.run import ClusterIdentity
 from archiver.times import DAY, MINUTE
 from tests.support.records import append_of, event_record, later, new_writer, pod_record, store_log
 
@@ -44,8 +46,8 @@ def west(database):
 
 
 def listed(database, **wanted):
-    found = runs.list_experiments(database, runs.ExperimentFilter(**wanted), 9, None).items
-    return sorted((each.run, each.cluster, each.phase, each.completeness) for each in found)
+    found = runs.list_runs(database, runs.RunFilter(**wanted), 9, None).items
+    return sorted((each.number, each.cluster, each.phase, each.completeness) for each in found)
 
 
 def test_the_same_id_in_another_cluster_is_another_run_in_the_same_series(database, west):
@@ -57,7 +59,7 @@ def test_the_same_id_in_another_cluster_is_another_run_in_the_same_series(databa
     assert [each[:2] for each in listed(database, cluster="West")] == [(2, "west")]
     assert [pod.uid for pod in claims.present_pods(database, Scope(west))] == [there.uid]
     assert [log.pod.uid for log in claims.open_logs(database, Scope(west))] == [there.uid]
-    found = pods.find_pod(database, runs.find_experiment(database, "e", run=1), "p")
+    found = pods.find_pod(database, runs.find_run(database, "e", run=1), "p")
     assert [each.name for each in pods.neighbours(database, found, here.created_at)] == ["q"]
 
 
@@ -80,7 +82,7 @@ def test_an_owner_or_an_event_from_elsewhere_is_not_believed(database, west, els
     write_batch(database, "w", theirs, cluster)
 
     def shown(name):
-        run = runs.find_experiment(database, name)
+        run = runs.find_run(database, name)
         (owner,) = owners.list_owners(database, run, 9, None).items
         return run.phase, owner.manifest, len(list(runs.all_events(database, run)))
 
@@ -104,12 +106,12 @@ def test_an_unwatched_clusters_runs_end_and_reopen_with_their_spooled_lines(data
     assert listed(database) == [(1, "default", "Running", "capturing")]
     watch_only(database, west, 7 * DAY)
     assert listed(database) == [(1, "default", "Unknown", "unverified")]
-    assert runs.find_experiment(database, "e").finished_at
+    assert runs.find_run(database, "e").finished_at
 
     assert write_batch(database, "w", Batch(appends=[append_of(writer, b"two\n")])) == []
     assert listed(database) == [(1, "default", "Running", "capturing")]
     write_batch(database, "w", Batch([later(record, phase="Succeeded")], [], [append_of(writer, close=True)]))
-    (log,) = pods.find_pod(database, runs.find_experiment(database, "e"), "p").logs
+    (log,) = pods.find_pod(database, runs.find_run(database, "e"), "p").logs
     assert (listed(database), log.lines, log.gaps) == ([(1, "default", "Succeeded", "complete")], 2, ())
 
 

@@ -5,7 +5,8 @@ import pytest
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.ingest.filing import mark_vanished
 from archiver.catalog.query import pods, runs
-from archiver.records import Attempt, Batch, Owner
+from archiver.model.batch import Batch
+from archiver.model.pod import Attempt, Owner
 from archiver.times import SECOND
 from tests.support.records import START, event_record, later, pod_record, store_log
 
@@ -15,7 +16,7 @@ def file(database, *records, events=()):
 
 
 def experiment(database, run=None):
-    return runs.find_experiment(database, "e", run=run)
+    return runs.find_run(database, "e", run=run)
 
 
 def pod(database):
@@ -44,7 +45,10 @@ def test_an_experiment_ends_only_with_its_logs_and_a_later_pod_reopens_it(databa
 def test_only_a_new_owner_with_the_experiments_name_starts_a_run(database):
     owned = [("1", "e"), ("2", "step"), ("3", "step"), ("4", "e"), ("1", "e")]
     file(database, *(pod_record(owners=(Owner(uid, "batch/v1", "Job", name),)) for uid, name in owned))
-    assert [(each.run, each.pod_count) for each in (experiment(database, 1), experiment(database))] == [(1, 4), (2, 1)]
+    assert [(each.number, each.pod_count) for each in (experiment(database, 1), experiment(database))] == [
+        (1, 4),
+        (2, 1),
+    ]
 
 
 def test_the_owners_event_gives_the_phase_and_a_repeat_is_one_event(database):
@@ -80,5 +84,5 @@ def test_namespaces_and_prefixes_are_found_however_common_they_are(database, mon
     places = ("b", "bert-1"), ("a", "bert-2"), ("b", "gpt"), ("a-1", "bert"), ("a", "Bert"), ("a", "ber")
     write_batch(database, "w", Batch([pod_record(experiment=name, namespace=place) for place, name in places]))
     assert (runs.namespaces(database), runs.namespaces(database, "gpt")) == (["a", "a-1", "b"], ["b"])
-    listed = runs.list_experiments(database, runs.ExperimentFilter(prefix="bert"), 9, None)
+    listed = runs.list_runs(database, runs.RunFilter(prefix="bert"), 9, None)
     assert [each.name for each in listed.items] == ["bert", "bert-2", "bert-1"]

@@ -4,7 +4,8 @@ import contextlib
 
 from archiver.catalog import Database
 from archiver.catalog.ingest.batches import write_batch
-from archiver.records import Attempt, Batch, Owner, OwnerRecord
+from archiver.model.batch import Batch
+from archiver.model.pod import Attempt, Owner, OwnerRecord
 from tests.support.records import START, append_of, event_record, new_writer, pod_record
 from tests.support.routes import walk
 

@@ -13,7 +13,7 @@ from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.merging import MergedReader
 from archiver.logs.reading.reader import Selection
 from archiver.logs.reading.rendering import Form
-from archiver.records import Batch
+from archiver.model.batch import Batch
 from archiver.times import format_stamp
 from tests.logs.reading.test_reader import expected, logs, names, selections
 from tests.support import strategies
@@ -21,7 +21,7 @@ from tests.support.records import append_of, pod_record, store_log
 
 
 def entries(database, name):
-    return logs_of_run(database, runs.find_experiment(database, name), LogFilter())
+    return logs_of_run(database, runs.find_run(database, name), LogFilter())
 
 
 def merged(several, selection):

@@ -16,7 +16,7 @@ from archiver.logs.reading.rendering import JsonLines, TextLines
 from archiver.logs.reading.search import Pattern
 from archiver.logs.reading.terminal_text import Cleaning
 from archiver.logs.storing.sealer import Sealer
-from archiver.records import Batch
+from archiver.model.batch import Batch
 from archiver.times import format_stamp
 from archiver.timings import Timings
 from tests.support import strategies
@@ -64,7 +64,7 @@ def expected(log, selection):
 
 
 def entry(database, name):
-    return pods.find_pod(database, runs.find_experiment(database, name), "p").logs[0]
+    return pods.find_pod(database, runs.find_run(database, name), "p").logs[0]
 
 
 @settings(max_examples=150)

@@ -32,7 +32,7 @@ TEXT = b"".join(PARTS)
 def log(database, monkeypatch):
     monkeypatch.setattr(block, "BLOCK_SIZE", 2400)
     store_log(database, pod_record(), *PARTS)
-    return pods.find_pod(database, runs.find_experiment(database, "e"), "p").logs[0]
+    return pods.find_pod(database, runs.find_run(database, "e"), "p").logs[0]
 
 
 @pytest.fixture
@@ -155,7 +155,7 @@ def test_logs_that_cannot_be_sealed_hold_up_no_other_and_stay_readable(database,
 
     assert [sealed(), sealed()] == [0, 1]
     assert REGISTRY.get_sample_value("archiver_set_aside", {"kind": "unsealed_log"}) == 5
-    (log,) = pods.find_pod(database, runs.find_experiment(database, "blocked"), "a").logs
+    (log,) = pods.find_pod(database, runs.find_run(database, "blocked"), "a").logs
     assert b"".join(LogReader(Fetcher(database, folder_storage), Selection()).text(log)) == TEXT
     obstacle.unlink()
     eventually(lambda: sealed() == 6)

@@ -1,7 +1,8 @@
 """Archived pods and Events as Kubernetes objects, and as the rows that kubectl prints."""
 
 from archiver.catalog.query.lookup import LastSeen
-from archiver.records import EventRecord, Json
+from archiver.model import Json
+from archiver.model.pod import EventRecord
 from archiver.times import SECOND, format_time, now, parse_time
 
 POD_COLUMNS = ("Name", "Ready", "Status", "Restarts", "Age", "IP", "Node", "Deleted")

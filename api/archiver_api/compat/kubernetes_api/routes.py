@@ -12,7 +12,7 @@ from archiver.catalog.query.lookup import Clues, Sight
 from archiver.errors import BadParameterError, NotFoundError
 from archiver.logs.reading.reader import Selection
 from archiver.logs.reading.rendering import Form
-from archiver.records import Json
+from archiver.model import Json
 from archiver.times import SECOND, now
 from archiver_api.compat.kubernetes_api import objects
 from archiver_api.compat.kubernetes_api.selectors import parse_selector, required_value
@@ -139,7 +139,7 @@ async def get_log(
     def reply() -> Response:
         if (match := lookup.best_match(archive.database, sight, Clues(name=pod))) is None:
             raise _no_pod(pod)
-        found = pods.find_pod(archive.database, match.experiment, match.pod_uid)
+        found = pods.find_pod(archive.database, match.run, match.pod_uid)
         name, attempt = container or found.main_container, None
         if previous:
             if not ((newest := found.log(name)) and newest.attempt):
@@ -147,7 +147,7 @@ async def get_log(
             attempt = newest.attempt - 1
         selection = Selection(since=max(0, now() - seconds * SECOND) if seconds else since, tail=tail)
         reading = Reading(selection, Form.STAMPED if timestamps else Form.TEXT, follow)
-        return log_reply(LogRequest(archive, match.experiment, found, name, attempt, reading), most_bytes)
+        return log_reply(LogRequest(archive, match.run, found, name, attempt, reading), most_bytes)
 
     return await run_in_threadpool(reply)
 

@@ -9,7 +9,7 @@ from archiver.capture.follow.logapi.stream import LogStream
 from archiver.capture.follow.proof import middle
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
-from archiver.records import Anchor
+from archiver.model.log import Anchor
 
 _SHORT_FILE = 256 << 10  # replayed whole, which needs no trust in its stamps
 _ONE_RECORD = 16_000

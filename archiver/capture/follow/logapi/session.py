@@ -16,7 +16,7 @@ from archiver.capture.follow.proof.facts import FileEnd, StreamEnd
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.lines import Lines
-from archiver.records import Gap
+from archiver.model.log import Gap
 from archiver.tasks import Backoff
 
 _BUFFERS = 16 << 20  # between the kubelet and here. A stream that is further behind holds its file open itself

@@ -1,7 +1,7 @@
 """The end of a log is whole if it was read after the container's last line had been written."""
 
 from archiver.capture.follow.proof.facts import Ending, Observed, Pace, StreamEnd
-from archiver.records import Gap, GapReason
+from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _CLOCK_SKEW = SECOND

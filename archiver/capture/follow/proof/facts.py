@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from archiver.records import Gap, GapReason
+from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 ROUNDING = SECOND  # a status gives its times in whole seconds

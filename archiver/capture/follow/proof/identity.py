@@ -6,7 +6,7 @@ A request names only the pod and the container, and the kubelet may be many seco
 from enum import Enum, auto
 
 from archiver.capture.follow.proof.facts import ROUNDING, Observed
-from archiver.records import Gap, GapReason
+from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _LATE_STAMP = SECOND // 4  # a busy runtime stamps a container's last lines after its exit

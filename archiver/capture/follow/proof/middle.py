@@ -2,7 +2,7 @@
 
 from archiver.capture.follow.proof import end
 from archiver.capture.follow.proof.facts import Border, Ending, FileEnd, Observed, Polls, StreamEnd
-from archiver.records import Gap, GapReason
+from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 SHORTEST_FILE_LIFE = 3  # seconds; the kubelet cannot be set to check sizes more often

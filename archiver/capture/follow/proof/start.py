@@ -1,7 +1,7 @@
 """The start of a log is whole if no file can have filled and rotated away before the first one that was read."""
 
 from archiver.capture.follow.proof.facts import ROUNDING, Observed
-from archiver.records import Gap, GapReason
+from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _NO_TIME = ROUNDING + SECOND // 2

@@ -1,0 +1,45 @@
+"""Files what is seen of owners, and tells capture which of them it must still watch."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, lock
+from archiver.catalog.rows import build
+from archiver.catalog.scope import Scope
+from archiver.catalog.tables import experiments, owners
+from archiver.model.pod import Owner, OwnerRecord, namespace_in
+
+
+def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
+    """Returns the experiments that changed."""
+    changed: set[int] = set()
+    if records:
+        lock(connection, "filing")
+    for record in records:
+        # Any pod may name any UID as its owner. Only the runs where the object really is get to know of it.
+        namespace = record.namespace or namespace_in(record.manifest)
+        its_place = sa.exists().where(
+            experiments.c.id == owners.c.experiment_id,
+            experiments.c.cluster_id == cluster_id,
+            experiments.c.namespace == namespace,
+        )
+        update = owners.update().where(owners.c.uid == record.uid, its_place).returning(owners.c.experiment_id)
+        if record.manifest is not None:
+            # The same version again brings back one that had only been out of sight.
+            newer = owners.c.version < record.version if record.gone_at else owners.c.version <= record.version
+            values = {"version": record.version, "phase": record.phase, "manifest": record.manifest}
+            changed |= set(connection.scalars(update.where(newer).values(**values, gone_at=record.gone_at)))
+        if record.gone_at:
+            present = owners.c.gone_at.is_(None), owners.c.version > 0
+            changed |= set(connection.scalars(update.where(*present).values(gone_at=record.gone_at)))
+    return changed
+
+
+def going_on(database: Database, scope: Scope) -> list[tuple[str, Owner]]:
+    """Each with its namespace. They keep their experiments open, so someone must see them end."""
+    query = sa.select(owners.c.uid, owners.c.api_version, owners.c.kind, owners.c.name, experiments.c.namespace)
+    query = query.join(experiments).where(experiments.c.finished_at.is_(None), owners.c.gone_at.is_(None))
+    with database.reading() as connection:
+        rows = connection.execute(query.where(owners.c.phase == "Running", *scope.conditions())).all()
+    return [(row.namespace, build(Owner, row)) for row in rows]

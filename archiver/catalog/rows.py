@@ -1,0 +1,53 @@
+"""Turns the catalog's rows into the model's records, and a log's state back into columns."""
+
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from archiver.catalog.tables import clusters, experiments, logs
+from archiver.model import Json
+from archiver.model.log import Completeness, Cursor, Gap, Log, LogState
+from archiver.model.pod import PhaseStep
+
+T = TypeVar("T")
+
+GAPS = TypeAdapter(tuple[Gap, ...])
+CURSOR = TypeAdapter(Cursor)
+HISTORY = TypeAdapter(tuple[PhaseStep, ...])
+
+
+def columns(view: type, table: sa.Table) -> list[sa.Column[Any]]:
+    return [table.c[field.name] for field in fields(view) if field.name in table.c]
+
+
+def build(view: type[T], row: sa.Row[*tuple[Any, ...]], **others: Any) -> T:
+    values = row._mapping
+    return view(**{name: values[name] for name in view.__annotations__ if name not in others}, **others)
+
+
+_CLUSTER_NAME = sa.select(clusters.c.name).where(clusters.c.id == experiments.c.cluster_id).correlate(experiments)
+RUNS = sa.select(
+    experiments, experiments.c.run.label("number"), _CLUSTER_NAME.scalar_subquery().label("cluster")
+).select_from(experiments)
+LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)
+
+
+def log_entry(row: sa.Row[*tuple[Any, ...]]) -> Log:
+    return build(Log, row, gaps=GAPS.validate_python(row.gaps), unfinished=row.cursor.get("open_line") is not None)
+
+
+def log_state(row: sa.Row[Any]) -> LogState:
+    closed = row.completeness != Completeness.CAPTURING
+    return LogState(row.size, row.lines, CURSOR.validate_python(row.cursor), GAPS.validate_python(row.gaps), closed)
+
+
+def state_columns(state: LogState) -> Json:
+    return {
+        "size": state.size,
+        "lines": state.lines,
+        "completeness": state.completeness.value,
+        "gaps": GAPS.dump_python(state.gaps, mode="json"),
+        "cursor": CURSOR.dump_python(state.cursor, mode="json"),
+    }

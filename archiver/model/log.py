@@ -1,0 +1,156 @@
+"""A log: its key, its state, its gaps and its blocks. Times are nanoseconds since the epoch.
+
+The spool and the database keep most of these as JSON, so a field is never renamed, and a new one needs a default.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+FIRST_EPOCH = 1  # of a writer that starts a log without a claim; 0 stands for none yet
+
+
+class Completeness(StrEnum):
+    CAPTURING = "capturing"
+    COMPLETE = "complete"
+    UNVERIFIED = "unverified"
+    PARTIAL = "partial"
+
+
+class Source(StrEnum):
+    API = "api"
+    NODE = "node"
+
+
+class GapReason(StrEnum):
+    NEVER_READ = "never_read"
+    LATE_START = "late_start"
+    ROTATED = "rotated"
+    LINES_SKIPPED = "lines_skipped"
+    RESUME_FAILED = "resume_failed"
+    END_UNSEEN = "end_unseen"
+    FOREIGN_LINES = "foreign_lines"
+    DAMAGED_FILE = "damaged_file"
+
+
+@dataclass(frozen=True)
+class Gap:
+    after_line: int
+    start: int | None
+    end: int | None
+    reason: str
+    known_loss: bool = False
+
+
+class LogKey(NamedTuple):
+    pod_uid: str
+    container: str
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The last stored line, as a new read of its node file will show it."""
+
+    stamp: int
+    ordinal: int  # among the file's lines with this very stamp, from 1
+    length: int
+    crc: int
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """Where capture stands in the node's files, so that any writer can go on from here."""
+
+    file_head: int | None = None  # the stamp of the file's first record, which identifies the file
+    file_size: int = 0  # an upper estimate of how much of it is stored
+    anchor: Anchor | None = None
+    empty_until: int | None = None  # the last time that the file was known to have no record
+    unwatched: int = 0  # for how long before its first record nothing was reading
+    open_line: int | None = None  # the stamp of the log's last line, while that lacks its newline
+
+
+@dataclass(frozen=True)
+class LogState:
+    size: int = 0
+    lines: int = 0
+    cursor: Cursor = Cursor()
+    gaps: tuple[Gap, ...] = ()
+    closed: bool = False
+
+    @property
+    def completeness(self) -> Completeness:
+        if not self.closed:
+            return Completeness.CAPTURING
+        if any(gap.known_loss for gap in self.gaps):
+            return Completeness.PARTIAL
+        return Completeness.UNVERIFIED if self.gaps else Completeness.COMPLETE
+
+
+@dataclass(frozen=True)
+class Span:
+    """The part of a log that one block holds."""
+
+    position: int
+    size: int
+    lines_before: int  # lines that begin in earlier blocks
+    line_count: int  # lines that begin in this one
+    min_stamp: int
+    max_stamp: int
+
+
+@dataclass(frozen=True)
+class Block:
+    span: Span
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Append:
+    """One step of a log's writer: perhaps a block, and the state that the log is in after it."""
+
+    key: LogKey
+    epoch: int
+    source: Source
+    state: LogState
+    block: Block | None = None
+
+    @property
+    def position(self) -> int:
+        return self.block.span.position if self.block else self.state.size
+
+
+@dataclass(frozen=True)
+class Log:
+    id: int
+    pod_uid: str
+    container: str
+    attempt: int
+    source: str
+    exit_code: int | None
+    reason: str | None
+    message: str | None
+    started_at: int | None
+    finished_at: int | None
+    lines: int
+    size: int
+    completeness: Completeness
+    gaps: tuple[Gap, ...]
+    unfinished: bool  # its last line lacks a newline
+
+
+@dataclass(frozen=True)
+class PodLog:
+    pod: str
+    log: Log
+
+
+@dataclass(frozen=True)
+class StoredBlock:
+    """Either `data` is there, or the block lies in the object `key`."""
+
+    span: Span
+    data: bytes | None
+    key: str | None
+    offset: int
+    length: int

@@ -1,0 +1,196 @@
+"""A pod, its owners and its Events: as capture records them, and as they are read back. Times are nanoseconds.
+
+The spool and the database keep the records as JSON, so a field is never renamed, and a new one needs a default.
+"""
+
+from dataclasses import dataclass, replace
+
+from archiver.model import Json
+from archiver.model.log import Log
+
+LIVE_PHASES = ("Pending", "Running")
+
+
+FINAL_PHASES = ("Succeeded", "Failed")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One start of a container. Without `started_at`, only a later restart count shows that it ran."""
+
+    container: str
+    number: int
+    started_at: int | None = None
+    finished_at: int | None = None
+    exit_code: int | None = None
+    reason: str | None = None
+    message: str | None = None
+    container_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Membership:
+    """The experiment that a pod belongs to, and its place there."""
+
+    experiment: str
+    platform: str
+    main_container: str
+    role: str | None = None
+    index: int | None = None
+    rank: int | None = None
+    alias: str | None = None
+    top_owner: str | None = None  # GROUP/KIND of the object to look for above the pod's owner
+
+
+@dataclass(frozen=True)
+class Owner:
+    uid: str
+    api_version: str
+    kind: str
+    name: str
+
+    @property
+    def group_kind(self) -> str:
+        return f"{group_of(self.api_version)}/{self.kind}"
+
+
+def namespace_in(manifest: Json | None) -> str | None:
+    namespace: str | None = (manifest or {}).get("metadata", {}).get("namespace")
+    return namespace
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class OwnerRecord:
+    uid: str
+    version: int
+    phase: str | None
+    gone_at: int | None  # deleted, or no longer to be seen
+    manifest: Json | None
+    namespace: str | None = None  # None in a spool of format 1
+
+
+@dataclass(frozen=True)
+class PhaseStep:
+    at: int
+    phase: str
+    reason: str | None
+    version: int
+
+
+def extend_history(history: tuple[PhaseStep, ...], step: PhaseStep) -> tuple[PhaseStep, ...]:
+    """A crash loop never stops adding steps, so a long history keeps its start and its end."""
+    if not history:
+        return (step,)
+    last = history[-1]
+    if (last.phase, last.reason) == (step.phase, step.reason):
+        return history
+    kept = history if len(history) < 200 else history[:50] + history[51:]
+    return (*kept, replace(step, at=max(step.at, last.at)))
+
+
+@dataclass(frozen=True)
+class PodRecord:
+    uid: str
+    namespace: str
+    name: str
+    version: int
+    membership: Membership
+    owners: tuple[Owner, ...]  # the controller first
+    containers: tuple[str, ...]
+    node: str | None
+    phase: str
+    reason: str | None
+    created_at: int
+    finished_at: int | None
+    deletion_requested_at: int | None
+    deleted_at: int | None
+    ended_by_deletion: bool
+    disrupted: bool  # evicted or preempted
+    history: tuple[PhaseStep, ...]
+    attempts: tuple[Attempt, ...]
+    manifest: Json
+
+
+@dataclass(frozen=True)
+class EventRecord:
+    uid: str
+    version: int
+    namespace: str
+    object_uid: str
+    object_kind: str
+    object_name: str
+    field_path: str | None
+    type: str
+    reason: str
+    message: str
+    reporter: str | None
+    count: int
+    first_at: int
+    last_at: int
+
+
+@dataclass(frozen=True)
+class PodName:
+    uid: str
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Pod:
+    uid: str
+    name: str
+    namespace: str
+    role: str | None
+    index: int | None
+    rank: int | None
+    node: str | None
+    phase: str
+    reason: str | None
+    ended_by_deletion: bool
+    disrupted: bool
+    created_at: int
+    finished_at: int | None
+    deletion_requested_at: int | None
+    deleted_at: int | None
+    owner_uid: str | None
+    main_container: str
+    containers: list[str]
+    logs: list[Log]
+
+    def log(self, container: str, attempt: int | None = None) -> Log | None:
+        """By default the newest attempt that is known to have run."""
+        entries = (log for log in self.logs if log.container == container and attempt in (None, log.attempt))
+        return max(entries, key=lambda log: (log.started_at is not None, log.attempt), default=None)
+
+
+@dataclass(frozen=True)
+class PodDetail:
+    history: tuple[PhaseStep, ...]
+    manifest: Json
+
+
+@dataclass(frozen=True)
+class OwnerView:
+    uid: str
+    api_version: str
+    kind: str
+    name: str
+    phase: str | None
+    gone_at: int | None
+    manifest: Json | None
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    uid: str
+    name: str
+    namespace: str
+    experiment: str
+    run: int
+    experiment_id: int
+    resources: Json

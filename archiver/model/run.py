@@ -1,0 +1,39 @@
+"""A run of an experiment, and the cluster that it belongs to."""
+
+from dataclasses import dataclass
+
+from archiver.model.log import Completeness
+
+DEFAULT_CLUSTER = "default"
+
+
+@dataclass(frozen=True)
+class ClusterIdentity:
+    """What a process knows of the cluster that it is connected to."""
+
+    uid: str | None = None  # of the namespace kube-system; None if the process may not read it
+    name: str | None = None  # from --cluster
+
+    def is_same(self, other: "ClusterIdentity") -> bool:
+        if self.uid and other.uid:
+            return self.uid == other.uid
+        return (self.name or DEFAULT_CLUSTER) == (other.name or DEFAULT_CLUSTER)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One execution of an experiment. `id` is its key in the catalog, and `name` is the experiment's id."""
+
+    id: int
+    namespace: str
+    name: str
+    number: int
+    platform: str
+    phase: str
+    completeness: Completeness | None
+    pinned: bool
+    pod_count: int
+    created_at: int
+    finished_at: int | None
+    cluster_id: int
+    cluster: str
