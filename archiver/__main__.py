@@ -1,3 +1,5 @@
+"""Lets `python -m archiver` run the command."""
+
 from archiver.cli import main
 
 main()

@@ -2,6 +2,8 @@
 
 
 class ArchiverError(Exception):
+    """An error whose message is for the user. A command prints it without a traceback."""
+
     exit_status = 1
 
 
@@ -12,27 +14,27 @@ class SettingsError(ArchiverError):
 
 
 class NotFoundError(ArchiverError):
-    pass
+    """What was asked for is not in the archive, or the caller may not know of it."""
 
 
 class ConflictError(ArchiverError):
-    pass
+    """The request is sound, and the archive's present state does not allow it."""
 
 
 class UnauthorizedError(ArchiverError):
-    pass
+    """The request has no valid credentials."""
 
 
 class ForbiddenError(ArchiverError):
-    pass
+    """The caller is known, and may not do this."""
 
 
 class BusyError(ArchiverError):
-    pass
+    """A limit on readers has been reached. The same request may work a moment later."""
 
 
 class BadParameterError(ArchiverError):
-    pass
+    """A request's parameter cannot be used."""
 
 
 class UnavailableError(ArchiverError):
@@ -40,14 +42,16 @@ class UnavailableError(ArchiverError):
 
 
 class DatabaseError(UnavailableError):
-    pass
+    """The database does not answer, or cannot work at present."""
 
 
 class StorageError(UnavailableError):
-    pass
+    """The storage, or the disk of the spool, has failed a request."""
 
 
 class ClusterError(UnavailableError):
+    """A request to the API server has failed. `status` is its HTTP status, or None if there was no answer."""
+
     def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message)
         self.status = status

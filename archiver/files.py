@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 
 def write_durably(path: Path, data: bytes) -> None:
-    """After a crash or a power cut, the file is there whole or not at all."""
+    """Writes a file so that after a crash or a power cut it is there whole, or not at all."""
     new_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")

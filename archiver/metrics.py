@@ -16,12 +16,12 @@ CAPTURE_LAG = Histogram(
 BACKLOG_AGE = Gauge("archiver_backlog_age_seconds", "For how long the oldest unwritten batch has waited")
 SPOOL_BYTES = Gauge("archiver_spool_bytes", "Disk that the spool takes")
 SPOOL_LIMIT = Gauge("archiver_spool_limit_bytes", "The value of --spool-size")
-CLOSED_LOGS = Counter("archiver_closed_logs", "Logs that this process has ended, by verdict", ["completeness"])
+CLOSED_LOGS = Counter("archiver_closed_logs", "Logs that this process has ended, by completeness", ["completeness"])
 WATCH_AGE = Gauge("archiver_watch_age_seconds", "Since the quietest watch last heard from the cluster", ["resource"])
 SET_ASIDE = Gauge("archiver_set_aside", "Items that this process could not handle, and has kept", ["kind"])
 REFUSED_RECORDS = Counter("archiver_refused_records", "Pods, owners, Events and logs that the database has refused")
 
-LOGS = Gauge("archiver_logs", "Logs in the whole archive, by verdict", ["completeness"])
+LOGS = Gauge("archiver_logs", "Logs in the whole archive, by completeness", ["completeness"])
 UNSEALED_BYTES = Gauge("archiver_unsealed_bytes", "Log text in the whole archive that is not in an object yet")
 
 RETENTION_PASSES = Counter("archiver_retention_passes", "Scheduled passes that this process has run", ["result"])
@@ -38,8 +38,8 @@ REQUEST_TIME = Histogram(
 )
 
 # An alert on an increase misses the first one unless the series was there before.
-for _verdict in (Completeness.COMPLETE, Completeness.UNVERIFIED, Completeness.PARTIAL):
-    CLOSED_LOGS.labels(_verdict)
+for _completeness in (Completeness.COMPLETE, Completeness.UNVERIFIED, Completeness.PARTIAL):
+    CLOSED_LOGS.labels(_completeness)
 for _kind in ("refused_record", "damaged_spool_file", "unsealed_log", "undeleted_object"):
     SET_ASIDE.labels(_kind)
 for _result in ("done", "failed"):

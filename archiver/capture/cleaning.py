@@ -38,7 +38,7 @@ def bounded_owners(owners: Iterable[Owner]) -> tuple[Owner, ...]:
 
 
 def bounded_membership(membership: Membership) -> Membership:
-    """A user's rule may take the role or the alias from any annotation or variable."""
+    """Cuts the role and the alias, which a user's rule may take from any annotation or variable."""
     role, alias = (text and cut(_storable(text, 0)) for text in (membership.role, membership.alias))
     return replace(membership, role=role, alias=alias)
 

@@ -92,7 +92,7 @@ class Capture:
         return self._claimer.has_share
 
     def belong_to(self, cluster_id: int) -> None:
-        """The database says which of its clusters this is. Call it before `database_ready` is set."""
+        """Takes the id that the database has given this cluster. Call it before `database_ready` is set."""
         self._scope = Scope(cluster_id, self._settings.namespace, self._team.me.node)
 
     async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:

@@ -116,13 +116,13 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def lock(connection: sa.Connection, name: str) -> None:
-    """Held to the end of the transaction. On SQLite a writing transaction is alone anyway."""
+    """Takes a named lock until the transaction ends. On SQLite a writing transaction is alone anyway."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(f"archiver:{name}".encode()))))
 
 
 def clock(connection: sa.Connection) -> int:
-    """The one time that all replicas agree on."""
+    """The database's time, which is the one time that all replicas agree on."""
     if connection.dialect.name == "postgresql":
         return int(connection.execute(sa.text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one() * SECOND)
     return now()

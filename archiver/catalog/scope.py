@@ -17,18 +17,21 @@ class Scope:
     node: str | None = None
 
     def conditions(self, table: sa.Table = experiments) -> list[sa.ColumnElement[bool]]:
-        """For a table that has a cluster and a namespace."""
+        """The conditions for a query on a table that has a cluster and a namespace."""
         in_cluster = [] if self.cluster_id is None else [table.c.cluster_id == self.cluster_id]
         return in_cluster + ([table.c.namespace.in_(self.namespaces)] if self.namespaces else [])
 
     def pod_conditions(self) -> list[sa.ColumnElement[bool]]:
-        """For a query on pods."""
+        """The conditions for a query on pods."""
         in_cluster = [] if self.cluster_id is None else [pod_in_cluster(self.cluster_id)]
         in_namespaces = [pods.c.namespace.in_(self.namespaces)] if self.namespaces else []
         return in_cluster + in_namespaces + ([pods.c.node == self.node] if self.node else [])
 
 
 def pod_in_cluster(cluster_id: int) -> sa.ColumnElement[bool]:
-    """A subquery for each row, so that the search starts from the few pods that are live and not from all runs."""
+    """The condition that a pod is of this cluster.
+
+    A subquery for each row, so that the search starts from the few pods that are live and not from all runs.
+    """
     its_run = sa.select(experiments.c.cluster_id).where(experiments.c.id == pods.c.experiment_id).correlate(pods)
     return its_run.scalar_subquery() == cluster_id

@@ -15,6 +15,8 @@ _MOST_SUGGESTIONS = 100
 
 
 class Output(StrEnum):
+    """The forms in which a command can print its result."""
+
     TEXT = "text"
     JSON = "json"
 

@@ -16,7 +16,7 @@ _UNFINISHED_SEQUENCE = re.compile(r"\x1b(\[[0-?]{0,64})?\Z")
 
 
 def printable(text: str) -> str:
-    """One line, with each control character spelled out."""
+    """Makes someone else's text safe to print as one line, by spelling out each control character."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -38,7 +38,10 @@ def size_in_words(size: int) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Nothing is cut or folded, so that a name can be copied and a line can be searched for."""
+    """Lays rows out in columns.
+
+    Nothing is cut or folded, so that a name can be copied and a line can be searched for.
+    """
     cells = [list(headings), *([printable("-" if cell is None else str(cell)) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -45,6 +45,8 @@ class Reply:
 
 
 class Cluster:
+    """A connection to the API server. Every failure is raised as a `ClusterError`."""
+
     def __init__(self, api: Any, narrow_api: Any, credentials: "_Credentials") -> None:
         self._api, self._narrow_api, self._credentials = api, narrow_api, credentials
         self.address: str = api.configuration.host
@@ -58,7 +60,10 @@ class Cluster:
     async def open(
         self, path: str, query: Query | None = None, body: Json | None = None, narrow: bool = False
     ) -> Reply:
-        """The caller closes the reply. If `narrow`, the sender stalls as soon as can be while nothing is read."""
+        """Starts a request, whose reply the caller must close.
+
+        If `narrow`, the buffers are small, so that the sender soon stalls while nothing is read.
+        """
         api = self._narrow_api if narrow else self._api
         with _translated(self.address):
             async with asyncio.timeout(_ANSWER_TIMEOUT):
@@ -128,7 +133,7 @@ class _Credentials:
                 raise ClusterError(f"Cannot renew the cluster's credentials: {first_line(error)}.", 401) from error
 
     def pin(self) -> None:
-        """Stay with this cluster, even if the user then switches the kubeconfig's current context."""
+        """Keeps to this cluster, even if the user later switches the kubeconfig's current context."""
         from kubernetes.aio import config
 
         if self._kubeconfig and not self._context:
@@ -169,7 +174,7 @@ def _narrow_socket(address: aiohttp.AddrInfoType) -> socket.socket:
 
 
 def _find_kubeconfig(given: Path | None) -> str | None:
-    """As kubectl looks for it. None stands for the pod's service account."""
+    """Looks for the kubeconfig as kubectl does. None stands for the pod's service account."""
     if given:
         if not given.is_file():
             raise SettingsError(f"The kubeconfig {given} does not exist. {_NO_CLUSTER}")

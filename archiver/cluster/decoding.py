@@ -9,7 +9,10 @@ _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 
 def decode(data: bytes) -> Any:
-    """Where the nesting is too deep to parse, the deepest parts become null. The other items of a list are whole."""
+    """Parses a reply or a watch event.
+
+    Where the nesting is too deep to parse, the deepest parts become null. The other items of a list are whole.
+    """
     try:
         return json.loads(data)
     except RecursionError:

@@ -14,13 +14,15 @@ _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+")
 
 
 class Kinds:
+    """Fetches owners of any kind, and remembers under which path the API serves each kind."""
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._plurals: dict[tuple[str, str], str] = {}
         self._asked_at: dict[str, float] = {}
 
     async def resource_of(self, owner: Owner) -> str | None:
-        """Its plural. The kind is compared without case, because Flyte writes its own in lower case."""
+        """The plural name of the owner's kind. Case does not count, because Flyte writes its kind in lower case."""
         key, version = (owner.api_version, owner.kind.lower()), owner.api_version
         due = time.monotonic() >= self._asked_at.get(version, -ABSENCE_LIFE) + ABSENCE_LIFE
         if key not in self._plurals and due and _API_VERSION.fullmatch(version):
@@ -33,7 +35,7 @@ class Kinds:
         return self._plurals.get(key)
 
     async def fetch(self, namespace: str, owner: Owner) -> Json | None:
-        """None if it is gone, or its kind is absent or forbidden."""
+        """The owner's object. None if it is gone, or if its kind is absent or forbidden."""
         if (resource := await self.resource_of(owner)) is None or not owner.name.strip("."):
             return None
         path = f"{base_path(owner.api_version)}/namespaces/{namespace}/{resource}/{quote(owner.name, safe='')}"

@@ -30,7 +30,7 @@ class Observer(Protocol):
     def deleted(self, item: Json) -> None: ...
 
     def listed(self, namespace: str | None, uids: set[str]) -> None:
-        """A list is through. Whatever else was known in its scope has gone unseen."""
+        """Is called after a complete list. Any other object that was known in this namespace has left unseen."""
 
 
 class Watch:
@@ -61,7 +61,7 @@ class Watch:
 
     @property
     def watching(self) -> bool:
-        """Changes arrive as they happen, not from a list."""
+        """Whether changes arrive as they happen, and not from a list."""
         return self._version is not None
 
     @property
@@ -124,7 +124,10 @@ class Watch:
             await self._backoff.wait()
 
     def _tell(self, observer: Callable[[Json], None], item: Json) -> None:
-        """One odd object would come again after every restart, so it must not stop capture."""
+        """Calls the observer, and survives its failure.
+
+        One odd object would come again after every restart, so it must not stop capture.
+        """
         try:
             observer(item)
         except Exception:

@@ -62,10 +62,10 @@ class Texts:
 
     def _find_encoded(self, text: str) -> Iterator[Span]:
         """Base64 of a text that holds a secret, such as a kubeconfig or a service account's file."""
-        for run in _BASE64.finditer(text):
+        for found in _BASE64.finditer(text):
             try:
-                decoded = base64.b64decode(run[0] + "==").decode()
+                decoded = base64.b64decode(found[0] + "==").decode()
             except (binascii.Error, UnicodeDecodeError):
                 continue
             if any(self._find(decoded)):
-                yield run.span()
+                yield found.span()

@@ -25,7 +25,7 @@ class Batch:
         self.owners += later.owners
 
     def halves(self) -> tuple["Batch", "Batch"]:
-        """In the order in which they must be written."""
+        """Splits the batch in two, in the order in which they must be written."""
         first, second, left = Batch(), Batch(), len(self) // 2
         for name in ("pods", "events", "appends", "owners"):
             items = getattr(self, name)

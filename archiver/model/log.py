@@ -11,6 +11,8 @@ FIRST_EPOCH = 1  # of a writer that starts a log without a claim; 0 stands for n
 
 
 class Completeness(StrEnum):
+    """Whether a log is whole. docs/completeness.md says what each word promises."""
+
     CAPTURING = "capturing"
     COMPLETE = "complete"
     UNVERIFIED = "unverified"
@@ -18,11 +20,15 @@ class Completeness(StrEnum):
 
 
 class Source(StrEnum):
+    """From where a worker reads a log: the log API, or the node's files."""
+
     API = "api"
     NODE = "node"
 
 
 class GapReason(StrEnum):
+    """Why lines are missing, or may be."""
+
     NEVER_READ = "never_read"
     LATE_START = "late_start"
     ROTATED = "rotated"
@@ -35,6 +41,8 @@ class GapReason(StrEnum):
 
 @dataclass(frozen=True)
 class Gap:
+    """A place in a log where lines may be missing: after this many lines, and between these two times."""
+
     after_line: int
     start: int | None
     end: int | None
@@ -43,6 +51,8 @@ class Gap:
 
 
 class LogKey(NamedTuple):
+    """Names one log. It has the pod's UID, because pods' names are used again."""
+
     pod_uid: str
     container: str
     attempt: int
@@ -72,6 +82,8 @@ class Cursor:
 
 @dataclass(frozen=True)
 class LogState:
+    """All that a writer needs to go on with a log, and all that says whether the log is whole."""
+
     size: int = 0
     lines: int = 0
     cursor: Cursor = Cursor()
@@ -101,6 +113,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Block:
+    """A compressed piece of a log, with its place in it."""
+
     span: Span
     data: bytes
 
@@ -122,6 +136,8 @@ class Append:
 
 @dataclass(frozen=True)
 class Log:
+    """A log's entry as it is read back: its attempt, its size and its completeness."""
+
     id: int
     pod_uid: str
     container: str
@@ -141,6 +157,8 @@ class Log:
 
 @dataclass(frozen=True)
 class PodLog:
+    """A log's entry together with its pod's name, for readers of several logs."""
+
     pod: str
     log: Log
 

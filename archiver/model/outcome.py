@@ -30,7 +30,7 @@ class PodOutcome:
 
     @property
     def succeeded(self) -> bool:
-        """A pod that answers its deletion with exit code 0 was stopped all the same."""
+        """Whether it succeeded by itself. A pod that answers its deletion with exit code 0 was stopped all the same."""
         return self.phase == "Succeeded" and not self.ended_by_deletion
 
     @property
@@ -56,7 +56,7 @@ def run_phase(pods: Sequence[PodOutcome], owners_phase: str | None = None) -> st
 
 
 def run_end(pods: Sequence[PodOutcome], owners_phase: str | None, completeness: Completeness | None) -> int | None:
-    """None while a pod is live, a log is being captured, or an owner goes on."""
+    """When the run ended. None while a pod is live, a log is being captured, or an owner goes on."""
     if any(pod.live for pod in pods) or completeness is Completeness.CAPTURING or owners_phase == "Running":
         return None
     return max(pod.finished_at or pod.deleted_at or pod.created_at for pod in pods)

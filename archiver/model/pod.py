@@ -44,6 +44,8 @@ class Membership:
 
 @dataclass(frozen=True)
 class Owner:
+    """A reference to an object that owns a pod, as the pod gives it."""
+
     uid: str
     api_version: str
     kind: str
@@ -65,6 +67,8 @@ def group_of(api_version: str) -> str:
 
 @dataclass(frozen=True)
 class OwnerRecord:
+    """One version of an owner's object, as capture saw it."""
+
     uid: str
     version: int
     phase: str | None
@@ -75,6 +79,8 @@ class OwnerRecord:
 
 @dataclass(frozen=True)
 class PhaseStep:
+    """One change of a pod's phase or of its reason. `version` is that of the status which showed it."""
+
     at: int
     phase: str
     reason: str | None
@@ -82,7 +88,10 @@ class PhaseStep:
 
 
 def extend_history(history: tuple[PhaseStep, ...], step: PhaseStep) -> tuple[PhaseStep, ...]:
-    """A crash loop never stops adding steps, so a long history keeps its start and its end."""
+    """Adds a step, if it differs from the last.
+
+    A crash loop never stops adding steps, so a long history keeps its start and its end.
+    """
     if not history:
         return (step,)
     last = history[-1]
@@ -94,6 +103,8 @@ def extend_history(history: tuple[PhaseStep, ...], step: PhaseStep) -> tuple[Pha
 
 @dataclass(frozen=True)
 class PodRecord:
+    """All that one worker knows of a pod. The catalog merges it with what it has stored."""
+
     uid: str
     namespace: str
     name: str
@@ -117,6 +128,8 @@ class PodRecord:
 
 @dataclass(frozen=True)
 class EventRecord:
+    """One version of a Kubernetes Event about a pod or an owner."""
+
     uid: str
     version: int
     namespace: str
@@ -135,6 +148,8 @@ class EventRecord:
 
 @dataclass(frozen=True)
 class PodName:
+    """Identifies a pod in the catalog and in the cluster."""
+
     uid: str
     namespace: str
     name: str
@@ -142,6 +157,8 @@ class PodName:
 
 @dataclass(frozen=True)
 class Pod:
+    """A stored pod as it is read back, with the entries of its logs."""
+
     uid: str
     name: str
     namespace: str
@@ -163,19 +180,23 @@ class Pod:
     logs: list[Log]
 
     def log(self, container: str, attempt: int | None = None) -> Log | None:
-        """By default the newest attempt that is known to have run."""
+        """The entry of one attempt. By default, of the newest attempt that is known to have run."""
         entries = (log for log in self.logs if log.container == container and attempt in (None, log.attempt))
         return max(entries, key=lambda log: (log.started_at is not None, log.attempt), default=None)
 
 
 @dataclass(frozen=True)
 class PodDetail:
+    """The large parts of a stored pod, which lists leave out."""
+
     history: tuple[PhaseStep, ...]
     manifest: Json
 
 
 @dataclass(frozen=True)
 class OwnerView:
+    """A stored owner as it is read back. It has no manifest if it was never seen itself."""
+
     uid: str
     api_version: str
     kind: str
@@ -187,6 +208,8 @@ class OwnerView:
 
 @dataclass(frozen=True)
 class Neighbour:
+    """Another archived pod that was on the same node at the same time."""
+
     uid: str
     name: str
     namespace: str

@@ -10,6 +10,8 @@ from archiver.files import write_durably
 
 
 class FolderStorage:
+    """Keeps objects as files under one folder."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self.location = str(root)

@@ -22,6 +22,8 @@ _CREDENTIALS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a role, that
 
 
 class S3Storage:
+    """Keeps objects under one prefix of an S3 bucket."""
+
     def __init__(self, location: str) -> None:
         self.location = location
         self._bucket, _, prefix = location.removeprefix("s3://").partition("/")

@@ -1,3 +1,5 @@
+"""What the archiver needs of a storage, whether it is a folder or a bucket."""
+
 from typing import Protocol
 
 

@@ -21,6 +21,8 @@ _LONGEST_VALUE = 1000  # of those that a pattern is tried on
 
 
 class Recogniser:
+    """Applies the labels and the platforms' rules to a pod, to find its experiment and its place there."""
+
     def __init__(self, labels: Sequence[str], platforms: Sequence[str], own_rules: Sequence[Rule] = ()) -> None:
         known = list(dict.fromkeys(rule.platform for rule in (*own_rules, *RULES)))
         if unknown := [name for name in platforms if name not in (*known, "default", "none")]:

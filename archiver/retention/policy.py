@@ -33,7 +33,10 @@ class Policy:
         return min(filter(None, (self.age, self.failed_age)), default=None)
 
     def plan(self, oldest_first: Sequence[Candidate], at: int) -> Plan:
-        """Expired runs go first, so that none is removed for room that they would have made."""
+        """Chooses the runs to remove.
+
+        Expired runs go first, so that none is removed for room that they would have made.
+        """
         staying = [run for run in oldest_first if _must_stay(run)]
         ended = [run for run in oldest_first if not _must_stay(run)]
         removals = [(run, "age") for run in ended if self._has_expired(run, at)]

@@ -44,7 +44,10 @@ class Oversized:
 def prune(
     database: Database, storage: Storage, policy: Policy, scope: Scope, dry_run: bool = False
 ) -> Iterator[Pruned | Oversized]:
-    """The pass removes only what it planned at its start. So two at once choose the same runs, and no more."""
+    """Removes the runs that are due, and yields each.
+
+    The pass removes only what it planned at its start. So two at once choose the same runs, and no more.
+    """
     remover, at = Remover(database, storage), now()
     if policy.max_size is not None:
         runs = removal.runs_in(database, scope, with_sizes=True)

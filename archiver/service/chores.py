@@ -46,7 +46,7 @@ async def run_chores(
 async def _count(database: Database) -> None:
     """Keeps the metrics of the whole archive fresh, so that a scrape never waits for the database."""
     began = time.monotonic()
-    counts = await in_thread(totals.logs_by_verdict, database)
+    counts = await in_thread(totals.logs_by_completeness, database)
     for completeness in Completeness:
         metrics.LOGS.labels(completeness).set(counts.get(completeness, 0))
     metrics.UNSEALED_BYTES.set(await in_thread(totals.text_size, database, True))

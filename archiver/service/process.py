@@ -56,7 +56,7 @@ class Service:
         self.address = ""
 
     def run(self, companion: Callable[["Service"], Awaitable[None]] | None = None) -> None:
-        """Until SIGTERM or SIGINT. The companion starts once the service is ready."""
+        """Serves until SIGTERM or SIGINT. The companion starts once the service is ready."""
         starting.allow_many_files()
         starting.tune_malloc()
         uvloop.run(self._run_until_signalled(companion))

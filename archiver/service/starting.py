@@ -53,7 +53,10 @@ def lock_for_capture(file: Path) -> BinaryIO:
 
 
 def check_storage(database: Database, storage: Storage) -> None:
-    """An archive that has worked before starts without its storage, as it would have gone on without it."""
+    """Checks that the storage is this archive's.
+
+    An archive that has worked before starts without its storage, as it would have gone on without it.
+    """
     try:
         pair(database, storage)
     except StorageError as error:
@@ -77,14 +80,17 @@ def watched_scope(settings: Settings, identity: ClusterIdentity, cluster_name: s
 
 
 def allow_many_files() -> None:
-    """Each open log is a connection or a file."""
+    """Raises the limit on open files, because each open log is a connection or a file."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def tune_malloc() -> None:
-    """Buffers of a block's size come and go all the time. glibc would hand each back, and fault it in again."""
+    """Has glibc keep freed memory for the next buffer.
+
+    Buffers of a block's size come and go all the time. glibc would hand each back, and fault it in again.
+    """
     with contextlib.suppress(AttributeError):  # another C library
         for option, value in _MALLOC_OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, value)

@@ -11,6 +11,8 @@ from archiver.settings import values
 
 
 class Settings(BaseSettings):
+    """The checked settings of one process. `load_settings` makes them from flags, variables and the file."""
+
     model_config = SettingsConfigDict(
         env_prefix="ARCHIVER_", env_ignore_empty=True, extra="forbid", frozen=True, str_strip_whitespace=True
     )

@@ -11,6 +11,8 @@ from archiver.times import now
 
 @dataclass(frozen=True)
 class Ending:
+    """How an attempt has exited."""
+
     code: int
     reason: str
     message: str | None
@@ -18,6 +20,8 @@ class Ending:
 
 
 class Attempt:
+    """One start of a container. The caller plays it: it writes its output, rotates its file, and ends it."""
+
     def __init__(
         self, loop: LoopThread, number: int, started_at: int, files: LogFiles, report: Callable[[], None]
     ) -> None:

@@ -12,6 +12,8 @@ _EXEC_API = "client.authentication.k8s.io/v1"
 
 
 class Credentials:
+    """Writes the kubeconfigs, and holds the one token that the simulated API server takes."""
+
     def __init__(self, folder: Path, url: str) -> None:
         self.kubeconfig, self.exec_kubeconfig = folder / "kubeconfig", folder / "kubeconfig-exec"
         self._token_file, self._plugin_output = folder / "token", folder / "credential.json"

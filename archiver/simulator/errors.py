@@ -14,6 +14,8 @@ _REASONS = {
 
 
 class StatusError(Exception):
+    """A refusal, which is sent as the Status object that the real API server would send."""
+
     def __init__(self, code: int, message: str, **details: str) -> None:
         super().__init__(message)
         self.code = code

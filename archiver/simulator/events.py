@@ -25,6 +25,8 @@ class Subject:
 
 
 class Events:
+    """Records Events, and counts a repeat on the Event that is there."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._recorded: dict[tuple[str, ...], Json] = {}

@@ -14,6 +14,8 @@ from archiver.tasks import Signal
 
 
 class Faults:
+    """The switches with which a test makes the simulated API server or kubelet misbehave."""
+
     def __init__(
         self, loop: LoopThread, store: Store, streams: Streams, listener: Listener, credentials: Credentials
     ) -> None:

@@ -23,6 +23,8 @@ _CHUNK = 64 * 1024
 
 @dataclass(frozen=True)
 class LogOptions:
+    """The parameters of one request for a log."""
+
     container: str
     follow: bool
     previous: bool
@@ -62,6 +64,8 @@ def container_id(pod: Json, options: LogOptions) -> str:
 
 
 class LogReader:
+    """Answers one request for a log from the node's files, as the kubelet does."""
+
     def __init__(self, attempt: Attempt, options: LogOptions, faults: Faults) -> None:
         self._attempt, self._options, self._faults = attempt, options, faults
         self._at_line_start = True

@@ -9,6 +9,8 @@ _HOST = "127.0.0.1"
 
 
 class Listener:
+    """Serves on one loopback port, which it can close and open again to stage an outage."""
+
     def __init__(self) -> None:
         # Bound but never listening: it keeps others off the port during an outage, and connections are refused.
         self._reservation = socket.socket()

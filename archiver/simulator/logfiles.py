@@ -38,6 +38,8 @@ class Inotify:
 
 
 class LogFiles:
+    """Writes one attempt's output as the runtime's records, and rotates and compresses the files."""
+
     def __init__(self, path: Path, max_files: int, zone: Callable[[], timedelta]) -> None:
         self.path = path
         self._max_files, self._zone = max_files, zone

@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 
 class LoopThread:
+    """Runs the simulation's event loop, and runs other threads' calls on it."""
+
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="simulated cluster", daemon=True)

@@ -11,6 +11,8 @@ from archiver.simulator.loop import LoopThread
 
 
 class Node:
+    """The one node, which holds the attempts of all containers and their files."""
+
     name = "simulated-node"
 
     def __init__(self, loop: LoopThread, pod_logs: Path, max_files: int, zone: Callable[[], timedelta]) -> None:

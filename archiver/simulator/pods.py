@@ -22,6 +22,8 @@ def container_specs(
 
 
 class Pod:
+    """A simulated pod. Each call changes its status, and publishes that and its Events as the kubelet would."""
+
     def __init__(self, loop: LoopThread, store: Store, events: Events, node: Node, metadata: Json, spec: Json) -> None:
         self._loop, self._store, self._events, self._node = loop, store, events, node
         self.subject = Subject("Pod", metadata["name"], "v1", metadata["namespace"])

@@ -21,6 +21,8 @@ _REMEMBERED_REQUESTS = 10_000
 
 
 class Routes:
+    """Answers the archiver's requests from the simulation's state."""
+
     def __init__(self, store: Store, node: Node, streams: Streams, faults: Faults, credentials: Credentials) -> None:
         self._store, self._node, self._streams = store, node, streams
         self._faults, self._credentials = faults, credentials

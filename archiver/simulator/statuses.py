@@ -20,6 +20,8 @@ STATUS_FIELDS: dict[Group, str] = {
 
 @dataclass
 class Container:
+    """One container of a pod, with its attempts so far."""
+
     name: str
     group: Group
     attempts: list[Attempt] = field(default_factory=list)

@@ -25,6 +25,8 @@ class _Stream:
 
 
 class Streams:
+    """Keeps track of the open replies, so that a fault can cut or silence them."""
+
     def __init__(self) -> None:
         self._open: set[_Stream] = set()
 

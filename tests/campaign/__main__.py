@@ -17,12 +17,12 @@ from tests.support.testbed import Testbed
 
 
 def _row(name, findings):
-    verdicts = Counter(each.verdict for each in findings)
+    counts = Counter(each.completeness for each in findings)
     totals = (
         sum(getattr(each, field) for each in findings)
         for field in ("lines", "lost", "doubled", "foreign", "false_complete")
     )
-    return [name, len(findings), *(verdicts[each] for each in ("complete", "unverified", "partial")), *totals]
+    return [name, len(findings), *(counts[each] for each in ("complete", "unverified", "partial")), *totals]
 
 
 def _report(findings, unseen, staged):
@@ -49,7 +49,9 @@ def _report(findings, unseen, staged):
     print(f"\nOf {len(flagged)} logs with a gap, {sum(not each.exact for each in flagged)} do lack something.")
     print("Gaps:", dict(Counter(reason for each in flagged for reason in each.reasons)))
     print("Last writer:", dict(Counter(each.source for each in findings)))
-    print(f"Attempts that wrote something and have no entry: {sum(each.verdict == 'missing' for each in findings)}")
+    print(
+        f"Attempts that wrote something and have no entry: {sum(each.completeness == 'missing' for each in findings)}"
+    )
     print(f"Logs that are out of order, or lack lines where no gap says so: {sum(not f.explained for f in findings)}")
     print(f"Pods that came and went while nothing watched: {unseen}")
     print(f"Faults: {staged.total()}", dict(staged))

@@ -7,13 +7,13 @@ from itertools import pairwise
 
 @dataclass(frozen=True)
 class Finding:
-    """The judgement on one attempt. Its verdict is `missing` if it wrote something and has no entry."""
+    """The judgement on one attempt. Its completeness is `missing` if it wrote something and has no entry."""
 
     pod: str
     attempt: int
     workload: str
     source: str
-    verdict: str
+    completeness: str
     reasons: tuple[str, ...]
     lines: int
     lost: int
@@ -24,26 +24,26 @@ class Finding:
 
     @property
     def false_complete(self):
-        return self.verdict == "complete" and not self.exact
+        return self.completeness == "complete" and not self.exact
 
     @property
     def is_fault(self):
         wrong_lines = bool(self.doubled or self.foreign) or not self.explained
-        return self.false_complete or wrong_lines or self.verdict == "capturing"
+        return self.false_complete or wrong_lines or self.completeness == "capturing"
 
 
-def judge_pod(pod, run_verdict, stored, written, workload="?"):
+def judge_pod(pod, run_completeness, stored, written, workload="?"):
     """A finding for each of a pod's attempts. `stored` and `written` have their texts, by number."""
     findings = []
     for log in pod["logs"]:
         kept, truth = stored[log["attempt"]], written.get(log["attempt"], b"")
         gaps_after, reasons = [gap["after_line"] for gap in log["gaps"]], tuple(gap["reason"] for gap in log["gaps"])
-        explained = lacks_only_its_gaps(kept, truth, gaps_after) and (kept == truth or run_verdict != "complete")
+        explained = lacks_only_its_gaps(kept, truth, gaps_after) and (kept == truth or run_completeness != "complete")
         place = pod["uid"], log["attempt"], workload, log["source"]
         counts = log["lines"], *compare(kept, truth, gaps_after)
         findings.append(Finding(*place, log["completeness"], reasons, *counts, kept == truth, explained))
     # Another pod's gap must not excuse this one: in a run of its own, it would have been the only warning.
-    warned = run_verdict != "complete" and any(log["completeness"] != "complete" for log in pod["logs"])
+    warned = run_completeness != "complete" and any(log["completeness"] != "complete" for log in pod["logs"])
     for attempt, truth in written.items():
         if truth and attempt not in stored:
             counts = 0, *compare(b"", truth, [])

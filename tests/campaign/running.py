@@ -113,14 +113,14 @@ class _Pods:
 
 
 def _judge(api, truth, workloads):
-    findings, judged, cursor, run_verdict = [], set(), {}, api.get("/e").json()["completeness"]
+    findings, judged, cursor, run_completeness = [], set(), {}, api.get("/e").json()["completeness"]
     while True:
         page = api.get("/e/pods", limit=1000, **cursor).json()
         for pod in page["items"]:
             judged.add(uid := pod["uid"])
             stored = {log["attempt"]: api.log(uid, attempt=log["attempt"]) for log in pod["logs"]}
             written = {attempt: truth.text((each, attempt)) for each, attempt in truth.keys if each == uid}
-            findings += judge_pod(pod, run_verdict, stored, written, workloads.get(uid, "?"))
+            findings += judge_pod(pod, run_completeness, stored, written, workloads.get(uid, "?"))
         if not page["next_cursor"]:
             return findings, len({uid for uid, _ in truth.keys} - judged)
         cursor = {"cursor": page["next_cursor"]}

@@ -24,7 +24,7 @@ def test_the_judge_counts_lost_doubled_and_foreign_lines(stored, gaps_after, cou
 TRUTH = b"a1\nb2\nsame\nsame\ne5\nf6\n"
 
 
-def faults(texts, written=None, run_verdict="unverified"):
+def faults(texts, written=None, run_completeness="unverified"):
     """`texts` has each attempt's stored text, and the lines that its gaps follow."""
     logs = [
         {
@@ -37,7 +37,7 @@ def faults(texts, written=None, run_verdict="unverified"):
         for attempt, (text, gaps) in enumerate(texts)
     ]
     stored = {attempt: text for attempt, (text, _) in enumerate(texts)}
-    findings = judge_pod({"uid": "u", "logs": logs}, run_verdict, stored, written or {0: TRUTH})
+    findings = judge_pod({"uid": "u", "logs": logs}, run_completeness, stored, written or {0: TRUTH})
     return [each.attempt for each in findings if each.is_fault]
 
 
@@ -77,7 +77,7 @@ def test_the_judge_finds_a_planted_fault(stored, gaps_after):
 def test_the_judge_wants_a_missing_attempt_to_show_in_its_pod_and_its_run():
     twice = {0: TRUTH, 1: b"again\n"}
     assert faults([(TRUTH, [])], twice) == [1]
-    assert faults([(TRUTH, [6])], twice, run_verdict="complete") == [1]
+    assert faults([(TRUTH, [6])], twice, run_completeness="complete") == [1]
     assert faults([(TRUTH, [6])], twice) == faults([(TRUTH, []), (b"", [0])], twice) == []
 
 
@@ -87,5 +87,5 @@ def test_a_short_campaign(testbed):
     with tempfile.TemporaryDirectory(dir=testbed.pod_logs.parent) as folder:
         findings, _, staged = run_campaign(testbed, Path(folder), seed=1, logs=70, calm=3)
     assert [each for each in findings if each.is_fault] == []
-    assert sum(each.verdict == "complete" for each in findings) > 20
+    assert sum(each.completeness == "complete" for each in findings) > 20
     assert staged.total() >= 5

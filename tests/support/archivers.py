@@ -68,15 +68,15 @@ class Api:
         return eventually(check, timeout)
 
     def result(self, pod="p", **options):
-        """The text, the verdict and the gaps of a pod's only log, once it has ended."""
+        """The text, the completeness and the gaps of a pod's only log, once it has ended."""
         (log,) = self.ended(pod, **options)["logs"]
         text = self.log(pod, options.get("experiment", "e"))
         return text, log["completeness"], [(gap["after_line"], gap["reason"]) for gap in log["gaps"]]
 
     def assert_whole(self, text, pod="p", **options):
-        stored, *verdict = self.result(pod, **options)
+        stored, *completeness = self.result(pod, **options)
         same = stored == text  # outside the assertion, or pytest would compare megabytes
-        assert (len(stored), same, *verdict) == (len(text), True, "complete", [])
+        assert (len(stored), same, *completeness) == (len(text), True, "complete", [])
 
     def is_ready(self):
         try:

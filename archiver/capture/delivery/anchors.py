@@ -69,7 +69,7 @@ class Seeker:
         return self._pass_anchor(lines) if lines and not self._to_pass else lines
 
     def give_up(self) -> Lines:
-        """The replay is over, or has gone far past the anchor's time."""
+        """Stops looking for the anchor, and returns the later lines that were held back meanwhile."""
         self.missed, self._in_wrong_line = True, False
         later, self._later = join(self._later), []
         return later

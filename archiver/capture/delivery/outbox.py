@@ -39,7 +39,7 @@ class Outbox:
         self._wake, self._emptied = Signal(), Signal()
 
     def add_pod(self, pod: PodRecord, settled: bool) -> None:
-        """A pod waits here, with its logs, until its experiment is settled."""
+        """Notes a pod's newest record. It waits here, with the pod's logs, until its experiment is `settled`."""
         self._pods[pod.uid] = pod
         (self._unsettled.discard if settled else self._unsettled.add)(pod.uid)
 
@@ -68,7 +68,10 @@ class Outbox:
         return key in self._changed or key in self._cutting or self._backlog.holds(key)
 
     async def room(self, writer: LogWriter) -> None:
-        """A log that waits here stays on its node. If it is gone from there by then, it gets a gap."""
+        """Waits until the writer may take more lines.
+
+        A log that waits here stays on its node. If it is gone from there by then, it gets a gap.
+        """
         while writer.pending_size > _SMALL_SHARE and (
             writer.pending_size > _LARGE_SHARE
             or self._gathered > _GATHERED

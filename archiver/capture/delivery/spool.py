@@ -76,7 +76,10 @@ class Spool:
             logger.warning("Cannot write to the spool %s: %s. Free some space there.", self.folder, error.strerror)
 
     def write(self, batch: Batch, refused: bool = False) -> tuple[Path, int]:
-        """Blocks. Raises `OSError` when the spool or the disk is full. Count the result with `added`."""
+        """Writes a batch to disk, and blocks meanwhile. The caller counts the new file with `added`.
+
+        Raises `OSError` when the spool or the disk is full.
+        """
         data = _pack(batch)
         # Refused records leave half of the room to all the others.
         if self.used + _disk_use(len(data)) > (self._limit // 2 if refused else self._limit):
@@ -117,7 +120,7 @@ class Spool:
         return batch
 
     def appends(self) -> Iterator[Append]:
-        """Oldest first for each log, and without their blocks' data."""
+        """All spooled appends, without their blocks' data. Each log's are in their order."""
         for path in (*self.refused_files, *self.files):
             yield from self.index_of(path).appends
 
@@ -131,7 +134,7 @@ class Spool:
         self._lock.close()
 
     def _take(self, folder: Path) -> bool:
-        """False if another process has the folder, or if it is another cluster's."""
+        """Tries to take a folder. That fails if another process has it, or if it is another cluster's."""
         folder.mkdir(parents=True, exist_ok=True)
         if (lock := try_lock(folder / "lock")) is None:
             return False

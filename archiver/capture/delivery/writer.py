@@ -55,7 +55,7 @@ class LogWriter:
         return anchor.stamp if anchor else None
 
     def add(self, lines: Lines, zone_width: int = 0) -> None:
-        """The next lines of the present file."""
+        """Takes the next lines of the file that is being read."""
         if not lines:
             return
         assert self._trail is not None, "a resumed log must find its place first"
@@ -72,11 +72,11 @@ class LogWriter:
         self._store(lines)
 
     def begin_file(self) -> None:
-        """Call it with the new file's first lines in hand: until they are added, the cursor points nowhere."""
+        """Moves the cursor to a new file. Add its first lines at once: until then, the cursor points nowhere."""
         self.file_head, self.file_size, self._trail = None, 0, Trail()
 
     def go_on_after(self, seeker: Seeker, file_head: int | None = None) -> None:
-        """With `file_head`, the seeker has read that file from its start."""
+        """Goes on from where the seeker stands. With `file_head`, the seeker has read that file from its start."""
         if seeker.trail.anchor():
             self._trail = seeker.trail
         elif self._trail is None:
@@ -116,7 +116,7 @@ class LogWriter:
         self.touch()
 
     def disown(self) -> None:
-        """Another writer has the log, so whatever still comes goes nowhere."""
+        """Drops whatever still comes, because another worker has taken the log."""
         self._on_change = lambda writer, size: None
 
     def touch(self) -> None:
@@ -151,7 +151,7 @@ class LogWriter:
 
 
 def weight(lines: Lines) -> int:
-    """About what they take in memory, and in a node file."""
+    """About how many bytes the lines take, in memory as in a node file."""
     return len(lines.text) + _RECORD_OVERHEAD * len(lines.stamps)
 
 

@@ -20,7 +20,10 @@ Numbers = NDArray[np.int64]
 
 
 def split_records(data: bytes, zone: bytes, tails: Sequence[bytes], least_digits: int) -> Lines | None:
-    """Each record must be a time with a fraction, `zone`, one of the equally long `tails`, and text. None if not."""
+    """Splits records into their stamps and their text. Returns None unless all of them are ordinary.
+
+    An ordinary record is a time with a fraction, then `zone`, then one of the equally long `tails`, then its text.
+    """
     buffer = np.frombuffer(data + _PADDING, np.uint8)
     starts = np.concatenate(([0], np.flatnonzero(buffer[: len(data) - 1] == ord("\n")) + 1))
     heads = sliding_window_view(buffer, _FRACTION_START + _DIGITS)[starts]

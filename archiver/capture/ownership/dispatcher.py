@@ -58,7 +58,10 @@ class Dispatcher:
         self._begun, self._removed = begun, removed
 
     def offer(self, feed: PodFeed, as_it_happens: bool) -> None:
-        """A new attempt is opened at once. The catalog hears of it with the first append, and may then refuse it."""
+        """Starts a follower for each of the pod's new attempts that falls to this worker.
+
+        A new attempt is opened at once. The catalog hears of it with the first append, and may then refuse it.
+        """
         pod, offered = feed.latest, self._offered.setdefault(feed, set())
         for attempt in (attempt for view in pod.views.values() for attempt in view.attempts):
             key = LogKey(pod.uid, attempt.container, attempt.number)
@@ -106,7 +109,7 @@ class Dispatcher:
             self._drop(append.key)
 
     async def stop(self, patience: float) -> None:
-        """The logs of deleted pods cannot be opened again, so those get a moment to finish."""
+        """Stops all followers. The logs of deleted pods cannot be opened again, so those get a moment to finish."""
         self._stopped = True
         if last_chance := [task for target, task in self._running.values() if target.pod.deleted_at]:
             await asyncio.wait(last_chance, timeout=patience)
@@ -136,7 +139,10 @@ class Dispatcher:
         del self._running[writer.key], self._failures[writer.key]
 
     async def _gives_up(self, target: Target) -> bool:
-        """A follower that fails is started again for as long as its container runs, and a few times after that."""
+        """Whether to stop trying after a follower's failure. If not, it pauses before the next try.
+
+        A follower that fails is started again for as long as its container runs, and a few times after that.
+        """
         failures = self._failures[target.writer.key] = self._failures[target.writer.key] + 1
         if failures == 1:
             logger.exception("The follower of %s failed, and will start again from what is stored", target)

@@ -39,7 +39,10 @@ class Team:
         return [worker.id for worker, silence in self._silence.items() if silence > _RETIRED]
 
     def prefers_me(self, pod_uid: str, node: str | None) -> bool:
-        """Everyone gives the same answer without asking, so a new log is opened at once and by one."""
+        """Whether a pod's new logs fall to this worker.
+
+        Everyone gives the same answer without asking, so a new log is opened at once and by one.
+        """
         alike = [
             self.me,
             *(w for w, silence in self._silence.items() if w.scope == self.me.scope and silence < _PROMPT),

@@ -31,7 +31,10 @@ class EventMatcher:
         self._waiting_count = 0
 
     def want(self, pod_uid: str, subjects: Iterable[Subject], secrets: Collection[str]) -> None:
-        """The pod's secrets count for its owners too, whose Events may come before their own manifests."""
+        """Passes on the Events of a pod and its owners, including those that have come already.
+
+        The pod's secrets count for its owners too, whose Events may come before their own manifests.
+        """
         for subject in subjects:
             self._users.setdefault(subject, set()).add(pod_uid)
             self.hide(subject, secrets)
@@ -43,7 +46,7 @@ class EventMatcher:
             self._secrets.setdefault(subject, set()).update(secrets)
 
     def want_for_a_while(self, subjects: Iterable[Subject], pod_uid: str = "") -> None:
-        """An Event can also come after its pod."""
+        """Keeps passing on the Events of objects whose pod has left, because an Event can come after its pod."""
         at = time.monotonic()
         for subject in subjects:
             users = self._users.get(subject, set())

@@ -62,7 +62,7 @@ class PodHistory:
         return True
 
     def leave(self, unseen: bool, may_have_run: bool = True) -> None:
-        """The pod is no longer in the cluster. If `unseen`, its last status may have been missed."""
+        """Notes that the pod has left the cluster. If `unseen`, its last status may have been missed."""
         self.deleted_at = self.deleted_at or now()
         for attempt in possible_attempts(self.manifest, watched=not unseen) if may_have_run else ():
             self.add_attempt(attempt)

@@ -62,7 +62,7 @@ class OwnerTracker:
         for owner in owners:
             if owner.group_kind not in _NO_JOBS:
                 followed = self._followed.setdefault((namespace, owner.uid), _Followed(namespace, owner))
-                if followed.record:  # it may be new to this pod's experiment
+                if followed.record:  # it may be new to this pod's run
                     self._on_change(followed.record, followed.secrets)
                 else:
                     followed.ask_at = 0
@@ -136,7 +136,7 @@ class OwnerTracker:
         elif resource is None and followed.record is None and not followed.retried:
             followed.ask_at, followed.retried = time.monotonic() + RECHECK, True  # its kind may be being installed
         elif self._followed.pop((followed.namespace, owner.uid), None):
-            # Out of sight, it must not keep its experiment open.
+            # Out of sight, it must not keep its run open.
             last = followed.record or OwnerRecord(owner.uid, 0, None, None, None, followed.namespace)
             self._on_change(replace(last, gone_at=now()), followed.secrets)
 

@@ -21,7 +21,7 @@ class ContainerView:
 
 
 def time_of(item: Json, field: str) -> int | None:
-    """Kubernetes writes the epoch, or the year 1, where it has no time."""
+    """A time field's value, or None. Kubernetes writes the epoch, or the year 1, where it has no time."""
     try:
         at = parse_time(item.get(field) or "")
     except ValueError:
@@ -35,7 +35,7 @@ def container_specs(pod: Json) -> Iterator[Json]:
 
 
 def container_statuses(pod: Json) -> Iterator[Json]:
-    """The API server does not check that a status names a container of the pod."""
+    """The statuses of the pod's containers. The API server also takes ones that name no container."""
     names = {each["name"] for each in container_specs(pod)}
     for kind in ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"):
         yield from (each for each in (pod.get("status") or {}).get(kind) or () if each.get("name") in names)

@@ -1,4 +1,4 @@
-"""Follows the pod watch: which pods are experiments, and which have left the cluster."""
+"""Follows the pod watch: which pods belong to experiments, and which have left the cluster."""
 
 import asyncio
 import logging
@@ -58,7 +58,7 @@ class PodTracker:
         self._strayed = Signal()
 
     def latest(self, uid: str) -> PodSnapshot | None:
-        """None unless the pod is in the cluster, as far as this process knows."""
+        """The pod's newest snapshot. None unless the pod is in the cluster, as far as this process knows."""
         return self._pods[uid].feed.latest if uid in self._pods else None
 
     def feed_for(self, name: PodName, stored: Attempt) -> PodFeed:

@@ -8,9 +8,9 @@ from archiver.model.pod import FINAL_PHASES, Attempt
 
 
 def possible_attempts(pod: Json, watched: bool) -> list[Attempt]:
-    """For a pod that has left the cluster, from its last manifest.
+    """The attempts that may have followed the last manifest of a pod that has left the cluster.
 
-    If it was `watched` to its deletion, that status is only moments old. Otherwise anything may have followed it.
+    If the pod was `watched` to its deletion, that status is only moments old. Otherwise anything may have followed it.
     """
     # The kubelet starts nothing once it has been told to stop the pod.
     recent = watched or bool(pod["metadata"].get("deletionTimestamp"))
@@ -51,7 +51,7 @@ async def never_reached_a_node(cluster: Cluster, pod: Json) -> bool:
 
 
 def _is_held_up(status: Json) -> bool:
-    """By an error such as a missing image, or because the kubelet has given it up before its start."""
+    """Whether an error such as a missing image keeps the container from starting, or the kubelet has given it up."""
     state = status.get("state") or {}
     reason = (state.get("waiting") or {}).get("reason")
     return "terminated" in state or reason not in (None, *statuses.ORDINARY_WAITS)

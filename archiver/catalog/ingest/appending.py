@@ -29,7 +29,7 @@ class _Head:
         return (self.worker, self.epoch) == (worker, append.epoch)
 
     def has(self, worker: str, append: Append) -> bool:
-        """A replay of what was committed just before a crash or a cut connection."""
+        """Whether this append is stored already. It is replayed if a crash or a cut came just after its commit."""
         if not self.is_written_by(worker, append):
             return False
         closed = self.completeness != Completeness.CAPTURING
@@ -48,7 +48,7 @@ class _Head:
 
 
 def append_all(connection: sa.Connection, worker: str, appends: Sequence[Append]) -> tuple[list[Append], set[int]]:
-    """Returns the refused appends, and the experiments in which a log's completeness changed."""
+    """Returns the refused appends, and the runs in which a log's completeness changed."""
     heads = _lock(connection, {append.key for append in appends})
     refused: dict[LogKey, Append] = {}
     accepted: dict[LogKey, Append] = {}

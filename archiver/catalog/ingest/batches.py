@@ -19,8 +19,8 @@ def write_batch(database: Database, worker: str, batch: Batch, cluster_id: int =
         changed, never_read = file_pods(connection, cluster_id, batch.pods)
         changed |= file_events(connection, cluster_id, batch.events)
         changed |= file_owners(connection, cluster_id, batch.owners)
-        refused, verdict_changed = append_all(connection, worker, batch.appends)
-        summarise(connection, changed | verdict_changed)
+        refused, completeness_changed = append_all(connection, worker, batch.appends)
+        summarise(connection, changed | completeness_changed)
     for ending in never_read:
         report(ending)
     return refused

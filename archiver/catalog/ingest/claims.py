@@ -20,6 +20,8 @@ _EVENT_LIFE = 2 * HOUR  # the API server keeps Events for one
 
 @dataclass(frozen=True)
 class Worker:
+    """A capturing process, as its heartbeat describes it."""
+
     id: str
     scope: str  # equal for workers that see the same pods
     node: str | None  # an agent's node
@@ -28,6 +30,8 @@ class Worker:
 
 @dataclass(frozen=True)
 class OpenLog:
+    """A log that is still being captured, with all that a worker needs to take it over."""
+
     pod: PodName
     pod_deleted: bool
     attempt: Attempt
@@ -41,7 +45,10 @@ class OpenLog:
 
 
 def heartbeat(database: Database, worker: Worker, cluster_id: int = FIRST_CLUSTER) -> dict[Worker, int]:
-    """The workers that may write the same logs, each with the time since it was last heard of."""
+    """Notes that the worker is alive.
+
+    Returns the workers that may write the same logs, each with the time since it was last heard of.
+    """
     rivals = workers.select().filter_by(cluster_id=cluster_id)
     if worker.node:  # or each of a thousand agents would read a thousand rows a second
         rivals = rivals.where(sa.or_(workers.c.node.is_(None), workers.c.node == worker.node))
@@ -115,7 +122,7 @@ def _claim_all(database: Database, worker_id: str, wanted: Sequence[OpenLog]) ->
 
 
 def present_pods(database: Database, scope: Scope) -> list[PodName]:
-    """Those that have not been seen to leave the cluster, removed ones included."""
+    """The pods that have not been seen to leave the cluster, including those whose run has been removed."""
     queries = (
         sa.select(*columns(PodName, table)).where(table.c.deleted_at.is_(None), *within)
         for table, within in ((pods, scope.pod_conditions()), (removed_pods, scope.conditions(removed_pods)))

@@ -43,7 +43,7 @@ def join(database: Database, identity: ClusterIdentity) -> tuple[int, str]:
 
 
 def name_of(database: Database, identity: ClusterIdentity) -> str | None:
-    """For a process that only reads. None if the archive does not have that cluster."""
+    """The cluster's name in the archive, or None if it has none. Unlike `join`, this writes nothing."""
     with database.reading() as connection:
         own, _ = _find(connection.execute(clusters.select()).all(), identity)
     return own.name if own else None

@@ -34,7 +34,7 @@ _STORED = sa.select(*(column for column in pods.c if column is not pods.c.manife
 def file_pods(
     connection: sa.Connection, cluster_id: int, records: Sequence[PodRecord]
 ) -> tuple[set[int], list[Ending]]:
-    """Returns the experiments that changed, and the new logs that can never be read."""
+    """Returns the runs that changed, and the new logs that can never be read."""
     changed: set[int] = set()
     never_read: list[Ending] = []
     if not records:
@@ -56,7 +56,7 @@ def file_pods(
 
 
 def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[EventRecord]) -> set[int]:
-    """Returns the experiments whose owner has news."""
+    """Returns the runs whose owner has news."""
     if not records:
         return set()
     lock(connection, "filing")
@@ -78,7 +78,10 @@ def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[Ev
 
 
 def mark_vanished(database: Database, uid: str, version: int | None = None, unseen: Sequence[Attempt] = ()) -> None:
-    """For a pod that left the cluster while nothing watched. After `version`, the `unseen` attempts may have run."""
+    """Ends a pod that left the cluster while nothing watched.
+
+    The `unseen` attempts may have run after the status `version`. If a newer one has been filed, nothing is done.
+    """
     with database.writing() as connection:
         lock(connection, "filing")
         _note_departure(connection, uid)
@@ -122,17 +125,17 @@ def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
 
 
 def _file_pod(connection: sa.Connection, cluster_id: int, record: PodRecord, stored: sa.Row[Any] | None) -> int:
-    experiment: int = stored.experiment_id if stored else choose_run_for(connection, cluster_id, record)
+    run_id: int = stored.experiment_id if stored else choose_run_for(connection, cluster_id, record)
     if stored is not None:
-        claim_run(connection, cluster_id, experiment)
+        claim_run(connection, cluster_id, run_id)
     if stored is None:
-        connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": experiment})
+        connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": run_id})
     elif record.version > stored.version or (record.version == stored.version and record.deleted_at):
         connection.execute(pods.update().where(pods.c.uid == record.uid), _merged_status(record, stored))
     if record.owners:
-        rows = [{**asdict(owner), "experiment_id": experiment, "version": 0} for owner in record.owners]
+        rows = [{**asdict(owner), "experiment_id": run_id, "version": 0} for owner in record.owners]
         connection.execute(upsert(connection, owners).on_conflict_do_nothing(), rows)
-    return experiment
+    return run_id
 
 
 def _identity(record: PodRecord) -> Json:
@@ -150,7 +153,10 @@ def _status(record: PodRecord) -> Json:
 
 
 def _merged_status(record: PodRecord, stored: sa.Row[Any]) -> Json:
-    """The process that made the record may have seen less of the pod's past than the catalog has."""
+    """Joins a new record with the stored row.
+
+    The process that made the record may have seen less of the pod's past than the catalog has.
+    """
     values = _status(record)
     values["history"] = _history(stored, [step for step in record.history if step.version >= stored.version])
     for name in ("owner_uid", "deletion_requested_at", "deleted_at"):

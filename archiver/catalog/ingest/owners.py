@@ -12,7 +12,7 @@ from archiver.model.pod import Owner, OwnerRecord, namespace_in
 
 
 def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
-    """Returns the experiments that changed."""
+    """Returns the runs that changed."""
     changed: set[int] = set()
     if records:
         lock(connection, "filing")
@@ -37,7 +37,7 @@ def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[Ow
 
 
 def going_on(database: Database, scope: Scope) -> list[tuple[str, Owner]]:
-    """Each with its namespace. They keep their experiments open, so someone must see them end."""
+    """The owners that have not ended, each with its namespace. They keep their runs open, so they must be watched."""
     query = sa.select(owners.c.uid, owners.c.api_version, owners.c.kind, owners.c.name, experiments.c.namespace)
     query = query.join(experiments).where(experiments.c.finished_at.is_(None), owners.c.gone_at.is_(None))
     with database.reading() as connection:

@@ -7,7 +7,10 @@ from archiver.model.pod import PodRecord
 
 
 def choose_run_for(connection: sa.Connection, cluster_id: int, pod: PodRecord) -> int:
-    """The run's key. An owner that has the experiment's name starts a new run with each new UID."""
+    """Returns the key of the run that a new pod joins, which may be a new run.
+
+    An owner that has the experiment's name starts a new run each time that it comes with a new UID.
+    """
     name = pod.membership.experiment
     runs = (
         sa.select(experiments.c.id, experiments.c.superseded)

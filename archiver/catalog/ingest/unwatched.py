@@ -24,7 +24,10 @@ _LOCK_ORDER = logs.c.pod_uid, logs.c.container, logs.c.attempt
 
 
 def note_watched(database: Database, cluster_id: int) -> None:
-    """The time since any watcher's last report counts as unwatched for every other cluster."""
+    """Notes that this cluster is being watched, and gives up any other that has not been for too long.
+
+    The time since any watcher's last report counts as unwatched for every other cluster.
+    """
     with database.writing() as connection:
         lock(connection, "filing")
         at = clock(connection)

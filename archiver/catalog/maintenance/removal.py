@@ -29,6 +29,8 @@ from archiver.times import now
 
 @dataclass(frozen=True)
 class Removed:
+    """What a removal has freed: its size in bytes, and the keys of the objects that are yet to be deleted."""
+
     size: int
     keys: Sequence[str]
 
@@ -50,7 +52,10 @@ def set_pinned(database: Database, run: Run, pinned: bool) -> None:
 
 
 def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: int | None = None) -> list[Candidate]:
-    """In the order of their ends. It is one statement, so the sizes add up even while another pass removes runs."""
+    """The scope's runs, in the order of their ends.
+
+    It is one statement, so the sizes add up even while another pass removes runs.
+    """
     own_logs = (
         sa.select(logs.c.id)
         .join_from(logs, pods)
@@ -74,13 +79,16 @@ def run_by_id(database: Database, experiment_id: int) -> Run | None:
 
 
 def stored_size(database: Database, run: Run | None = None) -> int:
-    """Compressed, in objects and in young blocks. Without an experiment, of the whole archive."""
+    """The compressed size of a run's logs, in objects and in young blocks. Without a run, that of the whole archive."""
     with database.reading() as connection:
         return _size(connection, run)
 
 
 def remove(database: Database, run: Run, if_unchanged: bool = False) -> Removed:
-    """With `if_unchanged`, a run that has been reopened and has ended again since it was read is spared too."""
+    """Deletes a run's rows, and dooms its objects.
+
+    With `if_unchanged`, a run that has been reopened and has ended again since it was read is spared too.
+    """
     own_pods, own_logs = _pods_of(run), _logs_of(run)
     with database.writing() as connection:
         # In the order in which capture takes them.
@@ -118,7 +126,10 @@ def forget_tombstones(database: Database, older_than: int) -> None:
 
 
 def win_turn(database: Database, scope: Scope, turn: int) -> bool:
-    """Every replica asks for each scheduled pass, and of those with the same scope one gets it."""
+    """Returns whether this process is the one to run this scheduled pass.
+
+    Every replica asks for each scheduled pass, and of those with the same scope one gets it.
+    """
     key = hashlib.sha256(repr((scope.cluster_id, sorted(scope.namespaces))).encode()).hexdigest()
     with database.writing() as connection:
         insert = upsert(connection, retention_turns).values(scope=key, turn=turn)

@@ -36,7 +36,7 @@ def exists(database: Database) -> bool:
 
 
 def is_current(database: Database) -> bool:
-    """Migrations only add, so a newer schema serves as well."""
+    """Whether this code can work on the schema. Migrations only add, so a newer schema serves as well."""
     with database.reading() as connection:
         return _revision(connection) >= NEWEST
 
@@ -87,7 +87,7 @@ def time_now(database: Database) -> int:
 
 
 def advance_heartbeat(database: Database, seen: Identity, at: int, adoption: str | None) -> bool:
-    """False if another replica has done it since `seen` was read."""
+    """Writes the heartbeat, unless another replica has done so since `seen` was read. Returns whether it did."""
     unchanged = archive.update().filter_by(heartbeat_at=seen.heartbeat_at)
     with database.writing() as connection:
         return bool(connection.execute(unchanged, {"heartbeat_at": at, "adoption": adoption}).rowcount)

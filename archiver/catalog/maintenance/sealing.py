@@ -18,6 +18,8 @@ _LEASE = MINUTE  # only saves double work: the swap is safe without it
 
 @dataclass(frozen=True)
 class DueLog:
+    """A log whose young blocks are due to be sealed, with the names that its object's key needs."""
+
     id: int
     namespace: str
     experiment: str
@@ -30,7 +32,10 @@ class DueLog:
 
 
 def seal_time(young_size: int, closed: bool, created_at: int, planned: int | None) -> int | None:
-    """A slow log waits longer as it ages, so that the number of its objects grows only with the logarithm."""
+    """When a log is to be sealed, or None if it has no young blocks.
+
+    A slow log waits longer as it ages, so that the number of its objects grows only with the logarithm.
+    """
     if not young_size:
         return None
     at = now()
@@ -68,7 +73,7 @@ def postpone(database: Database, log: DueLog, pause: int) -> None:
 
 
 def still_unsealed(database: Database, sealed_sizes: Mapping[int, int]) -> set[int]:
-    """Of these logs, by id, those that still exist and have got no further than the given size."""
+    """Which of these logs still exist, and are sealed no further than the size that is given for each."""
     query = sa.select(logs.c.id, logs.c.sealed_size)
     with database.reading() as connection:
         rows = (row for ids in in_groups(sealed_sizes) for row in connection.execute(query.where(logs.c.id.in_(ids))))
@@ -113,7 +118,7 @@ def swap(database: Database, log: DueLog, object_id: int, sealed: Sequence[Block
 
 
 def doom_expired(database: Database, after: int, count: int) -> dict[int, str]:
-    """Keys that may be deleted, by id. Once doomed, an object can no longer be swapped in."""
+    """Dooms some expired objects, and returns their keys by id. A doomed object can no longer be swapped in."""
     expired = objects.c.expires_at <= now()
     some = sa.select(objects.c.id).where(expired, objects.c.id > after).order_by(objects.c.id).limit(count)
     with database.writing() as connection:

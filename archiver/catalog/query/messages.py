@@ -19,7 +19,7 @@ def masked_events(database: Database, events: Sequence[EventRecord]) -> list[Eve
 
 
 def masked_logs(database: Database, logs: Sequence[Log]) -> list[Log]:
-    """The message of a container's end may quote its command."""
+    """Masks the messages with which containers ended, since those may quote their commands."""
     secrets = _secrets_of(database, {log.pod_uid for log in logs if log.message})
     return [
         replace(log, message=database.masker.text(log.message, secrets[log.pod_uid])) if log.message else log

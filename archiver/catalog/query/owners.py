@@ -13,7 +13,7 @@ from archiver.model.run import Run
 
 
 def list_owners(database: Database, run: Run, limit: int, cursor: str | None) -> Page[OwnerView]:
-    """The one that has the experiment's name comes first."""
+    """A run's owners. The one that has the experiment's name comes first."""
     order = sa.case((owners.c.name == run.name, 0), else_=1).label("place"), owners.c.name, owners.c.uid
     query = sa.select(owners, order[0]).where(owners.c.experiment_id == run.id, owners.c.kind != "Pod")
     if cursor:

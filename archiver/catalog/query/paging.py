@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
+    """One page of a list, with the cursor of the next if there is one."""
+
     items: Sequence[T]
     next_cursor: str | None
 
@@ -29,7 +31,7 @@ def every(pages: Callable[[str | None], Page[T]]) -> Iterator[T]:
 def page(
     rows: Sequence[Any], limit: int, key: Callable[[Any], Sequence[int | str]], view: Callable[[Any], T]
 ) -> Page[T]:
-    """`rows` has one more than `limit` if there is another page."""
+    """Makes a page of `rows`, which has one row more than `limit` if there is another page."""
     last = json.dumps(list(key(rows[limit - 1])), separators=(",", ":")) if len(rows) > limit else None
     return Page(
         [view(row) for row in rows[:limit]], last and base64.urlsafe_b64encode(last.encode()).decode().rstrip("=")

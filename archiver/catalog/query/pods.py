@@ -89,7 +89,7 @@ def _logs_of(database: Database, uids: Sequence[str]) -> dict[str, list[Log]]:
 
 
 def neighbours(database: Database, pod: Pod, at: int | None = None) -> list[Neighbour]:
-    """The pods on its node during its life, or at one moment."""
+    """The other pods that were on this pod's node during its life, or at one moment."""
     if pod.node is None:
         return []
     first, last = (at - SECOND, at) if at else (pod.created_at, pod.finished_at or pod.deleted_at or now())

@@ -1,4 +1,4 @@
-"""Reading experiments and their Events."""
+"""Reads runs and their Events."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -20,6 +20,8 @@ _COMMON = 2000
 
 @dataclass(frozen=True)
 class RunFilter:
+    """Which runs a list is to have. A field that is left out narrows nothing."""
+
     sight: Sight = field(default_factory=Sight)
     platform: str | None = None
     phase: str | None = None
@@ -50,7 +52,10 @@ def list_runs(database: Database, wanted: RunFilter, limit: int, cursor: str | N
 
 
 def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
-    """SQLite would find a common prefix by its index and then sort all that have it, so it is kept from the index."""
+    """The condition that an experiment's id starts with the prefix.
+
+    SQLite would find a common prefix by its index and then sort all that have it, so it is kept from the index.
+    """
 
     def within(name: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
         return sa.and_(name >= prefix, name < prefix + "\x7f")  # ids are ASCII
@@ -64,7 +69,7 @@ def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
 
 
 def namespaces(database: Database, name: str | None = None, sight: Sight = EVERYTHING) -> list[str]:
-    """Those that have an experiment, or one with this id that is in sight."""
+    """The namespaces that have any run or, given `name`, a run of that experiment which is in sight."""
     namespace = experiments.c.namespace
     if name is None:
         # From each to the next through the index, where DISTINCT would read every row.

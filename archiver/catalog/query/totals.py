@@ -11,6 +11,8 @@ from archiver.catalog.tables import experiments, logs, pods
 
 @dataclass(frozen=True)
 class NamedLog:
+    """A log with the names by which a report refers to it."""
+
     id: int
     namespace: str
     experiment: str
@@ -27,7 +29,7 @@ class NamedLog:
         )
 
 
-def logs_by_verdict(database: Database) -> dict[str, int]:
+def logs_by_completeness(database: Database) -> dict[str, int]:
     with database.reading() as connection:
         rows = connection.execute(sa.select(logs.c.completeness, sa.func.count()).group_by(logs.c.completeness))
         return {row[0]: row[1] for row in rows}

@@ -57,7 +57,10 @@ def refuse_another_archive(database: Database, storage: Storage, marker: bytes |
 
 
 def holds_its_objects(database: Database, storage: Storage) -> bool | None:
-    """None if the database has no objects. A key has a random part, so no other archive can have it."""
+    """Whether the storage has any of the database's newest objects.
+
+    None if the database has no objects. A key has a random part, so no other archive can have it.
+    """
     keys = sealing.newest_keys(database, _OBJECTS_TRIED)
     return any(storage.get(key, 0, 1) is not None for key in keys) if keys else None
 
@@ -78,7 +81,7 @@ def write_heartbeat(storage: Storage, heartbeat: Heartbeat) -> None:
 
 
 def _has_other_signs(database: Database, storage: Storage, archive: schema.Identity) -> bool:
-    """A bucket's expiry rule removes the marker like any other old object."""
+    """Whether anything but the marker shows the storage to be this archive's. An expiry rule may remove that."""
     if not archive.paired:
         return False
     # A folder that is empty all at once is more likely a volume that is not mounted.

@@ -37,7 +37,7 @@ class Remover:
             self._checked_until = time.monotonic() + _CHECK_LIFE
 
     def remove_rows(self, run: Run, if_unchanged: bool = False) -> Removed:
-        """Its objects are doomed, and wait for `delete` or for a sweep."""
+        """Removes a run from the catalog. Its objects are doomed, and wait for `delete` or for a sweep."""
         self.check()
         return removal.remove(self._database, run, if_unchanged)
 
@@ -58,7 +58,10 @@ class Remover:
         return failures
 
     def sweep(self) -> None:
-        """A key that cannot be deleted holds up no other, and is named in the error at the end."""
+        """Deletes all objects that are doomed or have expired.
+
+        A key that cannot be deleted holds up no other, and is named in the error at the end.
+        """
         after = failed = 0
         example: tuple[str, StorageError] | None = None
         while doomed := sealing.doom_expired(self._database, after, _GROUP):

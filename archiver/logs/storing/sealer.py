@@ -105,8 +105,8 @@ class Sealer:
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
         fit = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
-        for is_fit, run in groupby(self._young(log), key=lambda young: young.span.size in fit):
-            yield from (_checked if is_fit else _repacked)(run)
+        for is_fit, group in groupby(self._young(log), key=lambda young: young.span.size in fit):
+            yield from (_checked if is_fit else _repacked)(group)
 
     def _young(self, log: DueLog) -> Iterator[Block]:
         position, end = log.sealed_size, min(log.size, log.sealed_size + _LARGEST_OBJECT)
@@ -123,16 +123,16 @@ class Sealer:
                 yield Block(row.span, row.data)
 
 
-def _checked(run: Iterator[Block]) -> Iterator[Block]:
-    for young in run:
+def _checked(group: Iterator[Block]) -> Iterator[Block]:
+    for young in group:
         block.check(young)
         yield young
 
 
-def _repacked(run: Iterator[Block]) -> Iterator[Block]:
-    first = next(run)
+def _repacked(group: Iterator[Block]) -> Iterator[Block]:
+    first = next(group)
     position, lines_before = first.span.position, first.span.lines_before
-    for piece in _regrouped(map(block.decode, chain([first], run))):
+    for piece in _regrouped(map(block.decode, chain([first], group))):
         yield block.encode(piece, position, lines_before)
         position, lines_before = position + len(piece.text), lines_before + piece.begun
 

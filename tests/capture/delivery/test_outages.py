@@ -83,9 +83,9 @@ def test_a_full_spool_holds_back_the_largest_log_and_ends_in_a_gap(cluster, link
             attempt.exit()
             big.remove()
     archiver.assert_whole(numbers(1, 50), "small")
-    stored, verdict, gaps = archiver.result("big")
+    stored, completeness, gaps = archiver.result("big")
     assert (b"first\n" + text).startswith(stored)
-    assert (verdict, [reason for _, reason in gaps]) == ("unverified", ["end_unseen"])
+    assert (completeness, [reason for _, reason in gaps]) == ("unverified", ["end_unseen"])
 
 
 def _no_space(_):

@@ -96,9 +96,11 @@ def test_files_are_read_past_a_forced_deletion(cluster):
     assert agent.follow(script) == (b"a\nb\n", "complete", [])
 
 
-@pytest.mark.parametrize(("rotations", "verdict", "gaps"), [(3, "complete", []), (6, "unverified", [(2, "rotated")])])
+@pytest.mark.parametrize(
+    ("rotations", "completeness", "gaps"), [(3, "complete", []), (6, "unverified", [(2, "rotated")])]
+)
 def test_a_new_agent_goes_on_in_a_file_that_has_been_compressed_or_says_that_it_is_gone(
-    cluster, rotations, verdict, gaps
+    cluster, rotations, completeness, gaps
 ):
     agent = Agent(cluster)
     agent.attempt.write(b"same\nsame\n", stamp=agent.attempt.started_at)
@@ -106,7 +108,7 @@ def test_a_new_agent_goes_on_in_a_file_that_has_been_compressed_or_says_that_it_
     agent.attempt.write(b"same\n", stamp=agent.attempt.started_at)
     agent.write_files(*(numbers(n, n) for n in range(rotations)))
     rest = numbers(2, 5) if gaps else b"same\n" + numbers(0, 2)
-    assert agent.follow(agent.exit) == (b"same\nsame\n" + rest, verdict, gaps)
+    assert agent.follow(agent.exit) == (b"same\nsame\n" + rest, completeness, gaps)
 
 
 @pytest.mark.parametrize(("rotations", "gaps"), [(2, []), (6, [(0, "late_start")])])

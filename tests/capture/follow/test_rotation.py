@@ -85,8 +85,8 @@ def test_a_cut_before_the_old_file_was_read_to_its_end_is_admitted(cluster, begu
         cluster.faults.cut(watches=False)
     archiver.has(b"last\n")
     attempt.exit()
-    text, verdict, gaps = archiver.result()
-    assert (text, verdict) in [
+    text, completeness, gaps = archiver.result()
+    assert (text, completeness) in [
         (b"first\n" + filling(1) + rest, "unverified") for rest in (b"last\n", b"unread\nlast\n")
     ]
     assert gaps[0][0] >= filling(1).count(b"\n") + 1

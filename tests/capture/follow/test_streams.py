@@ -55,8 +55,8 @@ def test_a_kubelet_that_crashes_just_after_the_deletion_while_the_stream_is_behi
     pod.remove(keep_files=True)
     eventually(lambda: len(archiver.log()) > 500_000)
     cluster.faults.cut(clean=True, watches=False)
-    stored, verdict, _ = archiver.result()
-    assert (text.startswith(stored), verdict) == (True, "unverified" if len(stored) < len(text) else "complete")
+    stored, completeness, _ = archiver.result()
+    assert (text.startswith(stored), completeness) == (True, "unverified" if len(stored) < len(text) else "complete")
 
 
 @quick_hangs

@@ -162,9 +162,9 @@ def test_events_before_the_pod_after_it_and_past_their_expiry(cluster, archiver)
     ]
 
 
-@pytest.mark.parametrize(("silent_for", "verdict"), [(0, "complete"), (600, "unverified")])
-def test_a_log_found_late_is_complete_only_if_its_first_stamp_shows_so(cluster, serve, silent_for, verdict):
+@pytest.mark.parametrize(("silent_for", "completeness"), [(0, "complete"), (600, "unverified")])
+def test_a_log_found_late_is_complete_only_if_its_first_stamp_shows_so(cluster, serve, silent_for, completeness):
     attempt = cluster.create_pod("p", labels=LABELS).start("main", started_ago=600)
     attempt.write(b"x\n", stamp=attempt.started_at + silent_for * 10**9)
     attempt.exit()
-    assert serve().result() == (b"x\n", verdict, [(0, "late_start")] if silent_for else [])
+    assert serve().result() == (b"x\n", completeness, [(0, "late_start")] if silent_for else [])

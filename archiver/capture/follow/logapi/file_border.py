@@ -24,7 +24,10 @@ class Crossing:
 
 
 def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:
-    """`heads` are the starts of the later files, oldest first. With `ended`, nothing follows `held`."""
+    """Finds how much of the held text belongs to the old file.
+
+    `heads` are the starts of the later files, oldest first. With `ended`, nothing follows `held`.
+    """
     first = heads[0].stamps[0]
     if not held:
         return Crossing(0)
@@ -66,7 +69,7 @@ def _find(held: Lines, head: Lines, ended: bool) -> Crossing:
 
 
 def _find_glued(held: Lines, head: Lines, first_line: bytes, ended: bool) -> Crossing:
-    """With no second stamp to go by, only the text can show the place."""
+    """Looks for the later file's first line by its text alone, where no second stamp shows its place."""
     near = next((n for n, stamp in enumerate(held.stamps) if stamp >= head.stamps[0] - _OVERLAP), len(held.stamps))
     probe = first_line[:_DISTINCTIVE]
     start = _first_possible(held, head, probe, max(0, near - 1))
@@ -86,7 +89,10 @@ def _find_glued(held: Lines, head: Lines, first_line: bytes, ended: bool) -> Cro
 
 
 def _first_possible(held: Lines, head: Lines, probe: bytes, index: int) -> int:
-    """From the line at `index`. A log may have printed the same just before, and its stamps then rule that out."""
+    """Finds the first place, from the line at `index` on, where the later file may begin.
+
+    A log may have printed the same text just before. The stamps that follow it then rule that place out.
+    """
     text = held.text
     counted = start = held.offset(index)
     while (start := text.find(probe, start)) >= 0:

@@ -47,14 +47,14 @@ class StampedParser:
         return self._parse(data[:end])
 
     def release(self) -> Lines:
-        """After a silence: the held end of an unfinished line is text, unless it looks like an error."""
+        """Gives up the held end of an unfinished line, after a silence. It is kept if it looks like an error."""
         if self.error is not None or _ERROR.search(self._rest) or self._text_start() is None:
             return NO_LINES
         data, self._rest = self._rest, b""
         return self._parse(data)
 
     def finish(self, own_mark: bytes | None = None) -> Lines:
-        """At a clean end. With `own_mark`, only an error that holds it is taken for the kubelet's."""
+        """Parses the rest at a clean end. With `own_mark`, only an error that holds it is taken for the kubelet's."""
         if self.error is not None or not self._rest:
             return NO_LINES
         start, data, self._rest = self._text_start(), self._rest, b""
@@ -112,7 +112,7 @@ class StampedParser:
         return None
 
     def _parse_singly(self, data: bytes) -> Lines:
-        """Some line has no stamp."""
+        """Parses line by line, which is needed when some line has no stamp."""
         parsed = []
         for line in re.findall(rb"[^\n]*\n|[^\n]+", data):
             if self._in_line or (not self._in_fragment and _FIRST_STAMP.match(line)):

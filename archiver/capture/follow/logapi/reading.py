@@ -47,7 +47,7 @@ class FileReading:
         self.size_since_rotation = 0
 
     async def run(self) -> Crossing | None:
-        """How the file's text ended. None if the stream hangs, or has left the file unnoticed."""
+        """Reads to the file's end, and returns how it ended. None if the stream hangs, or left the file unnoticed."""
         stream, watch = self._stream, self._watch
         while True:
             await self._target.room()
@@ -122,7 +122,7 @@ class FileReading:
         watch.note_progress(self._stored_size + self._held_size, caught_up)
 
     async def _next_file_answers(self) -> bool:
-        """Only then does this stream's silence mean more than that the kubelet is busy."""
+        """Whether the next file's stream delivers. If not, this stream's silence may only mean a busy kubelet."""
         if self._head is None or not self._watch.later:
             return False
         following = self._watch.later[0]
@@ -174,7 +174,7 @@ class FileReading:
             self._writer.note_empty(max(at, self._stream.opened_at))
 
     async def _hangs(self) -> bool:
-        """A stream has no heartbeat, so the kubelet is asked for the stamp of its last record."""
+        """Whether the silent stream has died. It has no heartbeat, so the kubelet is asked for its last stamp."""
         asked_at, self._silence = now(), 0
         try:
             stamp = await self._requests.last_stamp()

@@ -64,7 +64,10 @@ class LogRequests:
         return await self._first_stamp(tailLines=1)
 
     async def is_own(self, stream: LogStream, patience: float) -> bool:
-        """Where the stamps leave a doubt, the statuses get `patience` seconds from the opening to catch up."""
+        """Whether a new stream reads this attempt, and not a successor.
+
+        Where the stamps leave a doubt, the statuses get `patience` seconds from the opening to catch up.
+        """
         target = self._target
         await target.feed.refresh()
         if not target.observed().may_have_successor:

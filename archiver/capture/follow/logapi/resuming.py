@@ -53,7 +53,7 @@ class Resumer:
         return stream
 
     async def _at_tail(self, follow: bool, anchor: Anchor) -> LogStream | None:
-        """The cheap way, when nothing new is expected: the file's last record must be the anchor."""
+        """Resumes from the file's last two lines, which is cheap. It works only if the last of them is the anchor."""
         if anchor.ordinal > 1 or anchor.length > _ONE_RECORD:
             return None
         stream = await self._requests.open(follow, tailLines=2)

@@ -46,7 +46,7 @@ class LaterFile:
         self.beginning = Lines(b"", [head])
 
     async def look(self) -> Lines:
-        """Its beginning through the second stamp, as far as that has arrived."""
+        """Returns the file's text through its second line, as far as that has arrived."""
         while len(self.beginning.stamps) < 2 and len(self.beginning.text) < LONGEST_WAIT:
             seen = await self.stream.peek(_MOMENT, more=True)
             if len(seen.text) == len(self.beginning.text):

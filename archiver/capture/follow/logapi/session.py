@@ -69,7 +69,7 @@ class Session:
             self._writer.add_gap(middle.of_stalled_read(self._target.observed(), ending, seeker.missed))
 
     async def _drop_successors(self) -> None:
-        """A restarted container's file looks like one more rotation."""
+        """Drops the later files that are a restarted container's, which look like one more rotation."""
         backoff = Backoff(0.1, 2)
         while self._watch.later:
             try:

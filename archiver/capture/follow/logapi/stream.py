@@ -45,17 +45,17 @@ class LogStream:
         return self.ended_at is not None and self.failure is None and self.error is None
 
     def fault(self) -> ClusterError:
-        """For a stream that has not ended cleanly. An error inside a 200 counts as the refusal that it is."""
+        """Why the stream has not ended cleanly. An error inside a reply of status 200 counts as a refusal."""
         if self.error:
             return ClusterError(f"The kubelet says {self.error[:200].decode(errors='replace')!r}.", 400)
         return self.failure or ClusterError("The kubelet does not answer.")
 
     async def read(self, timeout: float) -> Lines:
-        """Nothing, if the time is up or the stream has ended."""
+        """Returns the next lines. There are none if the time is up, or if the stream has ended."""
         return self._ahead.popleft() if self._ahead else await self._receive(timeout)
 
     async def peek(self, timeout: float, more: bool = False) -> Lines:
-        """All that has been looked at and not yet read."""
+        """Returns what has been looked at and not yet read. It waits for text if there is none, or with `more`."""
         if (more or not self._ahead) and (lines := await self._receive(timeout)):
             self._ahead = deque([join([*self._ahead, lines])])
         return join(self._ahead)

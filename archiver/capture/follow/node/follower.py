@@ -116,7 +116,7 @@ class NodeFollower:
         return Seeker(writer.anchor)
 
     def _seek_if_begun(self, file: NodeFile) -> Seeker | None:
-        """A watcher's stream may have passed into a later file unnoticed."""
+        """A seeker, if this file's start may be stored already: a watcher's stream can pass into a file unnoticed."""
         anchor = self._writer.anchor
         return Seeker(anchor) if anchor and file.head and file.head <= anchor.stamp else None
 

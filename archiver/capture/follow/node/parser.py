@@ -16,7 +16,7 @@ _LONGEST_RECORD = 1 << 20  # a runtime can be set never to split a line
 
 
 def first_stamp(start: bytes) -> int | None:
-    """Of a file, from its first bytes."""
+    """The stamp of a file's first record, given the file's first bytes."""
     header = _FIRST_HEADER.match(start)
     try:
         return Seconds()[header[1], header[3]] + int((header[2] or b"").ljust(9, b"0")) if header else None
@@ -91,11 +91,11 @@ def _split_in_bulk(records: bytes) -> Lines | None:
 
 def _merged(parsed: list[Lines | None]) -> list[Lines | None]:
     merged: list[Lines | None] = []
-    run: list[Lines] = []
+    parts: list[Lines] = []
     for lines in parsed:
         if lines is not None:
-            run.append(lines)
-        elif run or not merged:
-            merged += [join(run), None]
-            run = []
-    return [*merged, join(run)]
+            parts.append(lines)
+        elif parts or not merged:
+            merged += [join(parts), None]
+            parts = []
+    return [*merged, join(parts)]
