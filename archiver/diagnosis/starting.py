@@ -26,7 +26,9 @@ def never_started(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) ->
             said = end.get("message") or ""
             evidence, deed = [from_status(pod, f"{end['reason']}: {said}")], f"cannot start: {shortened(said)}"
             return Suspect(pod, each["name"], None, Cause.CONFIG, Tier.NEVER_STARTED, pod.created_at, deed, evidence)
-    return None if pod.log(pod.main_container) else _waiting(pod, detail, events)
+    # A pod that left while nothing watched may have started after its last status, so its wait explains nothing.
+    log = pod.log(pod.main_container)
+    return None if log and (log.started_at or pod.phase == "Unknown") else _waiting(pod, detail, events)
 
 
 def _waiting(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Suspect | None:

@@ -4,8 +4,10 @@ import pytest
 from apscheduler.triggers.interval import IntervalTrigger
 
 from archiver import chores
+from archiver.catalog.maintenance import sealing
 from archiver.settings.cron import parse_cron
 from tests.support.archivers import LABELS
+from tests.support.records import pod_record, store_log
 from tests.support.waiting import eventually
 
 FRIDAY = datetime(2027, 1, 15, 8, 30, 1, tzinfo=UTC)
@@ -55,3 +57,16 @@ def test_serve_prunes_by_itself_and_a_pod_that_still_exists_stays_removed(cluste
     pod.relabel(LABELS | {"changed": "yes"})
     cluster.create_pod("q", labels={"experiment-id": "next"})
     assert [item["id"] for item in eventually(lambda: archiver.get("").json()["items"])] == ["next"]
+
+
+@pytest.mark.timings(sweeping=0.2)
+def test_the_sweep_goes_on_while_seals_fail(
+    database, database_url, folder_storage, cluster, threaded, tmp_path, caplog
+):
+    threaded(kubeconfig=cluster.kubeconfig, database=database_url, storage=folder_storage.location)
+    (tmp_path / "objects" / "default").touch()
+    store_log(database, pod_record(), b"cannot be sealed\n")
+    eventually(lambda: "cannot be sealed" in caplog.text)
+    folder_storage.put("left-by-a-crash", b"x")
+    sealing.announce(database, "left-by-a-crash", 1, patience=0)
+    eventually(lambda: folder_storage.get("left-by-a-crash") is None)

@@ -3,6 +3,8 @@
 import pytest
 
 from archiver.capture import pipeline
+from archiver.capture.pods import vanished
+from archiver.errors import ClusterError
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually
 
@@ -95,12 +97,35 @@ def test_an_attempt_that_only_may_have_run_hides_neither_the_last_log_nor_the_ca
     assert "ValueError: no" in archiver.get("/e/diagnosis").json()["summary"]
 
 
-def test_nor_does_it_hide_why_a_pod_never_started(cluster, archiver):
+@pytest.mark.parametrize(("watched", "cause"), [(True, "config"), (False, "unknown")])
+def test_a_pods_wait_explains_its_run_only_if_it_was_watched_to_the_end(cluster, archiver, watched, cause):
     pod = cluster.create_pod("p", labels=LABELS)
     cluster.event(pod, "FailedMount", 'MountVolume.SetUp failed for volume "data" : secret "data" not found', "Warning")
     eventually(lambda: archiver.get("/e/diagnosis").json()["cause"] == "config")
-    archiver.stop()
+    if not watched:
+        archiver.stop()
     pod.remove()
-    archiver.start()
+    if not watched:
+        archiver.start()
     assert ending(archiver)[2] == {("main", 0): ["never_read"]}
-    assert archiver.get("/e/diagnosis").json()["cause"] == "config"
+    assert archiver.get("/e/diagnosis").json()["cause"] == cause
+
+
+def test_a_pod_that_cannot_be_asked_for_does_not_keep_the_others_from_being_marked(cluster, archiver, monkeypatch):
+    pods = [cluster.create_pod(name, labels=LABELS) for name in "abcdefghijkl"]
+    eventually(lambda: len(archiver.pods()) == len(pods))
+    archiver.stop()
+    for pod in pods:
+        pod.remove()
+    failing, real = {"a"}, vanished.fetch_pod
+
+    async def fetch(connection, namespace, name):
+        if name in failing:
+            raise ClusterError("Not this one.", 500)
+        return await real(connection, namespace, name)
+
+    monkeypatch.setattr(vanished, "fetch_pod", fetch)
+    archiver.start()
+    eventually(lambda: [pod["name"] for pod in archiver.pods() if not pod["deleted_at"]] == ["a"])
+    failing.clear()
+    eventually(lambda: all(pod["deleted_at"] for pod in archiver.pods()))
