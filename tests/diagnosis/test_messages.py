@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from archiver.diagnosis import read_signs
-from archiver.diagnosis.messages import Kind
+from archiver.diagnosis.rules.messages import Kind
 from tests.diagnosis.staging import LOST, at, traceback
 
 WATCHDOG = "[rank1]:[E626 06:24:44.9 ProcessGroupNCCL.cpp:616] [Rank 1] "

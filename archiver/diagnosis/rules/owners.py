@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from archiver.diagnosis.case import LONGEST_QUOTE, Case, Evidence, from_event, from_status, shortened
+from archiver.diagnosis.rules.case import LONGEST_QUOTE, Case, Evidence, from_event, from_status, shortened
 
 _DEADLINE = ("DeadlineExceeded", "longer than specified deadline", "exceeded its deadline")
 _REFUSED = ("FailedCreate", "FailedCreatePod", "FailedPodCreate")

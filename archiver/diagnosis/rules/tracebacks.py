@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import islice, takewhile
 
-from archiver.diagnosis import messages
-from archiver.diagnosis.messages import OF_PEERS, Kind
+from archiver.diagnosis.rules import messages
+from archiver.diagnosis.rules.messages import OF_PEERS, Kind
 from archiver.times import SECOND
 
 _PREFIX = re.compile(r"(?:\[(?:rank|default)\d+\]: ?|\[\d+(?:,\d+)?\]<std\w+>: ?|\(\w+ pid=\d+[^)]{0,40}\) )+")

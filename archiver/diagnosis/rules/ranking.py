@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from archiver.diagnosis import owners
-from archiver.diagnosis.case import (
+from archiver.diagnosis.rules import owners
+from archiver.diagnosis.rules.case import (
     Case,
     Cause,
     Culprit,
@@ -20,12 +20,12 @@ from archiver.diagnosis.case import (
     named,
     shortened,
 )
-from archiver.diagnosis.messages import Kind
-from archiver.diagnosis.silence import silent_one
-from archiver.diagnosis.spark import by_the_drivers_word
-from archiver.diagnosis.suspects import examine
-from archiver.diagnosis.tracebacks import Weight
-from archiver.diagnosis.unreadable import unless_in_doubt, with_unreadable
+from archiver.diagnosis.rules.messages import Kind
+from archiver.diagnosis.rules.silence import silent_one
+from archiver.diagnosis.rules.spark import by_the_drivers_word
+from archiver.diagnosis.rules.suspects import examine
+from archiver.diagnosis.rules.tracebacks import Weight
+from archiver.diagnosis.rules.unreadable import unless_in_doubt, with_unreadable
 from archiver.model.log import Completeness
 from archiver.model.outcome import places_of
 from archiver.model.pod import LIVE_PHASES, Pod

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from archiver.diagnosis.case import Case, Cause, Diagnosis, Suspect, Tier, Victim, listed, named
+from archiver.diagnosis.rules.case import Case, Cause, Diagnosis, Suspect, Tier, Victim, listed, named
 from archiver.model.log import Log
 from archiver.model.pod import Pod
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from archiver.diagnosis.case import Diagnosis, Evidence, listed
+from archiver.diagnosis.rules.case import Diagnosis, Evidence, listed
 from archiver.model.pod import Neighbour
 
 _GPU = re.compile(r"gpu|/mig-", re.IGNORECASE)

@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from archiver.diagnosis import messages
-from archiver.diagnosis.messages import OF_PEERS, Kind
-from archiver.diagnosis.tracebacks import ErrorFinder, Line, Sign, Weight
+from archiver.diagnosis.rules import messages
+from archiver.diagnosis.rules.messages import OF_PEERS, Kind
+from archiver.diagnosis.rules.tracebacks import ErrorFinder, Line, Sign, Weight
 from archiver.times import MINUTE, SECOND
 
 __all__ = ["MOST_LINES", "Line", "LogEnd", "Sign", "read_signs"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from archiver.diagnosis.case import Cause, Suspect, Tier, from_event, from_status, listed, shortened
+from archiver.diagnosis.rules.case import Cause, Suspect, Tier, from_event, from_status, listed, shortened
 from archiver.model import Json
 from archiver.model.pod import EventRecord, Pod, PodDetail
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile, takewhile
 
-from archiver.diagnosis.case import (
+from archiver.diagnosis.rules.case import (
     Case,
     Cause,
     Evidence,
@@ -17,10 +17,10 @@ from archiver.diagnosis.case import (
     from_status,
     shortened,
 )
-from archiver.diagnosis.messages import OF_PEERS, Kind, signal_name
-from archiver.diagnosis.signs import OWN, LogEnd, Sign
-from archiver.diagnosis.starting import never_started, specs, waits
-from archiver.diagnosis.tracebacks import Weight
+from archiver.diagnosis.rules.messages import OF_PEERS, Kind, signal_name
+from archiver.diagnosis.rules.signs import OWN, LogEnd, Sign
+from archiver.diagnosis.rules.starting import never_started, specs, waits
+from archiver.diagnosis.rules.tracebacks import Weight
 from archiver.model.log import Log
 from archiver.model.pod import EventRecord, Pod, PodDetail
 from archiver.times import MINUTE, SECOND

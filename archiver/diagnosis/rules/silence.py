@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from archiver.diagnosis.case import (
+from archiver.diagnosis.rules.case import (
     Case,
     Cause,
     Diagnosis,
@@ -14,9 +14,9 @@ from archiver.diagnosis.case import (
     from_status,
     listed,
 )
-from archiver.diagnosis.messages import Kind, is_progress
-from archiver.diagnosis.signs import LogEnd
-from archiver.diagnosis.suspects import ending_in_words
+from archiver.diagnosis.rules.messages import Kind, is_progress
+from archiver.diagnosis.rules.signs import LogEnd
+from archiver.diagnosis.rules.suspects import ending_in_words
 from archiver.model.log import Completeness, Log
 from archiver.model.pod import Pod
 from archiver.times import SECOND

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum, auto
 
-from archiver.diagnosis.signs import Line, LogEnd, Sign
+from archiver.diagnosis.rules.signs import Line, LogEnd, Sign
 from archiver.model.log import Log
 from archiver.model.pod import EventRecord, OwnerView, Pod, PodDetail
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from archiver.diagnosis.case import Case, Cause, Suspect, Tier, Victim, from_log, shortened
+from archiver.diagnosis.rules.case import Case, Cause, Suspect, Tier, Victim, from_log, shortened
 
 
 def by_the_drivers_word(case: Case, suspects: Sequence[Suspect], victims: Sequence[Victim]) -> list[Suspect]:
