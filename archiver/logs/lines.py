@@ -77,16 +77,16 @@ def join(parts: Sequence[Lines]) -> Lines:
 
 
 @dataclass(frozen=True)
-class Run:
+class Passage:
     """Lines that follow one another in the log."""
 
     number: int  # of the first, counted from 1
     lines: Lines
 
-    def picked(self, stretches: Sequence[tuple[int, int]]) -> Iterator["Run"]:
+    def picked(self, stretches: Sequence[tuple[int, int]]) -> Iterator["Passage"]:
         """The lines from each start index up to its end."""
         lines = self.lines
         texts = lines.each() if stretches else []
         for start, end in stretches:
             text = b"\n".join(texts[start:end]) + (b"" if end == len(texts) and lines.unfinished else b"\n")
-            yield Run(self.number + start, Lines(text, lines.stamps[start:end], lines.continues and start == 0))
+            yield Passage(self.number + start, Lines(text, lines.stamps[start:end], lines.continues and start == 0))

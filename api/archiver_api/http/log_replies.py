@@ -115,7 +115,9 @@ def _content(request: LogRequest, log: Log | None, memory: int) -> Source:
     while True:
         log = followed.log
         last = not reading.follow or log.completeness != Completeness.CAPTURING
-        yield from reader.text(log, last) if reading.form is Form.TEXT else map(renderer.render, reader.runs(log, last))
+        yield from (
+            reader.text(log, last) if reading.form is Form.TEXT else map(renderer.render, reader.passages(log, last))
+        )
         if last or reader.exhausted:
             break
         yield partial(request.archive.live_logs.wait, followed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from archiver.logs.lines import Run
+from archiver.logs.lines import Passage
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Hole, OnHole
 from archiver.logs.reading.reader import cut
@@ -18,26 +18,28 @@ def last_lines(fetcher: Fetcher, log: Log, size: int, count: int, on_hole: OnHol
     The first may lack its start.
     """
     cleaner, position = Cleaner(Cleaning.PLAIN), max(0, log.size - size)
-    runs: list[Run] = []
+    passages: list[Passage] = []
     for stored in fetcher.forward(log.id, position, log.size):
         if isinstance(stored, Hole):
             on_hole(stored)
-            cleaner, runs = Cleaner(Cleaning.PLAIN), []
+            cleaner, passages = Cleaner(Cleaning.PLAIN), []
         else:
-            run = cut(stored, position, log.size)
-            if (skipped := log.lines - count - run.number) > 0:  # a MiB of short lines would take 100 MB as rows
-                run = Run(run.number + skipped, run.lines.after(run.lines.offset(skipped)))
-            runs += cleaner.feed(run) if run.lines else ()
+            passage = cut(stored, position, log.size)
+            if (skipped := log.lines - count - passage.number) > 0:  # a MiB of short lines would take 100 MB as rows
+                passage = Passage(passage.number + skipped, passage.lines.after(passage.lines.offset(skipped)))
+            passages += cleaner.feed(passage) if passage.lines else ()
         position = stored.span.position + stored.span.size
-    return rows_of([*runs, *cleaner.finish()], size)
+    return rows_of([*passages, *cleaner.finish()], size)
 
 
-def rows_of(runs: Iterable[Run], longest: int) -> list[Row]:
+def rows_of(passages: Iterable[Passage], longest: int) -> list[Row]:
     """Each line is cut after `longest` bytes."""
     rows: list[Row] = []
-    for run in runs:
-        lines = run.lines
-        found = list(zip(range(run.number, run.number + len(lines.stamps)), lines.stamps, lines.each(), strict=True))
+    for passage in passages:
+        lines = passage.lines
+        found = list(
+            zip(range(passage.number, passage.number + len(lines.stamps)), lines.stamps, lines.each(), strict=True)
+        )
         if lines.continues and rows:
             number, stamp, text = rows.pop()
             found[0] = number, stamp, text + found[0][2][:longest]

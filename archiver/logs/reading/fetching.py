@@ -137,7 +137,7 @@ class BlockStream(Generic[T]):
         if not self._located and self._start < self._end:
             end = min(self._end, self._start + max(1, min(longest, self._stretch)))
             rows = self._fetcher.locate(self._log_id, self._start, end, min(MOST_ROWS, 1 + longest // _ROW))
-            _check_run(rows, self._start)
+            _check_contiguous(rows, self._start)
             self._located.extend(list(group) for _, group in groupby(rows, key=lambda row: row.key))
             sizes = [_ROW + row.length + row.span.size * self._keeps_text for row in rows]
             self._sizes.extend(sizes)
@@ -177,7 +177,7 @@ def _hole(row: StoredBlock, fault: str) -> Hole:
     return Hole(row.span, f"{place} cannot be read: {fault}. Restore it from a backup.")
 
 
-def _check_run(rows: list[StoredBlock], start: int) -> None:
+def _check_contiguous(rows: list[StoredBlock], start: int) -> None:
     expected = rows[0].span.position if rows and rows[0].span.position + rows[0].span.size > start else None
     for row in rows:
         expected = expected + row.span.size if row.span.position == expected else None

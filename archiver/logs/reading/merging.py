@@ -83,17 +83,17 @@ class MergedReader:
         if _is_plain(selection):
             return iter([min(entry.log.lines, selection.tail or 0)])
         reader = LogReader(self._fetcher, selection, self._memory, on_hole=self.losses.of(entry))
-        return (run.lines.begun for run in reader.runs(entry.log))
+        return (passage.lines.begun for passage in reader.passages(entry.log))
 
     def _rendered(self, entry: PodLog, reader: LogReader, ended: bool) -> Iterator[Lines]:
         renderer, unfinished, lost = self._form.renderer(entry, merged=True), NO_LINES, 0
-        for run in reader.runs(entry.log, ended):
-            lines = run.lines
+        for passage in reader.passages(entry.log, ended):
+            lines = passage.lines
             if self._counted_lost:
                 self._to_skip, lost = max(0, self._to_skip - (reader.lost_lines - lost)), reader.lost_lines
             if lines:
                 unfinished = Lines(b"\n", lines.stamps[-1:], continues=True) if lines.unfinished else NO_LINES
-            yield Lines(renderer.render(run), lines.stamps, lines.continues)
+            yield Lines(renderer.render(passage), lines.stamps, lines.continues)
         if unfinished:
             yield replace(unfinished, text=renderer.finish() or b"\n")
 

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 
 from archiver.catalog.query.blocks import position_of_line, stretch_in_time
 from archiver.logs import block
-from archiver.logs.lines import NO_LINES, Lines, Run
+from archiver.logs.lines import NO_LINES, Lines, Passage
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Hole, OnHole, refuse
 from archiver.logs.reading.search import Pattern, Search
@@ -15,7 +15,7 @@ from archiver.logs.reading.terminal_text import Cleaner, Cleaning
 from archiver.logs.reading.walking import STEP, LineWalk, Share, TextWalk
 from archiver.model.log import Block, Log, Span
 
-_NOTHING = Run(0, NO_LINES)
+_NOTHING = Passage(0, NO_LINES)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class LogReader:
         A block that cannot be read raises `DamagedError`. With an `on_hole` that returns, it is left out instead.
         """
         self._fetcher, self._selection, self._share, self._on_hole = fetcher, selection, Share(share, among), on_hole
-        self._line_end: Run | None = None  # what would end the last line selected, if that is unfinished
+        self._line_end: Passage | None = None  # what would end the last line selected, if that is unfinished
         self.lost_lines = 0
         self._position: int | None = None
         self._from_line = selection.from_line
@@ -64,7 +64,7 @@ class LogReader:
     def text(self, log: Log, last: bool = True) -> Iterator[bytes]:
         """The selected bytes. A whole log is only decompressed."""
         if self._selection != Selection():
-            yield from (run.lines.text for run in self.runs(log, last))
+            yield from (passage.lines.text for passage in self.passages(log, last))
             return
         with contextlib.closing(TextWalk(self._fetcher, log.id, self._position or 0, log.size, self._share)) as walk:
             while walk.position < walk.end:
@@ -73,24 +73,24 @@ class LogReader:
                     self._on_hole(found)
                 yield b"" if isinstance(found, Hole) else found
 
-    def runs(self, log: Log, last: bool = True) -> Iterator[Run]:
-        """A block that gives nothing gives an empty run, so that the caller can give up. Unless this call is the
+    def passages(self, log: Log, last: bool = True) -> Iterator[Passage]:
+        """A block that gives nothing gives an empty passage, so that the caller can give up. Unless this call is the
         `last`, searching and cleaning wait for the rest of an unfinished line."""
         if self.exhausted:
             return
-        for run in self._found(log, last):
+        for passage in self._found(log, last):
             if self._to_skip:
-                skipped = min(self._to_skip, run.lines.begun)
+                skipped = min(self._to_skip, passage.lines.begun)
                 self._to_skip -= skipped
-                index = skipped + run.lines.continues
-                run = Run(run.number + index, run.lines.after(run.lines.offset(index)))
-            if run.lines.continues and not self._in_line:  # the rest of a line that was left out
-                run = Run(run.number + 1, run.lines.after(run.lines.offset(1)))
-            yield self._limit(run)
+                index = skipped + passage.lines.continues
+                passage = Passage(passage.number + index, passage.lines.after(passage.lines.offset(index)))
+            if passage.lines.continues and not self._in_line:  # the rest of a line that was left out
+                passage = Passage(passage.number + 1, passage.lines.after(passage.lines.offset(1)))
+            yield self._limit(passage)
             if self.exhausted:
                 return
 
-    def _found(self, log: Log, last: bool) -> Iterator[Run]:
+    def _found(self, log: Log, last: bool) -> Iterator[Passage]:
         selection, end = self._selection, log.size
         if self._position is None:
             if selection.grep and selection.tail is not None:  # counted first, so that no line needs to be kept
@@ -98,8 +98,8 @@ class LogReader:
                 counter = LogReader(
                     self._fetcher, replace(selection, tail=None, limit=None), self._share.step, on_hole=self._on_hole
                 )
-                for run in counter.runs(log, last):
-                    count += run.lines.begun
+                for passage in counter.passages(log, last):
+                    count += passage.lines.begun
                     yield _NOTHING
                 self._to_skip = max(0, count - selection.tail)
             self._position, end = self._find_stretch(log)
@@ -115,7 +115,7 @@ class LogReader:
         if self._search and last:
             yield from self._search.finish()
 
-    def _selected(self, found: Run | Hole | None) -> Iterator[Run]:
+    def _selected(self, found: Passage | Hole | None) -> Iterator[Passage]:
         if isinstance(found, Hole):
             # The line that runs into the hole ends there, and the one that runs out of it is left out.
             self._on_hole(found)
@@ -124,14 +124,16 @@ class LogReader:
             line_end, self._line_end = self._line_end, None
             yield from [line_end] if line_end else ()
         elif found:
-            for run in self._select(found, self._from_line):
-                lines, self._line_end = run.lines, None
+            for passage in self._select(found, self._from_line):
+                lines, self._line_end = passage.lines, None
                 if lines.unfinished:
-                    self._line_end = Run(run.number + len(lines.stamps) - 1, Lines(b"\n", lines.stamps[-1:], True))
-                yield run
+                    self._line_end = Passage(
+                        passage.number + len(lines.stamps) - 1, Lines(b"\n", lines.stamps[-1:], True)
+                    )
+                yield passage
 
-    def _searched(self, runs: Iterable[Run]) -> Iterable[Run]:
-        return chain.from_iterable(map(self._search.feed, runs)) if self._search else runs
+    def _searched(self, passages: Iterable[Passage]) -> Iterable[Passage]:
+        return chain.from_iterable(map(self._search.feed, passages)) if self._search else passages
 
     def _find_stretch(self, log: Log) -> tuple[int, int]:
         database, selection = self._fetcher.database, self._selection
@@ -154,21 +156,21 @@ class LogReader:
             if isinstance(each, Hole):
                 self._on_hole(each)
                 continue
-            run = cut(each, 0, end)
+            passage = cut(each, 0, end)
             end = each.span.position
-            for selected in reversed(list(self._select(run, 1))):
+            for selected in reversed(list(self._select(passage, 1))):
                 if (count := count - selected.lines.begun) <= 0:
                     return selected.number + selected.lines.continues - count
         return 1
 
-    def _select(self, run: Run, from_line: int) -> Iterator[Run]:
-        if from_line > run.number:
-            run = Run(from_line, run.lines.after(run.lines.offset(from_line - run.number)))
-        lines, has_time = run.lines, self._selection.has_time
+    def _select(self, passage: Passage, from_line: int) -> Iterator[Passage]:
+        if from_line > passage.number:
+            passage = Passage(from_line, passage.lines.after(passage.lines.offset(from_line - passage.number)))
+        lines, has_time = passage.lines, self._selection.has_time
         if not lines:
             return
         if not self._selection.timed or (has_time(min(lines.stamps)) and has_time(max(lines.stamps))):
-            yield run
+            yield passage
             return
         stretches, start = [], 0
         for wanted, group in groupby(lines.stamps, key=has_time):
@@ -176,16 +178,16 @@ class LogReader:
             if wanted:
                 stretches.append((start, end))
             start = end
-        yield from run.picked(stretches)
+        yield from passage.picked(stretches)
 
-    def _limit(self, run: Run) -> Run:
-        lines = run.lines
+    def _limit(self, passage: Passage) -> Passage:
+        lines = passage.lines
         if self._left is not None:
             lines = lines.before(lines.offset(self._left + lines.continues))
             self._left -= lines.begun
         if lines:
             self._in_line = lines.unfinished
-        return Run(run.number, lines)
+        return Passage(passage.number, lines)
 
 
 @dataclass(frozen=True)
@@ -222,12 +224,12 @@ def without_unfinished_line(fetcher: Fetcher, log: Log) -> Log:
         stored = fetcher.block_at(log.id, stored.span.position + stored.span.size)
     if isinstance(stored, Hole):  # a reader leaves out all of a line whose start is lost
         return log
-    run = cut(stored, 0, log.size)
-    size = stored.span.position + run.lines.offset(log.lines - run.number)
+    passage = cut(stored, 0, log.size)
+    size = stored.span.position + passage.lines.offset(log.lines - passage.number)
     return replace(log, size=size, lines=log.lines - 1, unfinished=False)
 
 
-def cut(stored: Block, start: int, end: int) -> Run:
+def cut(stored: Block, start: int, end: int) -> Passage:
     span, lines = stored.span, block.decode(stored)
     number, skipped = span.lines_before + (not lines.continues), max(0, start - span.position)
-    return Run(number + lines.text.count(b"\n", 0, skipped), lines.before(end - span.position).after(skipped))
+    return Passage(number + lines.text.count(b"\n", 0, skipped), lines.before(end - span.position).after(skipped))

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from archiver.logs.lines import Run
+from archiver.logs.lines import Passage
 from archiver.logs.reading.losses import Loss
 from archiver.model.log import PodLog
 from archiver.times import format_stamp, now
@@ -35,8 +35,8 @@ class TextLines:
     def __init__(self, stamped: bool, prefix: bytes = b"") -> None:
         self._stamped, self._prefix = stamped, prefix
 
-    def render(self, run: Run) -> bytes:
-        lines, prefix = run.lines, self._prefix
+    def render(self, passage: Passage) -> bytes:
+        lines, prefix = passage.lines, self._prefix
         if not lines:
             return b""
         if not self._stamped:
@@ -63,12 +63,14 @@ class JsonLines:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._in_line = False
 
-    def render(self, run: Run) -> bytes:
-        lines, parts = run.lines, []
+    def render(self, passage: Passage) -> bytes:
+        lines, parts = passage.lines, []
         unfinished = len(lines.stamps) - 1 if lines.unfinished else None
         for index, (stamp, text) in enumerate(zip(lines.stamps, lines.each(), strict=True)):
             if not self._in_line:
-                parts.append(f'{{"time":"{format_stamp(stamp)}",{self._fields},"line":{run.number + index},"text":"')
+                parts.append(
+                    f'{{"time":"{format_stamp(stamp)}",{self._fields},"line":{passage.number + index},"text":"'
+                )
             self._in_line = index == unfinished
             parts.append(_json(self._decoder.decode(text, final=not self._in_line))[1:-1])
             if not self._in_line:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import re2
 
 from archiver.errors import BadParameterError
-from archiver.logs.lines import Lines, Run, join
+from archiver.logs.lines import Lines, Passage, join
 from archiver.threads import stop_if_abandoned
 
 LONGEST_PATTERN = 1000
@@ -79,7 +79,7 @@ class Search:
 
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern
-        self._before: deque[Run] = deque(maxlen=pattern.context)
+        self._before: deque[Passage] = deque(maxlen=pattern.context)
         self._owed = 0  # lines of context after the last match
         self._unfinished: _Unfinished | None = None
         self._passing_rest = False  # of a line too long to wait for
@@ -88,26 +88,26 @@ class Search:
     def owes_context(self) -> bool:
         return self._owed > 0
 
-    def feed(self, run: Run) -> Iterator[Run]:
-        number, lines = run.number, run.lines
+    def feed(self, passage: Passage) -> Iterator[Passage]:
+        number, lines = passage.number, passage.lines
         if lines.continues:
             end = lines.offset(1)
-            yield from self._continue(Run(number, lines.before(end)))
+            yield from self._continue(Passage(number, lines.before(end)))
             number, lines = number + 1, lines.after(end)
         end = lines.text.rfind(b"\n") + 1
         if end:
-            yield from self._search(Run(number, lines.before(end)))
+            yield from self._search(Passage(number, lines.before(end)))
         if last := lines.after(end):
             self._unfinished = _Unfinished(number + len(lines.stamps) - 1, [last], len(last.text))
 
-    def finish(self) -> Iterator[Run]:
+    def finish(self) -> Iterator[Passage]:
         if held := self._unfinished:
             self._unfinished = None
-            found = list(self._search(Run(held.number, join(held.parts))))
+            found = list(self._search(Passage(held.number, join(held.parts))))
             self._passing_rest = bool(found)
             yield from found
 
-    def _continue(self, rest: Run) -> Iterator[Run]:
+    def _continue(self, rest: Passage) -> Iterator[Passage]:
         if held := self._unfinished:
             held.parts.append(rest.lines)
             held.size += len(rest.lines.text)
@@ -116,8 +116,8 @@ class Search:
         elif self._passing_rest:
             yield rest
 
-    def _search(self, run: Run) -> Iterator[Run]:
-        lines, context, count = run.lines, self.pattern.context, len(run.lines.stamps)
+    def _search(self, passage: Passage) -> Iterator[Passage]:
+        lines, context, count = passage.lines, self.pattern.context, len(passage.lines.stamps)
         stretches = [[0, min(self._owed, count)]]
         self._owed = max(0, self._owed - count)
         for index in self.pattern.matches(lines.text):
@@ -129,11 +129,11 @@ class Search:
             stretches[-1][1] = min(count, index + context + 1)
             self._owed = max(0, index + context + 1 - count)
         unsent = range(max(stretches[-1][1], count - context), count)
-        yield from run.picked([(start, end) for start, end in stretches if end > start])
-        for line in run.picked([(index, index + 1) for index in unsent]):
+        yield from passage.picked([(start, end) for start, end in stretches if end > start])
+        for line in passage.picked([(index, index + 1) for index in unsent]):
             self._before.append(_ended(line) if len(line.lines.text) > _LONGEST_LINE else line)
 
 
-def _ended(line: Run) -> Run:
+def _ended(line: Passage) -> Passage:
     """The rest of it will have gone by before a match can ask for it as context."""
-    return Run(line.number, Lines(line.lines.text.rstrip(b"\n") + b"\n", line.lines.stamps))
+    return Passage(line.number, Lines(line.lines.text.rstrip(b"\n") + b"\n", line.lines.stamps))

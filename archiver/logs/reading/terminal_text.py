@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 
-from archiver.logs.lines import Lines, Run, join
+from archiver.logs.lines import Lines, Passage, join
 
 _ESCAPE = rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n\r]{0,2048}+(?:\x07|\x1b\\)?|[ -/]*+[0-~]?)"
 _ESCAPES = re.compile(_ESCAPE)
@@ -28,34 +28,34 @@ class Cleaner:
 
     def __init__(self, cleaning: Cleaning) -> None:
         self._cleaning = cleaning
-        self._held: Run | None = None
+        self._held: Passage | None = None
 
-    def feed(self, run: Run) -> Iterator[Run]:
+    def feed(self, passage: Passage) -> Iterator[Passage]:
         if self._held:
-            run, self._held = Run(self._held.number, join([self._held.lines, run.lines])), None
-        lines = run.lines
+            passage, self._held = Passage(self._held.number, join([self._held.lines, passage.lines])), None
+        lines = passage.lines
         end = lines.text.rfind(b"\n") + 1
-        yield from self._cleaned(Run(run.number, lines.before(end)))
+        yield from self._cleaned(Passage(passage.number, lines.before(end)))
         if not (rest := lines.after(end)):
             return
-        number, text, continues = run.number + len(lines.stamps) - 1, rest.text, rest.continues
+        number, text, continues = passage.number + len(lines.stamps) - 1, rest.text, rest.continues
         text = text[_last_state_at(text)[0] :]
         if len(text) > _LONGEST_STATE:
             escape = text.rfind(b"\x1b", -_LONGEST_ESCAPE)
             cut = escape if escape > 0 else len(text) - 1
-            for passed in self._cleaned(Run(number, Lines(text[:cut], rest.stamps, continues))):
+            for passed in self._cleaned(Passage(number, Lines(text[:cut], rest.stamps, continues))):
                 continues = True
                 yield passed
             text = text[cut:]
-        self._held = Run(number, Lines(text, rest.stamps, continues))
+        self._held = Passage(number, Lines(text, rest.stamps, continues))
 
-    def finish(self) -> Iterator[Run]:
+    def finish(self) -> Iterator[Passage]:
         held, self._held = self._held, None
         return self._cleaned(held) if held else iter(())
 
-    def _cleaned(self, run: Run) -> Iterator[Run]:
-        if text := self._cleaning.of(run.lines.text):
-            yield Run(run.number, Lines(text, run.lines.stamps, run.lines.continues))
+    def _cleaned(self, passage: Passage) -> Iterator[Passage]:
+        if text := self._cleaning.of(passage.lines.text):
+            yield Passage(passage.number, Lines(text, passage.lines.stamps, passage.lines.continues))
 
 
 def _last_state(line: bytes) -> bytes:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from archiver.logs import block
-from archiver.logs.lines import Lines, Run
+from archiver.logs.lines import Lines, Passage
 from archiver.logs.reading.buffers import Buffer
 from archiver.logs.reading.fetching import BlockStream, Fetcher
 from archiver.logs.reading.losses import Hole
@@ -131,7 +131,7 @@ class LineWalk(_Walk):
         super().close()
         self._decoded.take()
 
-    def step(self) -> Run | Hole | None:
+    def step(self) -> Passage | Hole | None:
         """None where it has only passed over a block."""
         room, decoded = self._room(), self._decoded.take()
         if decoded is None:
@@ -141,12 +141,12 @@ class LineWalk(_Walk):
             if isinstance(each, Hole):
                 return self._past(each)
             decoded = _Decoded(each, self.position, self.end)
-        run = decoded.take(self._share.step)
-        self.position += len(run.lines.text)
+        passage = decoded.take(self._share.step)
+        self.position += len(passage.lines.text)
         if decoded.is_left:
             decoded.shrink_to(room - room // 4)
             self._decoded.put(decoded, decoded.size)
-        return run
+        return passage
 
     def _block(self, room: int) -> Block | Hole | None:
         if self.position < self._due or self._streamed >= self.end:
@@ -183,14 +183,14 @@ class _Decoded:
     def size(self) -> int:
         return len(self._text) + self._stamps.nbytes
 
-    def take(self, cost: int) -> Run:
+    def take(self, cost: int) -> Passage:
         end, count = self._fitting(cost, _PER_BYTE, _PER_LINE)
         stamps = self._stamps[self._index : self._index + count].tolist()
-        run = Run(self._number, Lines(self._text[self._offset : end], stamps, self._continues))
-        self._offset, self._continues = end, run.lines.unfinished
+        passage = Passage(self._number, Lines(self._text[self._offset : end], stamps, self._continues))
+        self._offset, self._continues = end, passage.lines.unfinished
         self._index += count - self._continues
         self._number += count - self._continues
-        return run
+        return passage
 
     def shrink_to(self, size: int) -> None:
         if self.size > size:

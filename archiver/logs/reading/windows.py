@@ -64,13 +64,13 @@ class Windows:
         def lines_before(n: int) -> int:
             since = stamp + (n < log)
             holes: list[Hole] = []
-            for run in LogReader(self._fetcher, Selection(since=since, limit=1), on_hole=holes.append).runs(
+            for passage in LogReader(self._fetcher, Selection(since=since, limit=1), on_hole=holes.append).passages(
                 self._logs[n]
             ):
                 if holes:
                     return min(_lines_before(holes[0], since), self.end[n])
-                if run.lines:
-                    return run.number - 1
+                if passage.lines:
+                    return passage.number - 1
             return self.end[n]
 
         return list(self._of_each(lines_before))
@@ -106,10 +106,12 @@ class Windows:
         longest = max(256, min(_LONGEST_LINE, _MEMORY // (count * len(self._logs))))
         selection = Selection(from_line=start + 1, limit=end - start, clean=Cleaning.COLOURED)
         holes: list[Hole] = []
-        runs = LogReader(self._fetcher, selection, on_hole=holes.append).runs(self._logs[n])
+        passages = LogReader(self._fetcher, selection, on_hole=holes.append).passages(self._logs[n])
         # The limit counts only lines that can be read, so after a hole the reader would go on past the end.
-        runs = takewhile(lambda run: run.number <= end if run.lines else not holes or holes[-1].last_line < end, runs)
-        rows = rows_of(runs, longest + 1)
+        passages = takewhile(
+            lambda passage: passage.number <= end if passage.lines else not holes or holes[-1].last_line < end, passages
+        )
+        rows = rows_of(passages, longest + 1)
         lines = {
             number: WindowLine(stamp, n, number, text[:longest], len(text) > longest, False)
             for number, stamp, text in rows

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.maintenance import sealing
-from archiver.catalog.query import pods, runs
+from archiver.catalog.query import pods
 from archiver.logs import block
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.reader import LogReader, Selection
@@ -79,12 +79,12 @@ def test_any_selection_in_any_form_matches_the_plain_model(database, folder_stor
     rows, fetcher = expected(log, selection), Fetcher(database, folder_storage)
     share = data.draw(st.sampled_from([40, 1 << 20]))
     assert b"".join(LogReader(fetcher, selection, share).text(stored)) == b"".join(text for *_, text in rows)
-    runs = list(LogReader(fetcher, selection).runs(stored))
-    assert b"".join(map(TextLines(stamped=True).render, runs)) == b"".join(
+    passages = list(LogReader(fetcher, selection).passages(stored))
+    assert b"".join(map(TextLines(stamped=True).render, passages)) == b"".join(
         f"{format_stamp(at)} ".encode() + text for _, at, text in rows
     )
     objects = JsonLines({"pod": "p"})
-    assert [json.loads(line) for line in (b"".join(map(objects.render, runs)) + objects.finish()).splitlines()] == [
+    assert [json.loads(line) for line in (b"".join(map(objects.render, passages)) + objects.finish()).splitlines()] == [
         {"time": format_stamp(at), "pod": "p", "line": n, "text": text.removesuffix(b"\n").decode(errors="replace")}
         for n, at, text in rows
     ]
@@ -100,8 +100,8 @@ def test_a_search_that_passes_over_blocks_still_gives_the_context(database, fold
     ends = itertools.pairwise(itertools.accumulate(map(len, texts), initial=0))
     store_log(database, pod_record(experiment=(name := next(names))), *(log.before(b).after(a) for a, b in ends))
     selection = searching(data.draw(selections(log, tails=True)), "x", False, data.draw(st.integers(0, 3)))
-    runs = LogReader(Fetcher(database, folder_storage), selection).runs(entry(database, name))
-    found = [run.number + index for run in runs for index in range(len(run.lines.stamps))]
+    passages = LogReader(Fetcher(database, folder_storage), selection).passages(entry(database, name))
+    found = [passage.number + index for passage in passages for index in range(len(passage.lines.stamps))]
     assert found == [number for number, *_ in expected(log, selection)]
 
 

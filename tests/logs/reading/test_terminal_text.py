@@ -1,6 +1,6 @@
 import pytest
 
-from archiver.logs.lines import Run
+from archiver.logs.lines import Passage
 from archiver.logs.reading import terminal_text
 from archiver.logs.reading.terminal_text import Cleaner, Cleaning
 from tests.support.records import lines_of
@@ -22,6 +22,6 @@ def test_what_is_left_of_a_line(given, plain, coloured):
 def test_a_line_without_end_is_not_held_whole(monkeypatch):
     monkeypatch.setattr(terminal_text, "_LONGEST_STATE", 20)
     cleaner, pieces = Cleaner(Cleaning.PLAIN), lines_of(b"ab\x1b[31m" * 100).pieces(9)
-    passed = b"".join(run.lines.text for piece in pieces for run in cleaner.feed(Run(1, piece)))
+    passed = b"".join(passage.lines.text for piece in pieces for passage in cleaner.feed(Passage(1, piece)))
     assert len(passed) > 180
-    assert passed + b"".join(run.lines.text for run in cleaner.finish()) == b"ab" * 100
+    assert passed + b"".join(passage.lines.text for passage in cleaner.finish()) == b"ab" * 100
