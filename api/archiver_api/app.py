@@ -10,9 +10,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from archiver import __version__
 from archiver_api import schemas
+from archiver_api.access.visibility import admit
 from archiver_api.compat import go, submarine
 from archiver_api.compat.kubernetes_api import routes as kubernetes_api
-from archiver_api.context import Archive, admit
+from archiver_api.context import Archive
 from archiver_api.http import problems
 from archiver_api.http.guards import Guards
 from archiver_api.routes import bundle, diagnosis, diff, experiments, logs, retention

@@ -8,6 +8,7 @@ from archiver.catalog import tables
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query import runs
 from archiver.diagnosis import diagnose
+from archiver.diagnosis.gathering import gather_case
 from archiver.logs.lines import Lines
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
@@ -15,7 +16,6 @@ from archiver.model.batch import Batch
 from archiver.model.log import Gap, GapReason
 from archiver.model.pod import Attempt, PhaseStep
 from archiver.times import SECOND
-from archiver_api.routes.diagnosis import gather_case
 from tests.support.records import START, append_of, event_record, new_writer, pod_record
 
 LOST = "RuntimeError: [gloo/transport/tcp/pair.cc:553] Connection closed by peer [10.0.0.2]:4"

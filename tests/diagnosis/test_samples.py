@@ -2,10 +2,10 @@ import pytest
 
 from archiver.catalog.query import runs
 from archiver.diagnosis import diagnose
+from archiver.diagnosis.gathering import gather_case
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
 from archiver_api import schemas
-from archiver_api.routes.diagnosis import gather_case
 from tests.support.samples import SAMPLES, assert_diagnosed, file_sample
 
 

@@ -9,14 +9,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog import Database
-from archiver.catalog.query import pods
-from archiver.catalog.query.lookup import Clues, Sight, best_match
-from archiver.model.pod import Pod
-from archiver.model.run import Run
+from archiver.catalog.query.finding import find_linked_pod
+from archiver.catalog.query.lookup import Clues
 from archiver.times import parse_moment
 from archiver_api.access.gate import LINK
-from archiver_api.context import OpenArchive, Who, sight_of, text_query
+from archiver_api.access.visibility import Who, sight_of
+from archiver_api.context import OpenArchive
+from archiver_api.parameters import text_query
 from archiver_api.viewer.pages import POLICY, address_of
 
 router = APIRouter(tags=["dashboards"])
@@ -72,7 +71,7 @@ async def go(
     except ValueError as error:
         return _page(422, "The link has a value that cannot be read:", given, f"For at, {error}.")
     found = await run_in_threadpool(
-        _find, archive.database, await sight_of(archive, caller, given.get("namespace")), clues
+        find_linked_pod, archive.database, await sight_of(archive, caller, given.get("namespace")), clues
     )
     if found is None:
         remedy = (
@@ -93,19 +92,6 @@ def _clues(given: dict[str, str]) -> Clues:
     if re.fullmatch(r"[0-9]{1,9}", executor := given.get("spark_executor", "")):
         return replace(clues, role="executor", index=int(executor))
     return replace(clues, role=executor.lower() or None)
-
-
-def _find(database: Database, sight: Sight, clues: Clues) -> tuple[Run, Pod] | None:
-    # Flyte's Spark links give the SparkApplication's name for the pod's, and Argo's give the workflow's.
-    others = [replace(clues, name=None, owner=clues.name), replace(clues, name=None, experiment=clues.name)]
-    for tried in (clues, *(others[: 1 if clues.experiment else 2] if clues.name else ())):
-        if match := best_match(database, sight, tried):
-            if tried.alias and not (tried.role or tried.name):
-                match = best_match(database, sight, replace(tried, role="driver")) or match
-            if tried.uid or tried.name or tried.alias or tried.role or (tried.owner and tried.owner != match.run.name):
-                return match.run, pods.find_pod(database, match.run, match.pod_uid)
-            return match.run, pods.list_pods(database, match.run, 1, None).items[0]
-    return None
 
 
 def _page(status: int, cause: str, given: dict[str, str], remedy: str) -> Response:

@@ -3,22 +3,24 @@
 import codecs
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
 from archiver.catalog.query import pods, runs
-from archiver.catalog.query.lookup import Sight
+from archiver.catalog.query.finding import is_newest_run
 from archiver.catalog.query.paging import every
 from archiver.catalog.query.runs import RunFilter
 from archiver.logs.reading.losses import Losses
-from archiver.logs.reading.reader import LogReader, Selection
-from archiver.logs.reading.rendering import Form
+from archiver.logs.reading.salvaging import text_with_notice
 from archiver.model.log import PodLog
 from archiver.model.run import Run
-from archiver_api.context import Archive, ChosenRun, OpenArchive, Who, sight_of, text_query
+from archiver_api.access.visibility import ChosenRun, Who, sight_of
+from archiver_api.context import Archive, OpenArchive
 from archiver_api.http.problems import SUBMARINE_PATH, submarine_envelope
 from archiver_api.http.streaming import Source, Stream
+from archiver_api.parameters import text_query
 
 _REPLY: dict[int | str, dict[str, Any]] = {
     status: {"description": "In Submarine's envelope.", "content": {"application/json": {"schema": {"type": "object"}}}}
@@ -41,7 +43,8 @@ async def list_submarine_logs(
         yield b"["
         comma, wanted = b"", RunFilter(sight)
         for run in every(lambda cursor: runs.list_runs(archive.database, wanted, 500, cursor)):
-            if (not status or _status(run).lower() == status.lower()) and _is_newest(archive, run, sight):
+            has_status = not status or _status(run).lower() == status.lower()
+            if has_status and is_newest_run(archive.database, sight, run):
                 yield comma + b"".join(_log_content(archive, run))
                 comma = b","
             else:
@@ -57,7 +60,9 @@ def get_submarine_log(archive: OpenArchive, run: ChosenRun) -> Response:
     losses = Losses()
 
     def content(memory: int) -> Source:
-        return _enveloped(_log_content(archive, run, lambda entry: _text(archive, entry, memory, losses)))
+        # It reads with half of the memory, because JSON may take six bytes for one.
+        text_of = partial(text_with_notice, archive.fetcher, losses=losses, memory=memory // 2)
+        return _enveloped(_log_content(archive, run, text_of))
 
     return Stream(archive.budget.reads, content, "application/json", archive.status.is_stopping, losses=losses)
 
@@ -78,11 +83,6 @@ def _enveloped(result: Iterator[bytes]) -> Source:
     yield b"}"
 
 
-def _is_newest(archive: Archive, run: Run, sight: Sight) -> bool:
-    newest = runs.find_run(archive.database, run.name, sight, namespace=run.namespace)
-    return newest is not None and newest.id == run.id
-
-
 def _log_content(
     archive: Archive, run: Run, text_of: Callable[[PodLog], Iterator[bytes]] | None = None
 ) -> Iterator[bytes]:
@@ -95,18 +95,6 @@ def _log_content(
             yield from _as_strings(text_of(PodLog(pod.name, log)))
         yield b"]}"
     yield b"]}"
-
-
-def _text(archive: Archive, entry: PodLog, memory: int, losses: Losses) -> Iterator[bytes]:
-    last = b"\n"
-    # Half, because JSON may take six bytes for one.
-    for text in LogReader(archive.fetcher, Selection(), memory // 2, on_hole=losses.of(entry)).text(entry.log):
-        if not text and entry.log.id in losses.by_log and last != b"\n":
-            text = b"\n"  # the lines on the two sides of a hole are not one
-        last = text[-1:] or last
-        yield text
-    if loss := losses.by_log.get(entry.log.id):
-        yield b"\n" * (last != b"\n") + Form.TEXT.notice(loss)
 
 
 def _as_strings(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -5,16 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog import Database
-from archiver.catalog.query import pods
 from archiver.catalog.query.paging import page, read_cursor
-from archiver.diagnosis.differences import differences
-from archiver.model import Json
-from archiver.model.pod import Pod
-from archiver.model.run import Run
+from archiver.diagnosis.comparing import compare, read_side
 from archiver_api import schemas
-from archiver_api.context import OpenArchive, PageCursor, PageSize, RunNumber, Who, choose_run, text_query
+from archiver_api.access.visibility import Who, choose_run
+from archiver_api.context import OpenArchive
 from archiver_api.http.problems import documented
+from archiver_api.parameters import PageCursor, PageSize, RunNumber, text_query
 
 router = APIRouter(tags=["diagnosis"])
 
@@ -41,15 +38,10 @@ async def get_diff(
     sides = []
     for address, own_namespace, own_run in ((a, a_namespace, a_run), (b, b_namespace, b_run)):
         name, _, pod = address.partition("/")
-        experiment = await choose_run(archive, caller, name, own_namespace or namespace, own_run or run)
-        sides.append(await run_in_threadpool(_side, archive.database, experiment, pod))
-    (first, first_manifest), (second, second_manifest) = sides
-    found = differences(first_manifest, first.main_container, second_manifest, second.main_container)
+        chosen = await choose_run(archive, caller, name, own_namespace or namespace, own_run or run)
+        sides.append(await run_in_threadpool(read_side, archive.database, chosen, pod))
+    first, second = sides
+    found = compare(first, second)
     start = max(0, read_cursor(cursor, int)[0]) if cursor else 0
     listed = page(range(start, len(found)), limit, lambda index: [index + 1], found.__getitem__)
-    return vars(listed) | {"a_pod": first.name, "b_pod": second.name}
-
-
-def _side(database: Database, run: Run, name: str) -> tuple[Pod, Json]:
-    pod = pods.find_pod(database, run, name) if name else pods.list_pods(database, run, 1, None).items[0]
-    return pod, pods.pod_detail(database, pod).manifest
+    return vars(listed) | {"a_pod": first.pod.name, "b_pod": second.pod.name}

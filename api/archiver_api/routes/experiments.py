@@ -7,20 +7,10 @@ from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog.query import owners, pods, runs
 from archiver_api import schemas
-from archiver_api.context import (
-    MOMENT_HELP,
-    ChosenRun,
-    Moment,
-    OpenArchive,
-    PageCursor,
-    PageSize,
-    PodName,
-    Who,
-    sight_of,
-    text_query,
-    visible_neighbours,
-)
+from archiver_api.access.visibility import ChosenRun, Who, sight_of, visible_neighbours
+from archiver_api.context import OpenArchive
 from archiver_api.http.problems import documented
+from archiver_api.parameters import MOMENT_HELP, Moment, PageCursor, PageSize, PodName, text_query
 
 router = APIRouter(tags=["experiments"])
 _OF_ONE = documented(404, 409)
@@ -63,7 +53,8 @@ async def get_pod(archive: OpenArchive, caller: Who, run: ChosenRun, pod: PodNam
     """One pod, with its phase history, its manifest and its neighbours on the node."""
     found = await run_in_threadpool(pods.find_pod, archive.database, run, pod)
     detail = await run_in_threadpool(pods.pod_detail, archive.database, found)
-    return vars(found) | vars(detail) | {"neighbours": await visible_neighbours(archive, caller, found)}
+    neighbours = await run_in_threadpool(pods.neighbours, archive.database, found)
+    return vars(found) | vars(detail) | {"neighbours": await visible_neighbours(caller, neighbours)}
 
 
 @router.get("/experiments/{id}/events", response_model=schemas.Page[schemas.Event], responses=_OF_ONE)

@@ -12,7 +12,8 @@ from archiver_api import schemas
 from archiver_api.access.authorities import Action
 from archiver_api.access.callers import SIGN_IN
 from archiver_api.access.gate import COOKIE, LINK
-from archiver_api.context import ChosenRun, OpenArchive, Who
+from archiver_api.access.visibility import ChosenRun, Who
+from archiver_api.context import OpenArchive
 from archiver_api.http.problems import documented
 from archiver_api.viewer.pages import address_of
 

@@ -14,19 +14,11 @@ from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.search import LONGEST_PATTERN, MOST_CONTEXT, Pattern
 from archiver.logs.reading.terminal_text import Cleaning
 from archiver.model.log import Completeness
-from archiver_api.context import (
-    LARGEST,
-    LARGEST_INT,
-    MOMENT_HELP,
-    ChosenRun,
-    Moment,
-    OpenArchive,
-    PodName,
-    Text,
-    text_query,
-)
+from archiver_api.access.visibility import ChosenRun
+from archiver_api.context import OpenArchive
 from archiver_api.http.log_replies import LogRequest, Reading, log_reply, merged_reply
 from archiver_api.http.problems import documented
+from archiver_api.parameters import LARGEST, LARGEST_INT, MOMENT_HELP, Moment, PodName, Text, text_query
 
 router = APIRouter(tags=["logs"])
 

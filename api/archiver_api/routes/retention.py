@@ -1,18 +1,16 @@
 """Pins and removal."""
 
-import logging
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
 
 from archiver.catalog.maintenance import removal
-from archiver.logs.storing.removing import Remover
 from archiver.model.run import Run
+from archiver.retention import remove_run
 from archiver_api.access.authorities import Action
-from archiver_api.context import ChosenRun, OpenArchive, Who
+from archiver_api.access.visibility import ChosenRun, Who
+from archiver_api.context import OpenArchive
 from archiver_api.http.problems import documented
-
-logger = logging.getLogger(__name__)
 
 router = APIRouter(tags=["retention"], responses=documented(403, 404, 409))
 
@@ -40,8 +38,4 @@ def unpin(archive: OpenArchive, run: Changeable) -> None:
 @router.delete("/experiments/{id}", status_code=204)
 def remove_experiment(archive: OpenArchive, run: Changeable) -> None:
     """Removes the run's rows and objects for good. It must have ended, and must not be pinned."""
-    remover = Remover(archive.database, archive.fetcher.storage)
-    removed = remover.remove_rows(run)
-    logger.info("%s/%s (run %d) was removed on request", run.namespace, run.name, run.number)
-    for key, error in remover.delete(removed.keys).items():
-        logger.warning("The object %s is left for the next sweep. %s", key, error)
+    remove_run(archive.database, archive.fetcher.storage, run)

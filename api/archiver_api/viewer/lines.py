@@ -7,10 +7,13 @@ from fastapi.responses import JSONResponse
 
 from archiver.catalog.query.run_logs import logs_of_run
 from archiver.errors import BadParameterError
-from archiver.logs.reading.windows import Place, Windows
+from archiver.logs.reading.windows import Place, WindowLine, Windows
+from archiver.model.log import PodLog
 from archiver.times import format_stamp
 from archiver_api import schemas
-from archiver_api.context import LARGEST, ChosenRun, Moment, OpenArchive, Who, text_query
+from archiver_api.access.visibility import ChosenRun, Who
+from archiver_api.context import OpenArchive
+from archiver_api.parameters import LARGEST, Moment, text_query
 from archiver_api.routes.logs import ChosenLogs
 
 router = APIRouter(prefix="/viewer/api", include_in_schema=False)
@@ -47,7 +50,7 @@ async def get_lines(
         if len(entries) > _MOST_LOGS:
             raise BadParameterError(f"pod: the viewer merges {_MOST_LOGS} logs at the most. Choose a pod or a role.")
         windows = Windows(archive.fetcher, entries)
-        keys = [f"{each.log.pod_uid}/{each.log.container}/{each.log.attempt}" for each in entries]
+        keys = list(map(_key, entries))
         if place is not None:
             middle = _read(place, windows.end)
         elif log in keys:
@@ -56,33 +59,30 @@ async def get_lines(
             middle = windows.at_index(index) if time is None else windows.at_time(time)
         earlier, start = windows.before(middle, before)
         later, end = windows.after(middle, after, None if limit is None else _read(limit, windows.end))
-        logs = [
-            schemas.Log.model_validate(each.log).model_dump(by_alias=True)
-            | {"key": key, "pod": each.pod, "uid": each.log.pod_uid, "unfinished": each.log.unfinished}
-            for key, each in zip(keys, entries, strict=True)
-        ]
-        lines = [
-            (
-                each.log,
-                each.number,
-                format_stamp(each.stamp),
-                each.text.decode(errors="replace"),
-                each.is_cut,
-                each.is_lost,
-            )
-            for each in (*earlier, *later)
-        ]
         anchor = len(earlier) + next(
             (n for n, each in enumerate(later) if (keys[each.log], each.number) == (log, line)), 0
         )
         places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": anchor}
         lost = {f"{each.uid}/{each.container}/{each.attempt}": each.notice for each in windows.losses.all()}
-        return JSONResponse(
-            {"logs": logs, "lines": lines, **places, "live": run.finished_at is None, "unreadable": lost}
-        )
+        content = {"logs": list(map(_log_json, entries)), "lines": list(map(_line_json, earlier + later))}
+        return JSONResponse({**content, **places, "live": run.finished_at is None, "unreadable": lost})
 
     async with archive.budget.reads.enter(request.receive) as reader:
         return await archive.budget.for_long_work(reader, len(wanted.pods) or run.pod_count).run(reply)
+
+
+def _key(entry: PodLog) -> str:
+    return f"{entry.log.pod_uid}/{entry.log.container}/{entry.log.attempt}"
+
+
+def _log_json(entry: PodLog) -> dict[str, Any]:
+    more = {"key": _key(entry), "pod": entry.pod, "uid": entry.log.pod_uid, "unfinished": entry.log.unfinished}
+    return schemas.Log.model_validate(entry.log).model_dump(by_alias=True) | more
+
+
+def _line_json(line: WindowLine) -> tuple[object, ...]:
+    text = line.text.decode(errors="replace")
+    return line.log, line.number, format_stamp(line.stamp), text, line.is_cut, line.is_lost
 
 
 def _read(text: str, end: Place) -> Place:

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from archiver import diagnosis
 from archiver.catalog import Database
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query import lookup, runs
+from archiver.diagnosis import gathering
 from archiver.logs.reading import search
 from archiver.logs.reading.windows import Windows
 from archiver.model.batch import Batch
@@ -104,8 +104,8 @@ def test_followed_searches_take_no_place_of_a_search_or_a_download(start):
 
 
 def test_slow_diagnoses_keep_no_download_waiting(start, monkeypatch):
-    api, begun, may_end, real = start(), threading.Event(), threading.Event(), diagnosis.diagnose
-    monkeypatch.setattr(diagnosis, "diagnose", lambda case: begun.set() or (may_end.wait(120) and real(case)))
+    api, begun, may_end, real = start(), threading.Event(), threading.Event(), gathering.diagnose
+    monkeypatch.setattr(gathering, "diagnose", lambda case: begun.set() or (may_end.wait(120) and real(case)))
     with contextlib.ExitStack() as stack:
         stack.callback(may_end.set)
         clients = [stack.enter_context(asking(api, f"{RUN}/diagnosis")) for _ in range(8)]

@@ -12,11 +12,11 @@ from pathlib import Path
 import httpx
 import pytest
 
+from archiver import bundle
 from archiver.catalog.ingest.batches import write_batch
 from archiver.client import Client, UnreadableError
 from archiver.model.batch import Batch
 from archiver.times import SECOND
-from archiver_api.routes import bundle
 from tests.diagnosis.staging import Run, traceback
 from tests.support import damage
 from tests.support.archivers import command

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.maintenance import sealing
-from archiver.catalog.query import pods
+from archiver.catalog.query import pods, runs
 from archiver.logs import block
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.reader import LogReader, Selection

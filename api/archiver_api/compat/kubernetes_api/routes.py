@@ -7,19 +7,23 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from archiver.catalog.query import lookup, pods
-from archiver.catalog.query.lookup import Clues, Sight
+from archiver.catalog.query import lookup
+from archiver.catalog.query.finding import find_named_pod
+from archiver.catalog.query.lookup import Sight
 from archiver.errors import BadParameterError, NotFoundError
 from archiver.logs.reading.reader import Selection
 from archiver.logs.reading.rendering import Form
 from archiver.model import Json
+from archiver.model.pod import Pod
 from archiver.times import SECOND, now
+from archiver_api.access.visibility import Who, sight_of
 from archiver_api.compat.kubernetes_api import objects
 from archiver_api.compat.kubernetes_api.selectors import parse_selector, required_value
-from archiver_api.context import LARGEST, Archive, Moment, OpenArchive, Who, sight_of, text_path, text_query
+from archiver_api.context import Archive, OpenArchive
 from archiver_api.http.log_replies import LogRequest, Reading, log_reply
 from archiver_api.http.problems import KUBERNETES_PATH
 from archiver_api.http.streaming import Source, Stream
+from archiver_api.parameters import LARGEST, Moment, text_path, text_query
 
 router = APIRouter(prefix=KUBERNETES_PATH.rstrip("/"), include_in_schema=False)
 
@@ -136,20 +140,20 @@ async def get_log(
     seconds: Annotated[int | None, Query(alias="sinceSeconds", ge=1, le=LARGEST)] = None,
     most_bytes: Annotated[int | None, Query(alias="limitBytes", ge=1)] = None,
 ) -> Response:
-    def reply() -> Response:
-        if (match := lookup.best_match(archive.database, sight, Clues(name=pod))) is None:
-            raise _no_pod(pod)
-        found = pods.find_pod(archive.database, match.run, match.pod_uid)
-        name, attempt = container or found.main_container, None
-        if previous:
-            if not ((newest := found.log(name)) and newest.attempt):
-                raise BadParameterError(f'previous terminated container "{name}" in pod "{pod}" not found')
-            attempt = newest.attempt - 1
-        selection = Selection(since=max(0, now() - seconds * SECOND) if seconds else since, tail=tail)
-        reading = Reading(selection, Form.STAMPED if timestamps else Form.TEXT, follow)
-        return log_reply(LogRequest(archive, match.run, found, name, attempt, reading), most_bytes)
+    if (match := await run_in_threadpool(find_named_pod, archive.database, sight, pod)) is None:
+        raise _no_pod(pod)
+    run, found = match
+    name = container or found.main_container
+    attempt = _previous_attempt(found, name) if previous else None
+    selection = Selection(since=max(0, now() - seconds * SECOND) if seconds else since, tail=tail)
+    reading = Reading(selection, Form.STAMPED if timestamps else Form.TEXT, follow)
+    return log_reply(LogRequest(archive, run, found, name, attempt, reading), most_bytes)
 
-    return await run_in_threadpool(reply)
+
+def _previous_attempt(pod: Pod, container: str) -> int:
+    if not ((newest := pod.log(container)) and newest.attempt):
+        raise BadParameterError(f'previous terminated container "{container}" in pod "{pod.name}" not found')
+    return newest.attempt - 1
 
 
 def _no_pod(name: str) -> NotFoundError:

@@ -1,0 +1,77 @@
+"""Narrows a request to what its caller may see: the namespaces, the run that it names, and a pod's neighbours."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import APIKeyCookie, APIKeyQuery, HTTPBearer
+from starlette.concurrency import run_in_threadpool
+
+from archiver.catalog.query import runs
+from archiver.catalog.query.lookup import Sight
+from archiver.errors import ConflictError, NotFoundError, UnauthorizedError
+from archiver.model.pod import Neighbour
+from archiver.model.run import Run
+from archiver_api.access.callers import SIGN_IN, Caller
+from archiver_api.access.gate import COOKIE, LINK
+from archiver_api.context import Archive, OpenArchive
+from archiver_api.parameters import RunNumber, text_path, text_query
+
+
+async def admit(
+    request: Request,
+    archive: OpenArchive,
+    _token: Annotated[object, Depends(HTTPBearer(scheme_name="token", auto_error=False))],
+    _link: Annotated[object, Depends(APIKeyQuery(name=LINK, scheme_name="link", auto_error=False))],
+    _cookie: Annotated[object, Depends(APIKeyCookie(name=COOKIE, scheme_name="cookie", auto_error=False))],
+) -> Caller:
+    """Runs before every route that is not open. The last three parameters are there for the OpenAPI document."""
+    return await archive.gate.admit(request)
+
+
+Who = Annotated[Caller, Depends(admit)]
+
+
+async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None, name: str | None = None) -> list[str]:
+    if asked and caller.is_anonymous and asked not in caller.open_namespaces:
+        raise UnauthorizedError(f"The namespace {asked!r} needs credentials. {SIGN_IN}")
+    in_clusters = Sight(clusters=await caller.clusters())
+    return await caller.readable(
+        [asked] if asked else await run_in_threadpool(runs.namespaces, archive.database, name, in_clusters)
+    )
+
+
+async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> Sight:
+    everywhere = not namespace and await caller.reads_everywhere()
+    namespaces = None if everywhere else await visible_namespaces(archive, caller, namespace)
+    return Sight(namespaces, caller.only_run, await caller.clusters())
+
+
+async def visible_neighbours(caller: Caller, found: Sequence[Neighbour]) -> list[Neighbour]:
+    readable = await caller.readable({each.namespace for each in found})
+    return [each for each in found if each.namespace in readable and caller.only_run in (None, each.experiment_id)]
+
+
+async def choose_run(
+    archive: OpenArchive,
+    caller: Who,
+    id: Annotated[str, text_path("The experiment's id.", "experiment-1680334381873-0006")],  # noqa: A002
+    namespace: Annotated[str | None, text_query("Needed when several namespaces have this id.")] = None,
+    run: RunNumber = None,
+) -> Run:
+    """What the caller may not read gets the same answer as what does not exist."""
+    places = [namespace] if caller.only_run else await visible_namespaces(archive, caller, namespace, id)
+    if len(places) > 1:
+        names = ", ".join(map(str, places))
+        raise ConflictError(f"The experiment {id!r} exists in several namespaces: {names}. Name the namespace.")
+    sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())
+    find = partial(runs.find_run, archive.database, id, sight, run=run)
+    if places and (found := await run_in_threadpool(find, namespace=places[0])):
+        return found
+    what = f"run {run} of the experiment {id!r}" if run else f"experiment {id!r}"
+    where = f" in the namespace {namespace!r}" if namespace else ""
+    raise NotFoundError(f"There is no {what}{where}. List the experiments to see what is archived.")
+
+
+ChosenRun = Annotated[Run, Depends(choose_run)]

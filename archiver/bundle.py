@@ -1,0 +1,95 @@
+"""Packs all that is archived of a run into a `.tar.gz`, which is made while it is being read."""
+
+import tarfile
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator
+from urllib.parse import quote
+
+from archiver.catalog.query import owners, pods, runs
+from archiver.catalog.query.paging import Page, every
+from archiver.diagnosis import Diagnosis
+from archiver.logs.block import BLOCK_SIZE
+from archiver.logs.layout import pod_folder
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.losses import Hole, Losses
+from archiver.logs.reading.salvaging import text_with_zeros
+from archiver.model.log import PodLog
+from archiver.model.pod import Pod
+from archiver.model.run import Run
+from archiver.threads import map_ahead
+from archiver.times import SECOND, now
+
+AsJson = Callable[[str, object], bytes]  # gives a JSON file's content, from the file's name and its records
+
+_GZIP = 16 + zlib.MAX_WBITS
+_FASTEST = 1
+_PROBES_AT_ONCE = 6
+_CHECKED_AHEAD = 256 << 20  # so much text is fetched and checked in a few seconds, for which a client can wait
+
+
+class Bundle:
+    """The logs, manifests, Events and diagnosis of one run. Call `prepare`, and then read `chunks`."""
+
+    def __init__(self, fetcher: Fetcher, run: Run, diagnosis: Diagnosis, losses: Losses, as_json: AsJson) -> None:
+        self._fetcher, self._run, self._diagnosis = fetcher, run, diagnosis
+        self._losses, self._as_json = losses, as_json
+        self._pods: list[Pod] = []
+
+    def prepare(self) -> None:
+        """Lists the pods, and notes in `losses` which logs are unreadable.
+
+        A reply's headers and a file's name are sent before the text, so a loss should be known beforehand. In a large
+        run, only missing and shortened objects are found this early.
+        """
+        fetcher, self._pods = self._fetcher, list(pods.all_pods(self._fetcher.database, self._run))
+        entries = [PodLog(pod.name, log) for pod in self._pods for log in pod.logs]
+        is_small = sum(entry.log.size for entry in entries) <= _CHECKED_AHEAD
+
+        def probe(entry: PodLog) -> None:
+            log = entry.log
+            found = fetcher.forward(log.id, 0, log.size, BLOCK_SIZE) if is_small else fetcher.probe(log.id)
+            if hole := next((each for each in found if isinstance(each, Hole)), None):
+                self._losses.add(entry, hole)
+
+        list(map_ahead(probe, entries, _PROBES_AT_ONCE))
+
+    def chunks(self, memory: int) -> Generator[bytes, None, None]:
+        """The bytes of the `.tar.gz`. The lines in hand take about `memory`."""
+        packer = zlib.compressobj(_FASTEST, wbits=_GZIP)
+        yield from map(packer.compress, self._tar(memory))
+        yield packer.flush()
+
+    def _tar(self, memory: int) -> Iterator[bytes]:
+        database, run, losses = self._fetcher.database, self._run, self._losses
+        at = run.finished_at or now()
+
+        def json_file(name: str, value: object, folder: str = "") -> Iterator[bytes]:
+            data = self._as_json(name, value)
+            return _member(folder + name, len(data), [data], at)
+
+        owned_by = list(every(lambda cursor: owners.list_owners(database, run, 1000, cursor)))
+        events = Page(list(runs.all_events(database, run)), None)
+        yield from json_file("experiment.json", vars(run) | {"owners": owned_by})
+        yield from json_file("diagnosis.json", self._diagnosis)
+        yield from json_file("pods.json", Page(self._pods, None))
+        yield from json_file("events.json", events)
+        for pod in self._pods:
+            folder = f"{pod_folder(pod.name, pod.uid)}/"
+            yield from json_file("manifest.json", pods.pod_detail(database, pod).manifest, folder)
+            for log in pod.logs:
+                suffix = ".log.damaged" if log.id in losses.by_log else ".log"
+                name = f"{folder}{quote(log.container, safe='')}.{log.attempt}{suffix}"
+                text = text_with_zeros(self._fetcher, PodLog(pod.name, log), losses, memory)
+                yield from _member(name, log.size, text, log.finished_at or at)
+        if lost := [vars(each) | {"detail": each.notice} for each in losses.all()]:
+            yield from json_file("unreadable.json", Page(lost, None))
+        yield bytes(2 * tarfile.BLOCKSIZE)  # two empty blocks end a tar file
+
+
+def _member(name: str, size: int, content: Iterable[bytes], at: int) -> Iterator[bytes]:
+    """One file of the tar, piece by piece. `TarFile` would write all of it before it returned."""
+    info = tarfile.TarInfo(name)
+    info.size, info.mtime = size, at // SECOND
+    yield info.tobuf()
+    yield from content
+    yield bytes(-size % tarfile.BLOCKSIZE)

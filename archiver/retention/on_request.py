@@ -1,0 +1,19 @@
+"""Removes one run because somebody asked for it, and not because a policy did."""
+
+import logging
+
+from archiver.catalog import Database
+from archiver.logs.storing.removing import Remover
+from archiver.model.run import Run
+from archiver.objects import Storage
+
+logger = logging.getLogger(__name__)
+
+
+def remove_run(database: Database, storage: Storage, run: Run) -> None:
+    """Removes its rows and then its objects. Raises `ConflictError` if the run is pinned or has not ended."""
+    remover = Remover(database, storage)
+    removed = remover.remove_rows(run)
+    logger.info("%s/%s (run %d) was removed on request", run.namespace, run.name, run.number)
+    for key, error in remover.delete(removed.keys).items():
+        logger.warning("The object %s is left for the next sweep. %s", key, error)
