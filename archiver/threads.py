@@ -1,4 +1,11 @@
-"""The one way to run blocking work beside the event loop."""
+"""The one place where threads are started. ruff refuses the other ways, by `banned-api` in pyproject.toml.
+
+| For | Use |
+|---|---|
+| capture and the chores, which must never wait for a thread | `in_thread` |
+| requests, which may come in any number and so must queue | a `ThreadPool` |
+| work that is already in a thread, and wants to fetch ahead | `map_ahead` or `begin_if_spare` |
+"""
 
 import asyncio
 import contextlib
@@ -12,26 +19,44 @@ from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import Any, TypeVar
 
+from anyio import CapacityLimiter, to_thread
+
 S = TypeVar("S")
 T = TypeVar("T")
 
-_BACKGROUND = 10
+_BACKGROUND = 10  # a niceness
 _spare_threads = threading.Semaphore(8)  # for all readers together; enough to hide an object store's latency
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 async def in_thread(function: Callable[..., T], *args: Any) -> T:
-    """Like `asyncio.to_thread`, but a call that hangs neither fills a shared pool nor holds up the exit."""
+    """Calls the function in a new thread. So a call that hangs neither fills a shared pool nor holds up the exit."""
     return await asyncio.wrap_future(_begin(function, *args))
 
 
+class ThreadPool:
+    """Runs up to `size` calls at once, while the others queue. No pool ever waits for the threads of another."""
+
+    def __init__(self, size: int) -> None:
+        self._limiter = CapacityLimiter(size)
+
+    async def run(self, function: Callable[..., T], *args: Any) -> T:
+        """Raises `AbandonedError` in place of the call if the work was abandoned while it queued."""
+
+        def work() -> T:
+            stop_if_abandoned()
+            return function(*args)
+
+        return await to_thread.run_sync(work, limiter=self._limiter)
+
+
 class AbandonedError(Exception):
-    """Nobody waits for the result any more."""
+    """Stops work in a thread once nobody waits for its result any more."""
 
 
 @contextlib.contextmanager
 def abandonable() -> Iterator[threading.Event]:
-    """Work that is begun within stops at its next `stop_if_abandoned` once the event is set, as it is at the end."""
+    """Once the event is set or the block ends, work that was begun in it stops at its next `stop_if_abandoned`."""
     token = _abandoned.set(event := threading.Event())
     try:
         yield event
@@ -41,13 +66,16 @@ def abandonable() -> Iterator[threading.Event]:
 
 
 def stop_if_abandoned() -> None:
-    """A thread cannot be cancelled, so long work in one asks between its steps."""
+    """A thread cannot be cancelled, so long work must call this between its steps."""
     if (event := _abandoned.get()) and event.is_set():
         raise AbandonedError
 
 
 def begin_if_spare(function: Callable[[S], T], item: S, background: bool = True) -> Callable[[], T]:
-    """Gives what waits for the result. If the process has no spare thread, that does the work itself."""
+    """Begins the call in a spare thread, and returns a function that waits for the result.
+
+    If no thread is spare, the returned function makes the call itself.
+    """
     if not _spare_threads.acquire(blocking=False):
         return partial(function, item)
     future = _begin(copy_context().run, partial(_in_background, function) if background else function, item)
@@ -56,7 +84,7 @@ def begin_if_spare(function: Callable[[S], T], item: S, background: bool = True)
 
 
 def map_ahead(function: Callable[[S], T], items: Iterable[S], ahead: int) -> Iterator[T]:
-    """Like `map`, while spare threads work on up to so many of the items that follow."""
+    """Like `map`, while spare threads work on up to `ahead` of the items that follow."""
     begun: deque[Callable[[], T]] = deque()
     for item in items:
         stop_if_abandoned()
@@ -68,7 +96,7 @@ def map_ahead(function: Callable[[S], T], items: Iterable[S], ahead: int) -> Ite
 
 
 def _in_background(function: Callable[[S], T], item: S) -> T:
-    """A large search takes every core that it gets, and must not hold up capture or a follower."""
+    """Lowers the priority: a large search takes every core that it gets, and must not hold up capture or a follow."""
     if sys.platform == "linux":  # elsewhere a priority is the whole process's
         with contextlib.suppress(OSError):
             os.nice(_BACKGROUND)

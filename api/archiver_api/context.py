@@ -1,16 +1,20 @@
 """Hands each route the archive that it works on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Protocol
+from typing import Annotated, Any, Protocol, TypeVar
 
 from fastapi import Depends, Request
 
 from archiver.catalog import Database
 from archiver.errors import DatabaseError
 from archiver.logs.reading.fetching import Fetcher
+from archiver.timings import Timings
 from archiver_api.access.gate import Gate
 from archiver_api.http.budget import Budget
 from archiver_api.http.live_logs import LiveLogs
+
+T = TypeVar("T")
 
 
 class Status(Protocol):
@@ -31,6 +35,11 @@ class Archive:
     gate: Gate
     status: Status
     budget: Budget
+    timings: Timings
+
+    async def query(self, function: Callable[..., T], *args: Any) -> T:
+        """Calls `function(database, *args)` in a thread, so that the event loop does not wait for the database."""
+        return await self.budget.queries.run(function, self.database, *args)
 
 
 async def _archive(request: Request) -> Archive:

@@ -49,11 +49,11 @@ def build_api(
         assert cluster is not None
         authority = Kubernetes(cluster, timings.access_review)
         trusted = TrustedClusters(database, identity, settings.trust_cluster, timings.access_review)
-    gate = Gate(database, authority, settings.anonymous_namespace, settings.public_url, trusted)
     budget = Budget(settings.max_reads, settings.max_searches, settings.max_follows)
+    gate = Gate(database, budget.queries, authority, settings.anonymous_namespace, settings.public_url, trusted)
     trusts_its_address = authority is None and is_loopback(settings.host)
     hosts = (
         [settings.host, urlsplit(settings.public_url or "").hostname or settings.host] if trusts_its_address else None
     )
-    archive = Archive(database, Fetcher(database, storage), LiveLogs(database), gate, status, budget)
+    archive = Archive(database, Fetcher(database, storage), LiveLogs(database), gate, status, budget, timings)
     return create_app(archive, status.unready, hosts)

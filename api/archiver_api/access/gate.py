@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from fastapi import Request
 from itsdangerous import BadData, URLSafeSerializer
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog import Database
 from archiver.catalog.maintenance import access
 from archiver.errors import ForbiddenError, UnauthorizedError
+from archiver.threads import ThreadPool
 from archiver_api.access.authorities import Authority
 from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.clusters import TrustedClusters
@@ -28,12 +28,13 @@ class Gate:
     def __init__(
         self,
         database: Database,
+        threads: ThreadPool,
         authority: Authority | None,
         open_namespaces: Collection[str],
         public_url: str | None,
         trusted: TrustedClusters | None,
     ) -> None:
-        self._trusted = trusted
+        self._threads, self._trusted = threads, trusted
         self._database, self._authority, self._open, self._public_url = database, authority, open_namespaces, public_url
 
     def base_url(self, request: Request) -> str:
@@ -79,7 +80,7 @@ class Gate:
 
     async def _serializer(self, purpose: str) -> URLSafeSerializer:
         # Read each time, so that `rotate-key` holds at once on every replica.
-        key = await run_in_threadpool(access.current_key, self._database)
+        key = await self._threads.run(access.current_key, self._database)
         return URLSafeSerializer(
             key, purpose, signer_kwargs={"digest_method": hashlib.sha256, "key_derivation": "hmac"}
         )

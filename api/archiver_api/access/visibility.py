@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.security import APIKeyCookie, APIKeyQuery, HTTPBearer
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog.query import runs
 from archiver.catalog.query.lookup import Sight
@@ -37,9 +36,7 @@ async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None
     if asked and caller.is_anonymous and asked not in caller.open_namespaces:
         raise UnauthorizedError(f"The namespace {asked!r} needs credentials. {SIGN_IN}")
     in_clusters = Sight(clusters=await caller.clusters())
-    return await caller.readable(
-        [asked] if asked else await run_in_threadpool(runs.namespaces, archive.database, name, in_clusters)
-    )
+    return await caller.readable([asked] if asked else await archive.query(runs.namespaces, name, in_clusters))
 
 
 async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> Sight:
@@ -66,8 +63,8 @@ async def choose_run(
         names = ", ".join(map(str, places))
         raise ConflictError(f"The experiment {id!r} exists in several namespaces: {names}. Name the namespace.")
     sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())
-    find = partial(runs.find_run, archive.database, id, sight, run=run)
-    if places and (found := await run_in_threadpool(find, namespace=places[0])):
+    find = partial(runs.find_run, name=id, sight=sight, run=run)
+    if places and (found := await archive.query(partial(find, namespace=places[0]))):
         return found
     what = f"run {run} of the experiment {id!r}" if run else f"experiment {id!r}"
     where = f" in the namespace {namespace!r}" if namespace else ""

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog.query.finding import find_linked_pod
 from archiver.catalog.query.lookup import Clues
@@ -70,9 +69,7 @@ async def go(
         clues = _clues(given)
     except ValueError as error:
         return _page(422, "The link has a value that cannot be read:", given, f"For at, {error}.")
-    found = await run_in_threadpool(
-        find_linked_pod, archive.database, await sight_of(archive, caller, given.get("namespace")), clues
-    )
+    found = await archive.query(find_linked_pod, await sight_of(archive, caller, given.get("namespace")), clues)
     if found is None:
         remedy = (
             "The pod may not belong to an experiment, may have been removed by retention, or may not be yours to read."

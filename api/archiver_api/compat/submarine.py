@@ -51,11 +51,11 @@ async def list_submarine_logs(
                 yield b""
         yield b"]"
 
-    return Stream(archive.budget.lists, lambda _: _enveloped(result()), "application/json", archive.status.is_stopping)
+    return Stream(archive, archive.budget.lists, lambda _: _enveloped(result()), "application/json")
 
 
 @router.get("/logs/{id}", response_class=Response)
-def get_submarine_log(archive: OpenArchive, run: ChosenRun) -> Response:
+async def get_submarine_log(archive: OpenArchive, run: ChosenRun) -> Response:
     """The main container's log of each pod, as lines; the master first. A last line names what cannot be read."""
     losses = Losses()
 
@@ -64,11 +64,11 @@ def get_submarine_log(archive: OpenArchive, run: ChosenRun) -> Response:
         text_of = partial(text_with_notice, archive.fetcher, losses=losses, memory=memory // 2)
         return _enveloped(_log_content(archive, run, text_of))
 
-    return Stream(archive.budget.reads, content, "application/json", archive.status.is_stopping, losses=losses)
+    return Stream(archive, archive.budget.reads, content, "application/json", losses=losses)
 
 
 @router.get("/{id}")
-def get_submarine_experiment(run: ChosenRun) -> Any:
+async def get_submarine_experiment(run: ChosenRun) -> Any:
     """Its id and its status, in Submarine's words."""
     return submarine_envelope(200, None) | {"result": {"experimentId": run.name, "status": _status(run)}}
 

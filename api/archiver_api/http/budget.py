@@ -1,6 +1,6 @@
-"""How many readers a process serves at once, and the threads and the memory that they may use.
+"""Limits how many readers a process serves at once, and the threads and the memory that they may use.
 
-None of the threads is one of capture's, or of the routes that only ask the catalog. docs/api.md states the limits.
+Readers have other threads than capture, and than the routes that only ask the catalog. docs/api.md states the limits.
 """
 
 import asyncio
@@ -10,13 +10,12 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from anyio import CapacityLimiter, to_thread
 from starlette.types import Receive
 
 from archiver.errors import BusyError
 from archiver.logs.reading.walking import STEP
 from archiver.tasks import cancel
-from archiver.threads import AbandonedError, abandonable, stop_if_abandoned
+from archiver.threads import AbandonedError, ThreadPool, abandonable
 
 T = TypeVar("T")
 
@@ -26,6 +25,7 @@ _LONGEST_WAIT = 30.0
 _READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS, _LONG_WORK_THREADS = 4, 3, 2, 2
 # The n-th reader at once gets an n-th of this, and a step at the most. So the sum grows only with the logarithm of n.
 _READS_MEMORY, _FOLLOWS_MEMORY = 6 * STEP, 3 * STEP
+_QUERY_THREADS = 40  # these mostly wait for the database
 _FEW_PODS = 8
 _FOLLOWED_SEARCHES = 4  # for each of --max-searches: most of the time they only wait
 
@@ -73,18 +73,13 @@ class Limit:
 class Reader:
     """One request that has been let in."""
 
-    threads: CapacityLimiter
+    threads: ThreadPool
     memory: int  # for the lines that it has in hand
     gone: asyncio.Future[None]  # done once its client has left
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         """In one of its threads. Raises `AbandonedError` soon after the client has left."""
-
-        def work() -> T:
-            stop_if_abandoned()
-            return function(*args)
-
-        return await to_thread.run_sync(work, limiter=self.threads)
+        return await self.threads.run(function, *args)
 
 
 @dataclass(frozen=True)
@@ -92,7 +87,7 @@ class Lane:
     """Readers of one kind. Kinds that could hold each other up have threads of their own."""
 
     limits: Sequence[Limit]
-    threads: CapacityLimiter
+    threads: ThreadPool
     memory: Callable[[], int] = lambda: STEP
 
     @contextlib.asynccontextmanager
@@ -122,14 +117,15 @@ class Budget:
         def follows_memory() -> int:
             return min(STEP, _FOLLOWS_MEMORY // following.taken)
 
-        self.reads = Lane([reading], CapacityLimiter(_READING_THREADS), reads_memory)
-        self._few_pods_threads = CapacityLimiter(_LONG_WORK_THREADS)
-        self._many_pods_threads = CapacityLimiter(_LONG_WORK_THREADS)
-        self.follows = Lane([following], CapacityLimiter(_FOLLOWING_THREADS), follows_memory)
+        self.queries = ThreadPool(_QUERY_THREADS)  # for short work that needs no place in a lane
+        self.reads = Lane([reading], ThreadPool(_READING_THREADS), reads_memory)
+        self._few_pods_threads = ThreadPool(_LONG_WORK_THREADS)
+        self._many_pods_threads = ThreadPool(_LONG_WORK_THREADS)
+        self.follows = Lane([following], ThreadPool(_FOLLOWING_THREADS), follows_memory)
         # A costly pattern keeps its thread for long, though not Python's lock.
-        self.searches = Lane([searching, reading], CapacityLimiter(max(1, searches)), reads_memory)
-        self.followed_searches = Lane([watching, following], CapacityLimiter(max(1, searches)), follows_memory)
-        self.lists = Lane([Limit(reads, "lists of the archive", "--max-reads")], CapacityLimiter(_LISTING_THREADS))
+        self.searches = Lane([searching, reading], ThreadPool(max(1, searches)), reads_memory)
+        self.followed_searches = Lane([watching, following], ThreadPool(max(1, searches)), follows_memory)
+        self.lists = Lane([Limit(reads, "lists of the archive", "--max-reads")], ThreadPool(_LISTING_THREADS))
 
     def for_long_work(self, reader: Reader, pods: int) -> Reader:
         """The same reader on other threads, for work that takes no turns, such as a diagnosis.

@@ -52,8 +52,8 @@ def log_reply(request: LogRequest, most_bytes: int | None = None) -> Stream:
     return _reply(request.archive, request.reading, content, verdict, verdict == Completeness.CAPTURING)
 
 
-def merged_reply(archive: Archive, experiment: Run, wanted: LogFilter, reading: Reading) -> Stream:
-    logs, live = logs_of_run(archive.database, experiment, wanted), experiment.finished_at is None
+async def merged_reply(archive: Archive, experiment: Run, wanted: LogFilter, reading: Reading) -> Stream:
+    logs, live = await archive.query(logs_of_run, experiment, wanted), experiment.finished_at is None
     losses = Losses()
 
     def content(memory: int) -> Source:
@@ -84,7 +84,7 @@ def _reply(
     lane = archive.budget.lane(follows=reading.follow and live, searches=reading.selection.grep is not None)
     media_type = "application/x-ndjson" if reading.form is Form.JSON else "text/plain"
     headers = {"Log-Completeness": verdict} if verdict else {}
-    return Stream(lane, content, media_type, archive.status.is_stopping, headers, losses, aborts_on_loss=True)
+    return Stream(archive, lane, content, media_type, headers, losses, aborts_on_loss=True)
 
 
 def _at_most(size: int, source: Source) -> Source:

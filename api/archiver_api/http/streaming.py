@@ -16,6 +16,7 @@ from archiver.errors import ArchiverError
 from archiver.logs.reading.losses import Loss, Losses
 from archiver.model.log import Completeness
 from archiver.threads import AbandonedError
+from archiver_api.context import Archive
 from archiver_api.http.budget import Lane, Reader
 
 logger = logging.getLogger(__name__)
@@ -24,7 +25,6 @@ _SEND_SIZE = 256 << 10
 _TURN = 0.1  # seconds, after which the thread goes to the next reader
 _HEAD_START = 2.0  # for so long the headers wait for the first bytes, so that an early error gets its own status
 _MOST_NAMED = 10  # in a header, which proxies limit to a few KiB
-STALL_TIMEOUT = 3600.0
 
 Wait = Callable[[], Awaitable[None]]  # yielded by a source that has nothing yet; it returns within a second
 Source = Generator[bytes | Wait, None, None]  # it yields b"" now and then while it works without a result
@@ -46,10 +46,10 @@ class Stream(Response):
 
     def __init__(
         self,
+        archive: Archive,
         lane: Lane,
         source: Callable[[int], Source] | Prepared,
         media_type: str,
-        stopping: Callable[[], bool],
         headers: Mapping[str, str] | None = None,
         losses: Losses | None = None,
         aborts_on_loss: bool = False,
@@ -58,7 +58,7 @@ class Stream(Response):
         none, and that then meets one, is sent to its last byte and aborted."""
         self.status_code, self.media_type, self.background = 200, media_type, None
         self.init_headers({**(headers or {}), "X-Accel-Buffering": "no"})
-        self._lane, self._open, self._stopping = lane, source, stopping
+        self._archive, self._lane, self._open = archive, lane, source
         self._losses, self._aborts_on_loss = losses or Losses(), aborts_on_loss
         self._wait: Wait | None = None
         self._ended = False
@@ -84,12 +84,12 @@ class Stream(Response):
         try:
             while True:
                 is_whole = self._ended and not (self._aborts_on_loss and self._losses.by_log and not lost)
-                async with asyncio.timeout(STALL_TIMEOUT):
+                async with asyncio.timeout(self._archive.timings.stalled_reader):
                     await send({"type": "http.response.body", "body": data, "more_body": not is_whole})
                     data = b""
                     if not is_whole:  # this returns once the socket has taken most of it, so no more piles up
                         await send({"type": "http.response.body", "body": b"", "more_body": True})
-                if self._ended or self._stopping():
+                if self._ended or self._archive.status.is_stopping():
                     return
                 if self._wait:
                     await self._wait()

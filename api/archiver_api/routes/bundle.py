@@ -47,10 +47,10 @@ async def get_bundle(archive: OpenArchive, caller: Who, run: ChosenRun) -> Respo
     headers = {"Content-Disposition": f'attachment; filename="{quote(run.name)}-run-{run.number}.tar.gz"'}
     headers |= {"Log-Completeness": run.completeness} if run.completeness else {}
     return Stream(
+        archive,
         archive.budget.reads,
         Prepared(content),
         _MEDIA_TYPE,
-        archive.status.is_stopping,
         headers,
         losses,
         aborts_on_loss=True,

@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog.query.paging import page, read_cursor
 from archiver.diagnosis.comparing import compare, read_side
@@ -39,7 +38,7 @@ async def get_diff(
     for address, own_namespace, own_run in ((a, a_namespace, a_run), (b, b_namespace, b_run)):
         name, _, pod = address.partition("/")
         chosen = await choose_run(archive, caller, name, own_namespace or namespace, own_run or run)
-        sides.append(await run_in_threadpool(read_side, archive.database, chosen, pod))
+        sides.append(await archive.query(read_side, chosen, pod))
     first, second = sides
     found = compare(first, second)
     start = max(0, read_cursor(cursor, int)[0]) if cursor else 0

@@ -1,14 +1,16 @@
 """Experiments, their pods and their Events."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
-from starlette.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
 
+from archiver.catalog import Database
 from archiver.catalog.query import owners, pods, runs
 from archiver_api import schemas
 from archiver_api.access.visibility import ChosenRun, Who, sight_of, visible_neighbours
-from archiver_api.context import OpenArchive
+from archiver_api.context import Archive, OpenArchive
 from archiver_api.http.problems import documented
 from archiver_api.parameters import MOMENT_HELP, Moment, PageCursor, PageSize, PodName, text_query
 
@@ -33,37 +35,47 @@ async def list_experiments(
     """Every run of every experiment, newest first."""
     sight = await sight_of(archive, caller, namespace)
     wanted = runs.RunFilter(sight, platform, phase, since, until, q, cluster)
-    return await run_in_threadpool(runs.list_runs, archive.database, wanted, limit, cursor)
+    return await archive.query(runs.list_runs, wanted, limit, cursor)
 
 
 @router.get("/experiments/{id}", response_model=schemas.ExperimentDetail, responses=_OF_ONE)
-def get_experiment(archive: OpenArchive, run: ChosenRun) -> Any:
+async def get_experiment(archive: OpenArchive, run: ChosenRun) -> Any:
     """One run of an experiment."""
-    return vars(run) | {"owners": owners.list_owners(archive.database, run, 10, None).items}
+    first = await archive.query(owners.list_owners, run, 10, None)
+    return vars(run) | {"owners": first.items}
 
 
 @router.get("/experiments/{id}/pods", response_model=schemas.Page[schemas.Pod], responses=_OF_ONE)
-def list_pods(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
+async def list_pods(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
     """Its pods, every incarnation of a name: the leader first, then by role, index and age."""
-    return pods.list_pods(archive.database, run, limit, cursor)
+    return await _page(archive, schemas.Page[schemas.Pod], pods.list_pods, run, limit, cursor)
 
 
 @router.get("/experiments/{id}/pods/{pod}", response_model=schemas.PodDetail, responses=_OF_ONE)
 async def get_pod(archive: OpenArchive, caller: Who, run: ChosenRun, pod: PodName) -> Any:
     """One pod, with its phase history, its manifest and its neighbours on the node."""
-    found = await run_in_threadpool(pods.find_pod, archive.database, run, pod)
-    detail = await run_in_threadpool(pods.pod_detail, archive.database, found)
-    neighbours = await run_in_threadpool(pods.neighbours, archive.database, found)
+    found = await archive.query(pods.find_pod, run, pod)
+    detail = await archive.query(pods.pod_detail, found)
+    neighbours = await archive.query(pods.neighbours, found)
     return vars(found) | vars(detail) | {"neighbours": await visible_neighbours(caller, neighbours)}
 
 
 @router.get("/experiments/{id}/events", response_model=schemas.Page[schemas.Event], responses=_OF_ONE)
-def list_events(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
+async def list_events(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
     """The Kubernetes Events of its pods and their owners, oldest first."""
-    return runs.list_events(archive.database, run, limit, cursor)
+    return await _page(archive, schemas.Page[schemas.Event], runs.list_events, run, limit, cursor)
 
 
 @router.get("/experiments/{id}/owners", response_model=schemas.Page[schemas.Owner], responses=_OF_ONE)
-def list_owners(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
+async def list_owners(archive: OpenArchive, run: ChosenRun, limit: PageSize = 100, cursor: PageCursor = None) -> Any:
     """The objects that own its pods, such as its PyTorchJob; first the one that has its name."""
-    return owners.list_owners(archive.database, run, limit, cursor)
+    return await _page(archive, schemas.Page[schemas.Owner], owners.list_owners, run, limit, cursor)
+
+
+async def _page(archive: Archive, schema: type[BaseModel], query: Callable[..., object], *args: object) -> Response:
+    """Renders the page in the query's thread, because a thousand items would hold up the event loop."""
+
+    def rendered(database: Database) -> str:
+        return schema.model_validate(query(database, *args)).model_dump_json(by_alias=True)
+
+    return Response(await archive.query(rendered), media_type="application/json")

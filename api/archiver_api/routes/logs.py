@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog.query import pods
 from archiver.catalog.query.run_logs import LogFilter
@@ -54,6 +53,7 @@ Number = Annotated[int, Field(ge=0, le=LARGEST_INT)]
 
 
 async def _reading(
+    archive: OpenArchive,
     since: Annotated[Moment | None, Query(description=f"Lines stamped at this time or later. {MOMENT_HELP}")] = None,
     until: Annotated[Moment | None, Query(description="Lines stamped before this time.")] = None,
     clean: Annotated[
@@ -72,7 +72,7 @@ async def _reading(
     follow: Annotated[bool, Query(description="Keep streaming until the log, or the experiment, ends.")] = False,
     format: Annotated[Literal["text", "ndjson"], Query(description="Bytes, or JSON for each line.")] = "text",  # noqa: A002
 ) -> Reading:
-    pattern = await run_in_threadpool(Pattern, grep, ignore_case, context) if grep else None
+    pattern = await archive.budget.queries.run(Pattern, grep, ignore_case, context) if grep else None
     selection = Selection(1, since, until, tail, limit, pattern, Cleaning.PLAIN if clean else None)
     return Reading(selection, Form.JSON if format == "ndjson" else Form.STAMPED if timestamps else Form.TEXT, follow)
 
@@ -92,7 +92,7 @@ ChosenLogs = Annotated[LogFilter, Depends(_log_filter)]
 
 
 @router.get("/experiments/{id}/pods/{pod}/logs", response_class=Response, responses=_REPLIES)
-def get_pod_log(
+async def get_pod_log(
     archive: OpenArchive,
     run: ChosenRun,
     pod: PodName,
@@ -106,13 +106,13 @@ def get_pod_log(
     The parameters apply in this order: `from_line`, `since` and `until`, `clean`, `grep` with `context`, `tail`,
     `limit`.
     """
-    found = pods.find_pod(archive.database, run, pod)
+    found = await archive.query(pods.find_pod, run, pod)
     reading = replace(reading, selection=replace(reading.selection, from_line=from_line))
     return log_reply(LogRequest(archive, run, found, container or found.main_container, attempt, reading))
 
 
 @router.get("/experiments/{id}/logs", response_class=Response, responses=_REPLIES | {200: _MERGED_REPLY})
-def get_merged_log(
+async def get_merged_log(
     archive: OpenArchive,
     run: ChosenRun,
     wanted: ChosenLogs,
@@ -123,4 +123,4 @@ def get_merged_log(
     The parameters apply in this order: `since` and `until`, `clean`, `grep` with `context`, `tail`, `limit`.
     What cannot be read is left out, and named in a line of the archiver's own.
     """
-    return merged_reply(archive, run, wanted, reading)
+    return await merged_reply(archive, run, wanted, reading)

@@ -24,18 +24,18 @@ Changeable = Annotated[Run, Depends(_changeable)]
 
 
 @router.put("/experiments/{id}/pin", status_code=204)
-def pin(archive: OpenArchive, run: Changeable) -> None:
+async def pin(archive: OpenArchive, run: Changeable) -> None:
     """Exempts the run from retention and removal."""
-    removal.set_pinned(archive.database, run, True)
+    await archive.query(removal.set_pinned, run, True)
 
 
 @router.delete("/experiments/{id}/pin", status_code=204)
-def unpin(archive: OpenArchive, run: Changeable) -> None:
+async def unpin(archive: OpenArchive, run: Changeable) -> None:
     """Lets retention apply to the run again."""
-    removal.set_pinned(archive.database, run, False)
+    await archive.query(removal.set_pinned, run, False)
 
 
 @router.delete("/experiments/{id}", status_code=204)
-def remove_experiment(archive: OpenArchive, run: Changeable) -> None:
+async def remove_experiment(archive: OpenArchive, run: Changeable) -> None:
     """Removes the run's rows and objects for good. It must have ended, and must not be pinned."""
-    remove_run(archive.database, archive.fetcher.storage, run)
+    await archive.query(remove_run, archive.fetcher.storage, run)

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from archiver.catalog import Database
-from archiver_api.http import streaming
 from tests.support.archivers import LABELS, numbers
 from tests.support.records import pod_record, store_log
 from tests.support.routes import add_teams
@@ -48,8 +47,8 @@ def test_follows_are_counted_and_a_reader_that_vanishes_frees_its_place(api):
     eventually(lambda: api.log(follow=True, grep="^t", limit=1) == b"two\n")
 
 
-def test_readers_that_stall_hold_no_connection_and_capture_goes_on(threaded, cluster, monkeypatch, caplog):
-    monkeypatch.setattr(streaming, "STALL_TIMEOUT", 5)
+@pytest.mark.timings(stalled_reader=5)
+def test_readers_that_stall_hold_no_connection_and_capture_goes_on(threaded, cluster, caplog):
     archiver = threaded(kubeconfig=cluster.kubeconfig)
     store_log(
         Database(archiver.settings.database_url),

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from archiver.catalog.query import lookup
 from archiver.catalog.query.finding import find_named_pod
@@ -82,7 +81,7 @@ async def get_namespace(namespace: str) -> Any:
 
 @router.get("/api/v1/pods")
 @router.get(f"{_NAMESPACE}/pods")
-def list_pods(
+async def list_pods(
     request: Request, archive: OpenArchive, sight: Visible, labels: Labels = "", fields: Fields = ""
 ) -> Response:
     by_labels, by_fields = (
@@ -100,8 +99,9 @@ def list_pods(
 
 
 @router.get(f"{_NAMESPACE}/pods/{{pod}}")
-def get_pod(request: Request, archive: OpenArchive, sight: Visible, pod: Name) -> Any:
-    found = next(map(objects.pod_object, lookup.newest_pods(archive.database, sight, pod)), None)
+async def get_pod(request: Request, archive: OpenArchive, sight: Visible, pod: Name) -> Any:
+    matches = map(objects.pod_object, lookup.newest_pods(archive.database, sight, pod))
+    found = await archive.budget.queries.run(lambda: next(matches, None))
     if found is None:
         raise _no_pod(pod)
     if _wants_table(request):
@@ -111,7 +111,7 @@ def get_pod(request: Request, archive: OpenArchive, sight: Visible, pod: Name) -
 
 @router.get("/api/v1/events")
 @router.get(f"{_NAMESPACE}/events")
-def list_events(request: Request, archive: OpenArchive, sight: Visible, fields: Fields = "") -> Response:
+async def list_events(request: Request, archive: OpenArchive, sight: Visible, fields: Fields = "") -> Response:
     by_fields = parse_selector("fieldSelector", fields, objects.EVENT_FIELDS)
     narrowed = {
         f"object_{name}": value
@@ -140,7 +140,7 @@ async def get_log(
     seconds: Annotated[int | None, Query(alias="sinceSeconds", ge=1, le=LARGEST)] = None,
     most_bytes: Annotated[int | None, Query(alias="limitBytes", ge=1)] = None,
 ) -> Response:
-    if (match := await run_in_threadpool(find_named_pod, archive.database, sight, pod)) is None:
+    if (match := await archive.query(find_named_pod, sight, pod)) is None:
         raise _no_pod(pod)
     run, found = match
     name = container or found.main_container
@@ -199,4 +199,4 @@ def _listing(
                 yield b""
         yield b"]}"
 
-    return Stream(archive.budget.lists, content, "application/json", archive.status.is_stopping)
+    return Stream(archive, archive.budget.lists, content, "application/json")
