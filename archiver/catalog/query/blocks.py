@@ -73,6 +73,13 @@ def position_of_line(database: Database, log_id: int, line: int) -> int:
         return connection.scalar(query) or 0
 
 
+def newest_stamp_before(database: Database, log_id: int, position: int) -> int:
+    """The newest stamp in the blocks that end at the position or before it, or 0 if there are none."""
+    query = sa.select(sa.func.max(blocks.c.max_stamp)).where(blocks.c.log_id == log_id, blocks.c.position < position)
+    with database.reading() as connection:
+        return connection.scalar(query.where(blocks.c.position + blocks.c.size <= position)) or 0
+
+
 def stretch_in_time(database: Database, log_id: int, since: int | None, until: int | None) -> tuple[int, int] | None:
     """The positions outside which no line is stamped in the period. Stamps may go backwards, so it is no more exact."""
     query = sa.select(sa.func.min(blocks.c.position), sa.func.max(blocks.c.position + blocks.c.size))

@@ -1,14 +1,14 @@
-"""Merges logs by time. Each keeps its own order, so a line counts as no earlier than the one before it."""
+"""Streams several logs as one text, in the order that `ordering` defines and within a fixed amount of memory."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from operator import attrgetter
 
 from archiver.logs.lines import NO_LINES, Lines, join
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
+from archiver.logs.reading.ordering import merge_times, merged_order
 from archiver.logs.reading.reader import LogReader, Selection, without_unfinished_line
 from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.walking import STEP, cost_of
@@ -58,11 +58,11 @@ class MergedReader:
         feeds = []
         for place, (entry, ended) in enumerate(news):
             if (reader := self._readers.get(entry.log.id)) is None:
-                reader = LogReader(self._fetcher, own, share, len(logs), self.losses.of(entry))
+                reader = LogReader(self._fetcher, own, share, len(logs), self.losses.of(entry), _has_all_lines(own))
                 self._readers[entry.log.id] = reader
             # A search may have to go far for each line, so it does not go on while it has one in hand.
             is_frugal = own.grep is not None and entry.log.size > share
-            feeds.append(_Feed(place, self._rendered(entry, reader, ended), 1 if is_frugal else share // 2))
+            feeds.append(_Feed(place, reader, self._rendered(entry, reader, ended), 1 if is_frugal else share // 2))
         self._counted_lost = tail is not None and _is_plain(own)
         yield from self._merge(feeds)
         named = 0 if last or self.exhausted else self._named
@@ -117,12 +117,17 @@ class MergedReader:
         rows: list[bytes] = []
         for feed in feeds:
             feed.take(reach, times, rows)
-        order = sorted(range(len(rows)), key=times.__getitem__)
+        order = merged_order(times)
         wanted = order[self._to_skip :][: self._left]
         self._to_skip = max(0, self._to_skip - len(order))
         self._left = self._left and self._left - len(wanted)
         goes_on = bool(first and first.in_line and wanted and wanted[-1] == order[-1])
         return b"\n".join(map(rows.__getitem__, wanted)) + b"\n" * (bool(wanted) and not goes_on), goes_on
+
+
+def _has_all_lines(selection: Selection) -> bool:
+    """Whether no filter thins the lines out. After a filter, only the lines that it has let through are ordered."""
+    return not (selection.timed or selection.grep)
 
 
 def _is_plain(selection: Selection) -> bool:
@@ -132,9 +137,9 @@ def _is_plain(selection: Selection) -> bool:
 class _Feed:
     """The lines of one log that are in hand. The last may be unfinished, and is then sent as it comes."""
 
-    def __init__(self, place: int, source: Iterator[Lines], portion: int) -> None:
+    def __init__(self, place: int, reader: LogReader, source: Iterator[Lines], portion: int) -> None:
         """Each fill reads lines that cost at least `portion`, where there are so many."""
-        self._place, self._source, self._portion = place, source, portion
+        self._place, self._reader, self._source, self._portion = place, reader, source, portion
         self._ahead = NO_LINES
         self._times: list[int] = []
         self._newest = self._low = 0
@@ -162,9 +167,7 @@ class _Feed:
             else:
                 yield b""
         if lines := join(parts):
-            times = lines.stamps
-            if times[0] < self._newest or times != sorted(times):
-                times = list(accumulate(times, max, initial=self._newest))[1:]
+            times = merge_times(lines.stamps, max(self._newest, self._reader.newest_skipped))
             self.rows += lines.each()
             self._times += times
             self._newest, self.in_line = times[-1], lines.unfinished

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 
-from archiver.catalog.query.blocks import position_of_line, stretch_in_time
+from archiver.catalog.query.blocks import newest_stamp_before, position_of_line, stretch_in_time
 from archiver.logs import block
 from archiver.logs.lines import NO_LINES, Lines, Passage
 from archiver.logs.reading.fetching import Fetcher
@@ -40,15 +40,23 @@ class LogReader:
     """Goes on where it stopped each time that it is given the log's newer entry, which is how a follow works."""
 
     def __init__(
-        self, fetcher: Fetcher, selection: Selection, share: int = STEP, among: int = 1, on_hole: OnHole = refuse
+        self,
+        fetcher: Fetcher,
+        selection: Selection,
+        share: int = STEP,
+        among: int = 1,
+        on_hole: OnHole = refuse,
+        notes_skipped: bool = False,
     ) -> None:
         """Its lines in hand cost about `share` of memory, and it is one of `among` that read side by side.
 
         A block that cannot be read raises `DamagedError`. With an `on_hole` that returns, it is left out instead.
+        With `notes_skipped`, `newest_skipped` becomes the newest stamp before the first line, which a merge needs.
         """
         self._fetcher, self._selection, self._share, self._on_hole = fetcher, selection, Share(share, among), on_hole
         self._line_end: Passage | None = None  # what would end the last line selected, if that is unfinished
         self.lost_lines = 0
+        self._notes_skipped, self.newest_skipped = notes_skipped, 0
         self._position: int | None = None
         self._from_line = selection.from_line
         self._left = selection.limit
@@ -124,6 +132,8 @@ class LogReader:
             line_end, self._line_end = self._line_end, None
             yield from [line_end] if line_end else ()
         elif found:
+            if self._notes_skipped and (skipped := self._from_line - found.number) > 0:
+                self.newest_skipped = max(self.newest_skipped, max(found.lines.stamps[:skipped], default=0))
             for passage in self._select(found, self._from_line):
                 lines, self._line_end = passage.lines, None
                 if lines.unfinished:
@@ -147,6 +157,8 @@ class LogReader:
             return end, end
         if self._from_line > 1:
             start = max(start, position_of_line(database, log.id, self._from_line))
+            if self._notes_skipped and start:
+                self.newest_skipped = newest_stamp_before(database, log.id, start)
         return min(start, end), end
 
     def _first_of_tail(self, log: Log, count: int, start: int, end: int) -> int:

@@ -4,18 +4,20 @@ A place is how many lines of each log lie before it. So windows that meet lack n
 stamps go back or a log grows.
 """
 
-import heapq
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple, TypeVar
+
+from cachetools import LRUCache, cachedmethod
 
 from archiver.catalog.query.blocks import spans
 from archiver.logs import block
 from archiver.logs.reading.excerpts import rows_of
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Hole, Losses
+from archiver.logs.reading.ordering import merge_times, merged_order
 from archiver.logs.reading.reader import LogReader, Selection
 from archiver.logs.reading.terminal_text import Cleaning
 from archiver.model.log import Log, PodLog
@@ -33,6 +35,7 @@ class WindowLine(NamedTuple):
     """A line to show. One that cannot be read keeps its place, with no text and a guessed stamp."""
 
     stamp: int
+    merge_time: int
     log: int  # an index of the logs
     number: int
     text: bytes
@@ -48,15 +51,19 @@ class Windows:
         self.end, self.losses = [log.lines for log in self._logs], Losses()
 
     def after(self, place: Place, count: int, limit: Place | None = None) -> tuple[list[WindowLine], Place]:
+        """Up to `count` lines that follow the place and lie before `limit`, and the place after them."""
         ends = limit or self.end
-        each = self._of_each(lambda n: self._read(n, place[n], min(ends[n], place[n] + count), count))
-        lines = _first(each, count, backwards=False)
+        # Forwards the earlier stamps need no look: a line that they would hold back is the very next one anyway.
+        each = self._of_each(lambda n: self._read(n, place[n], min(ends[n], place[n] + count), count, False))
+        lines = _merged(each, slice(count))
         return lines, _moved(place, lines, 1)
 
     def before(self, place: Place, count: int) -> tuple[list[WindowLine], Place]:
-        each = self._of_each(lambda n: self._read(n, max(0, place[n] - count), place[n], count)[::-1])
-        lines = _first(each, count, backwards=True)
-        return lines[::-1], _moved(place, lines, -1)
+        """Up to `count` lines that lead up to the place, and the place before them."""
+        is_merge = len(self._logs) > 1
+        each = self._of_each(lambda n: self._read(n, max(0, place[n] - count), place[n], count, is_merge))
+        lines = _merged(each, slice(-count, None))
+        return lines, _moved(place, lines, -1)
 
     def at_time(self, stamp: int, log: int = 0) -> Place:
         """Lines with that very stamp lie before it in the logs before `log`."""
@@ -79,8 +86,8 @@ class Windows:
         before = min(number - 1, self.end[log])
         if len(self._logs) == 1:
             return [before]
-        near = self._read(log, first := max(0, min(before, self.end[log] - 1)), min(first + 1, self.end[log]), 1)
-        place = self.at_time(near[0].stamp if near else self._logs[log].started_at or 0, log)
+        near = self._read(log, first := max(0, min(before, self.end[log] - 1)), min(first + 1, self.end[log]), 1, True)
+        place = self.at_time(near[0].merge_time if near else self._logs[log].started_at or 0, log)
         place[log] = before
         return place
 
@@ -100,31 +107,37 @@ class Windows:
     def _of_each(self, work: Callable[[int], T]) -> Iterator[T]:
         return map_ahead(work, range(len(self._logs)), min(_AT_ONCE, len(self._logs) - 1))
 
-    def _read(self, n: int, start: int, end: int, count: int) -> list[WindowLine]:
+    def _read(self, n: int, start: int, end: int, count: int, looks_back: bool) -> list[WindowLine]:
+        """The lines of log `n` after `start` and up to `end`. With `looks_back`, their merge times take the stamps
+        of all earlier lines into account, which costs a query."""
         if start >= end:
             return []
         longest = max(256, min(_LONGEST_LINE, _MEMORY // (count * len(self._logs))))
         selection = Selection(from_line=start + 1, limit=end - start, clean=Cleaning.COLOURED)
         holes: list[Hole] = []
-        passages = LogReader(self._fetcher, selection, on_hole=holes.append).passages(self._logs[n])
+        reader = LogReader(self._fetcher, selection, on_hole=holes.append, notes_skipped=looks_back)
+        passages = reader.passages(self._logs[n])
         # The limit counts only lines that can be read, so after a hole the reader would go on past the end.
         passages = takewhile(
             lambda passage: passage.number <= end if passage.lines else not holes or holes[-1].last_line < end, passages
         )
         rows = rows_of(passages, longest + 1)
-        lines = {
-            number: WindowLine(stamp, n, number, text[:longest], len(text) > longest, False)
-            for number, stamp, text in rows
-            if number <= end
+        # The stamp of each line, with its text, or None if it is lost.
+        found: dict[int, tuple[int, bytes | None]] = {
+            number: (stamp, text) for number, stamp, text in rows if number <= end
         }
         for hole in holes:
             self.losses.add(self._entries[n], hole)
             for number in range(max(start, hole.span.lines_before) + 1, min(end, hole.last_line) + 1):
-                lines[number] = WindowLine(hole.stamp_of(number), n, number, b"", False, True)
-        if end not in lines:  # an unfinished last line that shows nothing
-            stamp = lines[max(lines)].stamp if lines else self._logs[n].finished_at or 2**62
-            lines[end] = WindowLine(stamp, n, end, b"", False, False)
-        return [lines[number] for number in sorted(lines)]
+                found[number] = hole.stamp_of(number), None
+        if end not in found:  # an unfinished last line that shows nothing
+            found[end] = found[max(found)][0] if found else self._logs[n].finished_at or 2**62, b""
+        in_order = sorted(found.items())
+        times = merge_times([stamp for _, (stamp, _) in in_order], reader.newest_skipped)
+        return [
+            WindowLine(stamp, time, n, number, (text or b"")[:longest], len(text or b"") > longest, text is None)
+            for (number, (stamp, text)), time in zip(in_order, times, strict=True)
+        ]
 
 
 class _Clock:
@@ -134,8 +147,7 @@ class _Clock:
         self._fetcher, self._log = fetcher, log
         self._spans = [span for span in spans(fetcher.database, log.id) if span.position < log.size]
         self._newest = list(accumulate((span.max_stamp for span in self._spans), max))
-        self._decoded: tuple[int, int, Sequence[int]] = -1, 0, ()
-        self._hole: Hole | None = None
+        self._last_block: LRUCache[object, object] = LRUCache(1)  # a bisection asks for one block many times
 
     def bounds(self, stamp: int) -> tuple[int, int]:
         if (at := bisect_left(self._newest, stamp)) == len(self._spans):
@@ -148,27 +160,28 @@ class _Clock:
         if least == most:
             return min(least, self._log.lines)
         position = self._spans[bisect_left(self._newest, stamp)].position
-        if self._hole and self._hole.span.position == position:
-            return min(_lines_before(self._hole, stamp), self._log.lines)
-        if self._decoded[0] != position:
-            stored = self._fetcher.block_at(self._log.id, position)
-            if isinstance(stored, Hole):
-                self._hole = stored
-                return min(_lines_before(stored, stamp), self._log.lines)
-            lines = block.decode(stored)
-            self._decoded = (
-                position,
-                stored.span.lines_before,
-                array("q", accumulate(lines.stamps[lines.continues :], max)),
-            )
-        return min(self._decoded[1] + bisect_left(self._decoded[2], stamp), self._log.lines)
+        found = self._block_at(position)
+        if isinstance(found, Hole):
+            return min(_lines_before(found, stamp), self._log.lines)
+        lines_before, times = found
+        return min(lines_before + bisect_left(times, stamp), self._log.lines)
+
+    @cachedmethod(lambda self: self._last_block)
+    def _block_at(self, position: int) -> tuple[int, Sequence[int]] | Hole:
+        """How many lines lie before the block, and the merge times of its own."""
+        stored = self._fetcher.block_at(self._log.id, position)
+        if isinstance(stored, Hole):
+            return stored
+        lines = block.decode(stored)
+        return stored.span.lines_before, array("q", merge_times(lines.stamps[lines.continues :], 0))
 
 
-def _first(each: Iterable[list[WindowLine]], count: int, backwards: bool) -> list[WindowLine]:
-    """Merges one log in at a time, so that the lines of a thousand are never held at once."""
+def _merged(each: Iterable[list[WindowLine]], kept: slice) -> list[WindowLine]:
+    """The `kept` part of the merged lines. It adds one log at a time, so that it never holds those of a thousand."""
     lines: list[WindowLine] = []
-    for more in each:
-        lines = list(islice(heapq.merge(lines, more, reverse=backwards), count)) if more else lines
+    for more in filter(None, each):
+        both = lines + more
+        lines = [both[index] for index in merged_order([line.merge_time for line in both])[kept]]
     return lines
 
 

@@ -41,7 +41,7 @@ def ascending(log):
 def test_any_selection_in_any_form_matches_a_plain_merge(database, folder_storage, monkeypatch, several, share, data):
     monkeypatch.setattr(merging, "_LEAST_SHARE", share)
     name, selection = next(names), replace(data.draw(selections(several[0], tails=True)), from_line=1)
-    if selection.tail is not None:  # where stamps go back, the order depends on where the reading begins
+    if selection.tail is not None and selection.timed:  # this tail is ordered without the stamps before it
         several = [ascending(log) for log in several]
     for n, log in enumerate(several):
         store_log(database, pod_record(f"p{n}", name), *strategies.split_lines(data.draw, log))

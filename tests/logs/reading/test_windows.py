@@ -1,7 +1,12 @@
+import json
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.merging import MergedReader
+from archiver.logs.reading.reader import Selection
+from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.windows import Windows
 from tests.logs.reading.test_merging import ascending, entries
 from tests.logs.reading.test_reader import names
@@ -9,11 +14,15 @@ from tests.support import strategies
 from tests.support.records import pod_record, store_log
 
 
-def windows_of(database, several, draw):
+def stored(database, several, draw):
     name = next(names)
     for n, log in enumerate(several):
         store_log(database, pod_record(f"p{n}", name), *strategies.split_lines(draw, log))
-    return Windows(Fetcher(database, None), entries(database, name))
+    return name
+
+
+def windows_of(database, several, draw):
+    return Windows(Fetcher(database, None), entries(database, stored(database, several, draw)))
 
 
 @settings(max_examples=30)
@@ -41,3 +50,32 @@ def test_an_index_leads_to_the_first_line_with_that_lines_stamp(database, severa
     assert windows_of(database, several, data.draw).at_index(index) == [
         sum(stamp < stamps[index] for stamp in log.stamps) for log in several
     ]
+
+
+@settings(max_examples=60)
+@given(
+    several=st.lists(strategies.logs(st.just(b"text"), most=12), min_size=2, max_size=3),
+    count=st.integers(1, 7),
+    data=st.data(),
+)
+def test_windows_and_the_merged_log_give_one_order_even_where_stamps_go_back(database, several, count, data):
+    name = stored(database, several, data.draw)
+    fetcher, logs = Fetcher(database, None), entries(database, name)
+
+    def merged(tail=None):
+        text = b"".join(MergedReader(fetcher, Selection(tail=tail), Form.JSON).text(logs))
+        return [(int(each["pod"][1:]), each["line"]) for each in map(json.loads, text.splitlines())]
+
+    order, windows = merged(), Windows(fetcher, logs)
+    assert merged(tail=count) == order[-count:]
+    index = data.draw(st.integers(0, len(order) - 1))
+    start = end = windows.at_line(*order[index])
+    assert sum(start) == index
+    lines = []
+    while end != windows.end:
+        more, end = windows.after(end, count)
+        lines += more
+    while any(start):
+        more, start = windows.before(start, count)
+        lines = more + lines
+    assert [(line.log, line.number) for line in lines] == order
