@@ -9,10 +9,10 @@ from fastapi import Depends, Request
 from archiver.catalog import Database
 from archiver.errors import DatabaseError
 from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.live_logs import LiveLogs
 from archiver.timings import Timings
 from archiver_api.access.gate import Gate
 from archiver_api.http.budget import Budget
-from archiver_api.http.live_logs import LiveLogs
 
 T = TypeVar("T")
 

@@ -8,6 +8,7 @@ from archiver.catalog import Database
 from archiver.cluster import Cluster
 from archiver.errors import SettingsError
 from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.live_logs import LiveLogs
 from archiver.model.run import ClusterIdentity
 from archiver.objects import Storage
 from archiver.service.listening import is_loopback
@@ -19,7 +20,6 @@ from archiver_api.access.gate import Gate
 from archiver_api.app import create_app
 from archiver_api.context import Archive, Status
 from archiver_api.http.budget import Budget
-from archiver_api.http.live_logs import LiveLogs
 
 
 def check_auth(settings: Settings) -> None:

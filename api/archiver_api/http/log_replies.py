@@ -7,6 +7,7 @@ from functools import partial
 from archiver.catalog.query import pods, runs
 from archiver.catalog.query.run_logs import LogFilter, logs_of_run
 from archiver.errors import NotFoundError
+from archiver.logs.reading.live_logs import Followed
 from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.merging import MergedReader
 from archiver.logs.reading.reader import LogReader, Selection
@@ -16,7 +17,6 @@ from archiver.model.outcome import worst
 from archiver.model.pod import LIVE_PHASES, Pod
 from archiver.model.run import Run
 from archiver_api.context import Archive
-from archiver_api.http.live_logs import Followed
 from archiver_api.http.streaming import WAIT, Source, Stream
 
 
