@@ -12,6 +12,7 @@ from archiver.catalog.query import pods, runs
 from archiver.catalog.query.finding import is_newest_run
 from archiver.catalog.query.paging import every
 from archiver.catalog.query.runs import RunFilter
+from archiver.logs.reading.following import Source
 from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.salvaging import text_with_notice
 from archiver.model.log import PodLog
@@ -19,7 +20,7 @@ from archiver.model.run import Run
 from archiver_api.access.visibility import ChosenRun, Who, sight_of
 from archiver_api.context import Archive, OpenArchive
 from archiver_api.http.problems import SUBMARINE_PATH, submarine_envelope
-from archiver_api.http.streaming import Source, Stream
+from archiver_api.http.streaming import Stream
 from archiver_api.parameters import text_query
 
 _REPLY: dict[int | str, dict[str, Any]] = {

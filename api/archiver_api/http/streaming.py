@@ -4,15 +4,15 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Awaitable, Callable, Generator, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from urllib.parse import quote
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from archiver.errors import ArchiverError
+from archiver.logs.reading.following import Source, Wait
 from archiver.logs.reading.losses import Loss, Losses
 from archiver.model.log import Completeness
 from archiver.threads import AbandonedError
@@ -25,10 +25,6 @@ _SEND_SIZE = 256 << 10
 _TURN = 0.1  # seconds, after which the thread goes to the next reader
 _HEAD_START = 2.0  # for so long the headers wait for the first bytes, so that an early error gets its own status
 _MOST_NAMED = 10  # in a header, which proxies limit to a few KiB
-
-Wait = Callable[[], Awaitable[None]]  # yielded by a source that has nothing yet; it returns within a second
-Source = Generator[bytes | Wait, None, None]  # it yields b"" now and then while it works without a result
-WAIT: Wait = partial(asyncio.sleep, 0.25)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from archiver.bundle import Bundle
+from archiver.logs.reading.following import Source
 from archiver.logs.reading.losses import Losses
 from archiver_api import schemas
 from archiver_api.access.visibility import ChosenRun, Who
 from archiver_api.context import OpenArchive
 from archiver_api.http.budget import Reader
 from archiver_api.http.problems import documented
-from archiver_api.http.streaming import Prepared, Source, Stream
+from archiver_api.http.streaming import Prepared, Stream
 from archiver_api.routes.diagnosis import diagnose
 from archiver_api.routes.logs import UNREADABLE_HEADER
 

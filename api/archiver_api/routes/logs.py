@@ -8,6 +8,7 @@ from pydantic import Field
 
 from archiver.catalog.query import pods
 from archiver.catalog.query.run_logs import LogFilter
+from archiver.logs.reading.following import MergedText, PodText, Reading
 from archiver.logs.reading.reader import Selection
 from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.search import LONGEST_PATTERN, MOST_CONTEXT, Pattern
@@ -15,7 +16,7 @@ from archiver.logs.reading.terminal_text import Cleaning
 from archiver.model.log import Completeness
 from archiver_api.access.visibility import ChosenRun
 from archiver_api.context import OpenArchive
-from archiver_api.http.log_replies import LogRequest, Reading, log_reply, merged_reply
+from archiver_api.http.log_replies import log_reply
 from archiver_api.http.problems import documented
 from archiver_api.parameters import LARGEST, LARGEST_INT, MOMENT_HELP, Moment, PodName, Text, text_query
 
@@ -108,7 +109,7 @@ async def get_pod_log(
     """
     found = await archive.query(pods.find_pod, run, pod)
     reading = replace(reading, selection=replace(reading.selection, from_line=from_line))
-    return log_reply(LogRequest(archive, run, found, container or found.main_container, attempt, reading))
+    return log_reply(archive, PodText(archive.fetcher, run, found, container or found.main_container, attempt, reading))
 
 
 @router.get("/experiments/{id}/logs", response_class=Response, responses=_REPLIES | {200: _MERGED_REPLY})
@@ -123,4 +124,4 @@ async def get_merged_log(
     The parameters apply in this order: `since` and `until`, `clean`, `grep` with `context`, `tail`, `limit`.
     What cannot be read is left out, and named in a line of the archiver's own.
     """
-    return await merged_reply(archive, run, wanted, reading)
+    return log_reply(archive, await archive.budget.queries.run(MergedText, archive.fetcher, run, wanted, reading))

@@ -1,14 +1,15 @@
 """The log entries of a whole run, for the readers that merge them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database
+from archiver.catalog.database import Database, in_groups
 from archiver.catalog.query.messages import masked_logs
 from archiver.catalog.rows import LOG_COLUMNS, log_entry
-from archiver.catalog.tables import logs, pods
+from archiver.catalog.tables import experiments, logs, pods
 from archiver.model.log import PodLog
 from archiver.model.run import Run
 
@@ -41,3 +42,19 @@ def logs_of_run(database: Database, run: Run, wanted: LogFilter) -> list[PodLog]
         rows = connection.execute(query.order_by(logs.c.id)).all()
     entries = masked_logs(database, [log_entry(row) for row in rows])
     return [PodLog(row.name, log) for row, log in zip(rows, entries, strict=True)]
+
+
+def run_fingerprints(database: Database, run_ids: Iterable[int]) -> dict[int, int]:
+    """For each run that exists, a number that changes when the run ends, or when its pods or its list of logs change.
+
+    A log that only grows does not change it. The numbers mean nothing outside this process.
+    """
+    of_pods = pods.c.uid, pods.c.phase, pods.c.deleted_at, pods.c.role, pods.c.rank
+    query = sa.select(experiments.c.id, experiments.c.finished_at, *of_pods, logs.c.id, logs.c.completeness)
+    query = query.select_from(experiments.outerjoin(pods).outerjoin(logs))
+    facts = defaultdict(set)
+    with database.reading() as connection:
+        for group in in_groups(run_ids):
+            for row in connection.execute(query.where(experiments.c.id.in_(group))):
+                facts[row[0]].add(tuple(row))
+    return {run_id: hash(frozenset(rows)) for run_id, rows in facts.items()}

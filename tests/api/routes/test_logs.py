@@ -52,6 +52,29 @@ def test_a_follow_waits_for_the_container_and_ends_with_the_log(api, database):
         assert b"".join(chunks) == b"two"
 
 
+def test_a_merged_follow_picks_up_new_lines_and_new_pods_and_ends_with_the_run(api, database):
+    running = {"phase": "Running", "attempts": (Attempt("main", 0, START, container_id="c"),)}
+    first, second = pod_record("p", **running), pod_record("q", **running)
+    writers = [store_log(database, first, b"one\n", close=False)]
+    with api.http.stream("GET", "/api/v1/experiments/e/logs?follow=true") as reply:
+        lines = reply.iter_lines()
+        assert next(lines) == "[p/main] one"
+        writers.append(store_log(database, second, b"two\n", close=False))
+        assert next(lines) == "[q/main] two"
+        write_batch(database, "w", Batch(appends=[append_of(writers[0], b"three\n")]))
+        assert next(lines) == "[p/main] three"
+        ended = [later(each, phase="Succeeded") for each in (first, second)]
+        write_batch(database, "w", Batch(ended, [], [append_of(each, b"last", close=True) for each in writers]))
+        assert sorted(lines) == ["[p/main] last", "[q/main] last"]
+
+
+def test_a_follow_ends_empty_if_its_container_never_starts(api, database):
+    write_batch(database, "w", Batch([record := pod_record(phase="Pending", attempts=())]))
+    with api.http.stream("GET", "/api/v1/experiments/e/pods/p/logs?follow=true") as reply:
+        write_batch(database, "w", Batch([later(record, phase="Failed")]))
+        assert (reply.headers["Log-Completeness"], reply.read()) == ("capturing", b"")
+
+
 def test_a_follow_that_the_server_cannot_finish_is_aborted(api, database):
     store_log(database, pod_record(), b"one\n", close=False)
     with api.http.stream("GET", "/api/v1/experiments/e/pods/p/logs?follow=true") as reply:

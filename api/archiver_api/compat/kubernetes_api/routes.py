@@ -10,6 +10,7 @@ from archiver.catalog.query import lookup
 from archiver.catalog.query.finding import find_named_pod
 from archiver.catalog.query.lookup import Sight
 from archiver.errors import BadParameterError, NotFoundError
+from archiver.logs.reading.following import PodText, Reading, Source
 from archiver.logs.reading.reader import Selection
 from archiver.logs.reading.rendering import Form
 from archiver.model import Json
@@ -19,9 +20,9 @@ from archiver_api.access.visibility import Who, sight_of
 from archiver_api.compat.kubernetes_api import objects
 from archiver_api.compat.kubernetes_api.selectors import parse_selector, required_value
 from archiver_api.context import Archive, OpenArchive
-from archiver_api.http.log_replies import LogRequest, Reading, log_reply
+from archiver_api.http.log_replies import log_reply
 from archiver_api.http.problems import KUBERNETES_PATH
-from archiver_api.http.streaming import Source, Stream
+from archiver_api.http.streaming import Stream
 from archiver_api.parameters import LARGEST, Moment, text_path, text_query
 
 router = APIRouter(prefix=KUBERNETES_PATH.rstrip("/"), include_in_schema=False)
@@ -147,7 +148,7 @@ async def get_log(
     attempt = _previous_attempt(found, name) if previous else None
     selection = Selection(since=max(0, now() - seconds * SECOND) if seconds else since, tail=tail)
     reading = Reading(selection, Form.STAMPED if timestamps else Form.TEXT, follow)
-    return log_reply(LogRequest(archive, run, found, name, attempt, reading), most_bytes)
+    return log_reply(archive, PodText(archive.fetcher, run, found, name, attempt, reading), most_bytes)
 
 
 def _previous_attempt(pod: Pod, container: str) -> int:

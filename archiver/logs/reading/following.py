@@ -1,0 +1,178 @@
+"""The text of a pod's log or of a merged one, read to its present end and then, if that is asked for, followed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from archiver.catalog.query import pods, runs
+from archiver.catalog.query.run_logs import LogFilter, logs_of_run
+from archiver.errors import NotFoundError
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.live_logs import Interest, LiveLogs
+from archiver.logs.reading.losses import Losses
+from archiver.logs.reading.merging import MergedReader
+from archiver.logs.reading.reader import LogReader, Selection
+from archiver.logs.reading.rendering import Form, JsonLines, TextLines
+from archiver.model.log import Completeness, PodLog, StoredBlock
+from archiver.model.outcome import worst
+from archiver.model.pod import LIVE_PHASES, Pod
+from archiver.model.run import Run
+
+Wait = Callable[[], Awaitable[None]]  # yielded by a source that has nothing yet; it returns within a second
+Source = Generator[bytes | Wait, None, None]  # it yields b"" now and then while it works without a result
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Which lines a reader wants, in which form, and whether it stays for the lines that are still to come."""
+
+    selection: Selection
+    form: Form
+    follow: bool
+
+
+class LogText(ABC):
+    """Has the one loop of a follow: give what is there, wait for news, and go on. A subclass chooses the logs."""
+
+    def __init__(self, fetcher: Fetcher, reading: Reading, interest: Interest) -> None:
+        self._fetcher, self.reading, self._interest = fetcher, reading, interest
+        self.losses = Losses()
+
+    @property
+    def follows(self) -> bool:
+        """Whether the reader wants more than is there now, and more may come."""
+        return self.reading.follow and self._is_live()
+
+    def source(self, live_logs: LiveLogs, memory: int) -> Source:
+        """The text, and something to await whenever it has caught up. The lines in hand take about `memory`."""
+        while True:
+            last = not self.follows
+            yield from self._new_text(memory, last)
+            if last or self._is_exhausted():
+                return
+            yield partial(live_logs.wait, self._interest)
+            if self._interest.run_changed:
+                self._interest.run_changed = False
+                self._list_again()
+
+    @property
+    @abstractmethod
+    def completeness(self) -> Completeness | None:
+        """The worst of its logs. None if no container has started, and none will."""
+
+    @abstractmethod
+    def _is_live(self) -> bool:
+        """Whether more lines may come."""
+
+    @abstractmethod
+    def _is_exhausted(self) -> bool:
+        """Whether the reader has had as many lines as it asked for."""
+
+    @abstractmethod
+    def _new_text(self, memory: int, last: bool) -> Iterator[bytes]:
+        """What the logs have gained since the call before."""
+
+    @abstractmethod
+    def _list_again(self) -> None:
+        """Asks the catalog which logs there are now."""
+
+
+class PodText(LogText):
+    """One attempt of one container. A follow also waits for the container to start."""
+
+    def __init__(
+        self, fetcher: Fetcher, run: Run, pod: Pod, container: str, attempt: int | None, reading: Reading
+    ) -> None:
+        """Raises `NotFoundError` if the pod has no such container or attempt."""
+        if container not in pod.containers:
+            names = ", ".join(pod.containers)
+            raise NotFoundError(f"The pod {pod.name} has no container {container!r}. It has {names}.")
+        if attempt and pod.log(container, attempt) is None:
+            raise NotFoundError(f"The container {container} has no attempt {attempt}. The pod's `logs` lists them.")
+        super().__init__(fetcher, reading, Interest([], run.id))
+        self._run, self._container, self._attempt = run, container, attempt
+        self._opened: tuple[LogReader, TextLines | JsonLines] | None = None
+        self._take(pod)
+
+    @property
+    def completeness(self) -> Completeness | None:
+        if logs := self._interest.logs:
+            return logs[0].log.completeness
+        return Completeness.CAPTURING if self._may_start else None
+
+    def _is_live(self) -> bool:
+        return self.completeness == Completeness.CAPTURING
+
+    def _is_exhausted(self) -> bool:
+        return self._opened is not None and self._opened[0].exhausted
+
+    def _new_text(self, memory: int, last: bool) -> Iterator[bytes]:
+        if not self._interest.logs:
+            return
+        (entry,), form = self._interest.logs, self.reading.form
+        if self._opened is None:
+            fetcher = _FetcherWithNews(self._fetcher, self._interest)
+            self._opened = LogReader(fetcher, self.reading.selection, memory), form.renderer(entry)
+        reader, renderer = self._opened
+        if form is Form.TEXT:
+            yield from reader.text(entry.log, last)
+        else:
+            yield from map(renderer.render, reader.passages(entry.log, last))
+        if last or reader.exhausted:
+            yield renderer.finish()
+
+    def _list_again(self) -> None:
+        self._take(pods.find_pod(self._fetcher.database, self._run, self._pod_uid))
+
+    def _take(self, pod: Pod) -> None:
+        self._pod_uid: str = pod.uid
+        self._may_start = pod.phase in LIVE_PHASES and pod.deleted_at is None
+        if log := pod.log(self._container, self._attempt):
+            self._interest.logs, self._interest.run_id = [PodLog(pod.name, log)], None
+
+
+class MergedText(LogText):
+    """The logs of a run that pass a filter, merged by time. A follow picks up new logs, and ends with the run."""
+
+    def __init__(self, fetcher: Fetcher, run: Run, wanted: LogFilter, reading: Reading) -> None:
+        """Lists the logs, so it must be called in a thread."""
+        super().__init__(fetcher, reading, Interest(logs_of_run(fetcher.database, run, wanted), run.id))
+        self._run, self._wanted = run, wanted
+        self._reader: MergedReader | None = None
+
+    @property
+    def completeness(self) -> Completeness | None:
+        of_logs = worst(each.log.completeness for each in self._interest.logs)
+        return of_logs or (Completeness.CAPTURING if self._is_live() else None)
+
+    def _is_live(self) -> bool:
+        return self._run.finished_at is None
+
+    def _is_exhausted(self) -> bool:
+        return self._reader is not None and self._reader.exhausted
+
+    def _new_text(self, memory: int, last: bool) -> Iterator[bytes]:
+        if self._reader is None:
+            self._reader = MergedReader(self._fetcher, self.reading.selection, self.reading.form, memory, self.losses)
+        return self._reader.text(self._interest.logs, last)
+
+    def _list_again(self) -> None:
+        # The run is read first. If it has ended, the logs that are read after it have all their lines.
+        run = runs.find_run(self._fetcher.database, self._run.name, id=self._run.id)
+        if run is None:
+            raise NotFoundError("The experiment has just been removed from the archive.")
+        self._run, self._interest.logs = run, logs_of_run(self._fetcher.database, run, self._wanted)
+
+
+class _FetcherWithNews(Fetcher):
+    """Takes a log's newest block from the poller's news, where it came with them."""
+
+    def __init__(self, fetcher: Fetcher, interest: Interest) -> None:
+        super().__init__(fetcher.database, fetcher.storage, fetcher.buffers)
+        self._interest = interest
+
+    def locate(self, log_id: int, start: int, end: int, most: int) -> list[StoredBlock]:
+        if (block := self._interest.block) and block.span.position == start:
+            return [block]
+        return super().locate(log_id, start, end, most)
