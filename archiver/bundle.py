@@ -28,7 +28,7 @@ _CHECKED_AHEAD = 256 << 20  # so much text is fetched and checked in a few secon
 
 
 class Bundle:
-    """The logs, manifests, Events and diagnosis of one run. Call `prepare`, and then read `chunks`."""
+    """Packs the logs, manifests, Events and diagnosis of one run. Call `prepare`, and then read `chunks`."""
 
     def __init__(self, fetcher: Fetcher, run: Run, diagnosis: Diagnosis, losses: Losses, as_json: AsJson) -> None:
         self._fetcher, self._run, self._diagnosis = fetcher, run, diagnosis

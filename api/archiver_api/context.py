@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 
 class Status(Protocol):
+    """Tells the API how its process is doing, for the probes and for the replies that must end at shutdown."""
+
     def unready(self) -> str | None:
         """What the process is still waiting for."""
 
@@ -29,6 +31,8 @@ class Status(Protocol):
 
 @dataclass(frozen=True)
 class Archive:
+    """Holds all that a route works with: the catalog, the logs, the access rules and the limits on readers."""
+
     database: Database
     fetcher: Fetcher
     live_logs: LiveLogs

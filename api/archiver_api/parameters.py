@@ -1,4 +1,4 @@
-"""The query and path parameters that several routes share, with their limits."""
+"""Defines the query and path parameters that several routes share, with their limits."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""The JSON that the API gives. Fields are added here, and never renamed or removed."""
+"""Defines the JSON that the API gives. Fields may be added here, but are never renamed or removed."""
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -28,11 +28,15 @@ class _Schema(BaseModel):
 
 
 class Page(_Schema, Generic[T]):
+    """A page holds some items of a list, and the cursor that leads to the next ones."""
+
     items: list[T]
     next_cursor: str | None = _field("Pass it as `cursor` for the next page. Null on the last one.", None)
 
 
 class Experiment(_Schema):
+    """This is one run of an experiment, with the phase and the completeness that its pods add up to."""
+
     id: str = _field("With the namespace and the run, it identifies the experiment.", "bert-large", source="name")
     namespace: str = _field("Its pods' namespace.", "research")
     cluster: str = _field("The name of its pods' cluster in the archive.", "default")
@@ -49,6 +53,8 @@ class Experiment(_Schema):
 
 
 class Owner(_Schema):
+    """An owner is a Kubernetes object that owns a run's pods, such as a Job."""
+
     uid: str
     api_version: str = _field("With `kind`, what it is.", "kubeflow.org/v1")
     kind: str = _field("As the pod's owner reference has it.", "PyTorchJob")
@@ -61,10 +67,14 @@ class Owner(_Schema):
 
 
 class ExperimentDetail(Experiment):
+    """This is one run of an experiment, together with the objects that own its pods."""
+
     owners: list[Owner] = _field("The first ten of `/owners`.")
 
 
 class Gap(_Schema):
+    """A gap is a place in a log where lines are missing, or may be."""
+
     after_line: int = _field("Lines may be missing after this stored line; 0 is the start.", 4180)
     start: Time | None = Field(serialization_alias="from")
     end: Time | None = Field(serialization_alias="to")
@@ -72,6 +82,8 @@ class Gap(_Schema):
 
 
 class Log(_Schema):
+    """This describes the log of one attempt of one container: its size, its end and its completeness."""
+
     container: str = _field("The container's name.", "pytorch")
     attempt: int = _field("The container's restart count.", 0)
     source: Literal["api", "node"] = _field("Where its last writer read it.")
@@ -87,6 +99,8 @@ class Log(_Schema):
 
 
 class Pod(_Schema):
+    """This is one pod of a run as it was last seen, with an entry for each of its logs."""
+
     uid: str = _field("A name may be used again; this is not.", "6f1c2b9e-58a3-4c1d-9a57-0e8f4d7b3c21")
     name: str = _field("The pod's name.", "bert-large-worker-1")
     namespace: str = _field("The pod's namespace.", "research")
@@ -106,12 +120,16 @@ class Pod(_Schema):
 
 
 class PhaseStep(_Schema):
+    """A step records that a pod's phase or reason changed."""
+
     at: Time
     phase: str = _field("The pod's phase from then on.", "Pending")
     reason: str | None = _field("As the pod's `reason`.", "Unschedulable")
 
 
 class Neighbour(_Schema):
+    """A neighbour is an archived pod that ran on the same node at the same time."""
+
     uid: str
     name: str = _field("The pod's name.", "llama-ft-worker-0")
     namespace: str
@@ -121,12 +139,16 @@ class Neighbour(_Schema):
 
 
 class PodDetail(Pod):
+    """This is one pod with the large parts that lists leave out."""
+
     history: list[PhaseStep]
     manifest: dict[str, Any] = _field("The pod as last seen, with secrets masked.")
     neighbours: list[Neighbour] = _field("Archived pods that ran on its node at the same time, of the newest 200.")
 
 
 class Event(_Schema):
+    """This is a Kubernetes Event about one of a run's pods or owners."""
+
     object_kind: str = _field("`Pod`, or the kind of a pod's owner.", "PyTorchJob")
     object_name: str = _field("The object's name.", "bert-large")
     object_uid: str
@@ -141,10 +163,12 @@ class Event(_Schema):
 
 
 class Manifest(RootModel[dict[str, Any]]):
-    pass
+    """A manifest is a pod as Kubernetes last showed it, with secrets masked."""
 
 
 class Culprit(_Schema):
+    """The culprit is the container in which a run's failure began."""
+
     pod: str = _field("The pod's name.", "bert-large-worker-1")
     uid: str
     container: str = _field("The container's name.", "pytorch")
@@ -153,6 +177,8 @@ class Culprit(_Schema):
 
 
 class Evidence(_Schema):
+    """A piece of evidence quotes a log line, an Event, a status or a neighbour on which a diagnosis rests."""
+
     kind: str = _field("`log`, `event`, `status` or `neighbour`. New values may appear.", "log")
     pod: str | None = _field("Null for what an owner says, and for a neighbour.", "bert-large-worker-1")
     uid: str | None
@@ -164,7 +190,7 @@ class Evidence(_Schema):
 
 
 class Unreadable(_Schema):
-    """A log of which some part is missing from the storage, or damaged."""
+    """This names a log of which some part is missing from the storage, or damaged."""
 
     pod: str = _field("The pod's name.", "bert-large-worker-0")
     uid: str
@@ -174,6 +200,8 @@ class Unreadable(_Schema):
 
 
 class Diagnosis(_Schema):
+    """A diagnosis says why a run failed, or why it does not start."""
+
     cause: str = _field(f"One of {', '.join(f'`{each}`' for each in Cause)}. New values may appear.", "exception")
     summary: str = _field("For people.", "bert-large-worker-1 (rank 2) raised ValueError: the batch is empty")
     culprit: Culprit | None = _field("Null where the evidence does not single out a pod.")
@@ -183,22 +211,30 @@ class Diagnosis(_Schema):
 
 
 class Difference(_Schema):
+    """A difference is one setting in which two pods are not alike."""
+
     path: str = _field("A place in the pod's spec.", "tolerations[nvidia.com/gpu]")
     a: Any = _field("Null where that pod has none.", {"key": "nvidia.com/gpu", "operator": "Exists"})
     b: Any = _field("The same of the other pod.", None)
 
 
 class Diff(Page[Difference]):
+    """A diff is a page of the differences between two pods."""
+
     a_pod: str = _field("The name of the pod that `a` came to.", "etl-driver")
     b_pod: str = _field("The same for `b`.", "etl-exec-1")
 
 
 class Link(_Schema):
+    """A signed link lets whoever has it read one run until it expires."""
+
     url: str = _field("Whoever has it may read the run.", "https://logs.example.com/?experiment=bert&link=…")
     expires_at: Time
 
 
 class Problem(BaseModel):
+    """A problem is the body of an error reply, as RFC 9457 defines it."""
+
     type: str = _field("Always `about:blank`.", "about:blank")
     title: str = _field("The status, in words.", "Not Found")
     status: int = _field("The HTTP status.", 404)

@@ -1,4 +1,4 @@
-"""`archiver why` and `archiver diff`."""
+"""Implements `archiver why` and `archiver diff`, which explain a failure."""
 
 import json
 from typing import Annotated, Any

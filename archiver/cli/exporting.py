@@ -1,4 +1,4 @@
-"""`archiver export`."""
+"""Implements `archiver export`, which saves a run as one file."""
 
 import gzip
 import json

@@ -1,4 +1,4 @@
-"""`archiver logs` and `archiver grep`."""
+"""Implements `archiver logs` and `archiver grep`, which print lines and say where some may be missing."""
 
 import sys
 from collections.abc import Iterable
@@ -100,7 +100,7 @@ def grep(
 
 
 def report_gaps(client: Client, experiment: Experiment, options: LogOptions) -> None:
-    """For the logs that the options would merge."""
+    """Says on stderr which of the logs that the options would merge may lack lines."""
     roles, ranks = [role.lower() for role in options.get("roles", ())], options.get("ranks")
     chosen = [
         (pod, log)
@@ -120,7 +120,7 @@ def report_gaps(client: Client, experiment: Experiment, options: LogOptions) -> 
 
 
 def _print(client: Client, run: Experiment, name: str | None, options: LogOptions, numbered: bool = False) -> bool:
-    """Whether there was anything to print."""
+    """Prints the log, and returns whether there was anything to print."""
     pod: Pod | None = None
     if name:
         if options["roles"] or options["ranks"]:
@@ -128,18 +128,18 @@ def _print(client: Client, run: Experiment, name: str | None, options: LogOption
         pod = client.pod(run, name)
         if options["attempt"] is None:
             options["attempt"] = getattr(pod.log(options["container"]), "attempt", None)
-    verdict = None
+    completeness = None
     try:
         if numbered:
             lines = client.lines(run, pod, **options)
             printed = _copy((_numbered(line, not pod, options["timestamps"]) for line in lines), merged=not pod)
         else:
             with client.open_log(run, pod, **options) as reply:
-                verdict, printed = reply.completeness, _copy(reply, merged=not (pod or options["format"]))
+                completeness, printed = reply.completeness, _copy(reply, merged=not (pod or options["format"]))
     except UnreadableError:
         report_gaps(client, run, options)  # the other logs have been printed, and may have gaps of their own
         raise
-    if verdict == "complete":
+    if completeness == "complete":
         return printed
     if pod is None:
         report_gaps(client, run, options)

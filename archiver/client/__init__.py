@@ -1,4 +1,4 @@
-"""A client of the REST API. docs/python.md describes it, and `__all__` is all that is public."""
+"""Reads the archive from Python, over the REST API. docs/python.md describes it, and only `__all__` is public."""
 
 from archiver.client.client import Client
 from archiver.client.models import (

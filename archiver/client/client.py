@@ -1,4 +1,4 @@
-"""The requests."""
+"""Sends the Python client's requests, and turns the replies into objects."""
 
 import contextlib
 import ipaddress
@@ -25,6 +25,8 @@ Which = Experiment | str  # an id alone means its newest run, in the one namespa
 
 
 class LogOptions(TypedDict, total=False):
+    """Lists the keywords that choose lines of a log. They are the log routes' parameters in docs/api.md."""
+
     container: str | None
     attempt: int | None
     from_line: int | None  # of one pod's log
@@ -45,10 +47,13 @@ class LogOptions(TypedDict, total=False):
 
 
 class Client:
-    """A connection to one archiver, with a method for each of its routes."""
+    """Connects to one archiver, and has a method for each of its routes."""
 
     def __init__(self, server: str | None = None, token: str | None = None) -> None:
-        """By default from ARCHIVER_SERVER and ARCHIVER_TOKEN, else the archiver on this machine."""
+        """The defaults come from ARCHIVER_SERVER and ARCHIVER_TOKEN.
+
+        Without a server it asks the one on this machine.
+        """
         import httpx
 
         server = (server or os.environ.get("ARCHIVER_SERVER") or LOCAL_SERVER).strip().rstrip("/")
@@ -90,7 +95,7 @@ class Client:
         prefix: str | None = None,
         cluster: str | None = None,
     ) -> Iterator[Experiment]:
-        """Newest first. Like every list, it fetches its pages as it is iterated over."""
+        """The runs, newest first. Like every list, it fetches its pages as it is iterated over."""
         query = {
             "namespace": namespace,
             "platform": platform,
@@ -109,7 +114,7 @@ class Client:
         return map(read_pod, self._items(*_locate(experiment, "pods")))
 
     def pod(self, experiment: Which, pod: Pod | str) -> Pod:
-        """As it is now. Its `json` also has `history`, `manifest` and `neighbours`."""
+        """The pod as it is now. Its `json` also has `history`, `manifest` and `neighbours`."""
         return read_pod(self._get(*_locate(experiment, "pods", pod)))
 
     def events(self, experiment: Which) -> Iterator[Event]:
@@ -121,7 +126,7 @@ class Client:
     def diff(
         self, a: Which, b: Which, *, a_pod: Pod | str | None = None, b_pod: Pod | str | None = None
     ) -> Iterator[Difference]:
-        """Between a pod of each, by default its leader."""
+        """The differences between a pod of each run, by default its leader."""
         query: dict[str, object] = {}
         for side, experiment, pod in (("a", a, a_pod), ("b", b, b_pod)):
             query[side] = f"{getattr(experiment, 'id', experiment)}/{getattr(pod, 'uid', pod) or ''}"
@@ -129,19 +134,19 @@ class Client:
         return map(Difference._of, self._items("/diff", query))
 
     def open_bundle(self, experiment: Which) -> contextlib.AbstractContextManager[LogReply]:
-        """The bytes of its `.tar.gz`."""
+        """Streams the bytes of the run's `.tar.gz`."""
         return self._stream(*_locate(experiment, "bundle"))
 
     def open_log(
         self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]
     ) -> contextlib.AbstractContextManager[LogReply]:
-        """Without a pod, the merged log."""
+        """Streams the bytes of a pod's log or, without a pod, of the merged log."""
         path, scope = _locate(experiment, "logs") if pod is None else _locate(experiment, "pods", pod, "logs")
         query = scope | {_FILTERS.get(name, name): value for name, value in options.items()}
         return self._stream(path, query, merged=pod is None)
 
     def lines(self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]) -> Iterator[Line]:
-        """With `follow=True`, until the log ends."""
+        """The lines of a pod's log or of the merged one. With `follow=True`, it goes on until the log ends."""
         options["format"] = "ndjson"
         with self.open_log(experiment, pod, **options) as reply:
             unfinished: list[bytes] = []

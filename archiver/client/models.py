@@ -1,4 +1,4 @@
-"""The API's objects. Each keeps the JSON that it came from, with any fields that a newer server has added."""
+"""Defines the API's objects. Each keeps the JSON that it came from, with any fields that a newer server has added."""
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -23,6 +23,8 @@ def _is_time(name: str) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment(_Model):
+    """Describes one run of an experiment."""
+
     id: str
     namespace: str
     run: int
@@ -38,6 +40,8 @@ class Experiment(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Gap(_Model):
+    """Marks a place in a log where lines are missing, or may be."""
+
     after_line: int
     start: datetime | None
     end: datetime | None
@@ -46,6 +50,8 @@ class Gap(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Log(_Model):
+    """Describes the log of one attempt of one container: its size, its end and its completeness."""
+
     container: str
     attempt: int
     source: str
@@ -61,6 +67,8 @@ class Log(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Pod(_Model):
+    """Describes one pod of a run, with an entry for each of its logs."""
+
     uid: str
     name: str
     namespace: str
@@ -86,6 +94,8 @@ class Pod(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Event(_Model):
+    """Holds a Kubernetes Event about one of a run's pods or owners."""
+
     object_kind: str
     object_name: str
     type: str
@@ -98,6 +108,8 @@ class Event(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Line(_Model):
+    """Holds one line of a log, and says where it stands."""
+
     time: datetime  # in microseconds; `json["time"]` has nanoseconds
     pod: str
     uid: str
@@ -109,6 +121,8 @@ class Line(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Culprit(_Model):
+    """Names the container in which a run's failure began."""
+
     pod: str
     uid: str
     container: str
@@ -118,6 +132,8 @@ class Culprit(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence(_Model):
+    """Quotes a log line, an Event, a status or a neighbour on which a diagnosis rests."""
+
     kind: str
     pod: str | None
     uid: str | None
@@ -130,7 +146,7 @@ class Evidence(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Unreadable(_Model):
-    """A log of which some part is missing from the storage, or damaged."""
+    """Names a log of which some part is missing from the storage, or damaged."""
 
     pod: str
     uid: str
@@ -141,6 +157,8 @@ class Unreadable(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis(_Model):
+    """Says why a run failed, or why it does not start."""
+
     cause: str
     summary: str
     culprit: Culprit | None
@@ -151,6 +169,8 @@ class Diagnosis(_Model):
 
 @dataclass(frozen=True, kw_only=True)
 class Difference(_Model):
+    """Holds one setting in which two pods differ, with the value that each has."""
+
     path: str
     a: Any
     b: Any

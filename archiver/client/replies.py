@@ -1,4 +1,4 @@
-"""Streamed replies, and the errors that keep a reply which lacks something from passing for whole."""
+"""Defines streamed replies, and the errors that keep a reply which lacks something from passing for whole."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _NOTICE = re.compile(rb'^(?:\d\S+Z )?\[archiver\] (.*)\n|^(\{.*,"unreadable":tru
 
 
 class ClientError(ArchiverError):
-    """`status` is the HTTP status, or None if no whole answer came."""
+    """Says that a request failed. `status` is the HTTP status, or None if no whole answer came."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -26,7 +26,7 @@ class ClientError(ArchiverError):
 
 
 class UnreadableError(ClientError):
-    """Some log is missing from the storage, or damaged. It is raised after all that could be read has been given."""
+    """Says that a log is missing from the storage, or damaged. All that could be read has been given by then."""
 
     def __init__(self, notices: Sequence[str]) -> None:
         more = ["More logs lack lines. `archiver verify` lists them all."] if notices[_MOST_QUOTED:] else []
@@ -34,7 +34,7 @@ class UnreadableError(ClientError):
 
 
 class LogReply:
-    """A log's bytes as they arrive. Iterating raises `ClientError` if they are cut short, or lack an unreadable log."""
+    """Gives a log's bytes as they arrive. It raises `ClientError` if they are cut short, or lack an unreadable log."""
 
     def __init__(self, reply: "httpx.Response", merged: bool = False) -> None:
         self._reply, self._merged = reply, merged

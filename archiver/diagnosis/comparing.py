@@ -13,7 +13,7 @@ from archiver.model.run import Run
 
 @dataclass(frozen=True)
 class Side:
-    """One of the two pods of a comparison, with its manifest."""
+    """Holds one of the two pods of a comparison, with its manifest."""
 
     pod: Pod
     manifest: Json

@@ -1,4 +1,4 @@
-"""How two pods were set up differently."""
+"""Compares two pods' manifests, to show how they were set up differently."""
 
 import json
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ _OF_A_POD = ("nodeName", "affinity", "runtimeClassName", "priorityClassName", "s
 
 @dataclass(frozen=True)
 class Difference:
+    """Holds one setting in which two pods differ, with the value that each has."""
+
     path: str
     a: Any
     b: Any

@@ -25,7 +25,7 @@ _AT_ONCE = 4
 
 @dataclass(frozen=True)
 class Finding:
-    """A diagnosis that names no other run's pods yet, because not every caller may read those."""
+    """Holds a diagnosis that names no other run's pods yet, because not every caller may read those."""
 
     diagnosis: Diagnosis
     node: str | None = None  # where a GPU ran out of memory; None for every other cause

@@ -1,4 +1,4 @@
-"""A stretch of a log, kept as one byte string so that most work never touches single lines."""
+"""Keeps a stretch of a log as one byte string, so that most work never touches single lines."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Lines:
-    """The first line may go on from earlier text, and the last may be unfinished. Each has a stamp all the same."""
+    """Holds consecutive lines with a stamp for each.
+
+    The first may continue earlier text, and the last may be unfinished.
+    """
 
     text: bytes
     stamps: list[int]
@@ -78,7 +81,7 @@ def join(parts: Sequence[Lines]) -> Lines:
 
 @dataclass(frozen=True)
 class Passage:
-    """Lines that follow one another in the log."""
+    """Holds consecutive lines together with their place in the log."""
 
     number: int  # of the first, counted from 1
     lines: Lines

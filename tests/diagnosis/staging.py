@@ -85,7 +85,7 @@ class Run:
         found = runs.find_run(self._database, self.name)
         return diagnose(gather_case(Fetcher(self._database, None), found, Losses()))
 
-    def verdict(self):
+    def cause_and_culprit(self):
         found = self.diagnosis()
         assert found.evidence or found.cause in ("none", "unknown")
         return found.cause, found.culprit and found.culprit.pod

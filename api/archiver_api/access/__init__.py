@@ -1,1 +1,1 @@
-"""Who is calling, and what they may read and change."""
+"""Decides who is calling, and what they may read and change."""

@@ -1,4 +1,4 @@
-"""The three kinds of `--auth`. Each turns a token into an identity, and says what an identity may do."""
+"""Implements the kinds of `--auth`. Each turns a token into an identity, and says what an identity may do."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,7 @@ class Action(Enum):
 
 
 class Authority(Protocol):
-    """An identity is JSON with no secret in it, so that a cookie can carry it."""
+    """Checks tokens and rights. An identity is JSON with no secret in it, so that a cookie can carry it."""
 
     async def identify(self, token: str) -> Json | None: ...
 
@@ -38,7 +38,7 @@ class Authority(Protocol):
 
 
 class Tokens:
-    """The two fixed tokens of `--auth token`: one may do everything, and the other may only read."""
+    """Checks the two fixed tokens of `--auth token`: one may do everything, and the other may only read."""
 
     def __init__(self, token: str | None, read_token: str | None) -> None:
         self._tokens = {role: each.encode() for role, each in (("all", token), ("read", read_token)) if each}

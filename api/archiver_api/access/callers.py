@@ -1,4 +1,4 @@
-"""What one request's credentials amount to."""
+"""Describes the sender of a request, once its credentials have been checked."""
 
 import asyncio
 from collections.abc import Collection, Sequence
@@ -14,7 +14,7 @@ SIGN_IN = "Send a token in the header `Authorization: Bearer TOKEN`, or with --t
 
 @dataclass(frozen=True)
 class Caller:
-    """Who sent a request, and what they may do."""
+    """Knows who sent a request, and answers what they may do."""
 
     authority: Authority | None  # None with `--auth none`
     identity: Json | None = None
@@ -30,11 +30,11 @@ class Caller:
         return self.only_run is not None or await self._may(Action.READ, "")
 
     async def clusters(self) -> Sequence[str] | None:
-        """Those in which `readable` holds. None for all."""
+        """The clusters in which the answers of `readable` hold, or None for all of them."""
         return None if await self.reads_everywhere() else self.trusted_clusters
 
     async def readable(self, namespaces: Collection[str]) -> list[str]:
-        """Whoever asks must also honour `only_run`."""
+        """Those of the namespaces that the caller may read. A link allows them all, so check `only_run` too."""
         if await self.reads_everywhere():
             return list(namespaces)
         closed = [each for each in namespaces if each not in self.open_namespaces]
@@ -44,7 +44,7 @@ class Caller:
         return [each for each in namespaces if answers.get(each, True)]
 
     async def require(self, action: Action, run: Run) -> None:
-        """In the caller's own right: an open namespace or a link is not enough."""
+        """Raises unless the caller has this right themselves. An open namespace or a link is not enough."""
         if self.is_anonymous:
             raise UnauthorizedError(f"This needs credentials. {SIGN_IN}")
         trusted = self.trusted_clusters is None or run.cluster in self.trusted_clusters

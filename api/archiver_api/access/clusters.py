@@ -1,4 +1,4 @@
-"""In which of the archive's clusters a right in a namespace counts. Elsewhere, that name may be another team's."""
+"""Lists the clusters in which a right in a namespace counts. In another cluster, that name may be another team's."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from archiver.threads import in_thread
 
 
 class TrustedClusters:
-    """The API's own cluster, and those of `--trust-cluster`."""
+    """Names the API's own cluster and those of `--trust-cluster`, and remembers them for a short while."""
 
     def __init__(self, database: Database, own: ClusterIdentity, others: Sequence[str], life: float) -> None:
         self._database, self._own, self._others = database, own, others

@@ -40,6 +40,8 @@ async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None
 
 
 async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> Sight:
+    """What the caller may read, in one namespace or in all, as a condition for the catalog's queries."""
+
     everywhere = not namespace and await caller.reads_everywhere()
     namespaces = None if everywhere else await visible_namespaces(archive, caller, namespace)
     return Sight(namespaces, caller.only_run, await caller.clusters())
@@ -57,7 +59,7 @@ async def choose_run(
     namespace: Annotated[str | None, text_query("Needed when several namespaces have this id.")] = None,
     run: RunNumber = None,
 ) -> Run:
-    """What the caller may not read gets the same answer as what does not exist."""
+    """Finds the run that a request names. One that the caller may not read gets the same 404 as a missing one."""
     places = [namespace] if caller.only_run else await visible_namespaces(archive, caller, namespace, id)
     if len(places) > 1:
         names = ", ".join(map(str, places))

@@ -1,1 +1,1 @@
-"""Routes that speak other programs' protocols: Submarine's, the Kubernetes API, and dashboards' links."""
+"""These routes speak other programs' protocols: Submarine's, the Kubernetes API, and dashboards' links."""

@@ -1,4 +1,4 @@
-"""`/go`: from what a dashboard knows of a pod to its log."""
+"""Serves `/go`, which leads from what a dashboard knows of a pod to that pod's log in the viewer."""
 
 import re
 from dataclasses import replace

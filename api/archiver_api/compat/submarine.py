@@ -1,4 +1,7 @@
-"""Apache Submarine's three routes, for its SDK and its web page. They read some fields by position."""
+"""Serves Apache Submarine's three routes.
+
+Its SDK and its web page read some fields by position, so keep their order.
+"""
 
 import codecs
 import json

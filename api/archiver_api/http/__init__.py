@@ -1,1 +1,1 @@
-"""What all routes share: errors, streamed replies, and the limits on requests and readers."""
+"""Holds what all routes share: errors, streamed replies, and the limits on requests and readers."""

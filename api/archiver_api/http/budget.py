@@ -19,11 +19,11 @@ from archiver.threads import AbandonedError, ThreadPool, abandonable
 
 T = TypeVar("T")
 
-PATIENCE = 3.0  # seconds; a queue that has stood still for so long is behind slow readers, and not in a burst
+PATIENCE = 3.0  # seconds; a queue that stands still for this long is stuck behind slow readers, so it is refused
 _LONGEST_WAIT = 30.0
 # More threads would only take Python's lock away from capture.
 _READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS, _LONG_WORK_THREADS = 4, 3, 2, 2
-# The n-th reader at once gets an n-th of this, and a step at the most. So the sum grows only with the logarithm of n.
+# A reader that enters as the n-th gets an n-th of this, and at most `STEP`. So the sum grows only like log(n).
 _READS_MEMORY, _FOLLOWS_MEMORY = 6 * STEP, 3 * STEP
 _QUERY_THREADS = 40  # these mostly wait for the database
 _FEW_PODS = 8
@@ -31,7 +31,7 @@ _FOLLOWED_SEARCHES = 4  # for each of --max-searches: most of the time they only
 
 
 class Limit:
-    """So many places for one kind of reader. Where they free up quickly, a reader `waits` for one."""
+    """Has a fixed number of places for one kind of reader. With `waits`, a reader queues when all are taken."""
 
     def __init__(self, count: int, what: str, flag: str, waits: bool = True) -> None:
         self._free, self._waits = asyncio.Semaphore(count), waits and count > 0
@@ -71,20 +71,20 @@ class Limit:
 
 @dataclass(frozen=True)
 class Reader:
-    """One request that has been let in."""
+    """Gives a request that has its place in a lane the threads and the memory that it may use."""
 
     threads: ThreadPool
     memory: int  # for the lines that it has in hand
     gone: asyncio.Future[None]  # done once its client has left
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
-        """In one of its threads. Raises `AbandonedError` soon after the client has left."""
+        """Calls the function in one of the reader's threads. Raises `AbandonedError` soon after the client has left."""
         return await self.threads.run(function, *args)
 
 
 @dataclass(frozen=True)
 class Lane:
-    """Readers of one kind. Kinds that could hold each other up have threads of their own."""
+    """Admits readers of one kind. Kinds that could hold each other up have lanes and threads of their own."""
 
     limits: Sequence[Limit]
     threads: ThreadPool
@@ -103,7 +103,7 @@ class Lane:
 
 
 class Budget:
-    """All the lanes of one process."""
+    """Holds all the lanes and thread pools of one process's API."""
 
     def __init__(self, reads: int, searches: int, follows: int) -> None:
         reading = Limit(reads, "readers of logs", "--max-reads")
@@ -128,9 +128,10 @@ class Budget:
         self.lists = Lane([Limit(reads, "lists of the archive", "--max-reads")], ThreadPool(_LISTING_THREADS))
 
     def for_long_work(self, reader: Reader, pods: int) -> Reader:
-        """The same reader on other threads, for work that takes no turns, such as a diagnosis.
+        """The same reader on other threads, for work that keeps its thread to the end, such as a diagnosis.
 
-        That would keep downloads waiting. With many pods it takes seconds, so those queue apart from the rest.
+        On the usual threads it would keep downloads waiting. With many pods it takes seconds, so large runs queue apart
+        from small ones.
         """
         return replace(reader, threads=self._few_pods_threads if pods <= _FEW_PODS else self._many_pods_threads)
 

@@ -1,4 +1,4 @@
-"""What applies to every request before its route: limits, the Host check, safe headers and timing."""
+"""Applies what holds for every request, before its route is chosen."""
 
 import ipaddress
 import time
@@ -25,6 +25,8 @@ _HEADERS = [
 
 
 class Guards:
+    """This middleware refuses oversized requests and foreign host names, adds safe headers, and times each reply."""
+
     def __init__(self, app: ASGIApp, hosts: Collection[str] | None) -> None:
         """With `hosts`, a request must name one of them or a loopback address."""
         self._app, self._hosts = app, hosts

@@ -1,4 +1,4 @@
-"""Errors are application/problem+json, but for the clients that expect another form."""
+"""Turns errors into replies: application/problem+json, or the form that Submarine's or Kubernetes' clients expect."""
 
 import logging
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def problem(path: str, status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    """In the form that the path's clients read."""
+    """An error reply, in the form that the clients of this path can read."""
     headers = headers or _HEADERS.get(status)
     if path.startswith(SUBMARINE_PATH):
         return JSONResponse(

@@ -1,4 +1,4 @@
-"""A streamed reply that is aborted, never ended cleanly, when it cannot be finished."""
+"""Sends long replies piece by piece. One that cannot be finished is aborted, so that no client takes it for whole."""
 
 import asyncio
 import contextlib
@@ -29,15 +29,16 @@ _MOST_NAMED = 10  # in a header, which proxies limit to a few KiB
 
 @dataclass(frozen=True)
 class Prepared:
-    """A source for which some work must be done first, in the same place of the lane."""
+    """Wraps a source that needs some asynchronous work first, which is done once the request has its place."""
 
     open: Callable[[Reader], Awaitable[Source]]
 
 
 class Stream(Response):
-    """The source blocks, and holds neither a thread nor a connection between its items.
+    """Sends what a source yields, and steps through the source in the threads of a lane.
 
-    It is opened once the request has its place in the lane, and is told how much memory it may use.
+    The source may block, but must hold no database connection between its items. It is opened once the request has its
+    place in the lane, and is told how much memory it may use.
     """
 
     def __init__(

@@ -1,1 +1,1 @@
-"""The routes under /api/v1. Each parses its request, calls the layers below, and renders the answer."""
+"""Holds the routes under /api/v1. Each parses its request, calls the layers below, and renders the answer."""

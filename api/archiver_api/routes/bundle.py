@@ -1,4 +1,4 @@
-"""The route that sends all that is archived of a run as one `.tar.gz`."""
+"""This route sends all that is archived of a run as one `.tar.gz`."""
 
 from urllib.parse import quote
 

@@ -1,4 +1,4 @@
-"""The route that says why a run failed."""
+"""This route says why a run failed."""
 
 from typing import Any
 

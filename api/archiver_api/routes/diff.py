@@ -1,4 +1,4 @@
-"""Compares two pods, of one experiment or of two."""
+"""This route compares two pods, of one experiment or of two."""
 
 from typing import Annotated, Any
 

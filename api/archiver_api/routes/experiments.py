@@ -1,4 +1,4 @@
-"""Experiments, their pods and their Events."""
+"""These routes list runs, and give their pods, Events and owners."""
 
 from collections.abc import Callable
 from typing import Annotated, Any

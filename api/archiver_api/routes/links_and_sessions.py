@@ -1,4 +1,4 @@
-"""Signed links and cookies."""
+"""These routes hand out signed links to a run, and the cookies with which a browser stays signed in."""
 
 import time
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""A pod's log, and the merged log of a run."""
+"""These routes stream a pod's log, and the merged log of a run."""
 
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -30,7 +30,8 @@ _LOG_REPLY: dict[str, Any] = {
     "description": "The log, streamed. A reply that cannot be finished is aborted, never ended cleanly.",
     "headers": {
         "Log-Completeness": {
-            "description": "The verdict, or the worst one, when the reply began. Absent if no container started.",
+            "description": "The log's completeness, or the worst of the logs', when the reply began. "
+            "Absent if no container started.",
             "schema": {"type": "string", "enum": list(Completeness)},
         }
     },

@@ -1,4 +1,4 @@
-"""Pins and removal."""
+"""These routes pin a run, unpin it and remove it."""
 
 from typing import Annotated
 

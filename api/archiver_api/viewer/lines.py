@@ -1,4 +1,4 @@
-"""What the viewer needs beyond the public API."""
+"""These routes give the viewer what the public API lacks: who is signed in, and windows of lines."""
 
 from typing import Annotated, Any
 
@@ -18,7 +18,7 @@ from archiver_api.routes.logs import ChosenLogs
 
 router = APIRouter(prefix="/viewer/api", include_in_schema=False)
 
-_MOST_LOGS = 1000  # so many counts fit in an address
+_MOST_LOGS = 1000  # a place has a count for each log, and must fit into an address
 Count = Annotated[int, Query(ge=0, le=500)]
 PlaceText = Annotated[str | None, Query(pattern=r"^([0-9a-f]{1,14}(\.[0-9a-f]{1,14})*)?$")]
 
@@ -86,7 +86,7 @@ def _line_json(line: WindowLine) -> tuple[object, ...]:
 
 
 def _read(text: str, end: Place) -> Place:
-    """A log that has begun since then has no count in it."""
+    """Parses a place that `_written` gave. It has no count for a log that has begun since then, which gets 0."""
     counts = [int(count, 16) for count in text.split(".") if count]
     return [min(count, lines) for count, lines in zip(counts + [0] * len(end), end, strict=False)]
 

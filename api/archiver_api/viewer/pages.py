@@ -28,7 +28,7 @@ def address_of(run: Run, **others: object) -> str:
 
 
 def page(status: int = 200) -> Response:
-    """It holds no data, and asks for a token when the API does."""
+    """The viewer's one HTML page. It holds no data, and asks for a token when the API does."""
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return Response(_files()["index.html"], status, POLICY | challenge, _TYPES["html"])
 

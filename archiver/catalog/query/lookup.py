@@ -19,7 +19,7 @@ _PAGE = 200
 
 @dataclass(frozen=True)
 class Sight:
-    """What a caller may read."""
+    """Narrows a query to what a caller may read. A field that is None sets no bound."""
 
     namespaces: Sequence[str] | None = None
     only_run: int | None = None
@@ -40,6 +40,8 @@ def in_clusters(names: Sequence[str]) -> sa.ColumnElement[bool]:
 
 @dataclass(frozen=True)
 class Clues:
+    """Holds what a client knows of the pod that it looks for. A field that is None is not known."""
+
     uid: str | None = None
     name: str | None = None
     experiment: str | None = None
@@ -52,12 +54,16 @@ class Clues:
 
 @dataclass(frozen=True)
 class Match:
+    """Names the pod that fits some clues best, and its run."""
+
     run: Run
     pod_uid: str
 
 
 @dataclass(frozen=True)
 class LastSeen:
+    """Holds a pod as Kubernetes last showed it, which is all that kubectl needs."""
+
     uid: str
     phase: str
     deleted_at: int | None

@@ -1,4 +1,4 @@
-"""The log entries of a whole run, for the readers that merge them."""
+"""Lists the logs of a whole run, for the readers that merge or follow them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from archiver.model.run import Run
 
 @dataclass(frozen=True)
 class LogFilter:
-    """An empty field lets all through."""
+    """Chooses some of a run's logs. An empty field lets all through."""
 
     pods: Sequence[str] = ()  # names or UIDs
     roles: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""What the rules are given, and what they give."""
+"""Defines the records that the rules of diagnosis are given, and those that they give."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +12,8 @@ LONGEST_QUOTE = 1000
 
 
 class Cause(StrEnum):
+    """Names why a run failed. The words are public, and docs/diagnosis.md explains each."""
+
     NONE = auto()
     EXCEPTION = auto()
     OOM_KILLED = auto()
@@ -29,19 +31,19 @@ class Cause(StrEnum):
 
 
 class Tier(IntEnum):
-    """Kinds of evidence, the strongest first."""
+    """Ranks the kinds of evidence, the strongest first."""
 
     NEVER_STARTED = auto()
     KILLED = auto()
     RAISED = auto()
     EXITED = auto()
-    DOUBTFUL = auto()  # it may be a consequence
+    DOUBTFUL = auto()  # it may be a consequence of another pod's failure
     BESIDE = auto()  # a sidecar, or a pod that the job can do without
 
 
 @dataclass(frozen=True)
 class Unreadable:
-    """A log whose end could not be read, or only in part."""
+    """Names a log whose end could not be read, or only in part."""
 
     pod: str
     uid: str
@@ -52,6 +54,8 @@ class Unreadable:
 
 @dataclass(frozen=True)
 class Case:
+    """Holds all that the rules may know of one run, so that they need no database and no clock."""
+
     phase: str
     pods: Sequence[Pod]  # the leader first
     details: Mapping[str, PodDetail]  # by UID
@@ -68,6 +72,8 @@ class Case:
 
 @dataclass(frozen=True)
 class Evidence:
+    """Quotes a log line, an Event, a status or a neighbour, and says where it stands."""
+
     kind: str
     text: str
     pod: str | None = None
@@ -80,6 +86,8 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Culprit:
+    """Names the container in which the failure began."""
+
     pod: str
     uid: str
     container: str
@@ -89,6 +97,8 @@ class Culprit:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """Says why a run failed: the cause, the culprit, and the evidence for both."""
+
     cause: Cause
     summary: str
     culprit: Culprit | None = None
@@ -99,7 +109,7 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class Suspect:
-    """A container that may have begun it."""
+    """Describes a container in which the failure may have begun."""
 
     pod: Pod
     container: str
@@ -107,14 +117,14 @@ class Suspect:
     cause: Cause
     tier: Tier
     at: int
-    deed: str  # goes on from the pod's name
+    deed: str  # what it did, worded to follow the pod's name in the summary
     evidence: Sequence[Evidence]
-    needs_victims: bool = False  # without them, it is an error that a healthy run has logged
+    needs_victims: bool = False  # it counts only if others failed, since a healthy run may log such an error
 
 
 @dataclass(frozen=True)
 class Victim:
-    """A container whose error is about its peers."""
+    """Describes a container whose error is about its peers, so that the failure began elsewhere."""
 
     pod: Pod
     log: Log

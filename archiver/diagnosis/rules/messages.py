@@ -1,4 +1,4 @@
-"""What the libraries of distributed training print when something fails. RE2, because a log is anyone's text."""
+"""Recognises what the libraries of distributed training print on a failure. It uses RE2, as anyone may write a log."""
 
 import signal
 from enum import Enum, auto
@@ -8,12 +8,14 @@ import re2
 
 
 class Kind(Enum):
+    """Says what an error message is about: the process itself, its child, or a peer."""
+
     RAISED = auto()  # an error of its own
     GPU_MEMORY = auto()
     KILLED = auto()  # a shell or a launcher reports the death of its child
     TIMEOUT = auto()  # it waited for its peers in vain
     LOST = auto()  # a peer went away
-    ASIDE = auto()  # the same, from a background thread or an agent, which a hung rank has too
+    ASIDE = auto()  # a background thread or an agent complains of a peer, as it does in a hung rank too
     NETWORK = auto()  # a peer, or any other server, cannot be reached
     STOPPED = auto()  # it was told to stop
     RELAYED = auto()  # a launcher's echo of a failure that was printed before
@@ -80,7 +82,7 @@ _KINDS = {
         r"socket\.(timeout|gaierror)|java\.net\.(Connect|Socket|SocketTimeout|UnknownHost)Exception|StatusCode\.UNAVAILABLE",
     ),
 }
-# Without an exception around them, these are printed by runs that go on.
+# Without an exception around them, these are also printed by processes that go on.
 _NEED_AN_EXCEPTION = (Kind.RELAYED, Kind.GPU_MEMORY, Kind.RAISED, Kind.NETWORK)
 
 _FATAL = _any_of(
@@ -117,7 +119,7 @@ def _found(pattern: Any, text: str) -> bool:
 
 
 def is_noteworthy(text: str) -> bool:
-    """Most lines are not, and need no closer look."""
+    """Whether the line may be part of an error. Most lines are not, and need no closer look."""
     return _found(_NOTEWORTHY, text)
 
 
@@ -126,7 +128,7 @@ def is_progress(text: str) -> bool:
 
 
 def is_fatal(text: str) -> bool:
-    """The last words of a process that is not Python's, or of its native code."""
+    """Whether these are the last words of a process that is not Python's, or of Python's native code."""
     return _found(_FATAL, text)
 
 

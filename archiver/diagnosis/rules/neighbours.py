@@ -1,4 +1,4 @@
-"""Who else held GPUs on the node where one ran out of memory."""
+"""Adds to a diagnosis which other pods held GPUs on the node where one ran out of memory."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What a job's owner says of its failure."""
+"""Finds what a run's owners say of its failure, in their statuses and their Events."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ def complaints(case: Case) -> Iterator[Evidence]:
 
 
 def deadline(case: Case) -> list[Evidence]:
-    """Of the job, or of any of its pods."""
+    """The evidence that a deadline has passed, be it the job's or that of any of its pods."""
     late = [pod for pod in case.pods if pod.reason == "DeadlineExceeded"][:3]
     statuses = ((pod, case.details[pod.uid].manifest.get("status") or {}) for pod in late)
     said = [each for each in complaints(case) if any(words in each.text for words in _DEADLINE)][:1]
@@ -30,7 +30,7 @@ def deadline(case: Case) -> list[Evidence]:
 
 
 def refused_pods(case: Case) -> list[Evidence]:
-    """A quota or a webhook keeps a pod from being made at all, unless one has been made since."""
+    """The evidence that a quota or a webhook refused to create a pod, unless a pod has been created since."""
     newest = max(pod.created_at for pod in case.pods)
     refusals = [each for each in case.events if each.reason in _REFUSED and "already exists" not in each.message]
     return [from_event(each) for each in refusals if each.last_at >= newest and each.type == "Warning"][-1:]

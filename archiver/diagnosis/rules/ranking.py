@@ -32,8 +32,8 @@ from archiver.model.pod import LIVE_PHASES, Pod
 from archiver.times import SECOND
 
 _NUMBERS = re.compile(r"0x[0-9a-f]+|\d+")
-_STAMP_LEAD = SECOND // 4  # the clocks of two nodes differ by less
-_STATUS_LEAD = 2 * SECOND  # a status has whole seconds
+_STAMP_LEAD = SECOND // 4  # a line must lead by this much, since the clocks of two nodes differ a little
+_STATUS_LEAD = 2 * SECOND  # a status must lead by this much, since its times are whole seconds
 _LONG_AFTER = 30 * SECOND
 _NOTHING = {
     "Succeeded": "The run succeeded",
@@ -86,7 +86,7 @@ def _examine_all(case: Case) -> tuple[list[Pod], list[Suspect], list[Victim]]:
 
 
 def _standing(case: Case, with_findings: set[str]) -> list[Pod]:
-    """Without the pods whose failure a replacement has made good, or has had again."""
+    """The pods that still count. One does not if its replacement has made its failure good, or has failed too."""
     newest: dict[object, Pod] = {}
     for pod in sorted(case.pods, key=attrgetter("created_at")):
         if pod.uid in with_findings or (pod.phase == "Succeeded" and not pod.ended_by_deletion) or _runs(pod):

@@ -1,4 +1,7 @@
-"""Picks the error that a log ends on. Runs print errors that they survive, and errors that follow from the first."""
+"""Picks the error that a log ends on.
+
+A process also prints errors that it survives, and errors that follow the first.
+"""
 
 import signal
 from bisect import bisect_right
@@ -23,6 +26,8 @@ _QUIET = 30 * SECOND
 
 @dataclass(frozen=True)
 class LogEnd:
+    """Sums up the end of one log for the rules: the error that it ends on, if any, and its last lines."""
+
     sign: Sign | None = None
     kill: Sign | None = None  # a child's death, reported after an error about peers
     survived: Sign | None = None  # its last error of its own, if it went on after that

@@ -1,4 +1,4 @@
-"""When every error is about a peer, the pod that reported none is the peer."""
+"""Finds the culprit when every error is about a peer: it is the one pod that reported no error."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ from archiver.model.log import Completeness, Log
 from archiver.model.pod import Pod
 from archiver.times import SECOND
 
-_NO_RANKS = ("ps", "evaluator", "tensorboard", "submitter")  # they are silent while all is well, too
+_NO_RANKS = ("ps", "evaluator", "tensorboard", "submitter")  # these roles are silent even while all is well
 _TOGETHER = 2 * SECOND
 
 
@@ -81,7 +81,7 @@ def _had_left(pod: Pod, log: Log, at: int) -> bool:
 
 
 def _ends_whole(case: Case, log: Log) -> bool:
-    """Only then does the lack of an error in it mean anything."""
+    """Whether the log's end is all there. Only then does the lack of an error in it mean anything."""
     if case.is_hidden(log):
         return False
     return log.completeness == Completeness.CAPTURING or all(gap.after_line < log.lines for gap in log.gaps)

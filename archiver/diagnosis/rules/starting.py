@@ -1,4 +1,4 @@
-"""Why a pod does not start."""
+"""Finds why a pod does not start, from its status, its history and its Events."""
 
 import re
 from collections.abc import Iterator, Sequence

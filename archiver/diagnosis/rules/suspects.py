@@ -1,4 +1,4 @@
-"""What each container's ending says by itself: that it may have begun the failure, or that it suffered from it."""
+"""Judges each container by its own ending: it may have begun the failure, or it may have suffered from it."""
 
 import signal
 from collections.abc import Iterator, Sequence
@@ -63,13 +63,16 @@ def examine(case: Case, pod: Pod, events: Sequence[EventRecord]) -> Iterator[Sus
 
 
 def _newest_first(pod: Pod, container: str) -> list[Log]:
-    """An attempt after the last one that a status has shown only may have run, and must not hide how that one ended."""
+    """The container's attempts, without the newest ones that no status has shown.
+
+    Such an attempt may never have run, and must not hide how the one before it ended.
+    """
     attempts = sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)
     return list(dropwhile(lambda each: each.started_at is None, attempts))
 
 
 def _was_stopped(pod: Pod, log: Log) -> bool:
-    """By Kubernetes, so that its exit code says nothing."""
+    """Whether Kubernetes stopped the container, in which case its exit code says nothing."""
     if log is not pod.log(log.container):
         return False
     if pod.reason == "DeadlineExceeded" and log.exit_code in (*_STOP_CODES, None):
@@ -95,7 +98,7 @@ def _evicted(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Susp
 
 
 class _Examination:
-    """Of one container, by its newest attempt, or by the last that failed while it keeps failing."""
+    """Examines one container by its newest attempt, or by the last that failed while it keeps failing."""
 
     def __init__(self, case: Case, pod: Pod, newest: Log, events: Sequence[EventRecord]) -> None:
         self._case, self._pod, self._events = case, pod, events

@@ -29,12 +29,16 @@ _AT_ONCE = SECOND // 2
 
 @dataclass(frozen=True)
 class Line:
+    """Holds one cleaned line of a log, with its number and its stamp."""
+
     number: int
     stamp: int
     text: str
 
 
 class Weight(Enum):
+    """Says how likely it is that an error ended its process."""
+
     MENTION = auto()
     CAUGHT = auto()  # a traceback that a handler may have printed
     FATAL = auto()
@@ -42,11 +46,13 @@ class Weight(Enum):
 
 @dataclass(frozen=True)
 class Sign:
+    """Describes one error that was found in a log."""
+
     kind: Kind
     weight: Weight
     line: Line
     words: str  # the line without its prefix, or a progress bar before it
-    writer: str  # the prefix
+    writer: str  # the prefix, which tells the ranks that share a log apart
     began: int
     signal: int | None = None
     detail: Sequence[Line] = ()  # the frame that raised it, or the error that it wraps
@@ -61,6 +67,8 @@ class _Traceback:
 
 
 class ErrorFinder:
+    """Sorts a log's last lines into `signs` of errors and `ordinary` lines, following each writer's tracebacks."""
+
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = lines
         self._open: dict[str, _Traceback] = {}
@@ -144,7 +152,7 @@ class ErrorFinder:
         return True
 
     def _is_announced(self, line: Line, writer: str) -> bool:
-        """By an exception just before it, whose message is another's traceback."""
+        """Whether an exception just before this line says that its message is another's traceback."""
         last = self.signs[self._newest[writer]] if writer in self._newest else None
         return last is not None and line.number - last.line.number <= 4 and bool(_WRAPS.search(last.words))
 
@@ -161,7 +169,7 @@ class ErrorFinder:
 
 
 def _split(text: str) -> tuple[str, str]:
-    """The prefix and the rest, without a progress bar that they are glued to."""
+    """Splits a line into its writer's prefix and the rest, and drops a progress bar that they are glued to."""
     if "%|" in text and (bar := _BAR.match(text)):
         text = text[bar.end() :] if text[bar.end() :].strip() else text.lstrip()
     found = _PREFIX.match(text) or (_PREFIX.search(text) if _TRACEBACK in text else None)
@@ -169,7 +177,7 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def _exception_in(text: str) -> str | None:
-    """For a line inside a traceback, among which the lines of other threads and streams may fall."""
+    """The exception that a line inside a traceback names, if any. Other threads' lines may fall there too."""
     if text[:1].isspace() and not text.lstrip().startswith("| "):
         return None
     found = _ERROR_CLASS.search(text)

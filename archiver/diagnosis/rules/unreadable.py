@@ -1,4 +1,4 @@
-"""A log that cannot be read may hold the error that began it all, or only a complaint about a peer."""
+"""Allows for logs that cannot be read. One may hold the first error, or only a complaint about a peer."""
 
 from collections.abc import Sequence
 from dataclasses import replace

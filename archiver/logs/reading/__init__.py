@@ -1,1 +1,1 @@
-"""From stored blocks to the lines that a reader asked for: selecting, merging, searching and rendering."""
+"""Turns stored blocks into the lines that a reader asked for: it selects, merges, searches, follows and renders."""

@@ -1,4 +1,4 @@
-"""The one allowance of memory for what a process's readers have fetched and not yet used."""
+"""Bounds the memory for what all the readers of a process have fetched and not yet used."""
 
 import threading
 import time
@@ -27,7 +27,7 @@ class BufferPool:
         self._lock = threading.RLock()  # the garbage collector may close a reader while its thread holds this
 
     def share(self, reader: object, among: int) -> int:
-        """What a reader of one log may keep, so that the busy ones, or at least `among`, do not push each other out."""
+        """How many bytes the reader of one log may keep. All busy readers, and at least `among`, get equal parts."""
         with self._lock:
             self._busy[id(reader)] = at = time.monotonic()
             self._busy.move_to_end(id(reader))
@@ -54,7 +54,7 @@ class BufferPool:
 
 
 class Buffer(Generic[T]):
-    """One place in the pool. What was put there may be gone when it is wanted."""
+    """Gives a reader one place in the pool. What was put there may have been dropped by the time it is wanted."""
 
     def __init__(self, pool: BufferPool) -> None:
         self._pool = pool

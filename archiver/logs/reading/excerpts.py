@@ -1,4 +1,4 @@
-"""Bounded parts of a log as single lines, for the readers that look at each."""
+"""Reads a bounded part of a log as single lines, for the diagnosis and the viewer, which look at each line."""
 
 from collections.abc import Iterable
 

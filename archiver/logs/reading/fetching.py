@@ -20,13 +20,13 @@ from archiver.threads import begin_if_spare, stop_if_abandoned
 T = TypeVar("T")
 
 LONGEST_STRETCH = 8 << 20
-_TEXT_STRETCH = 3 << 20  # where several are held as text at once
+_TEXT_STRETCH = 3 << 20  # a shorter stretch, for a reader that holds several as decompressed text
 _AHEAD = 2
 _ROW = 700  # bytes of Python's objects for each block, which outweigh the text of a slow log's young ones
 
 
 class Fetcher:
-    """The readers' way to the database and the storage. Those that share one also share its memory."""
+    """Gets blocks from the database and the storage. Readers that share a fetcher also share its pool of memory."""
 
     def __init__(self, database: Database, storage: Storage, buffers: BufferPool | None = None) -> None:
         self.database, self.storage, self.buffers = database, storage, buffers or BufferPool()
@@ -51,7 +51,10 @@ class Fetcher:
         return covering(self.database, log_id, start, end, most)
 
     def load(self, rows: list[StoredBlock]) -> Iterator[Block]:
-        """Of one object, or all young. Raises `DamagedError` if the object is missing or damaged."""
+        """Fetches blocks that lie in one object, or are all young.
+
+        Raises `DamagedError` if the object is unreadable.
+        """
         if (key := rows[0].key) is None:
             return (Block(row.span, row.data or b"") for row in rows)
         blocks = []
@@ -81,7 +84,7 @@ class Fetcher:
             yield None if is_there else next((each for each in self.salvage([row]) if isinstance(each, Hole)), None)
 
     def _get(self, key: str, offset: int, length: int) -> bytes | None:
-        """A storage that answers otherwise, and twice refuses this object, is not away: the object is at fault."""
+        """Raises `DamagedError` if the storage refuses this object twice while it answers other requests."""
         try:
             return self.storage.get(key, offset, length)
         except StorageError:
@@ -94,7 +97,7 @@ class Fetcher:
 
 
 class BlockStream(Generic[T]):
-    """A log's blocks in order, fetched a stretch at a time. `size` is the memory that it holds.
+    """Gives a log's blocks in order, and fetches them a stretch at a time. `size` is the memory that it holds.
 
     `prepare` is for a reader that will take it all: where there is room, threads fetch and prepare what follows.
     """
@@ -119,7 +122,7 @@ class BlockStream(Generic[T]):
         self.size = 0
 
     def next(self, room: int) -> tuple[Block | Hole, T | None] | None:
-        """None at the end. It holds about `room` afterwards, at the most."""
+        """The next block and what `prepare` made of it, or None at the end. It then holds about `room` at the most."""
         if not self._ready:
             stop_if_abandoned()
             longest = min(room, _TEXT_STRETCH if self._keeps_text else LONGEST_STRETCH)

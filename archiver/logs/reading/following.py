@@ -1,4 +1,4 @@
-"""The text of a pod's log or of a merged one, read to its present end and then, if that is asked for, followed."""
+"""Gives the text of a pod's log or of a merged one up to its present end, and then follows it if that is asked for."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Generator, Iterator
@@ -25,7 +25,7 @@ Source = Generator[bytes | Wait, None, None]  # it yields b"" now and then while
 
 @dataclass(frozen=True)
 class Reading:
-    """Which lines a reader wants, in which form, and whether it stays for the lines that are still to come."""
+    """Says which lines a reader wants, in which form, and whether it stays for the lines that are still to come."""
 
     selection: Selection
     form: Form
@@ -79,7 +79,7 @@ class LogText(ABC):
 
 
 class PodText(LogText):
-    """One attempt of one container. A follow also waits for the container to start."""
+    """Reads one attempt of one container. A follow also waits for the container to start."""
 
     def __init__(
         self, fetcher: Fetcher, run: Run, pod: Pod, container: str, attempt: int | None, reading: Reading
@@ -133,7 +133,7 @@ class PodText(LogText):
 
 
 class MergedText(LogText):
-    """The logs of a run that pass a filter, merged by time. A follow picks up new logs, and ends with the run."""
+    """Reads a run's logs that pass a filter, merged by time. A follow picks up new logs, and ends with the run."""
 
     def __init__(self, fetcher: Fetcher, run: Run, wanted: LogFilter, reading: Reading) -> None:
         """Lists the logs, so it must be called in a thread."""

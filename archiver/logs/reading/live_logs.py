@@ -18,7 +18,7 @@ _LONGEST_BLOCK = 64 << 10  # a follow fetches a longer one itself
 
 @dataclass(eq=False)
 class Interest:
-    """What one follow knows and waits for. `LiveLogs.wait` brings it up to date."""
+    """Holds what one follow knows and waits for. `LiveLogs.wait` brings it up to date."""
 
     logs: list[PodLog]
     run_id: int | None  # set while it also waits for logs to begin, or for the run to end
@@ -60,7 +60,7 @@ class _News:
 
 
 class LiveLogs:
-    """The one poller of a process. It runs while any follow waits, be it of a pod's log or of a merged one."""
+    """Polls the catalog for all the follows of a process, of a pod's log or of a merged one, while any waits."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""What a reader of several logs could not read, so that it can serve the rest and say what is missing."""
+"""Records what a reader of several logs could not read, so that it can serve the rest and say what is missing."""
 
 import logging
 from collections.abc import Callable
@@ -33,13 +33,13 @@ OnHole = Callable[[Hole], None]
 
 
 def refuse(hole: Hole) -> None:
-    """For a reader that must give all or nothing."""
+    """Raises at a hole, for a reader that must give all or nothing."""
     raise DamagedError(hole.cause)
 
 
 @dataclass(frozen=True)
 class Loss:
-    """A log of which some part could not be read."""
+    """Names a log of which some part could not be read, and says why."""
 
     pod: str
     uid: str

@@ -18,10 +18,10 @@ _LEAST_SHARE = 4 << 10  # a few lines
 
 
 class MergedReader:
-    """Goes on where it stopped each time that it is given newer entries, like `LogReader`.
+    """Merges logs into one text. Like `LogReader`, it goes on where it stopped when it is given newer entries.
 
-    An empty result stands for a block that gave nothing, so that the caller can give up. What cannot be read is left
-    out, noted in `losses`, and named in a line after that call's text, and again after the last call's.
+    It yields b"" after a block that gave no line, so that the caller has a chance to give up. What cannot be read is
+    left out and noted in `losses`. A line of the archiver's own names it after that call's text, and again at the end.
     """
 
     def __init__(
@@ -30,11 +30,11 @@ class MergedReader:
         """The logs share `memory` for their lines in hand."""
         self._fetcher, self._selection, self._form, self._memory = fetcher, selection, form, memory
         self.losses = losses or Losses()
-        self._named = 0  # how many of them have had their line
+        self._named = 0  # how many of the losses a line has named so far
         self._readers: dict[int, LogReader] = {}
         self._read: dict[int, tuple[int, bool]] = {}  # each log's finished lines, and whether it had ended
         self._left, self._to_skip, self._begun = selection.limit, 0, False
-        self._counted_lost = False  # the tail was counted in the catalog, so with the lines that cannot be read
+        self._counted_lost = False  # the tail was counted from the catalog, which includes unreadable lines
 
     @property
     def exhausted(self) -> bool:
@@ -70,7 +70,10 @@ class MergedReader:
         yield from map(self._form.notice, unnamed)
 
     def _news(self, entry: PodLog, last: bool) -> tuple[PodLog, bool] | None:
-        """A followed log's unfinished line waits for its end, or another log's line would have to break it."""
+        """The entry to read and whether its log has ended, or None if nothing is new.
+
+        A live log's unfinished line is held back, because another log's line would have to break into it.
+        """
         log = entry.log
         ended = last or log.completeness != Completeness.CAPTURING
         state = log.lines - (log.unfinished and not ended), ended
@@ -135,7 +138,7 @@ def _is_plain(selection: Selection) -> bool:
 
 
 class _Feed:
-    """The lines of one log that are in hand. The last may be unfinished, and is then sent as it comes."""
+    """Holds the next lines of one log for the merge. The last may be unfinished, and its rest is sent as it comes."""
 
     def __init__(self, place: int, reader: LogReader, source: Iterator[Lines], portion: int) -> None:
         """Each fill reads lines that cost at least `portion`, where there are so many."""
@@ -152,7 +155,7 @@ class _Feed:
 
     @property
     def is_low(self) -> bool:
-        """Feeds are filled before they are empty. Or each round over all the logs would give the lines of just one."""
+        """Whether to fill it now. If feeds ran empty first, each round of the merge would give just one log's lines."""
         return len(self.rows) <= self._low and not (self.drained or self.in_line)
 
     def fill(self) -> Iterator[bytes]:

@@ -20,6 +20,8 @@ _NOTHING = Passage(0, NO_LINES)
 
 @dataclass(frozen=True)
 class Selection:
+    """Says which lines of a log a request wants. docs/api.md gives the order in which the fields apply."""
+
     from_line: int = 1
     since: int | None = None
     until: int | None = None
@@ -37,7 +39,7 @@ class Selection:
 
 
 class LogReader:
-    """Goes on where it stopped each time that it is given the log's newer entry, which is how a follow works."""
+    """Reads the selected lines of one log. Given the log's newer entry, it goes on where it stopped."""
 
     def __init__(
         self,
@@ -70,7 +72,7 @@ class LogReader:
         return self._left == 0 and not self._in_line
 
     def text(self, log: Log, last: bool = True) -> Iterator[bytes]:
-        """The selected bytes. A whole log is only decompressed."""
+        """The selected bytes. If the whole log is selected, blocks are only decompressed, and no stamp is decoded."""
         if self._selection != Selection():
             yield from (passage.lines.text for passage in self.passages(log, last))
             return
@@ -82,8 +84,10 @@ class LogReader:
                 yield b"" if isinstance(found, Hole) else found
 
     def passages(self, log: Log, last: bool = True) -> Iterator[Passage]:
-        """A block that gives nothing gives an empty passage, so that the caller can give up. Unless this call is the
-        `last`, searching and cleaning wait for the rest of an unfinished line."""
+        """The selected lines. A block without any gives an empty passage, so that the caller has a chance to give up.
+
+        Unless this call is the `last`, searching and cleaning wait for the rest of an unfinished line.
+        """
         if self.exhausted:
             return
         for passage in self._found(log, last):
@@ -215,7 +219,7 @@ class _Sieve:
         return self.search.pattern.context > 0
 
     def is_barren(self, stored: Block) -> bool:
-        """It has whole lines, enough of them for any context, and no match."""
+        """Whether the block has no match, and has only whole lines, enough of them for any context."""
         pattern, cleaning = self.search.pattern, self.selection.clean
         text = block.decode_text(stored)
         if block.continues(stored) or not text.endswith(b"\n") or stored.span.line_count < pattern.context:
@@ -242,6 +246,8 @@ def without_unfinished_line(fetcher: Fetcher, log: Log) -> Log:
 
 
 def cut(stored: Block, start: int, end: int) -> Passage:
+    """The block's lines between two byte positions of its log."""
+
     span, lines = stored.span, block.decode(stored)
     number, skipped = span.lines_before + (not lines.continues), max(0, start - span.position)
     return Passage(number + lines.text.count(b"\n", 0, skipped), lines.before(end - span.position).after(skipped))

@@ -1,4 +1,4 @@
-"""The forms in which lines are sent. A line may be far longer than a block, so none is ever held whole."""
+"""Renders lines in the forms in which they are sent. A line may be far longer than a block, so none is held whole."""
 
 import codecs
 import json
@@ -12,6 +12,8 @@ from archiver.times import format_stamp, now
 
 
 class Form(Enum):
+    """Names the forms of a log reply: the plain bytes, lines that start with their stamps, or JSON for each line."""
+
     TEXT = auto()
     STAMPED = auto()
     JSON = auto()
@@ -32,6 +34,8 @@ class Form(Enum):
 
 
 class TextLines:
+    """Renders lines as text, each after its stamp and its pod's prefix where those are wanted."""
+
     def __init__(self, stamped: bool, prefix: bytes = b"") -> None:
         self._stamped, self._prefix = stamped, prefix
 
@@ -56,7 +60,7 @@ class TextLines:
 
 
 class JsonLines:
-    """One object a line, with `text` last so that it can be written as it comes."""
+    """Renders each line as a JSON object. `text` comes last, so that a long line can be written piece by piece."""
 
     def __init__(self, fields: Mapping[str, object]) -> None:
         self._fields = _json(fields)[1:-1]

@@ -20,7 +20,7 @@ _TIED_TO_THE_TEXT = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
 
 
 class Pattern:
-    """A compiled `grep`. It works in short stretches, and stops between them if its reader has gone."""
+    """Holds a compiled `grep`. It searches in short stretches, and stops between them if its reader has gone."""
 
     def __init__(self, pattern: str, ignore_case: bool = False, context: int = 0) -> None:
         self.context = context
@@ -58,7 +58,7 @@ class Pattern:
             index += part.count(b"\n", start) if len(part) < len(text) else 0
 
     def _parts(self, text: bytes) -> Iterator[bytes]:
-        """Of whole lines."""
+        """Cuts the text, between lines, into parts that each take about a second to search at the worst."""
         start = 0
         while start < len(text):
             stop_if_abandoned()
@@ -82,7 +82,7 @@ class Search:
         self._before: deque[Passage] = deque(maxlen=pattern.context)
         self._owed = 0  # lines of context after the last match
         self._unfinished: _Unfinished | None = None
-        self._passing_rest = False  # of a line too long to wait for
+        self._passing_rest = False  # a line too long to wait for has matched, so its rest is passed on
 
     @property
     def owes_context(self) -> bool:
@@ -135,5 +135,5 @@ class Search:
 
 
 def _ended(line: Passage) -> Passage:
-    """The rest of it will have gone by before a match can ask for it as context."""
+    """Ends an overlong line where it is. Its rest will have gone by before a match can ask for it as context."""
     return Passage(line.number, Lines(line.lines.text.rstrip(b"\n") + b"\n", line.lines.stamps))

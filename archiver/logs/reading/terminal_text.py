@@ -14,6 +14,8 @@ _LONGEST_ESCAPE = 2100
 
 
 class Cleaning(Enum):
+    """Says which escape sequences are dropped: all of them, or all but the colours."""
+
     PLAIN = _ESCAPES
     COLOURED = re.compile(rb"(?!\x1b\[[0-9;:]*m)" + _ESCAPE)
 
@@ -24,7 +26,7 @@ class Cleaning(Enum):
 
 
 class Cleaner:
-    """Holds an unfinished line back, because the rest of it may redraw it."""
+    """Cleans a log passage by passage. It holds an unfinished line back, because the rest of it may redraw it."""
 
     def __init__(self, cleaning: Cleaning) -> None:
         self._cleaning = cleaning

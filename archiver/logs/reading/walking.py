@@ -1,4 +1,4 @@
-"""Walks through a stretch of one log in small steps, and between them holds nothing that the pool could not drop."""
+"""Walks through a stretch of one log in small steps. Between steps, all that it holds lies in the pool of buffers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ def cost_of(lines: Lines) -> int:
 
 @dataclass(frozen=True)
 class Share:
-    """A reader's part of the memory."""
+    """Says how much of the memory the reader of one log may use."""
 
     step: int  # what the lines of one step may cost
     among: int  # how many logs its request reads side by side
@@ -43,10 +43,10 @@ class Sieve(Protocol):
         """Whether the block before a match must be read, too."""
 
     def is_barren(self, stored: Block) -> bool:
-        """Called ahead of the walk, in any thread."""
+        """Whether the block has no match. It is called ahead of the walk, in any thread."""
 
     def may_pass(self, span: Span) -> bool:
-        """Called when the walk has come to a barren block."""
+        """Whether the walk may skip this barren block. It is called when the walk has come to it."""
 
 
 class _Walk:
@@ -85,7 +85,7 @@ class _Walk:
 
 
 class TextWalk(_Walk):
-    """Gives the bytes alone, which only need to be decompressed."""
+    """Walks through a log's bytes alone, which only need to be decompressed."""
 
     def __init__(self, fetcher: Fetcher, log_id: int, start: int, end: int, share: Share) -> None:
         super().__init__(fetcher, log_id, start, end, share)
@@ -119,7 +119,7 @@ class TextWalk(_Walk):
 
 
 class LineWalk(_Walk):
-    """Gives lines with their stamps and numbers."""
+    """Walks through a log's lines, with their stamps and numbers."""
 
     def __init__(self, fetcher: Fetcher, log_id: int, start: int, end: int, share: Share, sieve: Sieve | None) -> None:
         super().__init__(fetcher, log_id, start, end, share)
@@ -132,7 +132,7 @@ class LineWalk(_Walk):
         self._decoded.take()
 
     def step(self) -> Passage | Hole | None:
-        """None where it has only passed over a block."""
+        """The next lines, or a hole, or None if this step has only passed over a block."""
         room, decoded = self._room(), self._decoded.take()
         if decoded is None:
             each = self._block(room)

@@ -1,6 +1,6 @@
-"""A few hundred lines from any place of one log, or of several merged by time.
+"""Reads a few hundred lines from any place of one log or of several, in the order that `ordering` defines.
 
-A place is how many lines of each log lie before it. So windows that meet lack no line and share none, even where
+A place says how many lines of each log lie before it. So two windows that meet lack no line and share none, even where
 stamps go back or a log grows.
 """
 
@@ -32,7 +32,7 @@ _AT_ONCE = 6
 
 
 class WindowLine(NamedTuple):
-    """A line to show. One that cannot be read keeps its place, with no text and a guessed stamp."""
+    """Holds one line for the viewer. A line that cannot be read keeps its place, with no text and a guessed stamp."""
 
     stamp: int
     merge_time: int
@@ -53,7 +53,7 @@ class Windows:
     def after(self, place: Place, count: int, limit: Place | None = None) -> tuple[list[WindowLine], Place]:
         """Up to `count` lines that follow the place and lie before `limit`, and the place after them."""
         ends = limit or self.end
-        # Forwards the earlier stamps need no look: a line that they would hold back is the very next one anyway.
+        # Going forwards, earlier stamps cannot change the order: a line stamped before them comes next in any case.
         each = self._of_each(lambda n: self._read(n, place[n], min(ends[n], place[n] + count), count, False))
         lines = _merged(each, slice(count))
         return lines, _moved(place, lines, 1)
@@ -66,7 +66,7 @@ class Windows:
         return lines, _moved(place, lines, -1)
 
     def at_time(self, stamp: int, log: int = 0) -> Place:
-        """Lines with that very stamp lie before it in the logs before `log`."""
+        """The place at a time. Of lines with that very time, only those of the logs before `log` lie before it."""
 
         def lines_before(n: int) -> int:
             since = stamp + (n < log)
@@ -83,6 +83,8 @@ class Windows:
         return list(self._of_each(lines_before))
 
     def at_line(self, log: int, number: int) -> Place:
+        """The place just before this line of this log."""
+
         before = min(number - 1, self.end[log])
         if len(self._logs) == 1:
             return [before]
@@ -92,7 +94,7 @@ class Windows:
         return place
 
     def at_index(self, index: int) -> Place:
-        """With about so many lines before it. Exactly, unless lines of several logs have one stamp."""
+        """The place with `index` lines before it. If several lines have one time, it is before the first of them."""
         if index >= sum(self.end) or index == 0 or len(self._logs) == 1:
             return [min(index, lines) for lines in self.end]
         clocks = list(self._of_each(lambda n: _Clock(self._fetcher, self._logs[n])))
@@ -141,7 +143,7 @@ class Windows:
 
 
 class _Clock:
-    """How many lines of a log come before a time. The catalog gives bounds, and one block the number."""
+    """Counts a log's lines before a time. The catalog gives bounds, and decoding one block gives the exact number."""
 
     def __init__(self, fetcher: Fetcher, log: Log) -> None:
         self._fetcher, self._log = fetcher, log

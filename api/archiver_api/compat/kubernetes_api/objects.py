@@ -1,4 +1,4 @@
-"""Archived pods and Events as Kubernetes objects, and as the rows that kubectl prints."""
+"""Renders archived pods and Events as Kubernetes objects, and as the rows that kubectl prints."""
 
 from archiver.catalog.query.lookup import LastSeen
 from archiver.model import Json

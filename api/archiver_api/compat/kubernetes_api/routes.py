@@ -1,4 +1,4 @@
-"""Discovery, pods, Events and logs. It shows the newest pod of each name, and changes nothing."""
+"""Serves discovery, pods, Events and logs. It shows the newest pod of each name, and changes nothing."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -174,7 +174,7 @@ def _listing(
     columns: tuple[str, ...],
     cells: Callable[[Json], list[object]],
 ) -> Response:
-    """All in one streamed reply, as a server may answer a `limit`."""
+    """Streams the whole list in one reply. Kubernetes allows a server to ignore `limit` in this way."""
     head: Json = {"apiVersion": "v1", "kind": f"{kind}List", "metadata": {}, "items": []}
     if as_table := _wants_table(request):
         definitions = [

@@ -1,4 +1,4 @@
-"""Label and field selectors."""
+"""Parses Kubernetes' label and field selectors, such as `a=b,c!=d`, into functions that test an object."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
