@@ -3,6 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from archiver.logs.lines import Lines
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.merging import MergedReader
 from archiver.logs.reading.reader import Selection
@@ -11,7 +12,7 @@ from archiver.logs.reading.windows import Windows
 from tests.logs.reading.test_merging import ascending, entries
 from tests.logs.reading.test_reader import names
 from tests.support import strategies
-from tests.support.records import pod_record, store_log
+from tests.support.records import START, pod_record, store_log
 
 
 def stored(database, several, draw):
@@ -52,10 +53,16 @@ def test_an_index_leads_to_the_first_line_with_that_lines_stamp(database, severa
     ]
 
 
+# Their stamps are so close together, and go back so often, that the logs interleave in every way.
+unsteady_logs = st.lists(st.integers(START, START + 9), min_size=4, max_size=12).map(
+    lambda stamps: Lines(b"text\n" * len(stamps), stamps)
+)
+
+
 @settings(max_examples=60)
 @given(
-    several=st.lists(strategies.logs(st.just(b"text"), most=12), min_size=2, max_size=3),
-    count=st.integers(1, 7),
+    several=st.lists(unsteady_logs, min_size=2, max_size=3),
+    count=st.integers(1, 4),
     data=st.data(),
 )
 def test_windows_and_the_merged_log_give_one_order_even_where_stamps_go_back(database, several, count, data):
