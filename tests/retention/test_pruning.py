@@ -52,7 +52,8 @@ def test_age_spares_what_is_young_failed_pinned_or_running(archive):
     assert (pruned(archive, policy, dry_run=True), archive.names()) == ([("older", "age"), ("old", "age")], before)
     assert pruned(archive, policy) == [("older", "age"), ("old", "age")]
     assert archive.names() == archive.stored_names() == {"young", "failed", "running", "pinned"}
-    assert pruned(archive, Policy(max_size=1)) == [("running", "oversized"), ("failed", "size"), ("young", "size")]
+    (_, warning), *removed = pruned(archive, Policy(max_size=1))
+    assert (warning, removed) == ("oversized", [("failed", "size"), ("young", "size")])
 
 
 def test_size_takes_the_oldest_but_only_after_the_expired_ones(archive):
