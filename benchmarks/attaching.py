@@ -3,7 +3,7 @@
 import subprocess
 import time
 
-from archiver.capture.follow.logapi.reading import HANG_TIMEOUT
+from archiver.timings import Timings
 from benchmarks import meters
 from benchmarks.text import training_lines
 from tests.support.waiting import eventually
@@ -53,8 +53,8 @@ def _stern(lab, namespace, lines, *flags):
 def _idle(figures, pairs):
     """Each log's share is what a process with 100 takes beyond one with none."""
     before = {each: meters.cpu(each) for pair in pairs.values() for each in pair}
-    time.sleep(HANG_TIMEOUT)  # in which each silent log is checked once
-    millicores = {each: (meters.cpu(each) - cpu) / HANG_TIMEOUT * 1000 for each, cpu in before.items()}
+    time.sleep(Timings().stream_silence)  # in which each silent log is checked once
+    millicores = {each: (meters.cpu(each) - cpu) / Timings().stream_silence * 1000 for each, cpu in before.items()}
     for role, (busy, resting) in pairs.items():
         more_memory = meters.memory(busy) - meters.memory(resting)
         figures.value(f"`{role}` with no log: memory", meters.memory(resting) / meters.MB, "MB")

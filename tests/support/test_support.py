@@ -1,6 +1,8 @@
 """A helper that broke silently would make the tests that rest on it pass for nothing."""
 
+import importlib
 import os
+import pkgutil
 import socket
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import boto3
 import psycopg
 import pytest
 
+import benchmarks
 from tests.support.relay import HOST, Relay
 from tests.support.waiting import eventually
 
@@ -102,3 +105,10 @@ def test_the_testbed_gives_a_namespace_a_database_and_a_bucket(request, testbed,
         assert connection.execute("SELECT count(*) FROM pg_stat_user_tables").fetchone() == (0,)
     bucket.client.put_object(Bucket=bucket.name, Key="a/b", Body=b"c")
     assert bucket.keys() == ["a/b"]
+
+
+def test_every_benchmark_can_be_imported():
+    """They are too slow for the tests, so a renamed module would otherwise break them unnoticed."""
+    names = [each.name for each in pkgutil.iter_modules(benchmarks.__path__) if each.name != "__main__"]
+    modules = [importlib.import_module(f"benchmarks.{name}") for name in names]
+    assert sum(hasattr(module, "measure") for module in modules) >= 9
