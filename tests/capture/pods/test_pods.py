@@ -21,7 +21,7 @@ def test_every_kind_of_container_and_every_attempt(cluster, archiver):
         attempt = pod.start(container)
         attempt.write(text)
         attempt.exit(code)
-        archiver.has(text, container=container, attempt=attempt.attempt)
+        archiver.has(text, container=container, attempt=attempt.number)
     entries = archiver.ended(logs=5)["logs"]
     assert [(log["container"], log["attempt"], log["exit_code"]) for log in entries[:2]] == [
         ("main", 0, 1),
