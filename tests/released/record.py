@@ -42,7 +42,7 @@ class _Author:
     def write(self, pod, run, text, container="main", back=0):
         stamp = now() - back
         run.write(text, stamp)
-        self.rows[pod.uid, container, run.attempt] += ((stamp, line) for line in _lines(text))
+        self.rows[pod.uid, container, run.number] += ((stamp, line) for line in _lines(text))
 
     def digests(self, key):
         rows = self.rows[key]
