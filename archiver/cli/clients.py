@@ -33,7 +33,7 @@ _PODS: Columns = {
     "exit": lambda pod: getattr(pod.log(), "exit_code", None),
     "restarts": lambda pod: getattr(pod.log(), "attempt", None),
     "lines": lambda pod: getattr(pod.log(), "lines", None),
-    "log": lambda pod: getattr(pod.log(), "completeness", None),
+    "log": lambda pod: _completeness(pod),
     "node": "node",
     "uid": "uid",
 }
@@ -164,6 +164,11 @@ def _table(items: Iterable[Any], columns: Columns) -> str:
 
 def _cell(value: object) -> object:
     return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value
+
+
+def _completeness(pod: Pod) -> str | None:
+    """That of the main container's last attempt, even one that only may have run, since that is the warning."""
+    return next((log.completeness for log in reversed(pod.logs) if log.container == pod.main_container), None)
 
 
 def _phase(pod: Pod) -> str:

@@ -5,7 +5,7 @@ import pytest
 from archiver.capture import pipeline
 from archiver.capture.pods import vanished
 from archiver.errors import ClusterError
-from tests.support.archivers import LABELS
+from tests.support.archivers import LABELS, command
 from tests.support.waiting import eventually
 
 
@@ -94,6 +94,7 @@ def test_an_attempt_that_only_may_have_run_hides_neither_the_last_log_nor_the_ca
     archiver.start()
     assert ending(archiver)[2] == {("main", 1): ["never_read"]}
     assert archiver.log().endswith(b"ValueError: no\n")
+    assert b"unverified" in command("pods", "e", "--server", archiver.url).stdout
     assert "ValueError: no" in archiver.get("/e/diagnosis").json()["summary"]
 
 

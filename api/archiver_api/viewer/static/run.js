@@ -80,6 +80,8 @@ function head(run, caller) {
 function podTable(run, pods, short, diagnosis) {
   const rows = pods.map((pod) => {
     const log = newestLog(pod, pod.main_container);
+    // A later attempt that only may have run has the gap, which this row must show.
+    const last = pod.logs.findLast((each) => each.container === pod.main_container);
     const blamed = diagnosis?.culprit?.uid === pod.uid;
     const reason = pod.reason ?? (pod.ended_by_deletion ? "deleted" : log?.reason === "OOMKilled" && log.reason);
     return el(
@@ -88,7 +90,7 @@ function podTable(run, pods, short, diagnosis) {
       el("td", el("a.name", { href: runAddress(run, { view: "log", pod: pod.uid }), title: pod.name }, short.get(pod.name)), blamed && [" ", badge("began here", "culprit")]),
       el("td", badge(pod.phase, pod.ended_by_deletion ? "stopped" : pod.phase), reason && el("span.quiet", ` ${reason}`)),
       [log?.exit_code, log?.attempt, pod.node, log && number(log.lines)].map((value) => el("td", value ?? "–")),
-      el("td", verdict(diagnosis?.unreadable.some((each) => each.uid === pod.uid) ? "partial" : log?.completeness)),
+      el("td", verdict(diagnosis?.unreadable.some((each) => each.uid === pod.uid) ? "partial" : last?.completeness)),
       el("td.end", button("Manifest", () => showManifest(run, pod), { "aria-label": `Manifest of ${pod.name}` })),
     );
   });
