@@ -53,3 +53,7 @@ class Timings:
     comparing_pods: float = _MINUTE  # finds the pods that left while their own watcher was away
     reporting_watch: float = _MINUTE  # the unit in which a cluster's unwatched time is counted
     sweeping: float = 10 * _MINUTE  # only crashes and failed deletions leave anything to sweep
+
+    def next_retry(self, last_pause: float) -> float:
+        """The pause before a refused item's next try. `last_pause` is 0 after its first failure."""
+        return min(2 * last_pause or self.first_retry, self.longest_retry)

@@ -173,7 +173,7 @@ class Refusals:
         self._put_off(waiting)
 
     def _put_off(self, waiting: _Waiting) -> None:
-        waiting.pause = min(2 * waiting.pause or self._timings.first_retry, self._timings.longest_retry)
+        waiting.pause = self._timings.next_retry(waiting.pause)
         waiting.due = time.monotonic() + waiting.pause
 
     def _drop(self, part: Batch | Path) -> None:

@@ -99,7 +99,7 @@ class Sealer:
             names = log.namespace, log.pod, log.container, log.attempt
             problem = "The log of %s/%s/%s (attempt %d) cannot be sealed, stays in the database and is tried again: %s"
             logger.error(problem, *names, first_line(error))
-        pause = min(2 * before.pause, self._timings.longest_retry) if before else self._timings.first_retry
+        pause = self._timings.next_retry(before.pause if before else 0)
         self._failures[log.id] = _Failure(log.sealed_size, pause)
         sealing.postpone(self._database, log, int(pause * SECOND))
 
