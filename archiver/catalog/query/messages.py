@@ -14,23 +14,23 @@ from archiver.model.pod import EventRecord
 
 def masked_events(database: Database, events: Sequence[EventRecord]) -> list[EventRecord]:
     # It is complaints that quote a manifest. Looking into it for every routine Event would make a page slow.
-    secrets = _secrets_of(database, {each.object_uid for each in events if each.type != "Normal"})
+    secrets = _secrets_of(database, {each.object_uid for each in events if each.type != "Normal"}, pods, owners)
     return [replace(each, message=database.masker.text(each.message, secrets[each.object_uid])) for each in events]
 
 
 def masked_logs(database: Database, logs: Sequence[Log]) -> list[Log]:
     """Masks the messages with which containers ended, since those may quote their commands."""
-    secrets = _secrets_of(database, {log.pod_uid for log in logs if log.message})
+    secrets = _secrets_of(database, {log.pod_uid for log in logs if log.message}, pods)
     return [
         replace(log, message=database.masker.text(log.message, secrets[log.pod_uid])) if log.message else log
         for log in logs
     ]
 
 
-def _secrets_of(database: Database, uids: Collection[str]) -> defaultdict[str, set[str]]:
-    """What is still unmasked in the stored manifests of these pods and owners."""
+def _secrets_of(database: Database, uids: Collection[str], *tables: sa.Table) -> defaultdict[str, set[str]]:
+    """What is still unmasked in the stored manifests of these objects."""
     secrets = defaultdict[str, set[str]](set)
-    for table in (pods, owners):
+    for table in tables:
         for group in in_groups(uids):
             with database.reading() as connection:
                 rows = connection.execute(sa.select(table.c.uid, table.c.manifest).where(table.c.uid.in_(group))).all()
