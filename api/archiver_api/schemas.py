@@ -4,7 +4,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PlainSerializer, RootModel, WithJsonSchema
 
-from archiver.diagnosis import Cause
+from archiver.diagnosis import Cause, WarningKind
 from archiver.model.log import Completeness
 from archiver.times import format_time
 
@@ -174,6 +174,7 @@ class Culprit(_Schema):
     container: str = _field("The container's name.", "pytorch")
     attempt: int | None = _field("Null if the container never started.", 0)
     rank: int | None = _field("The pod's rank.", 2)
+    process_rank: int | None = _field("The global rank of the process that failed first, where a log names it.", 17)
 
 
 class Evidence(_Schema):
@@ -199,6 +200,15 @@ class Unreadable(_Schema):
     detail: str = _field("The cause and the remedy.", "The object … cannot be read: it is missing. Restore it.")
 
 
+class RunWarning(_Schema):
+    """A warning tells of trouble that any run may have, whether or not it failed."""
+
+    kind: str = _field(f"One of {', '.join(f'`{each}`' for each in WarningKind)}. New values may appear.", "diverged")
+    text: str = _field("For people.", "The loss of bert-large-worker-1 became nan, and stayed so")
+    pod: str | None = _field("The name of the pod that it is about, if it is about one.", "bert-large-worker-1")
+    line: int | None = _field("The stored line that shows it, in the log of that pod's main container.", 4180)
+
+
 class Diagnosis(_Schema):
     """A diagnosis says why a run failed, or why it does not start."""
 
@@ -208,6 +218,9 @@ class Diagnosis(_Schema):
     evidence: list[Evidence] = _field("What decides it comes first.")
     consequences: list[str] = _field("The pods that failed after it.", ["bert-large-master-0"])
     unreadable: list[Unreadable] = _field("The logs whose ends could not be read.", [])
+    node: str | None = _field("The node at fault, where the evidence shows a node's fault.", None)
+    advice: str | None = _field("What to try, where this run's facts suggest something.", None)
+    warnings: list[RunWarning] = _field("Trouble that need not have failed the run.", [])
 
 
 class Difference(_Schema):

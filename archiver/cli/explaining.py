@@ -11,7 +11,7 @@ from archiver.cli.terminal import note, printable, styled
 from archiver.client import Evidence, Experiment
 from archiver.client.client import LOCAL_SERVER
 
-_BOLD, _FAINT, _RED, _GREEN = "1", "2", "31", "32"
+_BOLD, _FAINT, _RED, _GREEN, _YELLOW = "1", "2", "31", "32", "33"
 Side = Annotated[str, typer.Argument(help="ID/POD, or ID for its leader.", autocompletion=complete_id)]
 
 
@@ -33,14 +33,23 @@ def why(
     cause = styled(found.cause, f"{_BOLD};{_GREEN if found.cause == 'none' else _RED}")
     print(f"{printable(f'{chosen.namespace}/{chosen.id} run {chosen.run}: {chosen.phase}')}, cause: {cause}\n")
     print(styled(found.summary, _BOLD))
+    if found.culprit and found.culprit.process_rank is not None:
+        print(f"Process rank: {found.culprit.process_rank}")
+    if found.node:
+        print(f"Node at fault: {printable(found.node)}")
+    if found.advice:
+        print(f"Advice: {printable(found.advice)}")
     for each in found.evidence:
         print(f"\n  {styled(_source(each), _FAINT)}")
         print("\n".join(f"    {printable(line.expandtabs())}" for line in each.text.splitlines()))
     if found.consequences:
         print(f"\nFailed after it: {printable(', '.join(found.consequences))}")
+    for warning in found.warnings:
+        place = f" ({warning.pod}, line {warning.line})" if warning.line else ""
+        print(f"\n{styled(f'Warning, {warning.kind}:', _YELLOW)} {printable(warning.text + place)}")
     for lost in found.unreadable:
         print(f"\n{printable(f'Not read: {lost.pod}/{lost.container}, attempt {lost.attempt}. {lost.detail}')}")
-    if found.cause != "none":
+    if found.cause != "none" or found.warnings:
         print(f"\n{printable(_address(client.server, chosen))}")
 
 

@@ -12,6 +12,7 @@ from archiver.client.models import (
     Line,
     Log,
     Pod,
+    RunWarning,
     Unreadable,
 )
 from archiver.client.replies import ClientError, LogReply, UnreadableError
@@ -30,6 +31,7 @@ __all__ = [
     "Log",
     "LogReply",
     "Pod",
+    "RunWarning",
     "Unreadable",
     "UnreadableError",
 ]

@@ -128,6 +128,7 @@ class Culprit(_Model):
     container: str
     attempt: int | None
     rank: int | None
+    process_rank: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +157,16 @@ class Unreadable(_Model):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RunWarning(_Model):
+    """Tells of trouble that any run may have, whether or not it failed."""
+
+    kind: str
+    text: str
+    pod: str | None
+    line: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diagnosis(_Model):
     """Says why a run failed, or why it does not start."""
 
@@ -165,6 +176,9 @@ class Diagnosis(_Model):
     evidence: tuple[Evidence, ...]
     consequences: tuple[str, ...]
     unreadable: tuple[Unreadable, ...] = ()
+    node: str | None = None
+    advice: str | None = None
+    warnings: tuple[RunWarning, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,8 +193,9 @@ class Difference(_Model):
 def read_diagnosis(json: dict[str, Any]) -> Diagnosis:
     culprit, evidence = json["culprit"] and Culprit._of(json["culprit"]), tuple(map(Evidence._of, json["evidence"]))
     unreadable = tuple(map(Unreadable._of, json.get("unreadable", ())))  # an older server sends none
+    warnings, consequences = tuple(map(RunWarning._of, json.get("warnings", ()))), tuple(json["consequences"])
     return Diagnosis._of(
-        json, culprit=culprit, evidence=evidence, consequences=tuple(json["consequences"]), unreadable=unreadable
+        json, culprit=culprit, evidence=evidence, consequences=consequences, unreadable=unreadable, warnings=warnings
     )
 
 

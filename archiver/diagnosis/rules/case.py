@@ -8,6 +8,8 @@ from archiver.diagnosis.rules.signs import Line, LogEnd, Sign
 from archiver.model.log import Log
 from archiver.model.pod import EventRecord, OwnerView, Pod, PodDetail
 
+# Raise this with every change to the rules that may change an answer, so that stored diagnoses are worked out again.
+RULES_VERSION = 1
 LONGEST_QUOTE = 1000
 
 
@@ -27,7 +29,24 @@ class Cause(StrEnum):
     UNSCHEDULABLE = auto()
     IMAGE = auto()
     CONFIG = auto()
+    HARDWARE = auto()
+    NETWORK = auto()
+    NODE_LOST = auto()
+    PREEMPTED = auto()
+    DISK_FULL = auto()
+    SHARED_MEMORY = auto()
+    DIVERGED = auto()
+    PROBE = auto()
+    STORAGE = auto()
     UNKNOWN = auto()
+
+
+class WarningKind(StrEnum):
+    """Names what a warning is about. The words are public."""
+
+    STALLED = auto()
+    DIVERGED = auto()
+    RESTARTED = auto()
 
 
 class Tier(IntEnum):
@@ -92,7 +111,18 @@ class Culprit:
     uid: str
     container: str
     attempt: int | None
-    rank: int | None
+    rank: int | None  # the pod's
+    process_rank: int | None = None  # the global rank of the process that failed first, where a log names it
+
+
+@dataclass(frozen=True)
+class RunWarning:
+    """Tells of trouble that any run may have, whether or not it failed."""
+
+    kind: WarningKind
+    text: str
+    pod: str | None = None
+    line: int | None = None  # in the log of that pod's main container
 
 
 @dataclass(frozen=True)
@@ -105,6 +135,9 @@ class Diagnosis:
     evidence: Sequence[Evidence] = ()
     consequences: Sequence[str] = ()
     unreadable: Sequence[Unreadable] = ()
+    node: str | None = None  # only where the evidence shows a fault of the node
+    advice: str | None = None
+    warnings: Sequence[RunWarning] = ()
 
 
 @dataclass(frozen=True)
