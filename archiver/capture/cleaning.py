@@ -38,9 +38,9 @@ def bounded_owners(owners: Iterable[Owner]) -> tuple[Owner, ...]:
 
 
 def bounded_membership(membership: Membership) -> Membership:
-    """Cuts the role and the alias, which a user's rule may take from any annotation or variable."""
-    role, alias = (text and cut(_storable(text, 0)) for text in (membership.role, membership.alias))
-    return replace(membership, role=role, alias=alias)
+    """Cuts its texts, which a rule may take from any annotation or variable."""
+    texts: Json = {name: cut(_storable(each, 0)) for name, each in vars(membership).items() if isinstance(each, str)}
+    return replace(membership, **texts)
 
 
 def _storable(value: Any, depth_left: int) -> Any:

@@ -60,14 +60,9 @@ class Capture:
     ) -> None:
         self._settings, self._cluster, self._database, self._spool = settings, cluster, database, spool
         self._timings = timings
-        recogniser = Recogniser(settings.experiment_label, settings.platform, settings.platform_rules)
-        sight = (
-            sorted(settings.namespace),
-            settings.selector,
-            settings.experiment_label,
-            sorted(settings.platform),
-            settings.platform_rules,
-        )
+        recogniser = Recogniser.of(settings)
+        # Only workers that see the same pods share them out.
+        sight = sorted(settings.namespace), settings.selector, recogniser.filing_rules
         self._team = Team(claims.Worker(spool.worker, hashlib.sha256(repr(sight).encode()).hexdigest()[:16], node))
         self._scope: Scope | None = None
         self._backlog = Backlog(spool, self._write, timings)

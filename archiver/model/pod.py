@@ -9,9 +9,8 @@ from archiver.model import Json
 from archiver.model.log import Log
 
 LIVE_PHASES = ("Pending", "Running")
-
-
 FINAL_PHASES = ("Succeeded", "Failed")
+LABEL_PLATFORM = "label"  # of a pod that --experiment-label has found
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Membership:
-    """The experiment that a pod belongs to, and its place there."""
+    """The experiment that a pod belongs to, and its place there. `settings/rule.py` explains the fields."""
 
     experiment: str
     platform: str
@@ -39,7 +38,14 @@ class Membership:
     index: int | None = None
     rank: int | None = None
     alias: str | None = None
-    top_owner: str | None = None  # GROUP/KIND of the object to look for above the pod's owner
+    workflow: str | None = None
+    same_start: int | None = None
+    user: str | None = None
+    group: int | None = None
+    step: str | None = None
+    try_number: int | None = None
+    expendable: bool = False
+    later_containers: tuple[str, ...] = ()  # each becomes the main one when the one before it has succeeded
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,16 @@ def group_of(api_version: str) -> str:
 
 
 @dataclass(frozen=True)
+class AwaitedPod:
+    """A pod that its owner reports that it cannot create."""
+
+    membership: Membership
+    owners: tuple[Owner, ...]  # the one that reports it first, the outermost last
+    labels: dict[str, str]
+    since: int
+
+
+@dataclass(frozen=True)
 class OwnerRecord:
     """One version of an owner's object, as capture saw it."""
 
@@ -75,6 +91,8 @@ class OwnerRecord:
     gone_at: int | None  # deleted, or no longer to be seen
     manifest: Json | None
     namespace: str | None = None  # None in a spool of format 1
+    reason: str | None = None  # for its phase
+    awaited: AwaitedPod | None = None
 
 
 @dataclass(frozen=True)
@@ -124,6 +142,7 @@ class PodRecord:
     history: tuple[PhaseStep, ...]
     attempts: tuple[Attempt, ...]
     manifest: Json
+    top_owner_uid: str | None = None  # of the outermost owner that stands for the experiment
 
 
 @dataclass(frozen=True)
@@ -178,6 +197,10 @@ class Pod:
     main_container: str
     containers: list[str]
     logs: list[Log]
+    group: int | None = None
+    step: str | None = None
+    try_number: int | None = None
+    expendable: bool = False
 
     def log(self, container: str, attempt: int | None = None) -> Log | None:
         """The entry of one attempt. By default, of the newest attempt that is known to have run."""

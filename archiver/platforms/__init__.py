@@ -1,5 +1,6 @@
-"""From a pod to its experiment and its role there. `rules.py` has one rule for each platform."""
+"""From a pod to its experiment and its role there. `operators.py` and `launchers.py` have the platforms' rules."""
 
-from archiver.platforms.recogniser import Recogniser, is_id
+from archiver.platforms.recogniser import Recogniser, silent_platforms
+from archiver.platforms.sources import Ancestor
 
-__all__ = ["Recogniser", "is_id"]
+__all__ = ["Ancestor", "Recogniser", "silent_platforms"]

@@ -1,53 +1,117 @@
-"""Applies the rule table to a pod."""
+"""Applies the rule tables to a pod."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from archiver.errors import SettingsError
 from archiver.model import Json
-from archiver.model.pod import Membership, group_of
-from archiver.platforms.rules import ON_REQUEST, RULES
+from archiver.model.ids import is_id, joined_id
+from archiver.model.pod import LABEL_PLATFORM, Membership, Owner
+from archiver.platforms.launchers import LAUNCHERS
+from archiver.platforms.operators import JOB, OPERATORS
+from archiver.platforms.sources import Ancestor, Subject, take
+from archiver.settings import Settings
 from archiver.settings.rule import Rule
 
 logger = logging.getLogger(__name__)
 
 SKIP_ANNOTATION = "experiment-archiver/skip"
 _DEFAULT_CONTAINER = "annotation:kubectl.kubernetes.io/default-container"
-_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_SMALL_NUMBER = re.compile(r"[0-9]{1,9}")
-_LONGEST_VALUE = 1000  # of those that a pattern is tried on
+_LARGEST_INDEX = 2**31 - 1
 
 
 class Recogniser:
     """Applies the labels and the platforms' rules to a pod, to find its experiment and its place there."""
 
-    def __init__(self, labels: Sequence[str], platforms: Sequence[str], own_rules: Sequence[Rule] = ()) -> None:
-        known = list(dict.fromkeys(rule.platform for rule in (*own_rules, *RULES)))
+    def __init__(
+        self,
+        labels: Sequence[str],
+        platforms: Sequence[str],
+        own_rules: Sequence[Rule] = (),
+        user_labels: Sequence[str] = (),
+    ) -> None:
+        known = list(dict.fromkeys(rule.platform for rule in (*own_rules, *OPERATORS, *LAUNCHERS)))
         if unknown := [name for name in platforms if name not in (*known, "default", "none")]:
             raise SettingsError(
                 f"Unknown platform {unknown[0]!r}. For --platform give default, none, or {', '.join(known)}."
             )
-        usual = [name for name in known if name not in ON_REQUEST] if "default" in platforms or not platforms else []
-        self._rules = [*(Rule(platform="label", id=(f"label:{label}",)) for label in labels), *own_rules, *RULES]
-        self._enabled = {"label", *platforms, *usual}
+        by_label = [Rule(platform=LABEL_PLATFORM, id=(f"label:{label}",)) for label in labels]
+        named = [rule for rule in LAUNCHERS if rule.platform in platforms]
+        usual = "default" in platforms or not platforms
+        # Launchers come last, so that a pod keeps the id that its operator gives it. One that is named precedes `job`.
+        others = (*own_rules, *(rule for rule in OPERATORS if rule is not JOB), *named, JOB, *LAUNCHERS)
+        chosen = (rule for rule in others if rule.platform in platforms or (usual and not rule.on_request))
+        self.filing_rules = tuple(dict.fromkeys((*by_label, *chosen)))
+        self._inner_first = (*reversed(OPERATORS), *reversed(own_rules), *reversed(by_label), *reversed(LAUNCHERS))
+        self._user_sources = [f"{kind}:{key}" for key in user_labels for kind in ("annotation", "label")]
 
-    def recognise(self, pod: Json) -> Membership | None:
-        if _read(pod, f"annotation:{SKIP_ANNOTATION}") == "true":
+    @classmethod
+    def of(cls, settings: Settings) -> "Recogniser":
+        return cls(settings.experiment_label, settings.platform, settings.platform_rules, settings.user_label)
+
+    def recognise(self, pod: Json, ancestors: Sequence[Ancestor] = ()) -> Membership | None:
+        """With the pod's ancestors, the outermost one that its rule names gives the id."""
+        subject = Subject(pod, ancestors)
+        if subject.first([f"annotation:{SKIP_ANNOTATION}"]) == "true":
             return None
-        matches = [(rule, found) for rule in self._rules if (found := _experiment(rule, pod)) is not None]
-        for rule, experiment in matches:
-            if rule.platform not in self._enabled:
+        for rule in self.filing_rules:
+            if (experiment := _experiment(rule, subject)) is None:
                 continue
             if is_id(experiment):
-                return _place(pod, experiment, rule, [rule for rule, _ in matches])
+                names = [name for each in ancestors if is_id(name := _id_of(each.owner, rule.top_owner) or "")]
+                return self._place(subject, names[-1] if names else experiment, rule)
             _report_bad_id(pod["metadata"]["namespace"], pod["metadata"]["name"], rule.platform, experiment[:80])
         return None
 
+    def place_in(self, experiment: str, platform: str, pod: Json, ancestors: Sequence[Ancestor]) -> Membership:
+        """The place of a pod that has been filed already, whatever the settings are now."""
+        return self._place(Subject(pod, ancestors), experiment, Rule(platform=platform, id=()))
 
-def is_id(text: str) -> bool:
-    return _LABEL_VALUE.fullmatch(text) is not None
+    def must_climb(self, pod: Json, owners: Sequence[Owner]) -> bool:
+        """Whether a rule names an object that these owners do not include, so that it may stand above them."""
+        outermost = (rule.top_owner[:1] for rule in self._matching(Subject(pod)) if rule.top_owner)
+        return bool(owners) and any(all(_id_of(owner, kind) is None for owner in owners) for kind in outermost)
+
+    def top_owners(self, pod: Json, ancestors: Sequence[Ancestor]) -> tuple[Owner, ...]:
+        """The ancestors that stand for the experiment, the outermost last."""
+        kinds = [kind for rule in self._matching(Subject(pod)) for kind in rule.top_owner]
+        return tuple(each.owner for each in ancestors if _id_of(each.owner, kinds) is not None)
+
+    def _matching(self, subject: Subject) -> list[Rule]:
+        return [rule for rule in self._inner_first if _experiment(rule, subject) is not None]
+
+    def _place(self, subject: Subject, experiment: str, filed_by: Rule) -> Membership:
+        """The innermost platform knows the pod's place best, whichever gave the experiment."""
+        rules = self._matching(subject)
+
+        def sources(field: str) -> Iterator[str]:
+            return (source for rule in rules for source in getattr(rule, field))
+
+        main, *later = _main_containers(subject, rules)
+        role, group = subject.first(sources("role")), subject.number(sources("group"))
+        return Membership(
+            experiment=experiment,
+            platform=filed_by.platform,
+            main_container=main,
+            later_containers=tuple(later),
+            role=role and role.lower(),
+            index=_index(subject.number(sources("index")), group, subject.number(sources("group_size"))),
+            group=group,
+            rank=subject.number(sources("rank"), main),
+            alias=subject.first(sources("alias")),
+            workflow=subject.first(sources("workflow")),
+            same_start=filed_by.same_start,
+            user=subject.first([*self._user_sources, *sources("user")]),
+            step=subject.first(sources("step")),
+            try_number=subject.number(sources("try_number")),
+            expendable=subject.first(sources("expendable")) is not None,
+        )
+
+
+def silent_platforms(own_rules: Sequence[Rule] = ()) -> frozenset[str]:
+    """The platforms whose runs never stall."""
+    return frozenset(rule.platform for rule in (*own_rules, *OPERATORS, *LAUNCHERS) if rule.silent)
 
 
 @lru_cache(maxsize=1000)  # once for a pod, not at each of its changes
@@ -56,61 +120,35 @@ def _report_bad_id(namespace: str, name: str, platform: str, experiment: str) ->
     logger.warning(problem, namespace, name, platform, experiment)
 
 
-def _experiment(rule: Rule, pod: Json) -> str | None:
-    if any(_read(pod, source) is None for source in rule.requires):
+def _experiment(rule: Rule, subject: Subject) -> str | None:
+    if any(next(subject.values([source]), None) is None for source in rule.requires):
         return None
-    return next(_values(pod, rule.id), None)
+    found = next(subject.values(rule.id), None)
+    if not (found and rule.workflow):
+        return found
+    workflow = subject.first(rule.workflow)
+    return workflow and joined_id(workflow, found)
 
 
-def _place(pod: Json, experiment: str, filed_by: Rule, outer_first: list[Rule]) -> Membership:
-    """The innermost platform knows the pod's place best, whichever gave the experiment."""
+def _id_of(owner: Owner, kinds: Sequence[str]) -> str | None:
+    """The id that the owner's name gives, if it is of one of these kinds."""
+    patterns = (pattern for kind, _, pattern in (each.partition("~") for each in kinds) if kind == owner.group_kind)
+    return next((found for pattern in patterns if (found := take(pattern, owner.name)) is not None), None)
 
-    def values(field: str, container: str | None = None) -> Iterator[str]:
-        sources = (source for rule in reversed(outer_first) for source in getattr(rule, field))
-        return filter(None, _values(pod, sources, container))
 
-    names = [container["name"] for container in pod["spec"]["containers"]]
-    preferred = [*_values(pod, [_DEFAULT_CONTAINER]), *values("main_container")]
+def _main_containers(subject: Subject, inner_first: Sequence[Rule]) -> list[str]:
+    names = list(subject.values(["container:name"]))
+    for sources, in_turn in (((_DEFAULT_CONTAINER,), False), *((r.main_container, r.in_turn) for r in inner_first)):
+        # A container's name cannot hold what a step's name can.
+        wanted = dict.fromkeys(each.lower().replace("_", "-") for each in subject.values(sources))
+        if found := [name for name in wanted if name in names]:
+            return found if in_turn else found[:1]
     # Katib adds its collector, and may put it first.
-    main = next((name for name in preferred if name in names), min(names, key=lambda name: name.startswith("metrics-")))
-    role, alias = next(values("role"), None), next(values("alias"), None)
-    index, rank = _number(values("index")), _number(values("rank", main))
-    return Membership(
-        experiment, filed_by.platform, main, role and role.lower(), index, rank, alias, filed_by.top_owner
-    )
+    return [min(names, key=lambda name: name.startswith("metrics-"), default="")]
 
 
-def _number(values: Iterable[str]) -> int | None:
-    return next((int(value) for value in values if _SMALL_NUMBER.fullmatch(value)), None)
-
-
-def _values(pod: Json, sources: Iterable[str], container: str | None = None) -> Iterator[str]:
-    return (value for source in sources if (value := _read(pod, source, container)) is not None)
-
-
-def _read(pod: Json, source: str, container: str | None = None) -> str | None:
-    place, _, pattern = source.partition("~")
-    value = _look_up(pod, *place.split(":", 1), container=container)
-    if value is None or not pattern:
-        return value
-    match = re.fullmatch(pattern, value, re.DOTALL) if len(value) <= _LONGEST_VALUE else None
-    return match[1 if match.re.groups else 0] if match else None
-
-
-def _look_up(pod: Json, kind: str, key: str = "", *, container: str | None) -> str | None:
-    metadata = pod["metadata"]
-    values: Json
-    match kind:
-        case "text":
-            return key
-        case "pod":
-            values = metadata
-        case "env":
-            containers = (each for each in pod["spec"]["containers"] if container in (None, each["name"]))
-            values = {entry["name"]: entry.get("value") for each in containers for entry in each.get("env") or ()}
-        case "owner":
-            owners = metadata.get("ownerReferences") or ()
-            values = {f"{group_of(each['apiVersion'])}/{each['kind']}": each["name"] for each in owners}
-        case _:
-            values = metadata.get(f"{kind}s") or {}
-    return values.get(key)
+def _index(index: int | None, group: int | None, size: int | None) -> int | None:
+    """Numbers a role's pods through all its groups."""
+    if group is None or (index is not None and size is None):
+        return index
+    return min(group * (size or 1) + (index or 0), _LARGEST_INDEX)

@@ -52,9 +52,12 @@ class Settings(BaseSettings):
         description="A pod with this label belongs to the experiment it names; repeatable. Default: experiment-id.",
     )
     platform: values.Choices = Field(
-        default=(), description="Apply this platform's rule, or 'default' or 'none'; repeatable. Default: all but job."
+        default=(), description="Apply this platform's rule, or 'default' or 'none'; repeatable. Default: 'default'."
     )
     platform_rules: values.Rules = Field(default=(), description="Rules for more platforms. As a flag, one in JSON.")
+    user_label: values.LabelKeys = Field(
+        default=(), description="A label or an annotation that says who launched a pod; repeatable."
+    )
     secret_name: values.Names = Field(
         default=(), description="Also mask variables, flags and fields with this name; repeatable, and * is a wildcard."
     )

@@ -3,28 +3,41 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
-_SOURCE = re.compile(r"(?:(?:label|annotation|env|owner|text):[^~]+|pod:name)(?:~(.+))?", re.DOTALL)
+_KEYED = "label|annotation|env|owner|owner-annotation|owner-spec|text"
+_SOURCE = re.compile(rf"(?:(?:{_KEYED}):[^~]+|(?:pod|container):name)(?:~(.+))?", re.DOTALL)
+_KIND = re.compile(r"[a-z0-9.-]*/[A-Za-z0-9]+(?:~(.+))?", re.DOTALL)
 
 
 def _source(text: str) -> str:
     if not (match := _SOURCE.fullmatch(text)):
         raise ValueError(
             f"{text!r} is not a place to look. Give label:KEY, annotation:KEY, env:NAME, owner:GROUP/KIND, "
-            "pod:name or text:VALUE, perhaps followed by ~PATTERN"
+            "owner-annotation:KEY, owner-spec:KEY, pod:name, container:name or text:VALUE, perhaps followed by ~PATTERN"
         )
+    return _with_sound_pattern(match)
+
+
+def _kind(text: str) -> str:
+    if not (match := _KIND.fullmatch(text)):
+        raise ValueError(
+            f"{text!r} is not a kind. Give GROUP/KIND, such as ray.io/RayJob, perhaps followed by ~PATTERN"
+        )
+    return _with_sound_pattern(match)
+
+
+def _with_sound_pattern(match: re.Match[str]) -> str:
     try:
         re.compile(match[1] or "")
     except re.error as error:
-        raise ValueError(f"the pattern in {text!r} is wrong: {error}") from None
-    return text
+        raise ValueError(f"the pattern in {match[0]!r} is wrong: {error}") from None
+    return match[0]
 
 
-Sources = Annotated[
-    tuple[Annotated[str, AfterValidator(_source)], ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-]
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else () if value is None else value)
+Sources = Annotated[tuple[Annotated[str, AfterValidator(_source)], ...], _ONE_OR_MORE]
+Kinds = Annotated[tuple[Annotated[str, AfterValidator(_kind)], ...], _ONE_OR_MORE]
 
 
 class Rule(BaseModel):
@@ -36,12 +49,28 @@ class Rule(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     platform: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]{0,62}$")]
+    on_request: bool = False  # it applies only if --platform names it
+    silent: bool = False  # its pods print nothing for hours by nature, so its runs never stall
+
+    # Which experiment the pod belongs to.
     id: Sources
     requires: Sources = ()  # all of these must give a value
+    workflow: Sources = ()  # the id is unique only within this, so the two are joined
+    same_start: Annotated[int, Field(ge=8, le=63)] | None = None  # ids that share so many first characters are one
+    alias: Sources = ()  # another id, by which the launcher or a dashboard knows the pod's job
+    top_owner: Kinds = ()  # objects above the pod's own owner that stand for the experiment, the outermost first
+    user: Sources = ()
+
+    # Its place there.
     role: Sources = ()
     index: Sources = ()
+    group: Sources = ()  # the index counts only within this numbered group
+    group_size: Sources = ()
     rank: Sources = ("env:RANK",)
     main_container: Sources = ()
-    alias: Sources = ()  # another id, by which dashboards know the pod's job
-    # GROUP/KIND of an object above the pod's own owner that stands for the experiment. Its name is the id.
-    top_owner: Annotated[str, StringConstraints(pattern=r"^[a-z0-9.-]*/[A-Za-z0-9]+$")] | None = None
+    in_turn: bool = False  # all the containers that `main_container` gives do the work, one after another
+
+    # What its failure means for the run.
+    step: Sources = ()  # pods with the same role, index and step are tries of one piece of work
+    try_number: Sources = ()
+    expendable: Sources = ()  # if one of these gives a value, the run can succeed though the pod fails

@@ -18,7 +18,6 @@ from archiver.model.pod import (
     PodRecord,
     extend_history,
 )
-from archiver.platforms import is_id
 from archiver.times import now
 
 _KILLED = (137, 143)
@@ -39,14 +38,14 @@ class PodHistory:
         self.settled = False
         self._secrets: frozenset[str] = frozenset()
         self._namesake_since: int | None = None
-        self._top_owner: Owner | None = None
+        self._top_owners: tuple[Owner, ...] = ()
         self._history: tuple[PhaseStep, ...] = ()
         self._deletion_requested_at: int | None = None
         self._deletion_came_first: bool | None = None  # None until either the deletion or the end has been seen alone
 
     @property
     def owners(self) -> tuple[Owner, ...]:
-        return (*statuses.owners_of(self.manifest), *filter(None, [self._top_owner]))
+        return tuple(dict.fromkeys((*statuses.owners_of(self.manifest), *self._top_owners)))
 
     def update(self, manifest: Json, secrets: frozenset[str] = frozenset()) -> bool:
         """Takes a cleaned manifest, and what was masked in it. False if it is older than the one in hand."""
@@ -57,6 +56,7 @@ class PodHistory:
         self.phase = statuses.phase_of(self.manifest)
         for status in statuses.container_statuses(self.manifest):
             self._note_container(status)
+        self._pass_the_turn()
         self._note_deletion()
         self._note_phase()
         return True
@@ -79,11 +79,10 @@ class PodHistory:
     def note_namesake(self, created_at: int | None) -> None:
         self._namesake_since = self._namesake_since or created_at
 
-    def settle(self, top_owner: Owner | None) -> None:
-        """Fixes the pod's experiment. An object above its own owner, if one was looked for and found, names it."""
-        self.settled, self._top_owner = True, top_owner
-        if top_owner and is_id(top_owner.name):
-            self.membership = replace(self.membership, experiment=top_owner.name)
+    def settle(self, membership: Membership, top_owners: tuple[Owner, ...]) -> None:
+        """Fixes the pod's experiment and its place, now that the objects above it have been looked for."""
+        self.settled, self.membership, self._top_owners = True, membership, top_owners
+        self._pass_the_turn()
 
     def snapshot(self) -> PodSnapshot:
         return PodSnapshot(
@@ -122,6 +121,7 @@ class PodHistory:
             history=self._history,
             attempts=tuple(self.attempts.values()),
             manifest={"apiVersion": "v1", "kind": "Pod", **self.manifest},
+            top_owner_uid=self._top_owners[-1].uid if self._top_owners else None,
         )
 
     def _note_container(self, status: Json) -> None:
@@ -138,6 +138,11 @@ class PodHistory:
             first_shown = view.attempts[0].number
             for number in range(max(0, first_shown - _MOST_MISSED_ATTEMPTS), first_shown):
                 self.attempts.setdefault((name, number), Attempt(name, number))
+
+    def _pass_the_turn(self) -> None:
+        """Where containers work in turn, the main one is the first that has not succeeded, or else the last."""
+        while (later := self.membership.later_containers) and any(each.exit_code == 0 for each in self._main_attempts):
+            self.membership = replace(self.membership, main_container=later[0], later_containers=later[1:])
 
     def _note_deletion(self) -> None:
         self._deletion_requested_at = self._deletion_requested_at or statuses.deletion_requested_at(self.manifest)

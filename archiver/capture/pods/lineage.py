@@ -1,8 +1,8 @@
-"""Climbs from a pod's owner to the object that stands for its experiment, such as a RayJob or a JobSet."""
+"""Climbs from a pod's owner to the objects above it, such as a RayJob or a JobSet, which stand for its experiment."""
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cachetools import LRUCache
 
@@ -10,17 +10,14 @@ from archiver.capture.cleaning import storable
 from archiver.capture.pods.statuses import owners_of
 from archiver.cluster.kinds import Kinds
 from archiver.errors import ClusterError
-from archiver.model.pod import Membership, Owner
+from archiver.model.pod import Owner
+from archiver.platforms import Ancestor
 
 _PATIENCE = 10  # seconds; the pod's records wait meanwhile, and its logs are followed
-_DEEPEST = 3
+_DEEPEST = 6  # a Dask worker has five objects above it
 _REMEMBERED = 10_000
 
-
-def wanted_top_owner(membership: Membership, owners: Sequence[Owner]) -> str | None:
-    """The GROUP/KIND to climb to, if the pod's platform names one that is not among the pod's own owners."""
-    is_above = bool(owners) and all(owner.group_kind != membership.top_owner for owner in owners)
-    return membership.top_owner if is_above else None
+_Link = tuple[Ancestor, Owner | None]  # an object, and its own owner
 
 
 class Lineage:
@@ -28,26 +25,32 @@ class Lineage:
 
     def __init__(self, kinds: Kinds) -> None:
         self._kinds = kinds
-        self._parents = LRUCache[tuple[str, Owner], Owner](_REMEMBERED)  # by namespace: any pod may name any UID
+        self._links = LRUCache[tuple[str, Owner], _Link](_REMEMBERED)  # by namespace: any pod may name any UID
 
-    async def climb(self, namespace: str, start: Owner, group_kind: str) -> Owner | None:
+    async def climb(
+        self, namespace: str, start: Owner, must_climb: Callable[[Sequence[Owner]], bool]
+    ) -> list[Ancestor]:
+        """`start` and the objects above it, for as long as `must_climb` asks for more and they can be read."""
+        chain: list[Ancestor] = []
+        owner: Owner | None = start
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_PATIENCE):
-                owner: Owner | None = start
-                for _ in range(_DEEPEST):
-                    owner = owner and await self._parent(namespace, owner)
-                    if owner and owner.group_kind == group_kind:
-                        return owner
-        return None
+                while owner and len(chain) < _DEEPEST:
+                    chain.append(Ancestor.of(owner, None))  # it is known by its name, even if the fetch hangs
+                    chain[-1], owner = await self._link(namespace, owner)
+                    if not must_climb([each.owner for each in chain]):
+                        break
+        return chain
 
-    async def _parent(self, namespace: str, owner: Owner) -> Owner | None:
-        while (namespace, owner) not in self._parents:
+    async def _link(self, namespace: str, owner: Owner) -> _Link:
+        while (namespace, owner) not in self._links:
             try:
                 found = await self._kinds.fetch(namespace, owner)
             except ClusterError as error:
                 await asyncio.sleep(max(0.5, error.retry_after))
                 continue
-            if not (found and (parents := owners_of(storable(found)))):
-                return None
-            self._parents[namespace, owner] = parents[0]
-        return self._parents[namespace, owner]
+            if not found:
+                return Ancestor.of(owner, None), None
+            manifest = storable(found)
+            self._links[namespace, owner] = Ancestor.of(owner, manifest), next(iter(owners_of(manifest)), None)
+        return self._links[namespace, owner]

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from archiver.capture.cleaning import bounded_membership, storable
 from archiver.capture.pods.history import PodHistory
-from archiver.capture.pods.lineage import Lineage, wanted_top_owner
+from archiver.capture.pods.lineage import Lineage
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot, pod_path
 from archiver.capture.pods.statuses import time_of
 from archiver.capture.pods.unseen import never_reached_a_node
@@ -15,8 +15,8 @@ from archiver.cluster import Cluster
 from archiver.errors import ClusterError
 from archiver.masking import Masker
 from archiver.model import Json
-from archiver.model.pod import Attempt, Owner, PodName
-from archiver.platforms import Recogniser
+from archiver.model.pod import Attempt, PodName
+from archiver.platforms import Ancestor, Recogniser
 from archiver.tasks import Signal, cancel
 from archiver.times import now
 
@@ -139,20 +139,25 @@ class PodTracker:
         if history.deleted_at is not None or not history.update(*self._masker.separate(storable(item))):
             return
         if not (history.settled or history.uid in self._tracing):
-            if kind := wanted_top_owner(history.membership, history.owners):
-                self._tracing[history.uid] = asyncio.create_task(self._trace(pod, history.owners[0], kind))
+            if self._recogniser.must_climb(item, history.owners):
+                self._tracing[history.uid] = asyncio.create_task(self._trace(pod, item))
             else:
-                history.settle(None)
+                self._settle(history, item, [Ancestor.of(owner, None) for owner in history.owners])
         self._publish(pod)
 
-    async def _trace(self, pod: _Tracked, owner: Owner, kind: str) -> None:
-        top_owner = None
+    async def _trace(self, pod: _Tracked, item: Json) -> None:
+        history, must_climb = pod.history, partial(self._recogniser.must_climb, item)
+        ancestors: list[Ancestor] = []
         try:
-            top_owner = await self._lineage.climb(pod.history.namespace, owner, kind)
+            ancestors = await self._lineage.climb(history.namespace, history.owners[0], must_climb)
         finally:
-            del self._tracing[pod.history.uid]
-            pod.history.settle(top_owner)
+            del self._tracing[history.uid]
+            self._settle(history, item, ancestors)
             self._publish(pod)
+
+    def _settle(self, history: PodHistory, item: Json, ancestors: Sequence[Ancestor]) -> None:
+        membership = self._recogniser.recognise(item, ancestors) or history.membership
+        history.settle(bounded_membership(membership), self._recogniser.top_owners(item, ancestors))
 
     def _leave(self, pod: _Tracked, unseen: bool, may_have_run: bool = True) -> None:
         del self._pods[pod.history.uid]

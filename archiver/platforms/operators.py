@@ -1,4 +1,4 @@
-"""The rule table. The first row that matches gives the experiment, so outer platforms come first."""
+"""The rules for operators and workflow engines. The first that matches gives the experiment, so outer ones lead."""
 
 from archiver.settings.rule import Rule
 
@@ -24,9 +24,14 @@ _OLD_KUBEFLOW = _KUBEFLOW.model_copy(
     update={"id": ("label:job-name",), "requires": (r"label:group-name~kubeflow\.org",)}
 )
 _FLYTE_MAIN = ("annotation:primary_container_name",)
+_JOBSET = "label:jobset.sigs.k8s.io/"
+_RAY_JOB = ("ray.io/RayJob",)
 
-RULES = (
-    Rule(platform="katib", id=("label:katib.kubeflow.org/trial",), top_owner="kubeflow.org/Trial"),
+JOB_NAME = ("label:batch.kubernetes.io/job-name", "label:job-name")
+JOB = Rule(platform="job", on_request=True, id=JOB_NAME, index=_COMPLETION_INDEX)  # most Jobs are no experiments
+
+OPERATORS = (
+    Rule(platform="katib", id=("label:katib.kubeflow.org/trial",), top_owner=("kubeflow.org/Trial",)),
     Rule(
         platform="flyte",
         id=("label:execution-id",),
@@ -38,7 +43,9 @@ RULES = (
         platform="flyte",
         id=("label:run",),
         requires=("label:action",),
+        top_owner=("flyte.org/TaskAction~(.*)-a0",),  # the root action
         role=("label:action",),
+        step=("label:action",),
         main_container=_FLYTE_MAIN,
     ),
     Rule(platform="kubeflow-pipelines", id=("label:pipeline/runid",), main_container=_texts("main")),
@@ -82,22 +89,30 @@ RULES = (
         index=("label:spark-exec-id",),
         main_container=_texts("spark-kubernetes-driver", "spark-kubernetes-executor"),
         alias=("label:spark-app-selector",),
-        top_owner="sparkoperator.k8s.io/SparkApplication",
+        top_owner=("sparkoperator.k8s.io/SparkApplication",),
+        expendable=("label:spark-role~executor",),
     ),
-    Rule(platform="ray", id=("label:ray.io/cluster",), role=("label:ray.io/node-type",), top_owner="ray.io/RayJob"),
+    Rule(platform="ray", id=("label:ray.io/cluster",), role=("label:ray.io/node-type",), top_owner=_RAY_JOB),
+    Rule(platform="ray", id=("label:ray.io/originated-from-cr-name",), role=_texts("submitter"), top_owner=_RAY_JOB),
+    # Before KubeRay 1.7 only the submitter's Job has Ray's labels.
     Rule(
         platform="ray",
-        id=("label:ray.io/originated-from-cr-name",),
+        id=JOB_NAME,
+        requires=("env:RAY_JOB_SUBMISSION_ID",),
         role=_texts("submitter"),
-        top_owner="ray.io/RayJob",
+        top_owner=_RAY_JOB,
     ),
     Rule(
         platform="jobset",
-        id=("label:jobset.sigs.k8s.io/jobset-name",),
-        role=("label:jobset.sigs.k8s.io/replicatedjob-name",),
+        id=(f"{_JOBSET}jobset-name",),
+        top_owner=("trainer.kubeflow.org/TrainJob", "jobset.x-k8s.io/JobSet"),
+        role=(f"{_JOBSET}replicatedjob-name",),
         index=_COMPLETION_INDEX,
+        group=(f"{_JOBSET}job-index",),
+        group_size=("owner-spec:completions",),
+        rank=("env:RANK", "env:PET_NODE_RANK"),
         main_container=_texts("node"),
-        top_owner="jobset.x-k8s.io/JobSet",
+        try_number=(f"{_JOBSET}restart-attempt",),
     ),
     Rule(
         platform="argo",
@@ -111,6 +126,5 @@ RULES = (
         role=("label:volcano.sh/task-spec",),
         index=("label:volcano.sh/task-index",),
     ),
-    Rule(platform="job", id=("label:batch.kubernetes.io/job-name", "label:job-name"), index=_COMPLETION_INDEX),
+    JOB,
 )
-ON_REQUEST = ("job",)  # most Jobs are no experiments
