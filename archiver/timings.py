@@ -52,6 +52,8 @@ class Timings:
     counting: float = 15  # about as often as Prometheus scrapes
     comparing_pods: float = _MINUTE  # finds the pods that left while their own watcher was away
     reporting_watch: float = _MINUTE  # the unit in which a cluster's unwatched time is counted
+    describing: float = _MINUTE  # after the first turn, only a process of the release before leaves any work
+    reviewing_suspended: float = _HOUR  # the wait that it ends is a week long
     sweeping: float = 10 * _MINUTE  # only crashes and failed deletions leave anything to sweep
 
     def next_retry(self, last_pause: float) -> float:

@@ -25,6 +25,7 @@ MOMENT_HELP = "RFC 3339, epoch seconds or, above 10^11, milliseconds."
 PageSize = Annotated[int, Query(ge=1, le=1000, description="Items in one page.")]
 PageCursor = Annotated[str | None, Query(max_length=2048, description="The `next_cursor` of the page before.")]
 RunNumber = Annotated[int | None, Query(ge=1, le=LARGEST_INT, description="Default: the newest run.")]
+OwnerUid = Annotated[str | None, text_query("Picks the run that has an owner with this UID, such as a Job.")]
 PodName = Annotated[
     str, text_path("A pod's UID, or its name, which means the newest pod that had it.", "train-worker-1")
 ]

@@ -45,6 +45,10 @@ class Experiment(_Schema):
     )
     platform: str = _field("The rule that recognised it. New values may appear.", "kubeflow")
     phase: ExperimentPhase
+    reason: str | None = _field("An owner's word for why it is in that phase. New values may appear.", "Suspended")
+    user: str | None = _field("Who launched it, from `--user-label` or the platform's own label.", "ci-bot")
+    labels: dict[str, str] = _field("The labels that all its pods share.", {"team": "nlp"})
+    stored_bytes: int = _field("Its compressed size, as retention counts it.", 48211)
     completeness: Completeness | None = _field("`capturing` while any log is, else the worst of its logs.", "complete")
     pinned: bool = _field("Exempt from retention.", False)
     pod_count: int = _field("Every incarnation of a name counts.", 3)

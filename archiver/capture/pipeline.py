@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from archiver import chores, metrics
+from archiver.capture.cleaning import storable
 from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.spool import Spool
@@ -17,6 +18,7 @@ from archiver.capture.follow.target import Target
 from archiver.capture.ownership.claiming import Claimer
 from archiver.capture.ownership.dispatcher import Dispatcher
 from archiver.capture.ownership.workers import Team
+from archiver.capture.pods.awaited import AwaitedPods
 from archiver.capture.pods.events import EventMatcher
 from archiver.capture.pods.lineage import Lineage
 from archiver.capture.pods.owners import OwnerTracker
@@ -31,9 +33,10 @@ from archiver.cluster import Cluster, Watch, check_rights
 from archiver.cluster.kinds import Kinds
 from archiver.errors import DatabaseError
 from archiver.masking import Masker
+from archiver.model import Json
 from archiver.model.batch import Batch
 from archiver.model.log import Append
-from archiver.model.pod import OwnerRecord
+from archiver.model.pod import AwaitedPod, OwnerRecord
 from archiver.platforms import Recogniser
 from archiver.settings import Settings
 from archiver.tasks import cancel
@@ -68,11 +71,12 @@ class Capture:
         self._backlog = Backlog(spool, self._write, timings)
         self._outbox = Outbox(self._backlog, timings)
         self._dispatcher = Dispatcher(self._team, self._outbox, timings, self._follow)
-        masker, kinds = Masker(settings.secret_name), Kinds(cluster)
-        self._tracker = PodTracker(
-            cluster, recogniser, Lineage(kinds), masker, bool(settings.selector), self._pod_changed
-        )
-        self._events = EventMatcher(masker, self._outbox.add_event)
+        masker = self._masker = Masker(settings.secret_name)
+        kinds = Kinds(cluster)
+        lineage = Lineage(kinds)
+        self._tracker = PodTracker(cluster, recogniser, lineage, masker, bool(settings.selector), self._pod_changed)
+        self._awaited = AwaitedPods(kinds, lineage, recogniser, masker, settings.selector, self._pod_awaited)
+        self._events = EventMatcher(masker, self._outbox.add_event, self._awaited.refused)
         self._owners = OwnerTracker(cluster, kinds, masker, settings.namespace, timings, self._owner_changed)
         query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
         namespaces = settings.namespace or (None,)
@@ -101,6 +105,7 @@ class Capture:
             loops = (
                 self._tracker.run(),
                 self._owners.run(),
+                self._awaited.run(self._timings),
                 self._dispatcher.pulse.run(),
                 self._keep_in_step(database_ready),
             )
@@ -196,9 +201,16 @@ class Capture:
         if pod.deleted_at:
             self._events.want_for_a_while(subjects, pod.uid)
 
+    def _pod_awaited(self, pod: AwaitedPod, item: Json) -> None:
+        namespace, (_, secrets) = item["metadata"]["namespace"], self._masker.separate(storable(item))
+        self._owners.want_for(pod, item)
+        self._events.want_until_released(pod.owners[0].uid, [(namespace, owner.uid) for owner in pod.owners], secrets)
+
     def _owner_changed(self, owner: OwnerRecord, secrets: frozenset[str]) -> None:
         self._outbox.add_owner(owner)
         self._events.hide((owner.namespace or "", owner.uid), secrets)
+        if owner.gone_at:
+            self._events.release(owner.uid)
 
 
 def _longest_silence(watches: list[Watch]) -> float:

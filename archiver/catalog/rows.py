@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from archiver.catalog.tables import clusters, experiments, logs
+from archiver.catalog.tables import blocks, clusters, experiments, logs, pods
 from archiver.model import Json
 from archiver.model.log import Completeness, Cursor, Gap, Log, LogState
 from archiver.model.pod import PhaseStep
@@ -28,8 +28,18 @@ def build(view: type[T], row: sa.Row[*tuple[Any, ...]], **others: Any) -> T:
 
 
 _CLUSTER_NAME = sa.select(clusters.c.name).where(clusters.c.id == experiments.c.cluster_id).correlate(experiments)
+BLOCK_BYTES = sa.select(sa.func.sum(blocks.c.length)).where(blocks.c.log_id == logs.c.id).correlate(logs)
+_STORED_BYTES = (
+    sa.select(sa.func.sum(sa.func.coalesce(logs.c.stored_bytes, BLOCK_BYTES.scalar_subquery())))
+    .join_from(pods, logs)
+    .where(pods.c.experiment_id == experiments.c.id)
+    .correlate(experiments)
+)
 RUNS = sa.select(
-    experiments, experiments.c.run.label("number"), _CLUSTER_NAME.scalar_subquery().label("cluster")
+    experiments,
+    experiments.c.run.label("number"),
+    _CLUSTER_NAME.scalar_subquery().label("cluster"),
+    sa.cast(sa.func.coalesce(_STORED_BYTES.scalar_subquery(), 0), sa.BigInteger).label("stored_bytes"),
 ).select_from(experiments)
 LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)
 

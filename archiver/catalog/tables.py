@@ -86,7 +86,13 @@ experiments = sa.Table(
     _cluster_id(),
     _flag("superseded"),  # a later run in its cluster was removed, so new pods do not join this one
     sa.Column("given_up_at", _Time),  # it was ended because nothing watches its cluster
+    sa.Column("reason", sa.Text),
+    sa.Column("user", _Name),
+    sa.Column("user_label", sa.Text),  # the setting that a chore last applied to its stored pods
+    _required("labels", sa.JSON, server_default="{}"),  # those that all its pods share
+    sa.Column("known_as", sa.Text),  # its id and its launcher's own ids in lower case, one in each line
     sa.UniqueConstraint("name", "namespace", "run"),
+    sa.Index(None, "user", "created_at", "id"),
     sa.Index(None, "cluster_id", "created_at", "id"),
     sa.Index(None, "created_at", "id"),
     sa.Index(None, "finished_at", "id"),
@@ -108,6 +114,7 @@ owners = sa.Table(
     sa.Column("phase", sa.Text),
     sa.Column("gone_at", _Time),
     sa.Column("manifest", sa.JSON),
+    sa.Column("reason", sa.Text),
 )
 
 pods = sa.Table(
@@ -136,7 +143,27 @@ pods = sa.Table(
     sa.Column("deleted_at", _Time, index=True),
     _required("history", sa.JSON),
     _required("manifest", sa.JSON),
+    sa.Column("top_owner_uid", _Name),
+    sa.Column("workflow", sa.Text),
+    sa.Column("user", sa.Text),
+    sa.Column("group", sa.Integer),
+    sa.Column("step", sa.Text),
+    sa.Column("try_number", sa.Integer),
+    _flag("expendable"),
+    sa.Column("labels", sa.JSON),  # empty in format 1, until a chore has described the pod
     sa.Index(None, "node", "created_at"),
+    _partial_index("pods_undescribed_ix", "experiment_id", "labels IS NULL"),
+)
+
+# The same labels as in `pods`, so that a selector can use an index. The rows go with their pod.
+pod_labels = sa.Table(
+    "pod_labels",
+    metadata,
+    sa.Column("pod_uid", _Name, sa.ForeignKey("pods.uid", ondelete="CASCADE"), primary_key=True),
+    sa.Column("key", _Name, primary_key=True),
+    _required("value", _Name),
+    _required("experiment_id", _Id),
+    sa.Index(None, "key", "value", "experiment_id"),
 )
 
 events = sa.Table(
@@ -186,6 +213,7 @@ logs = sa.Table(
     sa.Column("seal_at", _Time),
     sa.Column("seal_lease", _Time),
     _flag("given_up"),  # it was closed because nothing watches its cluster, and its last gap says so
+    sa.Column("stored_bytes", sa.BigInteger),  # the sum of its blocks' lengths; empty in format 1
     sa.UniqueConstraint("pod_uid", "container", "attempt"),
     _partial_index("logs_capturing_ix", "worker", "completeness = 'capturing'"),
     _partial_index("logs_unsealed_ix", "seal_at", "seal_at IS NOT NULL"),

@@ -36,6 +36,10 @@ class Experiment(_Model):
     created_at: datetime
     finished_at: datetime | None
     cluster: str | None = None  # None from a server that knows only one
+    reason: str | None = None
+    user: str | None = None
+    labels: dict[str, str] | None = field(default=None, hash=False)  # these two are None only from an older server
+    stored_bytes: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

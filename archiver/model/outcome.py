@@ -1,9 +1,10 @@
 """A run's phase, its end and its completeness, as pure rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from archiver.model.log import Completeness
+from archiver.model.owner_status import SUSPENDED, Standing
 from archiver.model.pod import LIVE_PHASES, Pod
 
 _WORST_FIRST = (Completeness.CAPTURING, Completeness.PARTIAL, Completeness.UNVERIFIED, Completeness.COMPLETE)
@@ -23,6 +24,12 @@ class PodOutcome:
     created_at: int
     finished_at: int | None
     deleted_at: int | None
+    deletion_requested_at: int | None = None
+    top_owner_uid: str | None = None
+    group: int | None = None
+    step: str | None = None
+    try_number: int | None = None
+    expendable: bool = False
 
     @property
     def live(self) -> bool:
@@ -44,42 +51,75 @@ class PodOutcome:
 
 
 def places_of(pod: PodOutcome | Pod) -> list[object]:
-    """A pod's name, and its role under its owner. A later pod that has either of them replaces it."""
-    return [pod.name, (pod.owner_uid, pod.role, pod.index)] if pod.owner_uid else [pod.name]
+    """A pod's name, its role under its owner, and its step. A later pod that has any of them replaces it."""
+    places: list[object] = [pod.name]
+    if pod.owner_uid:
+        places.append((pod.owner_uid, pod.role, pod.index))
+    if pod.step or pod.try_number is not None:
+        places.append((pod.role, pod.group, pod.index, pod.step))
+    return places
 
 
-def run_phase(pods: Sequence[PodOutcome], owners_phase: str | None = None) -> str:
-    """The owners' word counts first. While they only say that the run goes on, its live pods tell more."""
-    if owners_phase is None or (owners_phase == "Running" and any(pod.live for pod in pods)):
-        return _pods_phase(pods)
-    return owners_phase
+def run_standing(
+    pods: Sequence[PodOutcome], said: Standing | None = None, failed_owners: Mapping[str, str | None] | None = None
+) -> Standing:
+    """The owners' word counts first. While they only say that the run goes on, its live pods tell more.
+
+    `failed_owners` has the reason of each owner that has failed, by its UID.
+    """
+    working = [pod for pod in pods if pod.live]
+    if said == SUSPENDED:
+        return Standing("Pending", SUSPENDED.reason)
+    if said and said.phase != "Running":
+        return said
+    if not pods:
+        return Standing("Pending", "FailedCreate") if said else Standing("Stopped")
+    if working:
+        return Standing("Running" if any(pod.phase == "Running" for pod in working) else "Pending")
+    return said or _ending(_deciding(pods), failed_owners or {})
 
 
-def run_end(pods: Sequence[PodOutcome], owners_phase: str | None, completeness: Completeness | None) -> int | None:
+def run_end(
+    pods: Sequence[PodOutcome], said: Standing | None, completeness: Completeness | None, without_pods: int
+) -> int | None:
     """When the run ended. None while a pod is live, a log is being captured, or an owner goes on."""
-    if any(pod.live for pod in pods) or completeness is Completeness.CAPTURING or owners_phase == "Running":
+    if any(pod.live for pod in pods) or completeness is Completeness.CAPTURING or (said and said.phase == "Running"):
         return None
-    return max(pod.finished_at or pod.deleted_at or pod.created_at for pod in pods)
+    return max((pod.finished_at or pod.deleted_at or pod.created_at for pod in pods), default=without_pods)
 
 
-def _pods_phase(pods: Sequence[PodOutcome]) -> str:
-    if live := {pod.phase for pod in pods if pod.live}:
-        return "Running" if "Running" in live else "Pending"
-    successes = sorted((pod for pod in pods if pod.succeeded), key=lambda pod: pod.created_at)
-    last_success = {place: pod.created_at for pod in successes for place in places_of(pod)}
+def _deciding(pods: Sequence[PodOutcome]) -> Sequence[PodOutcome]:
+    """The pods whose ends count. Spark in client mode has only executors, and fails only if they all do."""
+    return [pod for pod in pods if not pod.expendable] or [pod for pod in pods if not pod.failed_by_itself] or pods
+
+
+def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None]) -> Standing:
+    successes = sorted((pod for pod in pods if pod.succeeded), key=_lateness)
+    last_success = {place: _lateness(pod) for pod in successes for place in places_of(pod)}
 
     def was_made_good(pod: PodOutcome) -> bool:
-        # Creation times are whole seconds. Within one, a name is reused only by a later pod; an owner's place is not.
-        by_name, *by_owner = (last_success.get(place, -1) for place in places_of(pod))
-        return by_name >= pod.created_at or any(at > pod.created_at for at in by_owner)
+        # Creation times are whole seconds. Within one, a name is reused only by a later pod; another place is not.
+        by_name, *by_others = (last_success.get(place, (-1, -1)) for place in places_of(pod))
+        return by_name >= _lateness(pod) or any(success > _lateness(pod) for success in by_others)
 
-    if any(pod.failed_by_itself and not was_made_good(pod) for pod in pods):
-        return "Failed"
-    if any(pod.ended_unseen and not was_made_good(pod) for pod in pods):
-        return "Unknown"
+    open_ends = [pod for pod in pods if not (pod.succeeded or was_made_good(pod))]
+    # A Job that passes its deadline deletes its pod, so that only the Job tells of the failure.
+    if reasons := [failed_owners[uid] for pod in open_ends if (uid := pod.owner_uid or "") in failed_owners]:
+        return Standing("Failed", reasons[-1])
+    if any(pod.failed_by_itself for pod in open_ends):
+        return Standing("Failed")
+    if any(pod.ended_unseen for pod in open_ends):
+        return Standing("Unknown")
+    # Workers are deleted once their master has succeeded. A step that is deleted has not done its work.
+    if any(pod.step and pod.ended_by_deletion for pod in open_ends):
+        return Standing("Stopped")
     if successes:
-        return "Succeeded"
-    return "Stopped" if all(pod.ended_by_deletion for pod in pods) else "Unknown"
+        return Standing("Succeeded")
+    return Standing("Stopped" if all(pod.ended_by_deletion for pod in pods) else "Unknown")
+
+
+def _lateness(pod: PodOutcome) -> tuple[int, int]:
+    return pod.try_number or 0, pod.created_at
 
 
 def worst(completenesses: Iterable[str]) -> Completeness | None:

@@ -1,101 +1,57 @@
-"""What owners say of their run: that it has succeeded, has failed, is stopped, or goes on.
+"""What a run's owners say of it together: which of them speaks for the whole run, and whether any goes on."""
 
-An owner says it in its status, and in its Events, which are all that is left where its kind may not be read.
-"""
-
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from archiver.model import Json
-from archiver.model.pod import FINAL_PHASES, group_of
-
-# These run to an end, so one that has not reached it goes on. Of other kinds that is believed only when they say so.
-_FINITE = {
-    "batch": ("job",),
-    "batch.volcano.sh": ("job",),
-    "kubeflow.org": ("tfjob", "pytorchjob", "xgboostjob", "mpijob", "paddlejob", "jaxjob", "mxjob", "trial"),
-    "trainer.kubeflow.org": ("trainjob",),
-    "jobset.x-k8s.io": ("jobset",),
-    "argoproj.io": ("workflow",),
-    "flyte.lyft.com": ("flyteworkflow",),
-    "sparkoperator.k8s.io": ("sparkapplication",),
-    "ray.io": ("rayjob",),
-}
-_ENDINGS = {
-    **dict.fromkeys(("succeeded", "complete", "completed"), "Succeeded"),
-    **dict.fromkeys(("failed", "error", "submission_failed", "validationfailed"), "Failed"),
-    **dict.fromkeys(("aborted", "terminated", "stopped", "killed", "earlystopped", "metricsunavailable"), "Stopped"),
-}
-# Conditions come last: a Workflow that has failed is `Completed` too.
-_PLACES = (("phase",), ("state", "phase"), ("applicationState", "state"), ("jobStatus",), ("jobDeploymentStatus",))
-_FLYTE_PHASES = {3: "succeeded", 5: "failed", 6: "aborted"}
-_JOB_EVENTS = {"Completed": "Succeeded", "BackoffLimitExceeded": "Failed", "DeadlineExceeded": "Failed"}
+from archiver.model.outcome import PodOutcome
+from archiver.model.owner_status import GOES_ON, SUSPENDED, Standing, standing_in_events
 
 
 @dataclass(frozen=True)
 class OwnerFacts:
-    """What is stored of one of a run's owners. `phase` is that of its last status."""
+    """What is stored of one of a run's owners. `phase` and `reason` are those of its last status."""
 
     uid: str
     kind: str
     name: str
     phase: str | None
+    reason: str | None
     gone_at: int | None
 
+    @property
+    def goes_on(self) -> bool:
+        return self.phase == "Running" and self.gone_at is None
 
-def speakers(experiment: str, owners: Sequence[OwnerFacts], pods_owners: Collection[str | None]) -> list[OwnerFacts]:
-    """The owners that speak for the whole run, the deciding one first. `pods_owners` has each pod's own owner's UID.
 
-    An owner speaks for it if it has the experiment's name, or if it is the only one and owns every pod.
+def is_namesake(kind: str, name: str, experiment: str) -> bool:
+    """Whether an owner has the experiment's name. In Flyte 2 the run's root action stands for that."""
+    return name == (f"{experiment}-a0" if kind == "TaskAction" else experiment)
+
+
+def speakers(experiment: str, owners: Sequence[OwnerFacts], pods: Sequence[PodOutcome]) -> list[OwnerFacts]:
+    """The owners that speak for the whole run, the deciding one first.
+
+    An owner speaks for it if it has the experiment's name, or else if every pod is under it.
     """
-    if named := [owner for owner in owners if owner.name == experiment]:
-        # A Trial and its job have one name, and the outer one counts.
-        return [owner for owner in named if owner.uid not in pods_owners and owner.phase] or named
-    return list(owners) if len(owners) == 1 and all(pods_owners) else []
+    direct, tops = {pod.owner_uid for pod in pods}, {pod.top_owner_uid for pod in pods}
+    speaking = [owner for owner in owners if is_namesake(owner.kind, owner.name, experiment)]
+    if not speaking:
+        speaking = [owner for owner in owners if {owner.uid} == tops or (len(owners) == 1 and all(direct))]
+        speaking = [owner for owner in speaking if owner.kind != "TaskAction"]
+    # A Trial and its job have one name. The outer one counts, unless it could not be read.
+    return sorted(speaking, key=lambda owner: (not owner.phase, owner.uid not in tops, owner.uid in direct))
 
 
-def owners_phase(
+def owners_standing(
     owners: Sequence[OwnerFacts], speaking: Sequence[OwnerFacts], reasons_newest_first: Iterable[str]
-) -> str | None:
-    """`Succeeded` or `Failed`, or `Running` while an owner is known to go on. The reasons are the first speaker's."""
+) -> Standing | None:
+    """An ending, or `Running` while an owner is known to go on. The reasons are those of the first speaker's Events."""
     for speaker in speaking[:1]:
-        if speaker.phase in FINAL_PHASES:
-            return speaker.phase
-        if phase := phase_in_events(speaker.kind, reasons_newest_first):
-            return phase
-    return "Running" if any(each.phase == "Running" and each.gone_at is None for each in speaking or owners) else None
-
-
-def phase_in_events(kind: str, reasons_newest_first: Iterable[str]) -> str | None:
-    """The newest Event that tells of an end or of a restart counts."""
-    phases: dict[str, str | None] = {f"{kind}{phase}": phase for phase in FINAL_PHASES}
-    phases[f"{kind}Restarting"] = None
-    if kind == "Job":
-        phases |= _JOB_EVENTS
-    return next((phases[reason] for reason in reasons_newest_first if reason in phases), None)
-
-
-def phase_in_status(owner: Json, api_version: str, kind: str) -> str | None:
-    """`Running` while the owner goes on. None if its status does not say."""
-    status, group, kind = owner.get("status"), group_of(api_version), kind.lower()
-    words = [_at(status, place) for place in _PLACES]
-    if kind == "flyteworkflow" and isinstance(words[0], int):
-        words[0] = _FLYTE_PHASES.get(words[0])
-    if kind == "rayjob" and words[4] not in (None, "Complete", "Failed", "ValidationFailed"):
-        return "Running"  # it may yet retry the job whose end it shows
-    conditions = _at(status, ("conditions",))
-    for condition in reversed(conditions if isinstance(conditions, list) else []):
-        if _at(condition, ("status",)) == "True":
-            words.append(_at(condition, ("type",)))
-    said = [word.lower() for word in words if isinstance(word, str)]
-    if ending := next((_ENDINGS[word] for word in said if word in _ENDINGS), None):
-        return ending
-    return "Running" if kind in _FINITE.get(group, ()) or "running" in said else None
-
-
-def _at(value: Any, path: tuple[str, ...]) -> Any:
-    """A custom resource may have any shape."""
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+        # An Event may tell of a try that has been repeated since, so a status that is kept up to date comes first.
+        if speaker.phase and (speaker.phase != "Running" or speaker.goes_on):
+            return Standing(speaker.phase, speaker.reason)
+        told = standing_in_events(speaker.kind, reasons_newest_first)
+        if told and not (told == SUSPENDED and speaker.gone_at):
+            return told
+    going = {Standing("Running", each.reason) for each in speaking or owners if each.goes_on}
+    return (SUSPENDED if going == {SUSPENDED} else GOES_ON) if going else None

@@ -67,6 +67,12 @@ def namespace_in(manifest: Json | None) -> str | None:
     return namespace
 
 
+def labels_in(manifest: Json) -> dict[str, str]:
+    """The labels that are no longer than the API server allows. Nothing checks those in a custom resource."""
+    labels = (manifest.get("metadata", {}).get("labels") or {}).items()
+    return {key: str(value) for key, value in labels if len(key) <= 317 and len(str(value)) <= 63}
+
+
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
@@ -93,6 +99,10 @@ class OwnerRecord:
     namespace: str | None = None  # None in a spool of format 1
     reason: str | None = None  # for its phase
     awaited: AwaitedPod | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.gone_at is not None or self.phase not in (None, "Running")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A run of an experiment, and the cluster that it belongs to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from archiver.model.log import Completeness
 
@@ -37,3 +37,7 @@ class Run:
     finished_at: int | None
     cluster_id: int
     cluster: str
+    reason: str | None = None
+    user: str | None = None
+    labels: dict[str, str] = field(default_factory=dict, hash=False)  # those that all its pods share
+    stored_bytes: int = 0

@@ -6,6 +6,7 @@ from functools import partial
 
 from archiver import chores, metrics
 from archiver.catalog import Database
+from archiver.catalog.ingest.summary import review_suspended
 from archiver.catalog.query import totals
 from archiver.catalog.scope import Scope
 from archiver.logs.storing.heartbeat import Beater
@@ -15,6 +16,7 @@ from archiver.model.log import Completeness
 from archiver.objects import Storage
 from archiver.retention import Policy
 from archiver.retention.schedule import take_turn
+from archiver.service.describing import Describing
 from archiver.settings import Settings
 from archiver.settings.cron import parse_cron
 from archiver.threads import in_thread
@@ -24,10 +26,13 @@ from archiver.timings import Timings
 async def run_chores(
     settings: Settings, timings: Timings, database: Database, storage: Storage, captured: Scope | None
 ) -> None:
-    """A process that only serves has no `captured` scope, and only keeps up the heartbeat."""
+    """A process that only serves has no `captured` scope, and changes no log and no phase."""
     beat = partial(in_thread, Beater(database, storage).beat)
     work = [chores.every(timings.storage_heartbeat, "The heartbeat in the storage", beat)]
+    work.append(chores.every(timings.describing, "Describing runs", Describing(settings, database, captured).catch_up))
     if captured:
+        review = partial(in_thread, review_suspended, database, captured)
+        work.append(chores.every(timings.reviewing_suspended, "Reviewing suspended runs", review))
         work += [
             chores.every(timings.sealing, "Sealing", Sealer(database, storage, timings).seal_all),
             chores.every(

@@ -11,7 +11,9 @@ _ACCESS = {"auth", "token", "read_token", "anonymous_namespace", "trust_cluster"
 
 _WATCH = _CAPTURE | _ARCHIVE | _RETENTION | {"retention_schedule"}
 # The API needs the cluster for `--auth kubernetes`.
-_API = _PROCESS | _ARCHIVE | _CLUSTER | _ACCESS | {"secret_name", "max_reads", "max_follows", "max_searches"}
+_API = (
+    _PROCESS | _ARCHIVE | _CLUSTER | _ACCESS | {"user_label", "secret_name", "max_reads", "max_follows", "max_searches"}
+)
 
 USED_SETTINGS = {
     "serve": _WATCH | _API,

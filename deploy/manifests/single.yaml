@@ -56,14 +56,20 @@ rules:
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  - {apiGroups: ["apps"], resources: ["replicasets","deployments","statefulsets"], verbs: [get, list, watch]}
   - {apiGroups: ["argoproj.io"], resources: ["workflows"], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: ["jobs"], verbs: [get, list, watch]}
   - {apiGroups: ["batch.volcano.sh"], resources: ["jobs"], verbs: [get, list, watch]}
   - {apiGroups: ["flyte.lyft.com"], resources: ["flyteworkflows"], verbs: [get, list, watch]}
+  - {apiGroups: ["flyte.org"], resources: ["taskactions"], verbs: [get, list, watch]}
   - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets"], verbs: [get, list, watch]}
-  - {apiGroups: ["kubeflow.org"], resources: ["tfjobs","pytorchjobs","xgboostjobs","mpijobs","paddlejobs","jaxjobs","trials"], verbs: [get, list, watch]}
+  - {apiGroups: ["kubeflow.org"], resources: ["tfjobs","pytorchjobs","xgboostjobs","mpijobs","paddlejobs","jaxjobs","trials","notebooks"], verbs: [get, list, watch]}
+  - {apiGroups: ["kubernetes.dask.org"], resources: ["daskjobs","daskclusters","daskworkergroups"], verbs: [get, list, watch]}
   - {apiGroups: ["ray.io"], resources: ["rayclusters","rayjobs"], verbs: [get, list, watch]}
   - {apiGroups: ["sparkoperator.k8s.io"], resources: ["sparkapplications"], verbs: [get, list, watch]}
+  - {apiGroups: ["tekton.dev"], resources: ["pipelineruns","taskruns"], verbs: [get, list, watch]}
+  - {apiGroups: ["trainer.kubeflow.org"], resources: ["trainjobs"], verbs: [get, list, watch]}
+  - {apiGroups: ["workload.codeflare.dev"], resources: ["appwrappers"], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

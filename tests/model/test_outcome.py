@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from archiver.model.outcome import PodOutcome, run_phase
-from archiver.model.owner_phase import phase_in_events
+from archiver.model.outcome import PodOutcome, run_standing
+from archiver.model.owner_status import standing_in_events
 
 
 def pod(name, phase, **fields):
@@ -34,7 +34,7 @@ KILLED = {"ended_by_deletion": True, "deleted_at": 9}
     ],
 )
 def test_an_experiments_phase(pods, phase):
-    assert run_phase(pods) == phase
+    assert run_standing(pods).phase == phase
 
 
 @pytest.mark.parametrize(
@@ -47,4 +47,4 @@ def test_an_experiments_phase(pods, phase):
     ],
 )
 def test_an_owners_newest_word_counts(kind, reasons, phase):
-    assert phase_in_events(kind, reasons) == phase
+    assert getattr(standing_in_events(kind, reasons), "phase", None) == phase

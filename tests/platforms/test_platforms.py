@@ -3,7 +3,6 @@
 import pytest
 
 from archiver.errors import SettingsError
-from archiver.model.owner_phase import phase_in_status
 from archiver.platforms import Recogniser
 from archiver.settings import load_settings
 
@@ -133,35 +132,3 @@ def test_a_platform_from_the_config_file(tmp_path):
     assert load_settings({"platform_rules": [rules[0].model_dump_json()]}).platform_rules == rules
     assert place(pod({"hub/run": "r", "app": "hub"}, name="r-7"), rules=rules) == "hub r None 7 None main"
     assert place(pod({"hub/run": "r", "app": "hubris"}), rules=rules) is None
-
-
-def conditions(*types):
-    return {
-        "conditions": [{"type": "Failed", "status": "False"}, *({"type": each, "status": "True"} for each in types)]
-    }
-
-
-@pytest.mark.parametrize(
-    ("kind", "status", "phase"),
-    [
-        ("batch/v1 Job", None, "Running"),
-        ("batch/v1 Job", conditions("SuccessCriteriaMet", "Complete"), "Succeeded"),
-        ("kubeflow.org/v1 XGBoostJob", conditions("Created", "Failed"), "Failed"),
-        ("kubeflow.org/v1beta1 Trial", conditions("Created", "EarlyStopped"), "Stopped"),
-        ("argoproj.io/v1alpha1 Workflow", {"phase": "Error", **conditions("Completed")}, "Failed"),
-        ("batch.volcano.sh/v1alpha1 Job", {"state": {"phase": "Completed"}}, "Succeeded"),
-        (
-            "sparkoperator.k8s.io/v1beta2 SparkApplication",
-            {"applicationState": {"state": "SUBMISSION_FAILED"}},
-            "Failed",
-        ),
-        ("flyte.lyft.com/v1alpha1 flyteworkflow", {"phase": 3}, "Succeeded"),
-        ("flyte.lyft.com/v1alpha1 flyteworkflow", {"phase": 4}, "Running"),
-        ("ray.io/v1 RayJob", {"jobStatus": "FAILED", "jobDeploymentStatus": "Retrying"}, "Running"),
-        ("ray.io/v1 RayJob", {"jobStatus": "FAILED", "jobDeploymentStatus": "Complete"}, "Failed"),
-        ("apps/v1 DaemonSet", {"numberReady": 1}, None),
-        ("example.com/v1 Job", {"phase": {"odd": 1}, "conditions": 7}, None),
-    ],
-)
-def test_what_an_owners_status_says(kind, status, phase):
-    assert phase_in_status({"status": status}, *kind.split()) == phase

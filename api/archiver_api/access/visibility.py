@@ -8,14 +8,14 @@ from fastapi import Depends, Request
 from fastapi.security import APIKeyCookie, APIKeyQuery, HTTPBearer
 
 from archiver.catalog.query import runs
-from archiver.catalog.query.lookup import Sight
+from archiver.catalog.query.lookup import Sight, ids_shown_as
 from archiver.errors import ConflictError, NotFoundError, UnauthorizedError
 from archiver.model.pod import Neighbour
 from archiver.model.run import Run
 from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.gate import COOKIE, LINK
 from archiver_api.context import Archive, OpenArchive
-from archiver_api.parameters import RunNumber, text_path, text_query
+from archiver_api.parameters import OwnerUid, RunNumber, text_path, text_query
 
 
 async def admit(
@@ -32,11 +32,13 @@ async def admit(
 Who = Annotated[Caller, Depends(admit)]
 
 
-async def visible_namespaces(archive: Archive, caller: Caller, asked: str | None, name: str | None = None) -> list[str]:
+async def visible_namespaces(
+    archive: Archive, caller: Caller, asked: str | None, name: str | None = None, owner: str | None = None
+) -> list[str]:
     if asked and caller.is_anonymous and asked not in caller.open_namespaces:
         raise UnauthorizedError(f"The namespace {asked!r} needs credentials. {SIGN_IN}")
     in_clusters = Sight(clusters=await caller.clusters())
-    return await caller.readable([asked] if asked else await archive.query(runs.namespaces, name, in_clusters))
+    return await caller.readable([asked] if asked else await archive.query(runs.namespaces, name, in_clusters, owner))
 
 
 async def sight_of(archive: Archive, caller: Caller, namespace: str | None) -> Sight:
@@ -58,19 +60,34 @@ async def choose_run(
     id: Annotated[str, text_path("The experiment's id.", "experiment-1680334381873-0006")],  # noqa: A002
     namespace: Annotated[str | None, text_query("Needed when several namespaces have this id.")] = None,
     run: RunNumber = None,
+    owner: OwnerUid = None,
 ) -> Run:
     """Finds the run that a request names. One that the caller may not read gets the same 404 as a missing one."""
-    places = [namespace] if caller.only_run else await visible_namespaces(archive, caller, namespace, id)
+    places = [namespace] if caller.only_run else await visible_namespaces(archive, caller, namespace, id, owner)
     if len(places) > 1:
         names = ", ".join(map(str, places))
         raise ConflictError(f"The experiment {id!r} exists in several namespaces: {names}. Name the namespace.")
     sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())
-    find = partial(runs.find_run, name=id, sight=sight, run=run)
+    find = partial(runs.find_run, name=id, sight=sight, run=run, owner=owner)
     if places and (found := await archive.query(partial(find, namespace=places[0]))):
         return found
     what = f"run {run} of the experiment {id!r}" if run else f"experiment {id!r}"
     where = f" in the namespace {namespace!r}" if namespace else ""
-    raise NotFoundError(f"There is no {what}{where}. List the experiments to see what is archived.")
+    if owner:
+        raise NotFoundError(f"There is no {what}{where} with the owner {owner!r}. It appears with its first pod.")
+    remedy = "List the experiments to see what is archived." if run else await _remedy(archive, caller, id, namespace)
+    raise NotFoundError(f"There is no {what}{where}. {remedy}")
+
+
+async def _remedy(archive: Archive, caller: Caller, asked: str, namespace: str | None) -> str:
+    alike = await archive.query(ids_shown_as, await sight_of(archive, caller, namespace), asked)
+    if alike:
+        return f"Its launcher's id is archived as {', '.join(alike)}."
+    return (
+        "A pod is archived if it has the experiment label (by default experiment-id=ID), or if a known platform made "
+        "it. A plain Job needs that label in its pod template, or an archiver started with --platform default "
+        "--platform job. List the experiments to see what is archived."
+    )
 
 
 ChosenRun = Annotated[Run, Depends(choose_run)]

@@ -51,7 +51,9 @@ async def go(
     pod: Annotated[str, text_query("A pod's name; failing that, its owner's name or its experiment's id.")] = "",
     uid: Annotated[str, text_query("The pod's UID.")] = "",
     container: Annotated[str, text_query("Default: the main container.")] = "",
-    experiment: Annotated[str, text_query("An experiment's id. Alone, it leads to the leader.")] = "",
+    experiment: Annotated[
+        str, text_query("An experiment's id, or its launcher's own. Alone, it leads to the leader.")
+    ] = "",
     spark_app: Annotated[str, text_query("Spark's application id.")] = "",
     spark_executor: Annotated[str, text_query("An executor's number, or `driver`.")] = "",
     at: Annotated[str, text_query("Picks among pods of one name. RFC 3339, epoch seconds or milliseconds.")] = "",
@@ -76,8 +78,9 @@ async def go(
         )
         return _page(404, "Nothing in the archive matches:", given, remedy)
     run, chosen = found
-    known = given.get("container") in chosen.containers and given["container"]
-    query = address_of(run, view="log", pod=chosen.uid, container=known, link=request.query_params.get(LINK))
+    known = chosen and given.get("container") in chosen.containers and given["container"]
+    log = {"view": "log", "pod": chosen.uid, "container": known} if chosen else {}
+    query = address_of(run, **log, link=request.query_params.get(LINK))
     return RedirectResponse(f"./{query}", 302)  # relative, so that it holds under any prefix
 
 

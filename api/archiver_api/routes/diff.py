@@ -10,7 +10,7 @@ from archiver_api import schemas
 from archiver_api.access.visibility import Who, choose_run
 from archiver_api.context import OpenArchive
 from archiver_api.http.problems import documented
-from archiver_api.parameters import PageCursor, PageSize, RunNumber, text_query
+from archiver_api.parameters import OwnerUid, PageCursor, PageSize, RunNumber, text_query
 
 router = APIRouter(tags=["diagnosis"])
 
@@ -23,10 +23,13 @@ async def get_diff(
     b: Annotated[str, text_query("The other pod.", "etl/etl-exec-1")],
     namespace: Annotated[str | None, text_query("Of both.")] = None,
     run: RunNumber = None,
+    owner: OwnerUid = None,
     a_namespace: Annotated[str | None, text_query("Of `a` alone.")] = None,
     b_namespace: Annotated[str | None, text_query("Of `b` alone.")] = None,
     a_run: RunNumber = None,
     b_run: RunNumber = None,
+    a_owner: OwnerUid = None,
+    b_owner: OwnerUid = None,
     limit: PageSize = 100,
     cursor: PageCursor = None,
 ) -> Any:
@@ -35,9 +38,13 @@ async def get_diff(
     Secrets are masked before they are stored, so a difference between two of them does not show.
     """
     sides = []
-    for address, own_namespace, own_run in ((a, a_namespace, a_run), (b, b_namespace, b_run)):
+    for address, own_namespace, own_run, own_owner in (
+        (a, a_namespace, a_run, a_owner),
+        (b, b_namespace, b_run, b_owner),
+    ):
         name, _, pod = address.partition("/")
-        chosen = await choose_run(archive, caller, name, own_namespace or namespace, own_run or run)
+        which = (own_run, own_owner) if own_run or own_owner else (run, owner)
+        chosen = await choose_run(archive, caller, name, own_namespace or namespace, *which)
         sides.append(await archive.query(read_side, chosen, pod))
     first, second = sides
     found = compare(first, second)

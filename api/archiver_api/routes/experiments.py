@@ -29,12 +29,13 @@ async def list_experiments(
     until: Annotated[Moment | None, Query(description="Created before this time.")] = None,
     q: Annotated[str | None, text_query("A prefix of the id, compared with case.", "bert-")] = None,
     cluster: Annotated[str | None, text_query("Only this cluster.", "default")] = None,
+    contains: Annotated[str | None, text_query("A part of the id, or of its launcher's own, in any case.")] = None,
     limit: PageSize = 100,
     cursor: PageCursor = None,
 ) -> Any:
     """Every run of every experiment, newest first."""
     sight = await sight_of(archive, caller, namespace)
-    wanted = runs.RunFilter(sight, platform, phase, since, until, q, cluster)
+    wanted = runs.RunFilter(sight, platform, phase, since, until, q, cluster, contains)
     return await archive.query(runs.list_runs, wanted, limit, cursor)
 
 

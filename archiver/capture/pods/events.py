@@ -9,7 +9,8 @@ from archiver.capture.cleaning import LONGEST_MESSAGE, clamp, cut, storable
 from archiver.capture.pods.statuses import time_of
 from archiver.masking import Masker
 from archiver.model import Json
-from archiver.model.pod import EventRecord
+from archiver.model.owner_status import POD_REFUSALS
+from archiver.model.pod import EventRecord, Owner
 
 _MOST_WAITING = 20_000
 _EVENT_LIFE = 2 * 3600
@@ -19,13 +20,19 @@ Subject = tuple[str, str]
 
 
 class EventMatcher:
-    """Passes on the Events of the objects that are wanted, with those objects' secrets masked."""
+    """Passes on the Events of the objects that are wanted, with those objects' secrets masked.
 
-    def __init__(self, masker: Masker, on_event: Callable[[EventRecord], None]) -> None:
-        self._masker, self._on_event = masker, on_event
+    If an object that is not wanted reports that it cannot create a pod, `on_refusal` is told of it.
+    """
+
+    def __init__(
+        self, masker: Masker, on_event: Callable[[EventRecord], None], on_refusal: Callable[[str, Owner], None]
+    ) -> None:
+        self._masker, self._on_event, self._on_refusal = masker, on_event, on_refusal
         self._secrets: dict[Subject, set[str]] = {}
         self._users: dict[Subject, set[str]] = {}  # an object: the present pods that it is, or owns
         self._past: OrderedDict[Subject, float] = OrderedDict()  # objects of pods that are gone: since when
+        self._without_pod: dict[str, Collection[Subject]] = {}
         # An Event can come before its pod.
         self._waiting: OrderedDict[Subject, dict[str, EventRecord]] = OrderedDict()
         self._waiting_count = 0
@@ -44,6 +51,14 @@ class EventMatcher:
     def hide(self, subject: Subject, secrets: Collection[str]) -> None:
         if secrets and (subject in self._users or subject in self._past):
             self._secrets.setdefault(subject, set()).update(secrets)
+
+    def want_until_released(self, owner_uid: str, subjects: Collection[Subject], secrets: Collection[str]) -> None:
+        """As `want`, for an owner that has no pod."""
+        self._without_pod[owner_uid] = subjects
+        self.want(owner_uid, subjects, secrets)
+
+    def release(self, owner_uid: str) -> None:
+        self.want_for_a_while(self._without_pod.pop(owner_uid, ()), owner_uid)
 
     def want_for_a_while(self, subjects: Iterable[Subject], pod_uid: str = "") -> None:
         """Keeps passing on the Events of objects whose pod has left, because an Event can come after its pod."""
@@ -74,6 +89,11 @@ class EventMatcher:
             self._waiting.move_to_end(subject)
             while self._waiting_count > _MOST_WAITING:
                 self._take_waiting(next(iter(self._waiting)))
+            if event.reason in POD_REFUSALS:
+                api_version = cut(storable(item["involvedObject"]).get("apiVersion", ""))
+                self._on_refusal(
+                    event.namespace, Owner(event.object_uid, api_version, event.object_kind, event.object_name)
+                )
 
     def deleted(self, item: Json) -> None:
         """Events expire in the cluster, and stay in the archive."""

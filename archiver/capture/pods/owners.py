@@ -12,8 +12,8 @@ from archiver.cluster.kinds import Kinds
 from archiver.errors import ClusterError
 from archiver.masking import Masker
 from archiver.model import Json
-from archiver.model.owner_phase import phase_in_status
-from archiver.model.pod import Owner, OwnerRecord
+from archiver.model.owner_status import standing_in_status
+from archiver.model.pod import AwaitedPod, Owner, OwnerRecord
 from archiver.tasks import Signal
 from archiver.times import now
 from archiver.timings import Timings
@@ -29,6 +29,7 @@ class _Followed:
     namespace: str
     reference: Owner
     record: OwnerRecord | None = None
+    awaited: AwaitedPod | None = None
     secrets: frozenset[str] = frozenset()
     ask_at: float = 0
     retried: bool = False
@@ -36,7 +37,7 @@ class _Followed:
 
     @property
     def goes_on(self) -> bool:
-        return self.record is not None and self.record.phase == "Running"
+        return self.record is not None and not self.record.has_ended and bool(self.record.phase or self.awaited)
 
 
 class OwnerTracker:
@@ -68,6 +69,14 @@ class OwnerTracker:
                     followed.ask_at = 0
                     self._wanted.fire()
 
+    def want_for(self, pod: AwaitedPod, item: Json) -> None:
+        """Follows the owner `item`, which cannot create its pod. Its records bring that pod to the catalog."""
+        namespace, _ = key = _key(item)
+        followed = self._followed.setdefault(key, _Followed(namespace, pod.owners[0]))
+        followed.awaited, followed.record = pod, followed.record and replace(followed.record, awaited=pod)
+        self.changed(item)
+        self.want(namespace, pod.owners)
+
     def changed(self, item: Json, gone: bool = False) -> None:
         followed, version = self._followed.get(_key(item)), item["metadata"]["resourceVersion"]
         if followed is None or not version.isdecimal() or (followed.record and followed.record.version > int(version)):
@@ -76,10 +85,13 @@ class OwnerTracker:
         manifest, followed.secrets = self._masker.separate(
             storable({"apiVersion": owner.api_version, "kind": owner.kind, **item})
         )
-        phase = phase_in_status(item, owner.api_version, owner.kind)
-        followed.record = OwnerRecord(
-            owner.uid, clamp(int(version)), phase, now() if gone else None, manifest, followed.namespace
+        standing = standing_in_status(item, owner.api_version, owner.kind, gone)
+        phase, reason = (standing.phase, standing.reason) if standing else (None, None)
+        record = OwnerRecord(
+            owner.uid, clamp(int(version)), phase, now() if gone else None, manifest, followed.namespace, reason
         )
+        # Its run may be removed once it has ended, and must not come back then.
+        followed.record = record if record.has_ended else replace(record, awaited=followed.awaited)
         self._on_change(followed.record, followed.secrets)
 
     def deleted(self, item: Json) -> None:
@@ -138,7 +150,7 @@ class OwnerTracker:
         elif self._followed.pop((followed.namespace, owner.uid), None):
             # Out of sight, it must not keep its run open.
             last = followed.record or OwnerRecord(owner.uid, 0, None, None, None, followed.namespace)
-            self._on_change(replace(last, gone_at=now()), followed.secrets)
+            self._on_change(replace(last, gone_at=now(), awaited=None), followed.secrets)
 
 
 def _key(item: Json) -> tuple[str, str]:

@@ -24,6 +24,7 @@ class _Head:
     created_at: int
     sealed_size: int
     seal_at: int | None
+    stored_bytes: int | None
 
     def is_written_by(self, worker: str, append: Append) -> bool:
         return (self.worker, self.epoch) == (worker, append.epoch)
@@ -63,6 +64,8 @@ def append_all(connection: sa.Connection, worker: str, appends: Sequence[Append]
         if append.block:
             data = append.block.data
             rows.append({**asdict(append.block.span), "log_id": head.id, "data": data, "length": len(data)})
+            if head.stored_bytes is not None:
+                head.stored_bytes += len(data)
         if head.completeness != append.state.completeness:
             changed.add(head.experiment_id)
         head.worker, head.epoch = worker, append.epoch
@@ -93,4 +96,10 @@ def _lock(connection: sa.Connection, keys: set[LogKey]) -> dict[LogKey, _Head]:
 def _update(head: _Head, last: Append) -> dict[str, Any]:
     seal_at = seal_time(head.size - head.sealed_size, last.state.closed, head.created_at, head.seal_at)
     writer = {"worker": head.worker, "epoch": head.epoch, "source": last.source.value}
-    return {"log": head.id, "seal_at": seal_at, **writer, **state_columns(last.state)}
+    return {
+        "log": head.id,
+        "seal_at": seal_at,
+        "stored_bytes": head.stored_bytes,
+        **writer,
+        **state_columns(last.state),
+    }

@@ -1,14 +1,16 @@
 """Pods, their attempts and Events. Replicas and spool replays repeat these writes, so the newest version wins."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups, lock, upsert
 from archiver.catalog.ingest.closed_logs import Ending, report
-from archiver.catalog.ingest.run_choice import choose_run_for, claim_run
+from archiver.catalog.ingest.descriptions import index_labels
+from archiver.catalog.ingest.owners import add_owners
+from archiver.catalog.ingest.run_choice import Newcomer, choose_run_for, claim_run
 from archiver.catalog.ingest.summary import summarise
 from archiver.catalog.rows import HISTORY, build, state_columns
 from archiver.catalog.tables import events, experiments, logs, owners, pods, removed_pods
@@ -23,6 +25,7 @@ from archiver.model.pod import (
     PodName,
     PodRecord,
     extend_history,
+    labels_in,
 )
 from archiver.times import now
 
@@ -31,14 +34,19 @@ _NEVER_READ = LogState(gaps=(Gap(0, None, None, GapReason.NEVER_READ),), closed=
 _STORED = sa.select(*(column for column in pods.c if column is not pods.c.manifest))
 
 
-def file_pods(
-    connection: sa.Connection, cluster_id: int, records: Sequence[PodRecord]
-) -> tuple[set[int], list[Ending]]:
-    """Returns the runs that changed, and the new logs that can never be read."""
-    changed: set[int] = set()
-    never_read: list[Ending] = []
+@dataclass
+class Filed:
+    """What filing some pods has left to do."""
+
+    changed: set[int] = field(default_factory=set)  # runs
+    relabelled: set[int] = field(default_factory=set)  # runs with a new pod, or with a pod that has new labels
+    never_read: list[Ending] = field(default_factory=list)  # new logs that can never be read
+
+
+def file_pods(connection: sa.Connection, cluster_id: int, records: Sequence[PodRecord]) -> Filed:
+    filed = Filed()
     if not records:
-        return changed, never_read
+        return filed
     lock(connection, "filing")
     removed = _known(connection, removed_pods, {record.uid for record in records})
     for record in records:
@@ -47,12 +55,12 @@ def file_pods(
                 _note_departure(connection, record.uid)
             continue
         stored = connection.execute(_STORED.where(pods.c.uid == record.uid)).first()
-        changed.add(_file_pod(connection, cluster_id, record, stored))
+        _file_pod(connection, cluster_id, record, stored, filed)
         # What an outdated record only supposes, a later status has already settled.
         outdated = stored is not None and record.version < stored.version
         attempts = [each for each in record.attempts if each.container_id or not outdated]
-        never_read += _file_attempts(connection, PodName(record.uid, record.namespace, record.name), attempts)
-    return changed, never_read
+        filed.never_read += _file_attempts(connection, PodName(record.uid, record.namespace, record.name), attempts)
+    return filed
 
 
 def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[EventRecord]) -> set[int]:
@@ -124,29 +132,39 @@ def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
     connection.execute(removed_pods.update().filter_by(uid=removed_uid, deleted_at=None), {"deleted_at": now()})
 
 
-def _file_pod(connection: sa.Connection, cluster_id: int, record: PodRecord, stored: sa.Row[Any] | None) -> int:
-    run_id: int = stored.experiment_id if stored else choose_run_for(connection, cluster_id, record)
-    if stored is not None:
-        claim_run(connection, cluster_id, run_id)
+def _file_pod(
+    connection: sa.Connection, cluster_id: int, record: PodRecord, stored: sa.Row[Any] | None, filed: Filed
+) -> None:
+    labels = labels_in(record.manifest)
     if stored is None:
+        newcomer = Newcomer(cluster_id, record.namespace, record.membership, record.owners, labels, record.created_at)
+        run_id, is_news = choose_run_for(connection, newcomer), True
         connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": run_id})
-    elif record.version > stored.version or (record.version == stored.version and record.deleted_at):
-        connection.execute(pods.update().where(pods.c.uid == record.uid), _merged_status(record, stored))
-    if record.owners:
-        rows = [{**asdict(owner), "experiment_id": run_id, "version": 0} for owner in record.owners]
-        connection.execute(upsert(connection, owners).on_conflict_do_nothing(), rows)
-    return run_id
+    else:
+        run_id = stored.experiment_id
+        claim_run(connection, cluster_id, run_id)
+        if is_news := record.version > stored.version or (record.version == stored.version and bool(record.deleted_at)):
+            connection.execute(pods.update().where(pods.c.uid == record.uid), _merged_status(record, stored))
+    if stored is None or (is_news and (labels != stored.labels or (record.membership.user and not stored.user))):
+        index_labels(connection, run_id, record.uid, labels, again=stored is not None)
+        filed.relabelled.add(run_id)
+    add_owners(connection, run_id, record.owners)
+    filed.changed.add(run_id)
 
 
 def _identity(record: PodRecord) -> Json:
-    place = {name: getattr(record.membership, name) for name in ("role", "index", "rank", "main_container", "alias")}
+    place = {name: getattr(record.membership, name) for name in ("role", "index", "group", "rank", "alias", "workflow")}
     return {name: getattr(record, name) for name in ("uid", "namespace", "name", "created_at")} | place
 
 
 def _status(record: PodRecord) -> Json:
     plain = ("version", "containers", "node", "phase", "reason", "ended_by_deletion", "disrupted", "manifest")
     times = ("finished_at", "deletion_requested_at", "deleted_at")
-    return {name: getattr(record, name) for name in (*plain, *times)} | {
+    place = ("main_container", "user", "step", "try_number", "expendable")
+    return {
+        **{name: getattr(record, name) for name in (*plain, *times, "top_owner_uid")},
+        **{name: getattr(record.membership, name) for name in place},
+        "labels": labels_in(record.manifest),
         "owner_uid": record.owners[0].uid if record.owners else None,
         "history": HISTORY.dump_python(record.history, mode="json"),
     }
@@ -159,7 +177,7 @@ def _merged_status(record: PodRecord, stored: sa.Row[Any]) -> Json:
     """
     values = _status(record)
     values["history"] = _history(stored, [step for step in record.history if step.version >= stored.version])
-    for name in ("owner_uid", "deletion_requested_at", "deleted_at"):
+    for name in ("owner_uid", "top_owner_uid", "user", "deletion_requested_at", "deleted_at"):
         values[name] = getattr(stored, name) or values[name]
     if stored.phase in FINAL_PHASES:
         values["ended_by_deletion"], values["disrupted"] = stored.ended_by_deletion, stored.disrupted
@@ -194,5 +212,7 @@ def _file_attempts(connection: sa.Connection, pod: PodName, attempts: Sequence[A
             if not attempt.container_id:
                 never_read.append(Ending(pod.namespace, pod.name, attempt.container, attempt.number, _NEVER_READ.gaps))
     if new:
-        connection.execute(logs.insert().values(source=Source.API, epoch=0, created_at=now(), sealed_size=0), new)
+        connection.execute(
+            logs.insert().values(source=Source.API, epoch=0, created_at=now(), sealed_size=0, stored_bytes=0), new
+        )
     return never_read

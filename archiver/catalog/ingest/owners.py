@@ -1,14 +1,37 @@
 """Files what is seen of owners, and tells capture which of them it must still watch."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, lock
+from archiver.catalog.database import Database, lock, upsert
+from archiver.catalog.ingest.run_choice import Newcomer, choose_run_for
 from archiver.catalog.rows import build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import experiments, owners
 from archiver.model.pod import Owner, OwnerRecord, namespace_in
+
+
+def add_owners(connection: sa.Connection, run_id: int, references: Sequence[Owner]) -> None:
+    if references:
+        rows = [{**asdict(owner), "experiment_id": run_id, "version": 0} for owner in references]
+        connection.execute(upsert(connection, owners).on_conflict_do_nothing(), rows)
+
+
+def file_awaited_pods(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
+    """Gives a run to each owner that cannot create its pod, unless it is in one. Returns those runs."""
+    changed = set()
+    for record in records:
+        if (pod := record.awaited) is None or record.namespace is None:
+            continue
+        lock(connection, "filing")
+        known = sa.select(owners.c.uid).join(experiments).filter_by(namespace=record.namespace, cluster_id=cluster_id)
+        if connection.execute(known.where(owners.c.uid == record.uid)).first() is None:
+            newcomer = Newcomer(cluster_id, record.namespace, pod.membership, pod.owners, pod.labels, pod.since)
+            changed.add(run_id := choose_run_for(connection, newcomer))
+            add_owners(connection, run_id, pod.owners)
+    return changed
 
 
 def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
@@ -28,7 +51,7 @@ def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[Ow
         if record.manifest is not None:
             # The same version again brings back one that had only been out of sight.
             newer = owners.c.version < record.version if record.gone_at else owners.c.version <= record.version
-            values = {"version": record.version, "phase": record.phase, "manifest": record.manifest}
+            values = {name: getattr(record, name) for name in ("version", "phase", "reason", "manifest")}
             changed |= set(connection.scalars(update.where(newer).values(**values, gone_at=record.gone_at)))
         if record.gone_at:
             present = owners.c.gone_at.is_(None), owners.c.version > 0
@@ -40,6 +63,7 @@ def going_on(database: Database, scope: Scope) -> list[tuple[str, Owner]]:
     """The owners that have not ended, each with its namespace. They keep their runs open, so they must be watched."""
     query = sa.select(owners.c.uid, owners.c.api_version, owners.c.kind, owners.c.name, experiments.c.namespace)
     query = query.join(experiments).where(experiments.c.finished_at.is_(None), owners.c.gone_at.is_(None))
+    keeps_it_open = sa.or_(owners.c.phase == "Running", experiments.c.pod_count == 0)
     with database.reading() as connection:
-        rows = connection.execute(query.where(owners.c.phase == "Running", *scope.conditions())).all()
+        rows = connection.execute(query.where(keeps_it_open, *scope.conditions())).all()
     return [(row.namespace, build(Owner, row)) for row in rows]

@@ -1,34 +1,82 @@
 """Which run of an experiment a new pod belongs to."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import sqlalchemy as sa
 
+from archiver.catalog.ingest.descriptions import first_description
+from archiver.catalog.ingest.summary import pods_and_owners
 from archiver.catalog.tables import FIRST_CLUSTER, clusters, events, experiments, owners, pods, removed_runs
-from archiver.model.pod import PodRecord
+from archiver.model.owner_phase import is_namesake
+from archiver.model.pod import LABEL_PLATFORM, Membership, Owner
 
 
-def choose_run_for(connection: sa.Connection, cluster_id: int, pod: PodRecord) -> int:
+@dataclass(frozen=True)
+class Newcomer:
+    """A pod that needs a run. It may be one that its owner has failed to create."""
+
+    cluster_id: int
+    namespace: str
+    membership: Membership
+    owners: Sequence[Owner]
+    labels: dict[str, str]
+    created_at: int
+
+
+def choose_run_for(connection: sa.Connection, pod: Newcomer) -> int:
     """Returns the key of the run that a new pod joins, which may be a new run.
 
-    An owner that has the experiment's name starts a new run each time that it comes with a new UID.
+    An owner that has the experiment's name starts a new run each time that it comes with a new UID. In a run that a
+    label has found, so does any owner that comes again after the run's end.
     """
-    name = pod.membership.experiment
+    name = _experiment_of(connection, pod)
     runs = (
         sa.select(experiments.c.id, experiments.c.superseded)
-        .filter_by(name=name, namespace=pod.namespace, cluster_id=cluster_id)
+        .filter_by(name=name, namespace=pod.namespace, cluster_id=pod.cluster_id)
         .order_by(experiments.c.run.desc())
         .limit(1)
     )
-    namesake = next((owner for owner in reversed(pod.owners) if owner.name == name), None)  # the topmost
-    if namesake and (own := connection.execute(runs.join(owners).where(owners.c.uid == namesake.uid)).first()):
+    namesakes = [owner for owner in pod.owners if is_namesake(owner.kind, owner.name, name)]
+    by_label = pod.membership.platform == LABEL_PLATFORM
+    launched = next(reversed(namesakes or (pod.owners if by_label else ())), None)  # the outermost
+    if launched and (own := connection.execute(runs.join(owners).where(owners.c.uid == launched.uid)).first()):
         return int(own.id)
     newest = connection.execute(runs).first()
     if newest is None or newest.superseded:
-        return _start_run(connection, cluster_id, pod)
-    if namesake:
-        forerunner = owners.select().filter_by(experiment_id=newest.id, kind=namesake.kind, name=name)
-        if connection.execute(forerunner).first():
-            return _start_run(connection, cluster_id, pod)
+        return _start_run(connection, name, pod)
+    if launched:
+        same = sa.select(owners.c.uid).filter_by(experiment_id=newest.id, kind=launched.kind, name=launched.name)
+        forerunners = set(connection.scalars(same))
+        # A JobSet that restarts makes its Jobs anew, and those say so by their number of the try.
+        if forerunners and (
+            namesakes or (not pod.membership.try_number and _is_over(connection, newest.id, forerunners))
+        ):
+            return _start_run(connection, name, pod)
     return int(newest.id)
+
+
+def _experiment_of(connection: sa.Connection, pod: Newcomer) -> str:
+    """Where some of a launcher's pods have only the start of the id, the first pod's form names the experiment."""
+    membership, name = pod.membership, experiments.c.name
+    if membership.same_start is None or len(membership.experiment) < membership.same_start:
+        return membership.experiment
+    start = membership.experiment[: membership.same_start]
+    # Two whole ids that only start alike are two experiments.
+    forms = sa.and_(name >= start, name < start + "\x7f") if membership.experiment == start else name == start
+    place = {"namespace": pod.namespace, "cluster_id": pod.cluster_id, "platform": membership.platform}
+    known = sa.select(name).filter_by(**place).where(sa.or_(forms, name == membership.experiment))
+    return connection.scalar(known.order_by(experiments.c.id.desc()).limit(1)) or membership.experiment
+
+
+def _is_over(connection: sa.Connection, run_id: int, replaced: set[str]) -> bool:
+    """Whether the run has ended, or will once its last statuses and lines are in. The replaced owners are gone."""
+    members, found = pods_and_owners(connection, run_id)
+    others = [pod for pod in members if not replaced & {pod.owner_uid, pod.top_owner_uid}]
+    theirs = {uid for pod in others for uid in (pod.owner_uid, pod.top_owner_uid)}
+    if any(pod.live and not pod.deletion_requested_at for pod in others):
+        return False
+    return not any(owner.goes_on and owner.uid in theirs for owner in found)
 
 
 def claim_run(connection: sa.Connection, cluster_id: int, experiment_id: int) -> None:
@@ -46,13 +94,14 @@ def claim_run(connection: sa.Connection, cluster_id: int, experiment_id: int) ->
         connection.execute(move.values(cluster_id=cluster_id))
 
 
-def _start_run(connection: sa.Connection, cluster_id: int, pod: PodRecord) -> int:
+def _start_run(connection: sa.Connection, name: str, pod: Newcomer) -> int:
     """The runs of all clusters are numbered in one series, and no number is used twice."""
-    same_id = {"name": pod.membership.experiment, "namespace": pod.namespace}
+    same_id = {"name": name, "namespace": pod.namespace}
     highest = (sa.select(sa.func.max(each.c.run)).filter_by(**same_id) for each in (experiments, removed_runs))
     insert = experiments.insert().values(
         **same_id,
-        cluster_id=cluster_id,
+        **first_description(name, pod.membership, pod.labels),
+        cluster_id=pod.cluster_id,
         run=max(connection.scalar(each) or 0 for each in highest) + 1,
         platform=pod.membership.platform,
         phase="Pending",

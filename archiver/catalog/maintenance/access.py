@@ -8,11 +8,13 @@ from archiver.catalog.database import Database
 from archiver.catalog.tables import signing_key
 from archiver.errors import SettingsError
 
-# It adds and updates what it captures. It cannot delete, unpin, read stored text, or read the signing key.
+# It adds and updates what it captures. It cannot delete a run, unpin, read stored text, or read the signing key.
 _AGENT_RIGHTS = (
     "SELECT ON archiver_version, archive, events, removed_runs",
     "SELECT, INSERT ON experiments, owners",
     "UPDATE (phase, completeness, pod_count, created_at, finished_at, cluster_id, given_up_at) ON experiments",
+    'UPDATE (reason, "user", labels, known_as) ON experiments',
+    "SELECT, INSERT, DELETE ON pod_labels",
     "UPDATE (cluster_id) ON events",
     "SELECT, INSERT, UPDATE ON pods, logs, workers, clusters",
     "SELECT, UPDATE (deleted_at) ON removed_pods",

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
-from archiver.catalog.rows import build
+from archiver.catalog.rows import BLOCK_BYTES, build
 from archiver.catalog.tables import blocks, experiments, logs, objects, pods
 from archiver.model.log import Block, Completeness
 from archiver.times import MINUTE, now
@@ -113,7 +113,8 @@ def swap(database: Database, log: DueLog, object_id: int, sealed: Sequence[Block
             offset += len(block.data)
         connection.execute(blocks.insert().values(log_id=log.id, object_id=object_id), rows)
         seal_at = seal_time(row.size - end, row.completeness != Completeness.CAPTURING, row.created_at, None)
-        connection.execute(logs.update().where(this_log), {"sealed_size": end, "seal_at": seal_at, "seal_lease": None})
+        update = logs.update().where(this_log).values(stored_bytes=BLOCK_BYTES.scalar_subquery())
+        connection.execute(update, {"sealed_size": end, "seal_at": seal_at, "seal_lease": None})
     return True
 
 

@@ -11,6 +11,7 @@ from archiver.catalog.query.messages import masked_events
 from archiver.catalog.rows import RUNS, build
 from archiver.catalog.tables import clusters, events, experiments, owners, pods
 from archiver.model import Json
+from archiver.model.ids import joined_spellings, spellings
 from archiver.model.pod import EventRecord
 from archiver.model.run import Run
 
@@ -47,6 +48,7 @@ class Clues:
     experiment: str | None = None
     owner: str | None = None
     alias: str | None = None
+    launcher_id: str | None = None  # the experiment, as its launcher shows it
     role: str | None = None
     index: int | None = None
     at: int | None = None
@@ -76,6 +78,8 @@ def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
     exact |= {pods.c["index"]: clues.index, experiments.c.name: clues.experiment}  # type: ignore[dict-item]
     query = RUNS.add_columns(pods.c.uid).join(pods).where(*sight.conditions())
     query = query.where(*(column == value for column, value in exact.items() if value is not None))
+    if clues.launcher_id:
+        query = query.where(_is_shown_as(clues.launcher_id))
     if clues.owner:
         named = sa.select(owners.c.experiment_id, owners.c.uid).where(owners.c.name == clues.owner)
         query = query.where(sa.tuple_(pods.c.experiment_id, pods.c.owner_uid).in_(named))
@@ -86,6 +90,18 @@ def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
     with database.reading() as connection:
         row = connection.execute(query.order_by(pods.c.created_at.desc(), pods.c.version.desc()).limit(1)).first()
     return Match(build(Run, row), row.uid) if row else None
+
+
+def ids_shown_as(database: Database, sight: Sight, launcher_id: str) -> list[str]:
+    """A few of the experiments that their launchers show under this id."""
+    query = sa.select(experiments.c.name).distinct().where(_is_shown_as(launcher_id), *sight.conditions())
+    return [row.name for row in _fetch(database, query.order_by(experiments.c.name).limit(5))]
+
+
+def _is_shown_as(launcher_id: str) -> sa.ColumnElement[bool]:
+    by_alias = sa.select(pods.c.experiment_id).where(pods.c.alias.in_(spellings(launcher_id))).correlate(None)
+    by_name = sa.select(experiments.c.id).where(experiments.c.name.in_(joined_spellings(launcher_id))).correlate(None)
+    return experiments.c.id.in_(by_alias.union(by_name))
 
 
 def newest_pods(database: Database, sight: Sight, name: str | None = None) -> Iterator[LastSeen]:

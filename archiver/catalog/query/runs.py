@@ -11,6 +11,7 @@ from archiver.catalog.query.messages import masked_events
 from archiver.catalog.query.paging import Page, every, page, read_cursor
 from archiver.catalog.rows import RUNS, build
 from archiver.catalog.tables import events, experiments, owners, pods
+from archiver.model.ids import clues_in
 from archiver.model.pod import EventRecord
 from archiver.model.run import Run
 from archiver.times import SECOND
@@ -29,6 +30,7 @@ class RunFilter:
     until: int | None = None
     prefix: str | None = None
     cluster: str | None = None
+    contains: str | None = None
 
 
 def list_runs(database: Database, wanted: RunFilter, limit: int, cursor: str | None) -> Page[Run]:
@@ -44,11 +46,19 @@ def list_runs(database: Database, wanted: RunFilter, limit: int, cursor: str | N
         query = query.where(column.created_at < wanted.until)
     if wanted.prefix:
         query = query.where(_has_prefix(database, wanted.prefix))
+    if wanted.contains:
+        query = query.where(_contains(wanted.contains))
     if cursor:
         query = query.where(sa.tuple_(column.created_at, column.id) < _after(cursor, int, int))
     with database.reading() as connection:
         rows = connection.execute(query.limit(limit + 1)).all()
     return page(rows, limit, lambda row: (row.created_at, row.id), lambda row: build(Run, row))
+
+
+def _contains(text: str) -> sa.ColumnElement[bool]:
+    """The condition that the experiment's id, or its launcher's own, contains the text in any case."""
+    known_as = sa.func.coalesce(experiments.c.known_as, sa.func.lower(experiments.c.name))
+    return sa.or_(*(known_as.contains(clue, autoescape=True) for clue in sorted(clues_in(text.strip()))))
 
 
 def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
@@ -68,7 +78,13 @@ def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
     return within(name)
 
 
-def namespaces(database: Database, name: str | None = None, sight: Sight = EVERYTHING) -> list[str]:
+def _has_owner(uid: str) -> sa.ColumnElement[bool]:
+    return experiments.c.id.in_(sa.select(owners.c.experiment_id).where(owners.c.uid == uid.strip().lower()))
+
+
+def namespaces(
+    database: Database, name: str | None = None, sight: Sight = EVERYTHING, owner: str | None = None
+) -> list[str]:
     """The namespaces that have any run or, given `name`, a run of that experiment which is in sight."""
     namespace = experiments.c.namespace
     if name is None:
@@ -80,14 +96,17 @@ def namespaces(database: Database, name: str | None = None, sight: Sight = EVERY
         query = sa.select(walk.c.name).where(walk.c.name.is_not(None))
     else:
         query = sa.select(namespace).distinct().where(experiments.c.name == name, *sight.conditions())
+        query = query.where(_has_owner(owner)) if owner else query
     with database.reading() as connection:
         return sorted(connection.scalars(query))
 
 
-def find_run(database: Database, name: str, sight: Sight = EVERYTHING, **exactly: str | int | None) -> Run | None:
-    """The newest run that has the given `namespace`, `run` or `id`."""
+def find_run(
+    database: Database, name: str, sight: Sight = EVERYTHING, owner: str | None = None, **exactly: str | int | None
+) -> Run | None:
+    """The newest run that has the given `namespace`, `run` or `id`, and an owner with this UID."""
     query = RUNS.filter_by(name=name, **{key: value for key, value in exactly.items() if value})
-    query = query.where(*sight.conditions())
+    query = query.where(*sight.conditions(), *([_has_owner(owner)] if owner else []))
     with database.reading() as connection:
         row = connection.execute(query.order_by(experiments.c.run.desc()).limit(1)).first()
     return build(Run, row) if row else None

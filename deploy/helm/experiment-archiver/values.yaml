@@ -95,13 +95,19 @@ rbac:
   # The kinds of owner that are archived with their pods, by API group. A kind that is not installed does no harm.
   owners:
     batch: [jobs]
-    kubeflow.org: [tfjobs, pytorchjobs, xgboostjobs, mpijobs, paddlejobs, jaxjobs, trials]
+    kubeflow.org: [tfjobs, pytorchjobs, xgboostjobs, mpijobs, paddlejobs, jaxjobs, trials, notebooks]
+    trainer.kubeflow.org: [trainjobs]
     jobset.x-k8s.io: [jobsets]
     argoproj.io: [workflows]
     flyte.lyft.com: [flyteworkflows]
     sparkoperator.k8s.io: [sparkapplications]
     ray.io: [rayclusters, rayjobs]
     batch.volcano.sh: [jobs]
+    flyte.org: [taskactions]
+    tekton.dev: [pipelineruns, taskruns]
+    kubernetes.dask.org: [daskjobs, daskclusters, daskworkergroups]
+    apps: [replicasets, deployments, statefulsets] # between a pod and its DaskJob or its Notebook
+    workload.codeflare.dev: [appwrappers] # TorchX on MCAD
 
 serviceAccount:
   annotations: {} # for a cloud's workload identity; the agent's account does not get them

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.maintenance.removal import stored_size
 from archiver.model.batch import Batch
 from archiver.times import SECOND, format_time
 from archiver_api.app import openapi_document
@@ -33,6 +34,10 @@ def test_an_experiment_and_its_pod_in_full(api, database):
         pod_record("later", "other", created_at=START + 9 * SECOND),
     )
     assert api.get("/e").json() == {
+        "reason": None,
+        "user": None,
+        "labels": {},
+        "stored_bytes": stored_size(database),
         "id": "e",
         "namespace": "default",
         "cluster": "default",

@@ -81,7 +81,7 @@ def captured(pod, owner, event):
     tracker = OwnerTracker(None, None, masker, [], Timings(), lambda each, _: batch.owners.append(each))
     tracker.want("default", record.owners)
     tracker.changed({**owner, "metadata": {**owner["metadata"], "uid": record.owners[0].uid}})
-    matcher = EventMatcher(masker, batch.events.append)
+    matcher = EventMatcher(masker, batch.events.append, lambda *_: None)
     matcher.want(record.uid, [("default", record.uid)], seen[0].secrets)
     matcher.changed(event)
     return batch

@@ -42,7 +42,7 @@ def test_an_experiment_ends_only_with_its_logs_and_a_later_pod_reopens_it(databa
     assert (experiment(database).phase, experiment(database).finished_at) == ("Pending", None)
 
 
-def test_only_a_new_owner_with_the_experiments_name_starts_a_run(database):
+def test_while_a_run_goes_on_only_a_new_owner_with_the_experiments_name_starts_another(database):
     owned = [("1", "e"), ("2", "step"), ("3", "step"), ("4", "e"), ("1", "e")]
     file(database, *(pod_record(owners=(Owner(uid, "batch/v1", "Job", name),)) for uid, name in owned))
     assert [(each.number, each.pod_count) for each in (experiment(database, 1), experiment(database))] == [

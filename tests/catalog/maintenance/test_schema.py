@@ -10,8 +10,19 @@ from archiver.catalog.maintenance import schema
 from tests.support.archivers import command
 
 
+def json_default_differs(context, stored_column, column, stored_default, default, rendered_default):
+    """PostgreSQL cannot compare JSON values. For other types, None leaves the comparison to Alembic."""
+    if isinstance(column.type, sa.JSON) and default is not None:
+        return (stored_default or "").removesuffix("::json") != f"'{default.arg}'"
+    return None
+
+
 def test_the_migrations_build_exactly_the_tables(database):
-    options = {"version_table": "archiver_version", "compare_type": True, "compare_server_default": True}
+    options = {
+        "version_table": "archiver_version",
+        "compare_type": True,
+        "compare_server_default": json_default_differs,
+    }
     with database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
 

@@ -15,10 +15,10 @@ from archiver.logs.reading.reader import Selection
 from archiver.logs.reading.rendering import Form
 from archiver.model import Json
 from archiver.model.pod import Pod
+from archiver.model.selectors import parse_selector, required_value
 from archiver.times import SECOND, now
 from archiver_api.access.visibility import Who, sight_of
 from archiver_api.compat.kubernetes_api import objects
-from archiver_api.compat.kubernetes_api.selectors import parse_selector, required_value
 from archiver_api.context import Archive, OpenArchive
 from archiver_api.http.log_replies import log_reply
 from archiver_api.http.problems import KUBERNETES_PATH

@@ -1,7 +1,7 @@
 import pytest
 
 from archiver.errors import BadParameterError
-from archiver_api.compat.kubernetes_api.selectors import parse_selector
+from archiver.model.selectors import parse_selector
 
 LABELS = {"app": "web", "example.com/tier": "1"}
 

@@ -1,0 +1,92 @@
+"""Finds the stored pods whose runs lack a description, or have one from other settings, and stores a new one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, in_groups, lock
+from archiver.catalog.ingest.descriptions import describe, index_labels
+from archiver.catalog.ingest.summary import summary_of
+from archiver.catalog.query.owners import list_owners
+from archiver.catalog.rows import RUNS, build
+from archiver.catalog.scope import Scope
+from archiver.catalog.tables import experiments, owners, pods
+from archiver.model import Json
+from archiver.model.owner_status import standing_in_status
+from archiver.model.pod import Membership, OwnerView, labels_in
+from archiver.model.run import Run
+
+_MOST_OWNERS = 1000
+
+
+@dataclass(frozen=True)
+class Describer:
+    """Gives a stored pod's place from its run, its manifest and the run's owners."""
+
+    place: Callable[[Run, Json, Sequence[OwnerView]], Membership | None]
+    user_label: str  # the setting by which it finds users
+
+
+def undescribed_run(database: Database, below: int | None) -> Run | None:
+    """The newest run below this key that has a pod which a process of format 1 has filed."""
+    newest = sa.select(sa.func.max(pods.c.experiment_id)).where(pods.c.labels.is_(None)).correlate(None)
+    newest = newest if below is None else newest.where(pods.c.experiment_id < below)
+    return _first(database, RUNS.where(experiments.c.id == newest.scalar_subquery()))
+
+
+def run_with_other_user_label(database: Database, scope: Scope, user_label: str, below: int | None) -> Run | None:
+    applied = sa.func.coalesce(experiments.c.user_label, "")
+    query = RUNS.where(applied != user_label, *scope.conditions()).order_by(experiments.c.id.desc())
+    return _first(database, query if below is None else query.where(experiments.c.id < below))
+
+
+def describe_again(database: Database, run: Run, describer: Describer) -> None:
+    """The run's phase stays as it is. Pods are taken a few hundred at a time, so that capture never waits long."""
+    found = list_owners(database, run, _MOST_OWNERS, None).items
+    with database.reading() as connection:
+        uids = connection.scalars(sa.select(pods.c.uid).filter_by(experiment_id=run.id)).all()
+    for group in in_groups(uids):
+        _describe_pods(database, run, group, found, describer)
+    with database.writing() as connection:
+        lock(connection, "filing")
+        for owner in found:
+            _add_reason(connection, run, owner)
+        this = experiments.c.id == run.id
+        if row := connection.execute(experiments.select().where(this).with_for_update(key_share=True)).first():
+            describe(connection, [run.id])
+            summary = summary_of(connection, row)
+            reason = summary["reason"] if summary["phase"] == row.phase else row.reason
+            connection.execute(experiments.update().where(this), {"reason": reason, "user_label": describer.user_label})
+
+
+def _describe_pods(
+    database: Database, run: Run, uids: list[str], found: Sequence[OwnerView], describer: Describer
+) -> None:
+    with database.reading() as connection:
+        rows = connection.execute(sa.select(pods.c.uid, pods.c.manifest).where(pods.c.uid.in_(uids))).all()
+    manifests = {row.uid: database.masker.manifest(row.manifest) for row in rows}
+    places = {uid: describer.place(run, manifest, found) for uid, manifest in manifests.items()}
+    with database.writing() as connection:
+        lock(connection, "filing")
+        for uid, manifest in manifests.items():
+            this, labels = pods.update().filter_by(uid=uid), labels_in(manifest)
+            if connection.execute(this.where(pods.c.labels.is_(None)), {"labels": labels}).rowcount:
+                index_labels(connection, run.id, uid, labels, again=False)
+            if place := places[uid]:
+                alias = sa.func.coalesce(pods.c.alias, place.alias)
+                connection.execute(this.values(user=place.user, workflow=place.workflow, alias=alias))
+
+
+def _add_reason(connection: sa.Connection, run: Run, owner: OwnerView) -> None:
+    standing = owner.manifest and standing_in_status(owner.manifest, owner.api_version, owner.kind)
+    if standing and standing.reason and standing.phase != "Running":
+        same_end = owners.update().filter_by(experiment_id=run.id, uid=owner.uid, phase=standing.phase, reason=None)
+        connection.execute(same_end, {"reason": standing.reason})
+
+
+def _first(database: Database, query: sa.Select[*tuple[Any, ...]]) -> Run | None:
+    with database.reading() as connection:
+        row = connection.execute(query.limit(1)).first()
+    return build(Run, row) if row else None

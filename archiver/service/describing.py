@@ -1,0 +1,64 @@
+"""Gives the runs that are stored already their user, labels and reason, in the background."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+
+from archiver.capture.cleaning import bounded_membership
+from archiver.catalog import Database
+from archiver.catalog.ingest import redescribing
+from archiver.catalog.scope import Scope
+from archiver.errors import RejectedError
+from archiver.model import Json
+from archiver.model.pod import Membership, Owner, OwnerView
+from archiver.model.run import Run
+from archiver.platforms import Ancestor, Recogniser
+from archiver.settings import Settings
+from archiver.threads import in_thread
+
+logger = logging.getLogger(__name__)
+
+_REST = 3  # times as long as the work, so that it takes a quarter of the time at most
+
+
+class Describing:
+    """Describes the runs of format 1. Once after its start, it also applies a changed --user-label to its own runs."""
+
+    def __init__(self, settings: Settings, database: Database, captured: Scope | None) -> None:
+        self._database, self._unchecked = database, captured
+        self._recogniser = Recogniser((), (), settings.platform_rules, settings.user_label)
+        self._describer = redescribing.Describer(self._place, ",".join(settings.user_label))
+        self._refused: set[int] = set()
+
+    async def catch_up(self) -> None:
+        below = None
+        while run := await in_thread(redescribing.undescribed_run, self._database, below):
+            below = await self._describe(run)
+        below, setting = None, self._describer.user_label
+        while self._unchecked and (
+            run := await in_thread(
+                redescribing.run_with_other_user_label, self._database, self._unchecked, setting, below
+            )
+        ):
+            below = await self._describe(run)
+        self._unchecked = None
+
+    async def _describe(self, run: Run) -> int:
+        began = time.monotonic()
+        try:
+            if run.id not in self._refused:
+                await in_thread(redescribing.describe_again, self._database, run, self._describer)
+        except RejectedError as error:
+            self._refused.add(run.id)
+            problem = "Run %d of %s/%s cannot be given its user and labels, and is tried again at the next start: %s"
+            logger.error(problem, run.number, run.namespace, run.name, error)
+        await asyncio.sleep(_REST * (time.monotonic() - began))
+        return run.id
+
+    def _place(self, run: Run, manifest: Json, owners: Sequence[OwnerView]) -> Membership | None:
+        ancestors = [Ancestor.of(Owner(o.uid, o.api_version, o.kind, o.name), o.manifest) for o in owners]
+        try:
+            return bounded_membership(self._recogniser.place_in(run.name, run.platform, manifest, ancestors))
+        except (AttributeError, LookupError, TypeError):
+            return None  # a manifest that makes no sense still has its labels
