@@ -36,6 +36,8 @@ class Timings:
 
     # An object that is announced and not swapped in by then was left by a sealer that crashed.
     longest_upload: float = _HOUR
+    # An object whose filters could not be made is tried again after this long. It may have been restored by then.
+    unfiltered_object: float = 6 * _HOUR
     # A removed pod is remembered this long after it left the cluster, because a spool may still hold writes for it.
     removed_pod_memory: float = 7 * _DAY
     # Replicas that wake for retention within one such span wake for the same pass. Cron has nothing finer.
@@ -54,6 +56,7 @@ class Timings:
     reporting_watch: float = _MINUTE  # the unit in which a cluster's unwatched time is counted
     describing: float = _MINUTE  # after the first turn, only a process of the release before leaves any work
     reviewing_suspended: float = _HOUR  # the wait that it ends is a week long
+    filtering: float = _MINUTE  # only an older release seals blocks without filters
     sweeping: float = 10 * _MINUTE  # only crashes and failed deletions leave anything to sweep
 
     def next_retry(self, last_pause: float) -> float:

@@ -242,6 +242,38 @@ class Diff(Page[Difference]):
     b_pod: str = _field("The same for `b`.", "etl-exec-1")
 
 
+class _OfLog(_Schema):
+    experiment: str = _field("The id of its experiment.", "bert-large")
+    namespace: str
+    run: int
+    pod: str = _field("The pod's name.", "bert-large-worker-1")
+    uid: str
+    container: str = _field("The container's name.", "pytorch")
+    attempt: int
+
+
+class Hit(_OfLog):
+    """A hit is a line that a search has found, with all that leads to it."""
+
+    node: str | None = _field("Where the pod ran.", "gpu-7")
+    line: int = _field("The stored line, as `from_line` takes it.", 4180)
+    time: Time
+    text: str = _field("Without its newline. Bad UTF-8 is replaced.", "NCCL WARN Connect to 10.0.3.7 failed")
+    truncated: bool = _field("The line is longer than 4 KiB, and `text` is the part where it first matches.", False)
+
+
+class Unsearched(_OfLog):
+    """This names a log of which a search could not read some part, which may have matches."""
+
+    detail: str = _field("The cause and the remedy.", "The object … cannot be read: it is missing. Restore it.")
+
+
+class Hits(Page[Hit]):
+    """This is one page of a search."""
+
+    unreadable: list[Unsearched] = _field("What this page had to leave out.", [])
+
+
 class Link(_Schema):
     """A signed link lets whoever has it read one run until it expires."""
 

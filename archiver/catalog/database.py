@@ -113,6 +113,8 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # FULL, because a batch leaves the spool as soon as it is committed.
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
         connection.execute(f"PRAGMA {pragma}")
+    # As in PostgreSQL, which counts from the lowest bit of the first byte.
+    connection.create_function("get_bit", 2, lambda data, bit: data[bit >> 3] >> (bit & 7) & 1, deterministic=True)
 
 
 def lock(connection: sa.Connection, name: str) -> None:

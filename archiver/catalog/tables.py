@@ -238,6 +238,15 @@ blocks = sa.Table(
     sa.Index(None, "log_id", "lines_before", "position"),
 )
 
+# Each sealed block's filter. It is kept apart, so that the rows of `blocks` stay small.
+block_filters = sa.Table(
+    "block_filters",
+    metadata,
+    sa.Column("log_id", _Id, sa.ForeignKey("logs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+    _required("bits", sa.LargeBinary),
+)
+
 # Only an object with `expires_at` is ever deleted: one that is still being written, or one that no block needs.
 objects = sa.Table(
     "objects",
@@ -247,6 +256,8 @@ objects = sa.Table(
     _required("state", sa.Text),
     _required("length", sa.BigInteger),
     sa.Column("expires_at", _Time),
+    sa.Column("filter_at", _Time, server_default="0"),  # when to make its blocks' filters; null once they have them
+    _partial_index("objects_unfiltered_ix", "filter_at", "filter_at IS NOT NULL"),
     _partial_index("objects_expiring_ix", "expires_at", "expires_at IS NOT NULL"),
     sqlite_autoincrement=True,
 )

@@ -9,7 +9,9 @@ from archiver.catalog import Database
 from archiver.catalog.ingest.summary import review_suspended
 from archiver.catalog.query import totals
 from archiver.catalog.scope import Scope
+from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.storing.heartbeat import Beater
+from archiver.logs.storing.refiltering import filter_all
 from archiver.logs.storing.removing import sweep_if_allowed
 from archiver.logs.storing.sealer import Sealer
 from archiver.model.log import Completeness
@@ -38,6 +40,7 @@ async def run_chores(
             chores.every(
                 timings.sweeping, "The sweep", partial(in_thread, sweep_if_allowed, database, storage, timings)
             ),
+            chores.every(timings.filtering, "Making filters", partial(filter_all, Fetcher(database, storage), timings)),
             chores.every(timings.counting, "Counting the logs", partial(_count, database)),
         ]
     if captured and (policy := Policy.of(settings)) != Policy():

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from archiver.catalog.maintenance import sealing
+from archiver.catalog.tables import logs
 from archiver.logs.storing.pairing import pair
 from archiver.logs.storing.sealer import Sealer
 from archiver.timings import Timings
@@ -12,6 +13,13 @@ def seal_all(database, storage):
     pair(database, storage)
     while due := sealing.lease_due(database, 1):
         Sealer(database, storage, Timings()).seal(due[0])
+
+
+def seal_now(database, storage):
+    """Also seals the live logs, which are not due yet."""
+    with database.writing() as connection:
+        connection.execute(logs.update().where(logs.c.seal_at.is_not(None)), {"seal_at": 0})
+    seal_all(database, storage)
 
 
 def objects_of(storage, pod):

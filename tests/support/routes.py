@@ -26,7 +26,7 @@ def bearer(token):
 def walk(api, experiment, namespace="mine", **credentials):
     replies = {}
     for method, path in ROUTES:
-        query = {**credentials.get("params", {}), "a": experiment, "b": experiment}
+        query = {**credentials.get("params", {}), "a": experiment, "b": experiment, "grep": "."}
         url = path.format(id=experiment, pod="p", namespace=namespace)
         replies[method, path] = api.http.request(method, url, **credentials | {"params": query})
         api.http.cookies.clear()

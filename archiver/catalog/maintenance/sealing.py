@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
+from archiver.catalog.maintenance import block_filters
 from archiver.catalog.rows import BLOCK_BYTES, build
 from archiver.catalog.tables import blocks, experiments, logs, objects, pods
 from archiver.model.log import Block, Completeness
@@ -93,8 +94,13 @@ def announce(database: Database, key: str, length: int, patience: int) -> int:
         return int(connection.execute(insert.returning(objects.c.id)).scalar_one())
 
 
-def swap(database: Database, log: DueLog, object_id: int, sealed: Sequence[Block]) -> bool:
-    """Puts the object's blocks in place of the young ones, unless another sealer or a sweep came first."""
+def swap(
+    database: Database, log: DueLog, object_id: int, sealed: Sequence[Block], filters: Mapping[int, bytes]
+) -> bool:
+    """Puts the object's blocks in place of the young ones, unless another sealer or a sweep came first.
+
+    `filters` has each block's filter by its position.
+    """
     end = sealed[-1].span.position + sealed[-1].span.size
     this_log, pending = logs.c.id == log.id, sa.and_(objects.c.id == object_id, objects.c.state == "pending")
     with database.writing() as connection:
@@ -103,7 +109,8 @@ def swap(database: Database, log: DueLog, object_id: int, sealed: Sequence[Block
         if row is None or row.sealed_size != log.sealed_size:
             connection.execute(objects.update().where(pending), {"state": "doomed", "expires_at": now()})
             return False
-        if not connection.execute(objects.update().where(pending), {"state": "live", "expires_at": None}).rowcount:
+        live = {"state": "live", "expires_at": None, "filter_at": None}
+        if not connection.execute(objects.update().where(pending), live).rowcount:
             return False
         replaced = blocks.c.position >= log.sealed_size, blocks.c.position < end
         connection.execute(blocks.delete().where(blocks.c.log_id == log.id, *replaced))
@@ -112,6 +119,7 @@ def swap(database: Database, log: DueLog, object_id: int, sealed: Sequence[Block
             rows.append({**asdict(block.span), "offset": offset, "length": len(block.data)})
             offset += len(block.data)
         connection.execute(blocks.insert().values(log_id=log.id, object_id=object_id), rows)
+        block_filters.insert(connection, log.id, filters)
         seal_at = seal_time(row.size - end, row.completeness != Completeness.CAPTURING, row.created_at, None)
         update = logs.update().where(this_log).values(stored_bytes=BLOCK_BYTES.scalar_subquery())
         connection.execute(update, {"sealed_size": end, "seal_at": seal_at, "seal_lease": None})

@@ -32,10 +32,11 @@ def page(
     rows: Sequence[Any], limit: int, key: Callable[[Any], Sequence[int | str]], view: Callable[[Any], T]
 ) -> Page[T]:
     """Makes a page of `rows`, which has one row more than `limit` if there is another page."""
-    last = json.dumps(list(key(rows[limit - 1])), separators=(",", ":")) if len(rows) > limit else None
-    return Page(
-        [view(row) for row in rows[:limit]], last and base64.urlsafe_b64encode(last.encode()).decode().rstrip("=")
-    )
+    return Page([view(row) for row in rows[:limit]], write_cursor(key(rows[limit - 1])) if len(rows) > limit else None)
+
+
+def write_cursor(key: Sequence[int | str]) -> str:
+    return base64.urlsafe_b64encode(json.dumps(list(key), separators=(",", ":")).encode()).decode().rstrip("=")
 
 
 def read_cursor(cursor: str, *types: type) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from archiver.threads import stop_if_abandoned
 
 LONGEST_PATTERN = 1000
 MOST_CONTEXT = 100
-_LONGEST_LINE = 16 << 20  # a longer line is matched on this much of its start
+LONGEST_LINE = 16 << 20  # a longer line is matched on this much of its start
 # At its slowest RE2 runs each instruction on each byte. So many of those take about a second, and cannot be stopped.
 _STEPS_AT_ONCE = 100_000_000
 _TIED_TO_THE_TEXT = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
@@ -40,6 +40,10 @@ class Pattern:
 
     def may_match(self, text: bytes) -> bool:
         return any(self._block.search(part) for part in self._parts(text))
+
+    def place_in(self, line: bytes) -> int:
+        """Where the first match in a matching line begins."""
+        return int(self._line.search(line).start())
 
     def matches(self, text: bytes) -> Iterator[int]:
         """The index of each matching line."""
@@ -111,7 +115,7 @@ class Search:
         if held := self._unfinished:
             held.parts.append(rest.lines)
             held.size += len(rest.lines.text)
-            if not rest.lines.unfinished or held.size > _LONGEST_LINE:
+            if not rest.lines.unfinished or held.size > LONGEST_LINE:
                 yield from self.finish()
         elif self._passing_rest:
             yield rest
@@ -131,7 +135,7 @@ class Search:
         unsent = range(max(stretches[-1][1], count - context), count)
         yield from passage.picked([(start, end) for start, end in stretches if end > start])
         for line in passage.picked([(index, index + 1) for index in unsent]):
-            self._before.append(_ended(line) if len(line.lines.text) > _LONGEST_LINE else line)
+            self._before.append(_ended(line) if len(line.lines.text) > LONGEST_LINE else line)
 
 
 def _ended(line: Passage) -> Passage:

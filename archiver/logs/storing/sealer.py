@@ -13,7 +13,7 @@ from archiver.catalog.maintenance import sealing
 from archiver.catalog.maintenance.sealing import DueLog
 from archiver.catalog.query.blocks import covering
 from archiver.errors import ArchiverError, DamagedError, StorageError, first_line
-from archiver.logs import block
+from archiver.logs import block, block_filter
 from archiver.logs.layout import check_reachable, object_key
 from archiver.logs.lines import Lines, join
 from archiver.logs.storing.pairing import pair
@@ -84,13 +84,14 @@ class Sealer:
         if not (blocks := list(self._merged(log))):
             return
         key, data = object_key(log), b"".join(each.data for each in blocks)
+        filters = {each.span.position: block_filter.of_block(each) for each in blocks}  # this also checks each
         object_id = sealing.announce(self._database, key, len(data), int(self._timings.longest_upload * SECOND))
         try:
             self._storage.put(key, data)
         except StorageError:
             sealing.release(self._database, log)
             raise
-        sealing.swap(self._database, log, object_id, blocks)
+        sealing.swap(self._database, log, object_id, blocks, filters)
 
     def _set_aside(self, log: DueLog, error: BaseException) -> None:
         self._database.check()
@@ -106,7 +107,7 @@ class Sealer:
     def _merged(self, log: DueLog) -> Iterator[Block]:
         fit = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
         for is_fit, group in groupby(self._young(log), key=lambda young: young.span.size in fit):
-            yield from (_checked if is_fit else _repacked)(group)
+            yield from (iter if is_fit else _repacked)(group)
 
     def _young(self, log: DueLog) -> Iterator[Block]:
         position, end = log.sealed_size, min(log.size, log.sealed_size + _LARGEST_OBJECT)
@@ -121,12 +122,6 @@ class Sealer:
                     raise DamagedError(f"no block starts at byte {position}")
                 position += row.span.size
                 yield Block(row.span, row.data)
-
-
-def _checked(group: Iterator[Block]) -> Iterator[Block]:
-    for young in group:
-        block.check(young)
-        yield young
 
 
 def _repacked(group: Iterator[Block]) -> Iterator[Block]:

@@ -1,0 +1,48 @@
+"""Gives filters to the blocks that were sealed without them. Until then, every search reads those blocks."""
+
+import asyncio
+import contextlib
+import logging
+import time
+
+from archiver.catalog.maintenance import block_filters
+from archiver.errors import DamagedError, RejectedError
+from archiver.logs import block_filter
+from archiver.logs.reading.fetching import Fetcher
+from archiver.model.log import Block
+from archiver.threads import in_thread
+from archiver.times import SECOND
+from archiver.timings import Timings
+
+logger = logging.getLogger(__name__)
+
+_REST = 3  # times as long as the work took, which leaves most of a core to capture
+
+
+async def filter_all(fetcher: Fetcher, timings: Timings) -> None:
+    """Works until no object is due. Raises only if the database or the storage is away."""
+    while True:
+        began = time.monotonic()
+        if not await in_thread(filter_next, fetcher, timings):
+            return
+        await asyncio.sleep(_REST * (time.monotonic() - began))
+
+
+def filter_next(fetcher: Fetcher, timings: Timings) -> bool:
+    """Makes the filters of one object, and returns whether there was one. A damaged block waits alone."""
+    unfiltered = block_filters.lease_unfiltered(fetcher.database, int(timings.unfiltered_object * SECOND))
+    if unfiltered is None:
+        return False
+    made = {}
+    for each in fetcher.salvage(unfiltered.blocks):
+        with contextlib.suppress(DamagedError):
+            if isinstance(each, Block):
+                made[each.span.position] = block_filter.of_block(each)
+    key = unfiltered.blocks[0].key
+    if len(made) < len(unfiltered.blocks):
+        logger.warning("The object %s cannot be read whole, so it lacks filters. `archiver verify` says why.", key)
+    try:
+        block_filters.store(fetcher.database, unfiltered, made)
+    except RejectedError as error:
+        logger.warning("The filters of the object %s were refused, and are made again later: %s", key, error)
+    return True
