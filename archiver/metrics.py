@@ -24,6 +24,11 @@ REFUSED_RECORDS = Counter("archiver_refused_records", "Pods, owners, Events and 
 LOGS = Gauge("archiver_logs", "Logs in the whole archive, by completeness", ["completeness"])
 UNSEALED_BYTES = Gauge("archiver_unsealed_bytes", "Log text in the whole archive that is not in an object yet")
 
+DIAGNOSES = Counter("archiver_diagnoses", "Diagnoses of ended runs that this process has worked out", ["result"])
+WARNINGS = Counter("archiver_run_warnings", "Stalls that this process has found, and warnings on ended runs", ["kind"])
+DIAGNOSES_DUE = Gauge("archiver_diagnoses_due", "Ended runs in the whole archive that wait to be diagnosed")
+RUNS_BY_CAUSE = Gauge("archiver_diagnosed_runs", "Ended runs in the whole archive, by their stored cause", ["cause"])
+
 RETENTION_PASSES = Counter("archiver_retention_passes", "Scheduled passes that this process has run", ["result"])
 RETENTION_REMOVED = Counter("archiver_retention_removed_experiments", "Runs that those passes removed")
 RETENTION_FREED = Counter("archiver_retention_freed_bytes", "Stored bytes that those passes freed")
@@ -40,7 +45,11 @@ REQUEST_TIME = Histogram(
 # An alert on an increase misses the first one unless the series was there before.
 for _completeness in (Completeness.COMPLETE, Completeness.UNVERIFIED, Completeness.PARTIAL):
     CLOSED_LOGS.labels(_completeness)
-for _kind in ("refused_record", "damaged_spool_file", "unsealed_log", "undeleted_object"):
+for _kind in ("refused_record", "damaged_spool_file", "unsealed_log", "undeleted_object", "undiagnosed_run"):
     SET_ASIDE.labels(_kind)
 for _result in ("done", "failed"):
     RETENTION_PASSES.labels(_result)
+for _result in ("stored", "unreadable", "failed"):
+    DIAGNOSES.labels(_result)
+for _kind in ("stalled", "diverged", "restarted"):
+    WARNINGS.labels(_kind)

@@ -53,6 +53,14 @@ def parse_duration(text: str) -> int:
     return _clamp(total)
 
 
+def format_span(span: int) -> str:
+    """A length of time for people, rounded down: `45 s`, `31 min` or `2 h 5 min`."""
+    if span < 2 * MINUTE:
+        return f"{max(0, span) // SECOND} s"
+    hours, minutes = divmod(span // MINUTE, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
 def format_stamp(at: int) -> str:
     """Nine fraction digits, as the kubelet writes a line's stamp."""
     seconds, nanoseconds = divmod(at, SECOND)

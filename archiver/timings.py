@@ -48,9 +48,18 @@ class Timings:
     # A reader that takes nothing for this long loses its reply, and frees its place.
     stalled_reader: float = _HOUR
 
+    # Renewing stored diagnoses takes at most this share of one thread's time. It alone is no number of seconds.
+    diagnosing_share: float = 0.2
+    # A run that a process took to diagnose is left to it for this long. Large runs take seconds.
+    diagnosis_lease: float = 2 * _MINUTE
+    # For this long after a process starts, others with the rules before may still store diagnoses.
+    rollout: float = 15 * _MINUTE
+
     # The intervals of the chores.
     sealing: float = 0.25  # one cheap query, and an ended log should leave the database soon
     storage_heartbeat: float = 5  # a look; a third of the looks write
+    diagnosing: float = 1  # one cheap query, and a list should soon have a failed run's cause
+    finding_outdated: float = 5 * _MINUTE  # reads all stored diagnoses, and only during a rollout
     counting: float = 15  # about as often as Prometheus scrapes
     comparing_pods: float = _MINUTE  # finds the pods that left while their own watcher was away
     reporting_watch: float = _MINUTE  # the unit in which a cluster's unwatched time is counted

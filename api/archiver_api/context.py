@@ -7,6 +7,7 @@ from typing import Annotated, Any, Protocol, TypeVar
 from fastapi import Depends, Request
 
 from archiver.catalog import Database
+from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.errors import DatabaseError
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.live_logs import LiveLogs
@@ -35,6 +36,7 @@ class Archive:
 
     database: Database
     fetcher: Fetcher
+    diagnoser: Diagnoser
     live_logs: LiveLogs
     gate: Gate
     status: Status

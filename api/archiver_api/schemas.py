@@ -54,6 +54,9 @@ class Experiment(_Schema):
     pod_count: int = _field("Every incarnation of a name counts.", 3)
     created_at: Time
     finished_at: Time | None = _field("Its last pod's end, once nothing runs and no log is being captured.")
+    cause: str | None = _field("That of its stored diagnosis. Null until it has ended and has one.", "exception")
+    summary: str | None = _field("The same diagnosis, in a sentence.", "bert-large-worker-1 raised ValueError")
+    stalled_since: Time | None = _field("While it has the warning `stalled`: when it last printed.")
 
 
 class Owner(_Schema):

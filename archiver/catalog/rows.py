@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from archiver.catalog.tables import blocks, clusters, experiments, logs, pods
+from archiver.catalog.tables import blocks, clusters, diagnoses, experiments, logs, pods
 from archiver.model import Json
 from archiver.model.log import Completeness, Cursor, Gap, Log, LogState
 from archiver.model.pod import PhaseStep
@@ -35,10 +35,16 @@ _STORED_BYTES = (
     .where(pods.c.experiment_id == experiments.c.id)
     .correlate(experiments)
 )
+_SUMMARY = (
+    sa.select(diagnoses.c.summary)
+    .where(diagnoses.c.experiment_id == experiments.c.id, experiments.c.cause.is_not(None))
+    .correlate(experiments)
+)
 RUNS = sa.select(
     experiments,
     experiments.c.run.label("number"),
     _CLUSTER_NAME.scalar_subquery().label("cluster"),
+    _SUMMARY.scalar_subquery().label("summary"),
     sa.cast(sa.func.coalesce(_STORED_BYTES.scalar_subquery(), 0), sa.BigInteger).label("stored_bytes"),
 ).select_from(experiments)
 LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)

@@ -38,6 +38,11 @@ def _partial_index(name: str, column: str, where: str) -> sa.Index:
     return sa.Index(name, column, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
 
 
+def _index_where_set(table: str, *columns: str) -> sa.Index:
+    is_set = sa.text(f"{columns[0]} IS NOT NULL")
+    return sa.Index(f"{table}_{columns[0]}_ix", *columns, postgresql_where=is_set, sqlite_where=is_set)
+
+
 archive = sa.Table(
     "archive",
     metadata,
@@ -91,6 +96,13 @@ experiments = sa.Table(
     sa.Column("user_label", sa.Text),  # the setting that a chore last applied to its stored pods
     _required("labels", sa.JSON, server_default="{}"),  # those that all its pods share
     sa.Column("known_as", sa.Text),  # its id and its launcher's own ids in lower case, one in each line
+    sa.Column("diagnose_at", _Time, server_default="0"),  # when to see whether its stored diagnosis still holds
+    # These three come from its stored diagnosis, and are null while it has not ended.
+    sa.Column("cause", _Name),
+    sa.Column("fault_node", _Name),  # the diagnosis's `node`
+    sa.Column("culprit_node", _Name),
+    sa.Column("stalled_since", _Time),  # its last sign of life, once the silence is known to be its own
+    sa.Column("stalled_mark", sa.BigInteger),  # stands for the sizes that its main logs had then
     sa.UniqueConstraint("name", "namespace", "run"),
     sa.Index(None, "user", "created_at", "id"),
     sa.Index(None, "cluster_id", "created_at", "id"),
@@ -99,6 +111,9 @@ experiments = sa.Table(
     sa.Index(None, "namespace", "created_at", "id"),
     sa.Index(None, "platform", "created_at", "id"),
     sa.Index(None, "phase", "created_at", "id"),
+    sa.Index(None, "cause", "created_at", "id"),
+    _index_where_set("experiments", "diagnose_at", "id"),
+    *(_index_where_set("experiments", name) for name in ("fault_node", "culprit_node", "stalled_since")),
     sqlite_autoincrement=True,
 )
 
@@ -260,6 +275,46 @@ objects = sa.Table(
     _partial_index("objects_unfiltered_ix", "filter_at", "filter_at IS NOT NULL"),
     _partial_index("objects_expiring_ix", "expires_at", "expires_at IS NOT NULL"),
     sqlite_autoincrement=True,
+)
+
+# The summary is here and not in the run's row, because it quotes a log, and agents may read that row.
+diagnoses = sa.Table(
+    "diagnoses",
+    metadata,
+    sa.Column(
+        "experiment_id", _Id, sa.ForeignKey("experiments.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    ),
+    _required("rules", sa.Text),
+    sa.Column("inputs", sa.Text),
+    _required("tries", sa.Integer),
+    _required("stored_at", _Time),
+    sa.Column("summary", sa.Text),
+    sa.Column("content", sa.JSON),
+)
+
+# A notice that is done loses its `body` and its `send_at`. Its row stays, so that the event is never told again.
+notices = sa.Table(
+    "notices",
+    metadata,
+    sa.Column("id", _Name, primary_key=True),  # the header webhook-id
+    _required("experiment_id", _Id, sa.ForeignKey("experiments.id", ondelete="CASCADE")),
+    _required("type", _Name),
+    _required("occasion", sa.BigInteger),  # tells a run's stalls apart; 0 for its end
+    _required("created_at", _Time),
+    sa.Column("send_at", _Time),
+    _required("tries", sa.Integer),
+    sa.Column("body", sa.JSON),
+    sa.UniqueConstraint("experiment_id", "type", "occasion"),
+    _index_where_set("notices", "send_at"),
+)
+
+# Since when the watchers of a scope have had a webhook for a type of event. The address is never stored.
+subscriptions = sa.Table(
+    "subscriptions",
+    metadata,
+    sa.Column("scope", _Name, primary_key=True),
+    sa.Column("type", _Name, primary_key=True),
+    _required("since", _Time),
 )
 
 # What is removed stays removed, although its pods may still be in the cluster, and its number is not used again.

@@ -19,6 +19,7 @@ from archiver.client.client import LOCAL_SERVER
 
 Columns = Mapping[str, str | Callable[[Any], object]]
 
+_LONGEST_SUMMARY = 100
 _EXPERIMENTS: Columns = {
     **{name: name for name in ("id", "namespace", "run", "platform", "phase")},
     "pods": "pod_count",
@@ -142,9 +143,19 @@ def _changing(change: Callable[[Client, Experiment], None], done: str) -> Action
 
 
 def _columns_for(runs: Iterable[Experiment]) -> Columns:
-    """The cluster is shown only where it tells something, and last, so that the other columns keep their places."""
+    """The cluster is shown only where it tells something. Newer columns come last, so the others keep their places."""
     is_named = any(run.cluster not in (None, "default") for run in runs)
-    return {**_EXPERIMENTS, "cluster": "cluster"} if is_named else _EXPERIMENTS
+    return {**_EXPERIMENTS, **({"cluster": "cluster"} if is_named else {}), "cause": "cause", "summary": _trouble}
+
+
+def _trouble(run: Experiment) -> str | None:
+    """What went wrong, short enough for a row. `archiver why` has all of it."""
+    if run.stalled_since:
+        return f"stalled since {_cell(run.stalled_since)}"
+    if run.cause == "none" or not run.summary:
+        return None
+    line = " ".join(run.summary.split())
+    return line if len(line) <= _LONGEST_SUMMARY else line[: _LONGEST_SUMMARY - 1] + "…"
 
 
 def _show(items: Iterable[Any], columns: Columns, output: Output, what: str) -> None:

@@ -18,7 +18,7 @@ class _Model:
 
 
 def _is_time(name: str) -> bool:
-    return name.endswith("_at") or name in ("time", "start", "end")
+    return name.endswith(("_at", "_since")) or name in ("time", "start", "end")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,9 @@ class Experiment(_Model):
     created_at: datetime
     finished_at: datetime | None
     cluster: str | None = None  # None from a server that knows only one
+    cause: str | None = None  # with `summary`, from its stored diagnosis
+    summary: str | None = None
+    stalled_since: datetime | None = None
     reason: str | None = None
     user: str | None = None
     labels: dict[str, str] | None = field(default=None, hash=False)  # these two are None only from an older server

@@ -41,3 +41,6 @@ class Run:
     user: str | None = None
     labels: dict[str, str] = field(default_factory=dict, hash=False)  # those that all its pods share
     stored_bytes: int = 0
+    cause: str | None = None  # with `summary`, from its stored diagnosis
+    summary: str | None = None
+    stalled_since: int | None = None  # its last sign of life, while it has stalled

@@ -1,4 +1,4 @@
-"""The periodic work of a process that has the storage: sealing, sweeping, counting, the heartbeat and retention."""
+"""The periodic work of a process that has the storage, such as sealing, diagnosing, counting and retention."""
 
 import asyncio
 import time
@@ -7,8 +7,12 @@ from functools import partial
 from archiver import chores, metrics
 from archiver.catalog import Database
 from archiver.catalog.ingest.summary import review_suspended
+from archiver.catalog.maintenance import diagnoses
 from archiver.catalog.query import totals
 from archiver.catalog.scope import Scope
+from archiver.diagnosis import Cause
+from archiver.diagnosis.diagnoser import Diagnoser
+from archiver.diagnosis.renewing import Renewer
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.storing.heartbeat import Beater
 from archiver.logs.storing.refiltering import filter_all
@@ -32,6 +36,12 @@ async def run_chores(
     beat = partial(in_thread, Beater(database, storage).beat)
     work = [chores.every(timings.storage_heartbeat, "The heartbeat in the storage", beat)]
     work.append(chores.every(timings.describing, "Describing runs", Describing(settings, database, captured).catch_up))
+    diagnoser = Diagnoser(Fetcher(database, storage), settings)
+    renewer = Renewer(database, diagnoser, timings)
+    work += [
+        chores.every(timings.diagnosing, "Diagnosing", renewer.renew_all),
+        chores.every(timings.finding_outdated, "Looking for outdated diagnoses", renewer.queue_outdated),
+    ]
     if captured:
         review = partial(in_thread, review_suspended, database, captured)
         work.append(chores.every(timings.reviewing_suspended, "Reviewing suspended runs", review))
@@ -58,5 +68,10 @@ async def _count(database: Database) -> None:
     for completeness in Completeness:
         metrics.LOGS.labels(completeness).set(counts.get(completeness, 0))
     metrics.UNSEALED_BYTES.set(await in_thread(totals.text_size, database, True))
+    causes = await in_thread(diagnoses.count_by_cause, database)
+    for cause in Cause:
+        metrics.RUNS_BY_CAUSE.labels(cause).set(causes.get(cause, 0))
+    metrics.DIAGNOSES_DUE.set(await in_thread(diagnoses.count_due, database))
+    metrics.SET_ASIDE.labels("undiagnosed_run").set(await in_thread(diagnoses.count_undiagnosed, database))
     # A large archive is counted less often, so that this takes a hundredth of the time at most.
     await asyncio.sleep(100 * min(time.monotonic() - began, 10))

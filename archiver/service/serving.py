@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from archiver.catalog import Database
 from archiver.cluster import Cluster
+from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.errors import SettingsError
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.live_logs import LiveLogs
@@ -55,5 +56,8 @@ def build_api(
     hosts = (
         [settings.host, urlsplit(settings.public_url or "").hostname or settings.host] if trusts_its_address else None
     )
-    archive = Archive(database, Fetcher(database, storage), LiveLogs(database), gate, status, budget, timings)
+    fetcher = Fetcher(database, storage)
+    archive = Archive(
+        database, fetcher, Diagnoser(fetcher, settings), LiveLogs(database), gate, status, budget, timings
+    )
     return create_app(archive, status.unready, hosts)

@@ -1,11 +1,13 @@
 """This route sends all that is archived of a run as one `.tar.gz`."""
 
+from functools import partial
 from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from archiver.bundle import Bundle
+from archiver.catalog.query.runs import find_run
 from archiver.logs.reading.following import Source
 from archiver.logs.reading.losses import Losses
 from archiver_api import schemas
@@ -41,7 +43,8 @@ async def get_bundle(archive: OpenArchive, caller: Who, run: ChosenRun) -> Respo
 
     async def content(reader: Reader) -> Source:
         found = await diagnose(archive, caller, run, reader, losses)
-        bundle = Bundle(archive.fetcher, run, found, losses, _as_json)
+        with_its_cause = await archive.query(partial(find_run, name=run.name, id=run.id)) or run
+        bundle = Bundle(archive.fetcher, with_its_cause, found, losses, _as_json)
         await archive.budget.for_long_work(reader, run.pod_count).run(bundle.prepare)
         return bundle.chunks(reader.memory)
 

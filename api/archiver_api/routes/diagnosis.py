@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request
 
 from archiver.diagnosis import Diagnosis
-from archiver.diagnosis.gathering import diagnose_run
+from archiver.diagnosis.neighbourhood import with_neighbourhood
 from archiver.logs.reading.losses import Losses
 from archiver.model.run import Run
 from archiver_api import schemas
@@ -27,5 +27,6 @@ async def get_diagnosis(request: Request, archive: OpenArchive, caller: Who, run
 
 async def diagnose(archive: Archive, caller: Caller, run: Run, reader: Reader, losses: Losses) -> Diagnosis:
     """The run's diagnosis, which names only the neighbours that the caller may read."""
-    found = await archive.budget.for_long_work(reader, run.pod_count).run(diagnose_run, archive.fetcher, run, losses)
+    own = await archive.budget.for_long_work(reader, run.pod_count).run(archive.diagnoser.diagnosis, run, losses)
+    found = await archive.query(with_neighbourhood, run, own)
     return found.naming(await visible_neighbours(caller, found.neighbours))

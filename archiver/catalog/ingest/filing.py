@@ -64,7 +64,7 @@ def file_pods(connection: sa.Connection, cluster_id: int, records: Sequence[PodR
 
 
 def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[EventRecord]) -> set[int]:
-    """Returns the runs whose owner has news."""
+    """Returns the runs whose owner has news, and the ended ones whose pods have, since a diagnosis reads Events."""
     if not records:
         return set()
     lock(connection, "filing")
@@ -82,7 +82,8 @@ def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[Ev
         insert.on_conflict_do_update(index_elements=["uid"], set_=repeats, where=newer),
         [rows[uid] for uid in sorted(rows)],
     )
-    return {run for each in kept for run in of_owners.get((each.namespace, each.object_uid), ())}
+    changed = {run for each in kept for run in of_owners.get((each.namespace, each.object_uid), ())}
+    return changed | _ended(connection, {run for runs in of_pods.values() for run in runs})
 
 
 def mark_vanished(database: Database, uid: str, version: int | None = None, unseen: Sequence[Attempt] = ()) -> None:
@@ -118,6 +119,11 @@ def _runs_having(
             if row.cluster_id == cluster_id:
                 runs.setdefault((row.namespace, row.uid), set()).add(row.id)
     return runs
+
+
+def _ended(connection: sa.Connection, run_ids: set[int]) -> set[int]:
+    ended = sa.select(experiments.c.id).where(experiments.c.finished_at.is_not(None))
+    return {key for group in in_groups(run_ids) for key in connection.scalars(ended.where(experiments.c.id.in_(group)))}
 
 
 def _known(connection: sa.Connection, table: sa.Table, uids: set[str]) -> set[str]:

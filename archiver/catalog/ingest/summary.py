@@ -16,10 +16,11 @@ from archiver.model import Json
 from archiver.model.outcome import PodOutcome, run_end, run_standing, worst
 from archiver.model.owner_phase import OwnerFacts, owners_standing, speakers
 from archiver.model.owner_status import GOES_ON, SUSPENDED, Standing
-from archiver.times import DAY, now
+from archiver.times import DAY, SECOND, now
 
 # An owner that may not be read is never seen to go. So that its run ends one day, it is waited for only this long.
 _UNSEEN_SUSPENSION = 7 * DAY
+_LAST_NEWS = 2 * SECOND  # the last Events and deletions come a moment after a run's end
 
 
 def summarise(connection: sa.Connection, run_ids: Iterable[int]) -> None:
@@ -27,7 +28,8 @@ def summarise(connection: sa.Connection, run_ids: Iterable[int]) -> None:
         this = experiments.c.id == run_id
         # The lock comes first, so that of two writers the later one reads what the earlier one wrote.
         run = connection.execute(experiments.select().where(this).with_for_update(key_share=True)).one()
-        connection.execute(experiments.update().where(this), summary_of(connection, run))
+        summary = summary_of(connection, run)
+        connection.execute(experiments.update().where(this), summary | _outdated_by(summary))
 
 
 def summary_of(connection: sa.Connection, run: sa.Row[Any]) -> Json:
@@ -63,6 +65,14 @@ def review_suspended(database: Database, scope: Scope) -> None:
     with database.writing() as connection:
         lock(connection, "filing")
         summarise(connection, connection.scalars(suspended.where(unread, *scope.conditions())).all())
+
+
+def _outdated_by(summary: Json) -> Json:
+    """Queues an ended run to be diagnosed, and takes back what was said of a run in a state that it has left."""
+    if summary["finished_at"] is not None:
+        return {"diagnose_at": now() + _LAST_NEWS, "stalled_since": None}
+    no_stall = {} if summary["phase"] == "Running" else {"stalled_since": None}
+    return dict.fromkeys(("diagnose_at", "cause", "fault_node", "culprit_node")) | no_stall
 
 
 def _what_owners_say(

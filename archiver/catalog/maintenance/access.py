@@ -15,6 +15,7 @@ _AGENT_RIGHTS = (
     "UPDATE (phase, completeness, pod_count, created_at, finished_at, cluster_id, given_up_at) ON experiments",
     'UPDATE (reason, "user", labels, known_as) ON experiments',
     "SELECT, INSERT, DELETE ON pod_labels",
+    "UPDATE (diagnose_at, cause, fault_node, culprit_node, stalled_since) ON experiments",
     "UPDATE (cluster_id) ON events",
     "SELECT, INSERT, UPDATE ON pods, logs, workers, clusters",
     "SELECT, UPDATE (deleted_at) ON removed_pods",

@@ -27,6 +27,11 @@ def masked_logs(database: Database, logs: Sequence[Log]) -> list[Log]:
     ]
 
 
+def secrets_of_pods(database: Database, uids: Collection[str]) -> set[str]:
+    """The secrets in these pods' stored manifests, for masking a text that may quote any of them."""
+    return set().union(*_secrets_of(database, uids, pods).values())
+
+
 def _secrets_of(database: Database, uids: Collection[str], *tables: sa.Table) -> defaultdict[str, set[str]]:
     """What is still unmasked in the stored manifests of these objects."""
     secrets = defaultdict[str, set[str]](set)

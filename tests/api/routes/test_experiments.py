@@ -33,7 +33,11 @@ def test_an_experiment_and_its_pod_in_full(api, database):
         pod_record("elsewhere", "other", node="far"),
         pod_record("later", "other", created_at=START + 9 * SECOND),
     )
+    api.get("/e/diagnosis")
     assert api.get("/e").json() == {
+        "cause": "none",
+        "summary": "The run succeeded",
+        "stalled_since": None,
         "reason": None,
         "user": None,
         "labels": {},

@@ -1,0 +1,155 @@
+"""Stores the diagnoses of ended runs, and queues the runs whose diagnosis must be worked out.
+
+The queue is the column `diagnose_at`. Capture sets it whenever it writes to an ended run. It is only a hint: whether
+a stored diagnosis still holds is told by its `rules` and `inputs`, which also catch an older release's writes.
+"""
+
+import hashlib
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database, upsert
+from archiver.catalog.rows import RUNS, build, columns
+from archiver.catalog.tables import diagnoses, events, experiments, logs, owners, pods
+from archiver.model import Json
+from archiver.model.run import Run
+from archiver.times import now
+
+_HAS_ENDED = experiments.c.finished_at.is_not(None)
+_BACKLOG = 0  # as `diagnose_at`, it puts a run behind all those that have just changed
+_QUEUED_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A diagnosis as the catalog keeps it, with the versions of what it was worked out from."""
+
+    rules: str
+    inputs: str | None  # None if a log was unreadable or the rules raised, so that it is never taken for final
+    summary: str | None
+    content: Json | None  # None if the rules raised
+    tries: int = 0  # how often in a row it could not be made final
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The parts of a diagnosis by which runs are filtered and counted. They are columns of the run's own row."""
+
+    cause: str
+    fault_node: str | None
+    culprit_uid: str | None
+
+
+@dataclass(frozen=True)
+class Lease:
+    """A run that one process has taken from the queue. It returns there at `until`, unless it is given back."""
+
+    run: Run
+    until: int
+
+
+def find(database: Database, run: Run) -> tuple[Stored | None, str]:
+    """The run's stored diagnosis, and the version that its inputs have now."""
+    with database.reading() as connection:
+        row = connection.execute(sa.select(*columns(Stored, diagnoses)).filter_by(experiment_id=run.id)).first()
+        return build(Stored, row) if row else None, _inputs(connection, run)
+
+
+def store(database: Database, run: Run, inputs: str, stored: Stored, headline: Headline | None) -> bool:
+    """Stores it, unless the run has been removed or has changed since `inputs` was read. Returns whether it did."""
+    this = experiments.c.id == run.id
+    with database.writing() as connection:
+        row = connection.execute(RUNS.where(this).with_for_update(of=experiments, key_share=True)).first()
+        if row is None or _inputs(connection, build(Run, row)) != inputs:
+            return False
+        values = {**vars(stored), "stored_at": now()}
+        insert = upsert(connection, diagnoses).values(experiment_id=run.id, **values)
+        connection.execute(insert.on_conflict_do_update(index_elements=["experiment_id"], set_=values))
+        culprit = sa.select(pods.c.node).where(pods.c.uid == (headline and headline.culprit_uid))
+        update = experiments.update().values(
+            cause=headline and headline.cause,
+            fault_node=headline and headline.fault_node,
+            culprit_node=culprit.scalar_subquery(),
+        )
+        if stored.inputs is None:
+            update = update.values(diagnose_at=sa.func.coalesce(experiments.c.diagnose_at, _BACKLOG))
+        connection.execute(update.where(this))
+    return True
+
+
+def lease_next(database: Database, duration: int) -> Lease | None:
+    """Takes the run that changed last, so that a new failure never waits behind a backlog of old ones."""
+    at = now()
+    due = sa.select(experiments.c.id).where(experiments.c.diagnose_at <= at, _HAS_ENDED)
+    due = due.order_by(experiments.c.diagnose_at.desc(), experiments.c.id.desc()).limit(1)
+    with database.reading() as connection:
+        if connection.scalar(due) is None:
+            return None
+    with database.writing() as connection:
+        if (key := connection.scalar(due.with_for_update(skip_locked=True, key_share=True))) is None:
+            return None
+        connection.execute(experiments.update().filter_by(id=key), {"diagnose_at": at + duration})
+        return Lease(build(Run, connection.execute(RUNS.where(experiments.c.id == key)).one()), at + duration)
+
+
+def give_back(database: Database, lease: Lease, again_at: int | None) -> None:
+    """Ends the lease. If capture has queued the run anew meanwhile, that stands."""
+    still_leased = experiments.update().filter_by(id=lease.run.id, diagnose_at=lease.until)
+    with database.writing() as connection:
+        connection.execute(still_leased, {"diagnose_at": again_at})
+
+
+def queue_outdated(database: Database, rules: str, stored_before: int) -> None:
+    """Queues the runs whose diagnosis comes from other rules, a few at a time, so that capture never waits long."""
+    outdated = sa.select(diagnoses.c.experiment_id).where(
+        diagnoses.c.rules != rules, diagnoses.c.stored_at < stored_before
+    )
+    outdated, last = outdated.order_by(diagnoses.c.experiment_id).limit(_QUEUED_AT_ONCE), 0
+    while True:
+        with database.reading() as connection:
+            keys = connection.scalars(outdated.where(diagnoses.c.experiment_id > last)).all()
+        if not keys:
+            return
+        idle = sa.select(experiments.c.id).where(experiments.c.id.in_(keys), experiments.c.diagnose_at.is_(None))
+        # A row that is locked is being written by capture, which queues it.
+        free = experiments.c.id.in_(idle.with_for_update(skip_locked=True, key_share=True).correlate(None))
+        with database.writing() as connection:
+            connection.execute(experiments.update().where(free), {"diagnose_at": _BACKLOG})
+        last = keys[-1]
+
+
+def count_due(database: Database) -> int:
+    with database.reading() as connection:
+        return connection.scalar(sa.select(sa.func.count()).where(experiments.c.diagnose_at <= now(), _HAS_ENDED)) or 0
+
+
+def count_undiagnosed(database: Database) -> int:
+    """How many ended runs have no diagnosis because the rules raised. Those are always in the queue."""
+    queued = experiments.c.diagnose_at.is_not(None), _HAS_ENDED, experiments.c.cause.is_(None)
+    query = sa.select(sa.func.count()).select_from(experiments.join(diagnoses))
+    with database.reading() as connection:
+        return connection.scalar(query.where(*queued, diagnoses.c.summary.is_(None))) or 0
+
+
+def count_by_cause(database: Database) -> dict[str, int]:
+    query = sa.select(experiments.c.cause, sa.func.count()).where(experiments.c.cause.is_not(None))
+    with database.reading() as connection:
+        return {row[0]: row[1] for row in connection.execute(query.group_by(experiments.c.cause))}
+
+
+def _inputs(connection: sa.Connection, run: Run) -> str:
+    """A digest of all that a diagnosis reads. Logs only grow and objects have versions, so no text need be read."""
+    of_pods, of_owners = pods.c.experiment_id == run.id, owners.c.experiment_id == run.id
+    involved = sa.select(pods.c.uid).where(of_pods).union(sa.select(owners.c.uid).where(of_owners))
+    its_place = events.c.namespace == run.namespace, events.c.cluster_id == run.cluster_id
+    of_log = "pod_uid", "container", "attempt", "size", "completeness", "exit_code", "finished_at", "reason"
+    digest = hashlib.sha256(repr((run.phase, run.finished_at)).encode())
+    for query in (
+        sa.select(pods.c.uid, pods.c.version, pods.c.phase, pods.c.deleted_at).where(of_pods),
+        sa.select(*(logs.c[name] for name in of_log)).join_from(logs, pods).where(of_pods),
+        sa.select(owners.c.uid, owners.c.version, owners.c.gone_at).where(of_owners),
+        sa.select(events.c.uid, events.c.version).where(events.c.object_uid.in_(involved), *its_place),
+    ):
+        digest.update(repr(sorted(repr(tuple(row)) for row in connection.execute(query))).encode())
+    return digest.hexdigest()[:32]
