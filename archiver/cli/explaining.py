@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import typer
 
-from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Token, complete_id, connect
+from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Token, complete_id, connect
 from archiver.cli.terminal import note, printable, styled
 from archiver.client import Evidence, Experiment
 from archiver.client.client import LOCAL_SERVER
@@ -19,13 +19,14 @@ def why(
     experiment: Id,
     namespace: Namespace = None,
     run: Run = None,
+    owner: Owner = None,
     output: Format = Output.TEXT,
     server: Server = LOCAL_SERVER,
     token: Token = None,
 ) -> None:
     """Say why a run failed, or why it does not start."""
     client = connect(server, token)
-    chosen = client.experiment(experiment, namespace=namespace, run=run)
+    chosen = client.experiment(experiment, namespace=namespace, run=run, owner=owner)
     found = client.diagnosis(chosen)
     if output is Output.JSON:
         print(json.dumps(found.json, indent=2))
@@ -58,8 +59,10 @@ def diff(
     b: Side,
     namespace: Namespace = None,
     run: Run = None,
+    owner: Owner = None,
     b_namespace: Annotated[str | None, typer.Option(help="B's namespace, if it is another.")] = None,
     b_run: Annotated[int | None, typer.Option(min=1, help="B's run, if it is another.")] = None,
+    b_owner: Owner = None,
     output: Format = Output.TEXT,
     server: Server = LOCAL_SERVER,
     token: Token = None,
@@ -67,8 +70,10 @@ def diff(
     """Compare how two pods were set up."""
     client = connect(server, token)
     (a_id, _, a_pod), (b_id, _, b_pod) = a.partition("/"), b.partition("/")
-    first = client.experiment(a_id, namespace=namespace, run=run)
-    second = client.experiment(b_id, namespace=b_namespace or namespace, run=b_run or run)
+    first = client.experiment(a_id, namespace=namespace, run=run, owner=owner)
+    if not (b_run or b_owner):
+        b_run, b_owner = run, owner
+    second = client.experiment(b_id, namespace=b_namespace or namespace, run=b_run, owner=b_owner)
     found = list(client.diff(first, second, a_pod=a_pod, b_pod=b_pod))
     if output is Output.JSON:
         print(json.dumps({"items": [each.json for each in found], "next_cursor": None}, indent=2))

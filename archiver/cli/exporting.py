@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Token, connect
+from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Token, connect
 from archiver.cli.reading import report_gaps
 from archiver.cli.terminal import printable, size_in_words
 from archiver.client import Client, ClientError, Experiment, UnreadableError
@@ -31,13 +31,14 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     namespace: Namespace = None,
     run: Run = None,
+    owner: Owner = None,
     output: Format = Output.TEXT,
     server: Server = LOCAL_SERVER,
     token: Token = None,
 ) -> None:
     """Save a run's logs, manifests, Events and diagnosis as a .tar.gz."""
     client = connect(server, token)
-    chosen = client.experiment(experiment, namespace=namespace, run=run)
+    chosen = client.experiment(experiment, namespace=namespace, run=run, owner=owner)
     lost: list[str] = []
     if str(file) == "-":
         if sys.stdout.isatty():

@@ -28,6 +28,13 @@ def connect(server: str, token: str | None) -> Client:
         raise SettingsError(str(error)) from None
 
 
+def _uid(value: str | None) -> str | None:
+    # A script whose launch has failed passes an empty variable, and must not get the run before.
+    if value is not None and not value.strip():
+        raise typer.BadParameter("it is empty. Give the owner's metadata.uid.")
+    return value
+
+
 def _suggest(ctx: typer.Context, names: Callable[[Client], Iterable[str]]) -> list[str]:
     with contextlib.suppress(ArchiverError):
         client = connect(ctx.params.get("server") or "", ctx.params.get("token"))
@@ -54,6 +61,9 @@ Server = Annotated[str, typer.Option(envvar="ARCHIVER_SERVER", metavar="URL", he
 Token = Annotated[str | None, typer.Option(envvar="ARCHIVER_TOKEN", help="Sent as a bearer token.")]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The experiment's namespace.")]
 Run = Annotated[int | None, typer.Option(min=1, help="Default: the newest run.")]
+Owner = Annotated[
+    str | None, typer.Option(metavar="UID", help="Pick the run that has an owner with this UID.", callback=_uid)
+]
 Format = Annotated[Output, typer.Option("--output", "-o", help="The form of the output.", case_sensitive=False)]
 Id = Annotated[str, typer.Argument(metavar="ID", help="The experiment's id.", autocompletion=complete_id)]
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="RFC 3339, or epoch seconds or milliseconds.")]

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from archiver.cli.options import Format, Id, Namespace, Output, Run, Server, Time, Token, complete_pod, connect
+from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Time, Token, complete_pod, connect
 from archiver.cli.terminal import PodColours, ScreenFilter, note, wants_colour
+from archiver.cli.waiting import noting_delays
 from archiver.client import Client, Experiment, Gap, Line, Log, Pod, UnreadableError
 from archiver.client.client import LOCAL_SERVER, LogOptions
 from archiver.errors import SettingsError
@@ -50,6 +51,7 @@ def logs(
     timestamps: Timestamps = False,
     namespace: Namespace = None,
     run: Run = None,
+    owner: Owner = None,
     output: Format = Output.TEXT,
     server: Server = LOCAL_SERVER,
     token: Token = None,
@@ -61,7 +63,7 @@ def logs(
     options |= LogOptions(tail=tail, limit=limit, from_line=from_line, since=since, until=until)
     options |= LogOptions(clean=clean, timestamps=timestamps, format="ndjson" if output is Output.JSON else None)
     client = connect(server, token)
-    _print(client, client.experiment(experiment, namespace=namespace, run=run), pod, options)
+    _print(client, _chosen(client, experiment, namespace, run, owner, follow), pod, options)
 
 
 def grep(
@@ -84,6 +86,7 @@ def grep(
     timestamps: Timestamps = False,
     namespace: Namespace = None,
     run: Run = None,
+    owner: Owner = None,
     output: Format = Output.TEXT,
     server: Server = LOCAL_SERVER,
     token: Token = None,
@@ -94,7 +97,7 @@ def grep(
     options |= LogOptions(context=context, clean=clean, timestamps=timestamps)
     options |= LogOptions(format="ndjson" if output is Output.JSON else None)
     client = connect(server, token)
-    found = client.experiment(experiment, namespace=namespace, run=run)
+    found = _chosen(client, experiment, namespace, run, owner, follow)
     if not _print(client, found, pod, options, numbered and output is Output.TEXT):
         note("No line matches.")
 
@@ -117,6 +120,17 @@ def report_gaps(client: Client, experiment: Experiment, options: LogOptions) -> 
     if broken[_MOST_REPORTS:]:
         note(f"{len(broken) - _MOST_REPORTS} more logs may lack lines. `archiver pods -o json` has every gap.")
     _note_capturing([log for _, log in chosen], options)
+
+
+def _chosen(
+    client: Client, experiment: str, namespace: str | None, run: int | None, owner: str | None, follow: bool
+) -> Experiment:
+    """A follow that names an owner waits for its run, since a script starts it right after the launch."""
+    if follow and owner:
+        return client.wait(
+            experiment, namespace=namespace, run=run, owner=owner, until_end=False, on_delay=noting_delays()
+        )
+    return client.experiment(experiment, namespace=namespace, run=run, owner=owner)
 
 
 def _print(client: Client, run: Experiment, name: str | None, options: LogOptions, numbered: bool = False) -> bool:

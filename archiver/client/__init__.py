@@ -15,7 +15,7 @@ from archiver.client.models import (
     RunWarning,
     Unreadable,
 )
-from archiver.client.replies import ClientError, LogReply, UnreadableError
+from archiver.client.replies import ClientError, LogReply, UnreadableError, WaitTimeoutError
 
 __all__ = [
     "Client",
@@ -34,4 +34,5 @@ __all__ = [
     "RunWarning",
     "Unreadable",
     "UnreadableError",
+    "WaitTimeoutError",
 ]

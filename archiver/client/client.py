@@ -4,13 +4,15 @@ import contextlib
 import ipaddress
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from urllib.parse import quote
 
+from archiver.client.following import Follow
 from archiver.client.models import Diagnosis, Difference, Event, Experiment, Line, Pod, read_diagnosis, read_pod
-from archiver.client.replies import ClientError, LogReply
+from archiver.client.patience import AWAY, Patience
+from archiver.client.replies import ClientError, LogReply, WaitTimeoutError
 from archiver.errors import first_line
 
 # httpx is imported where it is used: it is slow to load, and brings in any compression library that it finds.
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 LOCAL_SERVER = "http://127.0.0.1:8470"
 
 Moment = datetime | str | float
+_LONGEST_POLL = 15  # seconds, so that a server which hangs is asked again
 _FILTERS = {"pods": "pod", "roles": "role", "ranks": "rank"}
 Which = Experiment | str  # an id alone means its newest run, in the one namespace that has it
 
@@ -94,6 +97,7 @@ class Client:
         until: Moment | None = None,
         prefix: str | None = None,
         cluster: str | None = None,
+        contains: str | None = None,
     ) -> Iterator[Experiment]:
         """The runs, newest first. Like every list, it fetches its pages as it is iterated over."""
         query = {
@@ -104,11 +108,58 @@ class Client:
             "until": until,
             "q": prefix,
             "cluster": cluster,
+            "contains": contains,
         }
         return map(Experiment._of, self._items("/experiments", query))
 
-    def experiment(self, id: str, *, namespace: str | None = None, run: int | None = None) -> Experiment:  # noqa: A002
-        return Experiment._of(self._get(_locate(id)[0], {"namespace": namespace, "run": run}))
+    def experiment(
+        self,
+        id: str,  # noqa: A002
+        *,
+        namespace: str | None = None,
+        run: int | None = None,
+        owner: str | None = None,
+    ) -> Experiment:
+        """The newest run, or the one with this number, or the one that has an owner with this UID."""
+        return Experiment._of(self._get(_locate(id)[0], {"namespace": namespace, "run": run, "owner": owner}))
+
+    def wait(
+        self,
+        experiment: Which,
+        *,
+        namespace: str | None = None,
+        run: int | None = None,
+        owner: str | None = None,
+        timeout: float | timedelta | None = None,
+        until_end: bool = True,
+        on_delay: Callable[[ClientError], object] | None = None,
+    ) -> Experiment:
+        """Waits for the run to appear, and then for it to end and its logs to close. `timeout` is in seconds.
+
+        `on_delay` is told each time that the run is not there yet, or that the server is away.
+        """
+        patience = Patience(timeout.total_seconds() if isinstance(timeout, timedelta) else timeout)
+        path, query = _locate(experiment)
+        query = query or {"namespace": namespace, "run": run, "owner": owner}
+        found: Experiment | None = None
+
+        def look() -> Experiment:
+            return Experiment._of(self._get(path, query, max(1, min(patience.left, _LONGEST_POLL))))
+
+        while True:
+            passing = AWAY if found else (*AWAY, 404)  # a run that has been seen and is gone was removed
+            try:
+                found = patience.insist(look, passing, on_delay)
+            except ClientError as error:
+                if error.status not in passing:
+                    raise
+                raise WaitTimeoutError(f"The time is up. {error}", found) from None
+            if found.finished_at or not until_end:
+                return found
+            query = _locate(found)[1]  # a later run must not take its place
+            if not patience.pause():
+                state = f"Run {found.run} of {found.namespace}/{found.id} is {found.phase}"
+                raise WaitTimeoutError(f"The time is up. {state}, and has not ended.", found)
 
     def pods(self, experiment: Which) -> Iterator[Pod]:
         return map(read_pod, self._items(*_locate(experiment, "pods")))
@@ -140,10 +191,10 @@ class Client:
     def open_log(
         self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]
     ) -> contextlib.AbstractContextManager[LogReply]:
-        """Streams the bytes of a pod's log or, without a pod, of the merged log."""
-        path, scope = _locate(experiment, "logs") if pod is None else _locate(experiment, "pods", pod, "logs")
-        query = scope | {_FILTERS.get(name, name): value for name, value in options.items()}
-        return self._stream(path, query, merged=pod is None)
+        """Streams the bytes of a pod's log or, without a pod, of the merged log. A follow outlasts a restart."""
+        if options.get("follow"):
+            return self._follow(experiment, pod, options)
+        return self._stream(*_log_request(experiment, pod, options), merged=pod is None)
 
     def lines(self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]) -> Iterator[Line]:
         """The lines of a pod's log or of the merged one. With `follow=True`, it goes on until the log ends."""
@@ -172,6 +223,20 @@ class Client:
         with contextlib.closing(self._send("GET", path, query, stream=True)) as reply:
             yield LogReply(reply, merged)
 
+    @contextlib.contextmanager
+    def _follow(self, experiment: Which, pod: Pod | str | None, options: LogOptions) -> Iterator[LogReply]:
+        def ask(changes: dict[str, object]) -> "httpx.Response":
+            path, query = _log_request(experiment, str(changes["uid"]) if "uid" in changes else pod, options)
+            return self._send("GET", path, {**query, "resumable": True, **changes, "uid": None}, stream=True)
+
+        with contextlib.closing(ask({})) as reply:
+            if "Log-Resume" not in reply.headers:  # an older server
+                yield LogReply(reply, pod is None)
+                return
+            follow = Follow(reply, ask, pod is None, options.get("tail") is not None, options.get("limit"))
+            with contextlib.closing(follow):
+                yield follow
+
     def _items(self, path: str, query: Mapping[str, object]) -> Iterator[Any]:
         page = self._get(path, query)
         yield from page["items"]
@@ -179,19 +244,22 @@ class Client:
             page = self._get(path, {**query, "limit": 1000, "cursor": page["next_cursor"]})
             yield from page["items"]
 
-    def _get(self, path: str, query: Mapping[str, object]) -> Any:
-        reply = self._send("GET", path, query)
+    def _get(self, path: str, query: Mapping[str, object], timeout: float | None = None) -> Any:
+        reply = self._send("GET", path, query, timeout=timeout)
         try:
             return reply.json()
         except ValueError:
             raise ClientError(f"{self.server} does not answer as an archiver. Check the address.") from None
 
-    def _send(self, method: str, path: str, query: Mapping[str, object], stream: bool = False) -> "httpx.Response":
+    def _send(
+        self, method: str, path: str, query: Mapping[str, object], stream: bool = False, timeout: float | None = None
+    ) -> "httpx.Response":
         import httpx
 
         given = {name: _as_text(value) for name, value in query.items() if value is not None and value is not False}
         try:
-            reply = self._http.send(self._http.build_request(method, path, params=given), stream=stream)
+            request = self._http.build_request(method, path, params=given, timeout=timeout or self._http.timeout)
+            reply = self._http.send(request, stream=stream)
             if reply.is_success:
                 return reply
             reply.read()
@@ -215,6 +283,11 @@ def _locate(experiment: Which, *parts: Pod | str) -> tuple[str, dict[str, object
     )
     path = "/experiments" + "".join(f"/{quote(str(name), safe='').replace('.', '%2E')}" for name in names)
     return path, {} if named else {name: getattr(experiment, name) for name in ("namespace", "run")}
+
+
+def _log_request(experiment: Which, pod: Pod | str | None, options: LogOptions) -> tuple[str, dict[str, object]]:
+    path, scope = _locate(experiment, "logs") if pod is None else _locate(experiment, "pods", pod, "logs")
+    return path, scope | {_FILTERS.get(name, name): value for name, value in options.items()}
 
 
 def _as_text(value: object) -> str | list[str]:

@@ -10,6 +10,10 @@ from archiver.errors import ArchiverError
 if TYPE_CHECKING:
     import httpx
 
+    from archiver.client.models import Experiment
+
+CUT_SHORT = "The reply was cut short. See the server's log for the cause, and try again."
+
 _END_KEPT = 16 << 10  # a merged log names what it lacks in its last lines
 _MOST_QUOTED = 5
 # No pod can write either: in text its lines start with `[pod/container] `, and in JSON its quotes are escaped.
@@ -33,6 +37,14 @@ class UnreadableError(ClientError):
         super().__init__(" ".join([*notices[:_MOST_QUOTED], *more]))
 
 
+class WaitTimeoutError(ClientError, TimeoutError):
+    """Says that a run had not ended when the time was up. `experiment` is the run as last seen, if it was."""
+
+    def __init__(self, message: str, experiment: "Experiment | None") -> None:
+        super().__init__(message)
+        self.experiment, self.exit_status = experiment, 4
+
+
 class LogReply:
     """Gives a log's bytes as they arrive. It raises `ClientError` if they are cut short, or lack an unreadable log."""
 
@@ -51,15 +63,15 @@ class LogReply:
                 yield chunk
         except httpx.HTTPError:
             # The server also aborts a reply, after its last line, if it met a loss too late for the headers.
-            if (notices := _notices(end)) and _NOTICE.match(end, end.rfind(b"\n", 0, -1) + 1):
+            if (notices := notices_in(end)) and _NOTICE.match(end, end.rfind(b"\n", 0, -1) + 1):
                 raise UnreadableError(notices) from None
-            raise ClientError("The reply was cut short. See the server's log for the cause, and try again.") from None
+            raise ClientError(CUT_SHORT) from None
         if self.unreadable:
             named = [f"The log {each} is missing from the storage, or damaged." for each in self.unreadable]
-            raise UnreadableError(_notices(end) or named)
+            raise UnreadableError(notices_in(end) or named)
 
 
-def _notices(end: bytes) -> list[str]:
+def notices_in(end: bytes) -> list[str]:
     whole_lines = end.partition(b"\n")[2]
     return [
         json.loads(fields)["text"] if fields else text.decode(errors="replace")

@@ -86,7 +86,7 @@ def test_a_shell_completes_commands_ids_and_pods(run):
         env = {"_ARCHIVER_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
         return command(env=env).stdout.decode().split()
 
-    assert completed("archiver w") == ["why", "watch"]
+    assert completed("archiver w") == ["wait", "why", "watch"]
     assert (completed("archiver why r"), completed(f"archiver logs {run} ")) == ([run], ["a", "b"])
 
 

@@ -33,7 +33,11 @@ _LOG_REPLY: dict[str, Any] = {
             "description": "The log's completeness, or the worst of the logs', when the reply began. "
             "Absent if no container started.",
             "schema": {"type": "string", "enum": list(Completeness)},
-        }
+        },
+        "Log-Resume": {
+            "description": "With `resumable`: the parameters that keep a later request to the same logs.",
+            "schema": {"type": "string"},
+        },
     },
     "content": {
         "text/plain": {"schema": {"type": "string"}, "example": "epoch 1 loss 0.693\nepoch 2 loss 0.541\n"},
@@ -51,6 +55,7 @@ UNREADABLE_HEADER = {
 }
 _MERGED_REPLY = _LOG_REPLY | {"headers": _LOG_REPLY["headers"] | UNREADABLE_HEADER}
 _REPLIES: dict[int | str, dict[str, Any]] = {200: _LOG_REPLY, **documented(404, 409, 429)}
+_PLACES = r"^([0-9]{1,15}:[0-9]{1,15}(,|$))*$"
 Number = Annotated[int, Field(ge=0, le=LARGEST_INT)]
 
 
@@ -73,10 +78,19 @@ async def _reading(
     timestamps: Annotated[bool, Query(description="Start each line with its stamp and a space.")] = False,
     follow: Annotated[bool, Query(description="Keep streaming until the log, or the experiment, ends.")] = False,
     format: Annotated[Literal["text", "ndjson"], Query(description="Bytes, or JSON for each line.")] = "text",  # noqa: A002
+    resumable: Annotated[bool, Query(description="Tag each row with its place, for a reader that may resume.")] = False,
+    resume: Annotated[
+        str,
+        Query(
+            description="With `resumable`: the last whole line in hand of each log.", pattern=_PLACES, max_length=8192
+        ),
+    ] = "",
 ) -> Reading:
     pattern = await archive.budget.queries.run(Pattern, grep, ignore_case, context) if grep else None
     selection = Selection(1, since, until, tail, limit, pattern, Cleaning.PLAIN if clean else None)
-    return Reading(selection, Form.JSON if format == "ndjson" else Form.STAMPED if timestamps else Form.TEXT, follow)
+    form = Form.JSON if format == "ndjson" else Form.STAMPED if timestamps else Form.TEXT
+    places = {int(log): int(line) for log, _, line in (each.partition(":") for each in resume.split(",") if each)}
+    return Reading(selection, form, follow, places if resumable else None)
 
 
 async def _log_filter(
@@ -110,7 +124,17 @@ async def get_pod_log(
     """
     found = await archive.query(pods.find_pod, run, pod)
     reading = replace(reading, selection=replace(reading.selection, from_line=from_line))
-    return log_reply(archive, PodText(archive.fetcher, run, found, container or found.main_container, attempt, reading))
+    container = container or found.main_container
+    if reading.resume is not None and attempt is None:
+        attempt = getattr(found.log(container), "attempt", 0)
+    chosen = {
+        "namespace": run.namespace,
+        "run": run.number,
+        "uid": found.uid,
+        "container": container,
+        "attempt": attempt,
+    }
+    return log_reply(archive, PodText(archive.fetcher, run, found, container, attempt, reading), chosen=chosen)
 
 
 @router.get("/experiments/{id}/logs", response_class=Response, responses=_REPLIES | {200: _MERGED_REPLY})
@@ -125,4 +149,5 @@ async def get_merged_log(
     The parameters apply in this order: `since` and `until`, `clean`, `grep` with `context`, `tail`, `limit`.
     What cannot be read is left out, and named in a line of the archiver's own.
     """
-    return log_reply(archive, await archive.budget.queries.run(MergedText, archive.fetcher, run, wanted, reading))
+    text = await archive.budget.queries.run(MergedText, archive.fetcher, run, wanted, reading)
+    return log_reply(archive, text, chosen={"namespace": run.namespace, "run": run.number})

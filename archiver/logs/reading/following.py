@@ -13,7 +13,8 @@ from archiver.logs.reading.live_logs import Interest, LiveLogs
 from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.merging import MergedReader
 from archiver.logs.reading.reader import LogReader, Selection
-from archiver.logs.reading.rendering import Form, JsonLines, TextLines
+from archiver.logs.reading.rendering import Form, Renderer
+from archiver.logs.reading.resuming import END_ROW, Places, TaggedLines, going_on, places_row
 from archiver.model.log import Completeness, PodLog, StoredBlock
 from archiver.model.outcome import worst
 from archiver.model.pod import LIVE_PHASES, Pod
@@ -30,6 +31,11 @@ class Reading:
     selection: Selection
     form: Form
     follow: bool
+    resume: Places | None = None  # if it is given, even empty, each row is tagged with its place
+
+    @property
+    def places_tail(self) -> bool:
+        return self.resume is not None and self.selection.tail is not None
 
 
 class LogText(ABC):
@@ -92,7 +98,7 @@ class PodText(LogText):
             raise NotFoundError(f"The container {container} has no attempt {attempt}. The pod's `logs` lists them.")
         super().__init__(fetcher, reading, Interest([], run.id))
         self._run, self._container, self._attempt = run, container, attempt
-        self._opened: tuple[LogReader, TextLines | JsonLines] | None = None
+        self._opened: tuple[LogReader, Renderer] | None = None
         self._take(pod)
 
     @property
@@ -110,17 +116,22 @@ class PodText(LogText):
     def _new_text(self, memory: int, last: bool) -> Iterator[bytes]:
         if not self._interest.logs:
             return
-        (entry,), form = self._interest.logs, self.reading.form
-        if self._opened is None:
+        (entry,), form, resume = self._interest.logs, self.reading.form, self.reading.resume
+        if is_first := self._opened is None:
             fetcher = _FetcherWithNews(self._fetcher, self._interest)
-            self._opened = LogReader(fetcher, self.reading.selection, memory), form.renderer(entry)
+            reader = LogReader(fetcher, going_on(self.reading.selection, entry.log, resume), memory)
+            renderer = form.renderer(entry)
+            self._opened = reader, renderer if resume is None else TaggedLines(renderer, entry.log)
+        assert self._opened is not None
         reader, renderer = self._opened
-        if form is Form.TEXT:
+        if form is Form.TEXT and resume is None:
             yield from reader.text(entry.log, last)
         else:
             yield from map(renderer.render, reader.passages(entry.log, last))
         if last or reader.exhausted:
             yield renderer.finish()
+        elif is_first and self.reading.places_tail and isinstance(renderer, TaggedLines) and not renderer.in_line:
+            yield places_row([entry.log])
 
     def _list_again(self) -> None:
         self._take(pods.find_pod(self._fetcher.database, self._run, self._pod_uid))
@@ -153,9 +164,16 @@ class MergedText(LogText):
         return self._reader is not None and self._reader.exhausted
 
     def _new_text(self, memory: int, last: bool) -> Iterator[bytes]:
+        reading, logs, is_first = self.reading, list(self._interest.logs), self._reader is None
         if self._reader is None:
-            self._reader = MergedReader(self._fetcher, self.reading.selection, self.reading.form, memory, self.losses)
-        return self._reader.text(self._interest.logs, last)
+            self._reader = MergedReader(
+                self._fetcher, reading.selection, reading.form, memory, self.losses, reading.resume
+            )
+        yield from self._reader.text(logs, last)
+        if is_first and reading.places_tail:
+            yield places_row(entry.log for entry in logs)
+        if reading.resume is not None and (last or self._reader.exhausted):
+            yield END_ROW
 
     def _list_again(self) -> None:
         # The run is read first. If it has ended, the logs that are read after it have all their lines.

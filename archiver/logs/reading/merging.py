@@ -11,6 +11,7 @@ from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.ordering import merge_times, merged_order
 from archiver.logs.reading.reader import LogReader, Selection, without_unfinished_line
 from archiver.logs.reading.rendering import Form
+from archiver.logs.reading.resuming import NOTICE_TAG, Places, TaggedLines, going_on
 from archiver.logs.reading.walking import STEP, cost_of
 from archiver.model.log import Completeness, PodLog
 
@@ -25,9 +26,16 @@ class MergedReader:
     """
 
     def __init__(
-        self, fetcher: Fetcher, selection: Selection, form: Form, memory: int = STEP, losses: Losses | None = None
+        self,
+        fetcher: Fetcher,
+        selection: Selection,
+        form: Form,
+        memory: int = STEP,
+        losses: Losses | None = None,
+        resume: Places | None = None,
     ) -> None:
-        """The logs share `memory` for their lines in hand."""
+        """The logs share `memory` for their lines in hand. With `resume`, the rows are tagged."""
+        self._resume = resume
         self._fetcher, self._selection, self._form, self._memory = fetcher, selection, form, memory
         self.losses = losses or Losses()
         self._named = 0  # how many of the losses a line has named so far
@@ -58,7 +66,8 @@ class MergedReader:
         feeds = []
         for place, (entry, ended) in enumerate(news):
             if (reader := self._readers.get(entry.log.id)) is None:
-                reader = LogReader(self._fetcher, own, share, len(logs), self.losses.of(entry), _has_all_lines(own))
+                rest = going_on(own, entry.log, self._resume)
+                reader = LogReader(self._fetcher, rest, share, len(logs), self.losses.of(entry), _has_all_lines(own))
                 self._readers[entry.log.id] = reader
             # A search may have to go far for each line, so it does not go on while it has one in hand.
             is_frugal = own.grep is not None and entry.log.size > share
@@ -67,7 +76,8 @@ class MergedReader:
         yield from self._merge(feeds)
         named = 0 if last or self.exhausted else self._named
         unnamed, self._named = self.losses.all()[named:], len(self.losses.by_log)
-        yield from map(self._form.notice, unnamed)
+        tag = b"" if self._resume is None else NOTICE_TAG
+        yield from (tag + self._form.notice(loss) for loss in unnamed)
 
     def _news(self, entry: PodLog, last: bool) -> tuple[PodLog, bool] | None:
         """The entry to read and whether its log has ended, or None if nothing is new.
@@ -90,6 +100,8 @@ class MergedReader:
 
     def _rendered(self, entry: PodLog, reader: LogReader, ended: bool) -> Iterator[Lines]:
         renderer, unfinished, lost = self._form.renderer(entry, merged=True), NO_LINES, 0
+        if self._resume is not None:
+            renderer = TaggedLines(renderer, entry.log)
         for passage in reader.passages(entry.log, ended):
             lines = passage.lines
             if self._counted_lost:

@@ -4,11 +4,21 @@ import codecs
 import json
 from collections.abc import Mapping
 from enum import Enum, auto
+from typing import Protocol
 
 from archiver.logs.lines import Passage
 from archiver.logs.reading.losses import Loss
 from archiver.model.log import PodLog
 from archiver.times import format_stamp, now
+
+
+class Renderer(Protocol):
+    """Turns one log's passages into the bytes of a reply, with one row for each line."""
+
+    def render(self, passage: Passage) -> bytes: ...
+
+    def finish(self) -> bytes:
+        """What ends the reply, if the last line is unfinished."""
 
 
 class Form(Enum):
@@ -18,7 +28,7 @@ class Form(Enum):
     STAMPED = auto()
     JSON = auto()
 
-    def renderer(self, entry: PodLog, merged: bool = False) -> "TextLines | JsonLines":
+    def renderer(self, entry: PodLog, merged: bool = False) -> Renderer:
         log = entry.log
         if self is Form.JSON:
             return JsonLines({"pod": entry.pod, "uid": log.pod_uid, "container": log.container, "attempt": log.attempt})

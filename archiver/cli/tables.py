@@ -1,0 +1,85 @@
+"""The tables in which the commands print runs, pods and Events."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+from archiver.cli.terminal import size_in_words, table
+from archiver.client import Experiment, Pod
+
+Columns = Mapping[str, str | Callable[[Any], object]]
+
+_LONGEST_SUMMARY = 100
+_RUNS: Columns = {
+    **{name: name for name in ("id", "namespace", "run", "platform", "phase")},
+    "pods": "pod_count",
+    "logs": "completeness",
+    "pinned": lambda experiment: "yes" if experiment.pinned else None,
+    "created": "created_at",
+    "finished": "finished_at",
+}
+POD_COLUMNS: Columns = {
+    **{name: name for name in ("name", "role", "rank")},
+    "phase": lambda pod: _phase(pod),
+    "exit": lambda pod: getattr(pod.log(), "exit_code", None),
+    "restarts": lambda pod: getattr(pod.log(), "attempt", None),
+    "lines": lambda pod: getattr(pod.log(), "lines", None),
+    "log": lambda pod: _completeness(pod),
+    "node": "node",
+    "uid": "uid",
+}
+EVENT_COLUMNS: Columns = {
+    "time": "first_at",
+    **{name: name for name in ("type", "reason", "count")},
+    "object": lambda event: f"{event.object_kind}/{event.object_name}",
+    "message": "message",
+}
+_WHERE_KNOWN = ("reason", "user")
+
+
+def run_columns(runs: Sequence[Experiment], with_labels: bool = False) -> Columns:
+    """Some columns are shown only where they tell something. Newer ones come last, so the others keep their places."""
+    is_named = any(run.cluster not in (None, "default") for run in runs)
+    known = [name for name in _WHERE_KNOWN if any(getattr(run, name) for run in runs)]
+    cluster = {"cluster": "cluster"} if is_named else {}
+    labels = {"labels": _labels} if with_labels else {}
+    newer: Columns = {"size": _size, **{name: name for name in known}, **labels, "cause": "cause", "summary": _trouble}
+    return {**_RUNS, **cluster, **newer}
+
+
+def table_of(items: Iterable[Any], columns: Columns) -> str:
+    cells = [attrgetter(each) if isinstance(each, str) else each for each in columns.values()]
+    return table([name.upper() for name in columns], [[_cell(cell(item)) for cell in cells] for item in items])
+
+
+def _cell(value: object) -> object:
+    return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value
+
+
+def _completeness(pod: Pod) -> str | None:
+    """That of the main container's last attempt, even one that only may have run, since that is the warning."""
+    return next((log.completeness for log in reversed(pod.logs) if log.container == pod.main_container), None)
+
+
+def _phase(pod: Pod) -> str:
+    reason = pod.reason or ("deleted" if pod.ended_by_deletion else None)
+    return f"{pod.phase} ({reason})" if reason else pod.phase
+
+
+def _size(run: Experiment) -> str | None:
+    return None if run.stored_bytes is None else size_in_words(run.stored_bytes).replace(" ", "")
+
+
+def _labels(run: Experiment) -> str | None:
+    return ",".join(f"{key}={value}" for key, value in (run.labels or {}).items()) or None
+
+
+def _trouble(run: Experiment) -> str | None:
+    """What went wrong, short enough for a row. `archiver why` has all of it."""
+    if run.stalled_since:
+        return f"stalled since {_cell(run.stalled_since)}"
+    if run.cause == "none" or not run.summary:
+        return None
+    line = " ".join(run.summary.split())
+    return line if len(line) <= _LONGEST_SUMMARY else line[: _LONGEST_SUMMARY - 1] + "…"
