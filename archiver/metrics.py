@@ -23,6 +23,10 @@ REFUSED_RECORDS = Counter("archiver_refused_records", "Pods, owners, Events and 
 
 LOGS = Gauge("archiver_logs", "Logs in the whole archive, by completeness", ["completeness"])
 UNSEALED_BYTES = Gauge("archiver_unsealed_bytes", "Log text in the whole archive that is not in an object yet")
+_PLACE = ["run_cluster", "run_namespace"]  # Prometheus gives a series the `namespace` of the process that it scrapes
+STORED_RUNS = Gauge("archiver_stored_runs", "Runs in the archive, by cluster and namespace", _PLACE)
+STORED_BYTES = Gauge("archiver_stored_bytes", "Their compressed logs, as retention counts them", _PLACE)
+PINNED_BYTES = Gauge("archiver_pinned_bytes", "The part of that which pinned runs take", _PLACE)
 
 DIAGNOSES = Counter("archiver_diagnoses", "Diagnoses of ended runs that this process has worked out", ["result"])
 WARNINGS = Counter("archiver_run_warnings", "Stalls that this process has found, and warnings on ended runs", ["kind"])

@@ -1,7 +1,8 @@
-"""Parses Kubernetes' label and field selectors, such as `a=b,c!=d`, into functions that test an object."""
+"""Parses Kubernetes' label and field selectors, such as `a=b,c!=d`, into terms that test an object."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 
 from archiver.errors import BadParameterError
 
@@ -13,17 +14,38 @@ _TERM = re.compile(
 )
 
 
-def parse_selector(parameter: str, text: str, keys: Collection[str] | None = None) -> Selector:
+@dataclass(frozen=True)
+class Term:
+    """Says that a key is there, with one of these values if any are named; or, if `negated`, that this is not so."""
+
+    key: str
+    values: tuple[str, ...] = ()
+    negated: bool = False
+
+    def holds(self, labels: Mapping[str, str]) -> bool:
+        return (
+            labels.get(self.key) in self.values if self.values else labels.get(self.key) is not None
+        ) != self.negated
+
+
+def parse_terms(parameter: str, text: str, keys: Collection[str] | None = None) -> tuple[Term, ...]:
     terms, position = [], 0
     while position < len(text.rstrip()):
-        term = _TERM.match(text, position)
-        if term is None or (term["absent"] and (term["compare"] or term["member"])):
+        found = _TERM.match(text, position)
+        if found is None or (found["absent"] and (found["compare"] or found["member"])):
             raise BadParameterError(f"{parameter}: cannot read {text[position:]!r}. Write terms such as a=b,c!=d.")
-        if keys is not None and term["key"] not in keys:
-            raise BadParameterError(f"{parameter}: {term['key']} is not supported. Use {', '.join(keys)}.")
-        terms.append(term)
-        position = term.end()
-    return lambda values: all(_holds(term, values.get(term["key"])) for term in terms)
+        if keys is not None and found["key"] not in keys:
+            raise BadParameterError(f"{parameter}: {found['key']} is not supported. Use {', '.join(keys)}.")
+        values = [found["value"]] if found["compare"] else found["values"].split(",") if found["member"] else []
+        negated = bool(found["absent"]) or found["compare"] == "!=" or found["member"] == "notin"
+        terms.append(Term(found["key"], tuple(each.strip() for each in values), negated))
+        position = found.end()
+    return tuple(terms)
+
+
+def parse_selector(parameter: str, text: str, keys: Collection[str] | None = None) -> Selector:
+    terms = parse_terms(parameter, text, keys)
+    return lambda values: all(term.holds(values) for term in terms)
 
 
 def required_value(text: str, key: str) -> str | None:
@@ -31,11 +53,3 @@ def required_value(text: str, key: str) -> str | None:
     return next(
         (term["value"] for term in _TERM.finditer(text) if term["key"] == key and term["compare"] in ("=", "==")), None
     )
-
-
-def _holds(term: re.Match[str], value: str | None) -> bool:
-    if term["compare"]:
-        return (value == term["value"]) == (term["compare"] != "!=")
-    if term["member"]:
-        return (value in [each.strip() for each in term["values"].split(",")]) == (term["member"] == "in")
-    return (value is None) == bool(term["absent"])

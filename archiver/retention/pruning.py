@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from archiver.catalog import Database
+from archiver.catalog.label_selection import matching_runs
 from archiver.catalog.maintenance import removal
 from archiver.catalog.maintenance.removal import Candidate
 from archiver.catalog.scope import Scope
 from archiver.errors import ArchiverError, ConflictError, DatabaseError, NotFoundError, RejectedError
 from archiver.logs.storing.removing import Remover
 from archiver.model.run import Run
+from archiver.model.selectors import parse_terms
 from archiver.objects import Storage
-from archiver.retention.policy import Policy
+from archiver.retention.policy import Policy, Ruling
 from archiver.times import now
 
 
@@ -22,6 +24,12 @@ class Pruned:
     run: Run
     reason: str
     size: int
+    ruling: Ruling | None = None
+
+    @property
+    def why(self) -> str:
+        """Such as `age, under rule 2 (namespace team-*)`."""
+        return f"{self.reason}, under {self.ruling}" if self.ruling else self.reason
 
 
 @dataclass(frozen=True)
@@ -30,12 +38,14 @@ class Oversized:
 
     run: Run
     size: int
+    ruling: Ruling | None = None
 
     def __str__(self) -> str:
-        run = self.run
+        run, ruling = self.run, self.ruling
+        limit = f"the max_size of {ruling}" if ruling and ruling.rule.max_size else "--retention-max-size"
         state, remedy = ("is pinned", "Unpin it") if run.pinned else ("has not ended", "Stop it")
         return (
-            f"The runs that cannot be removed are over --retention-max-size by themselves, so no others are removed to "
+            f"The runs that cannot be removed are over {limit} by themselves, so no others are removed to "
             f"make room for them. The largest is {run.namespace}/{run.name} (run {run.number}), which {state} and "
             f"takes {self.size} bytes. {remedy}, or raise the limit."
         )
@@ -49,15 +59,18 @@ def prune(
     The pass removes only what it planned at its start. So two at once choose the same runs, and no more.
     """
     remover, at = Remover(database, storage), now()
-    if policy.max_size is not None:
+    if policy.limits_size:
         runs = removal.runs_in(database, scope, with_sizes=True)
     else:
         runs = removal.runs_in(database, scope, False, at - policy.shortest_age) if policy.shortest_age else []
-    plan = policy.plan(runs, at)
-    if plan.oversized and (largest := removal.run_by_id(database, plan.oversized.id)):
-        yield Oversized(largest, plan.oversized.size)
+    selectors = {rule.selector for rule in policy.rules if rule.selector and runs}
+    selected = {each: matching_runs(database, parse_terms("selector", each), scope) for each in selectors}
+    plan = policy.plan(runs, at, selected)
+    for candidate, _, ruling in plan.oversized:
+        if largest := removal.run_by_id(database, candidate.id):
+            yield Oversized(largest, candidate.size, ruling)
     failures = []
-    for candidate, reason in plan.removals:
+    for candidate, reason, ruling in plan.removals:
         if (run := removal.run_by_id(database, candidate.id)) is None:
             continue
         remover.check()
@@ -68,7 +81,7 @@ def prune(
             failures.append(f"{run.namespace}/{run.name} (run {run.number}): {error}")
             continue
         if size is not None:
-            yield Pruned(run, reason, size)
+            yield Pruned(run, reason, size, ruling)
     if not dry_run:
         remover.sweep()
     if failures:

@@ -38,6 +38,6 @@ def _report(outcome: Pruned | Oversized) -> None:
         logger.warning("%s", outcome)
         metrics.OVERSIZED_RUN.labels(run.cluster, run.namespace, run.name, run.number).set(outcome.size)
         return
-    logger.info("Retention removed %s/%s (run %d) for its %s", run.namespace, run.name, run.number, outcome.reason)
+    logger.info("Retention removed %s/%s (run %d) for its %s", run.namespace, run.name, run.number, outcome.why)
     metrics.RETENTION_REMOVED.inc()
     metrics.RETENTION_FREED.inc(outcome.size)

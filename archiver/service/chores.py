@@ -73,5 +73,12 @@ async def _count(database: Database) -> None:
         metrics.RUNS_BY_CAUSE.labels(cause).set(causes.get(cause, 0))
     metrics.DIAGNOSES_DUE.set(await in_thread(diagnoses.count_due, database))
     metrics.SET_ASIDE.labels("undiagnosed_run").set(await in_thread(diagnoses.count_undiagnosed, database))
+    usage = await in_thread(totals.usage_by_namespace, database)
+    for gauge in (metrics.STORED_RUNS, metrics.STORED_BYTES, metrics.PINNED_BYTES):
+        gauge.clear()  # a namespace may have lost its last run
+    for place, used in usage.items():
+        metrics.STORED_RUNS.labels(*place).set(used.runs)
+        metrics.STORED_BYTES.labels(*place).set(used.stored_bytes)
+        metrics.PINNED_BYTES.labels(*place).set(used.pinned_bytes)
     # A large archive is counted less often, so that this takes a hundredth of the time at most.
     await asyncio.sleep(100 * min(time.monotonic() - began, 10))

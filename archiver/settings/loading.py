@@ -11,9 +11,21 @@ from pydantic_settings import EnvSettingsSource
 
 from archiver.errors import SettingsError, first_line
 from archiver.settings.model import Settings
+from archiver.settings.values import without_repeats
 
 _LARGEST_FILE = 1 << 20
 _NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class _Loader(yaml.BaseLoader):
+    """Refuses a key that stands twice in a rule, where PyYAML would keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        try:
+            without_repeats([(str(key.value), None) for key, _ in node.value])
+        except ValueError as error:
+            raise yaml.MarkedYAMLError(problem=str(error), problem_mark=node.start_mark) from None
+        return super().construct_mapping(node, deep)
 
 
 def flag_name(key: str) -> str:
@@ -35,6 +47,8 @@ def load_settings(flags: Mapping[str, Any], config: Path | None = None) -> Setti
         _, place = given[str(problem["loc"][0])]
         if len(problem["loc"]) > 2:
             place += f", at {problem['loc'][2]} of its rule {int(problem['loc'][1]) + 1}"
+        elif len(problem["loc"]) == 2 and str(problem["loc"][0]).endswith("_rules"):
+            place += f", in its rule {int(problem['loc'][1]) + 1}"
         raise SettingsError(f"Bad value for {place}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 
@@ -61,7 +75,7 @@ def _parse(path: Path) -> list[tuple[str, Any]]:
         raise SettingsError(f"{path} is larger than 1 MiB, so it is not a config file. Check --config.")
     try:
         # From bytes the parser honours a BOM. The base loader leaves the namespace `no` and the label `010` as text.
-        loader = yaml.BaseLoader(data)
+        loader = _Loader(data)
         root = loader.get_single_node()
         if root is None or root.value in _NULLS:
             return []

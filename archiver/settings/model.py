@@ -8,6 +8,7 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from archiver.settings import values
+from archiver.settings.retention_rule import RetentionRules
 
 
 class Settings(BaseSettings):
@@ -79,6 +80,9 @@ class Settings(BaseSettings):
     )
     retention_max_size: values.Size | None = Field(
         default=None, gt=0, description="Above this stored size, such as 500Gi, the oldest ended runs go."
+    )
+    retention_rules: RetentionRules = Field(
+        default=(), description="Other limits for some namespaces or labels; the first rule that fits. As a flag, JSON."
     )
     retention_schedule: values.Schedule = Field(
         default="0 * * * *", description="A cron expression, in UTC; day 0 is Sunday. Default: hourly."

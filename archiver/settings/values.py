@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -96,22 +97,37 @@ def _token(value: str) -> str:
     return value
 
 
-def _rules(value: object) -> object:
-    """From a flag or the environment they come as JSON."""
-    texts = [value] if isinstance(value, str) else value
-    if not (isinstance(texts, list) and all(isinstance(each, str) for each in texts)):
-        return value
-    try:
-        parsed = [json.loads(each) for each in texts]
-    except ValueError:
-        raise ValueError("give a list of rules, each with `platform` and `id`") from None
-    return [rule for each in parsed for rule in (each if isinstance(each, list) else [each])]
+def rules_from_json(example: str) -> Callable[[object], object]:
+    """From a flag or the environment, rules come as JSON: one rule, or a list."""
+
+    def read(value: object) -> object:
+        texts = [value] if isinstance(value, str) else value
+        if isinstance(value, dict):
+            raise ValueError("give a list of rules. In YAML, each begins with a dash")
+        if not (isinstance(texts, list) and all(isinstance(each, str) for each in texts)):
+            return value
+        try:
+            parsed = [json.loads(each, object_pairs_hook=without_repeats) for each in texts]
+        except (json.JSONDecodeError, RecursionError):
+            raise ValueError(f"give a list of rules, such as {example}") from None
+        return [rule for each in parsed for rule in (each if isinstance(each, list) else [each])]
+
+    return read
+
+
+def without_repeats(pairs: Sequence[tuple[str, object]]) -> dict[str, object]:
+    """Refuses a mapping that has a key twice. Most often two rules have run together, and one would be lost."""
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"the key {repeated[0]} stands twice in one rule. Keep one, or begin a new rule there")
+    return dict(pairs)
 
 
 ANY_CASE = BeforeValidator(_lower)
 _ANY_CASE_SCHEME = AfterValidator(_with_lower_scheme)
 
-Rules = Annotated[tuple[Rule, ...], NoDecode, BeforeValidator(_rules)]
+Rules = Annotated[
+    tuple[Rule, ...], NoDecode, BeforeValidator(rules_from_json('[{"platform": "mine", "id": "label:job"}]'))
+]
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
 Schedule = Annotated[str, AfterValidator(_schedule)]
 Token = Annotated[str, AfterValidator(_token)]

@@ -29,7 +29,7 @@ MODES = {
     "own-volume": {
         "persistence": {"existingClaim": "x"},
         "rbac": {"create": False},
-        "retention": {"age": "30d"},
+        "retention": {"age": "30d", "rules": [{"namespace": "team-*", "max_size": "1Gi"}]},
         **EXTRAS,
     },
     "replicated": REPLICATED,

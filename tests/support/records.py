@@ -41,7 +41,12 @@ def pod_record(name="p", experiment="e", role=None, index=None, rank=None, **fie
     )
     record = replace(record, **fields)
     metadata = {"name": name, "namespace": record.namespace, "uid": record.uid, "creationTimestamp": format_time(START)}
-    return replace(record, manifest={"metadata": metadata, **record.manifest})
+    return replace(record, manifest={**record.manifest, "metadata": metadata | record.manifest.get("metadata", {})})
+
+
+def labelled(**labels):
+    """The field of `pod_record` that gives the pod these labels."""
+    return {"manifest": {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main"}]}}}
 
 
 def later(record, **fields):

@@ -39,6 +39,7 @@ class Candidate(NamedTuple):
     """What retention needs to know of a run. It is small, because a pass holds one for each."""
 
     id: int
+    namespace: str
     phase: str
     pinned: bool
     finished_at: int | None
@@ -63,13 +64,13 @@ def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: in
         .correlate(experiments)
     )
     size = sa.select(sa.func.sum(blocks.c.length)).where(blocks.c.log_id.in_(own_logs)).scalar_subquery()
-    facts = experiments.c.id, experiments.c.phase, experiments.c.pinned, experiments.c.finished_at
+    facts = (experiments.c[name] for name in ("id", "namespace", "phase", "pinned", "finished_at"))
     query = sa.select(*facts, size if with_sizes else sa.null()).where(*scope.conditions())
     if ended_before is not None:
         query = query.where(experiments.c.finished_at < ended_before)
     with database.reading() as connection:
         rows = connection.execute(query.order_by(experiments.c.finished_at, experiments.c.id))
-        return [Candidate(key, phase, pinned, end, int(size or 0)) for key, phase, pinned, end, size in rows]
+        return [Candidate._make((*row[:-1], int(row[-1] or 0))) for row in rows]
 
 
 def run_by_id(database: Database, experiment_id: int) -> Run | None:

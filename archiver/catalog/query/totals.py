@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
-from archiver.catalog.rows import build
-from archiver.catalog.tables import experiments, logs, pods
+from archiver.catalog.rows import BLOCK_BYTES, build
+from archiver.catalog.tables import clusters, experiments, logs, pods
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,31 @@ class NamedLog:
         return (
             f"{self.namespace}/{self.experiment} (run {self.run}) {self.pod}/{self.container} (attempt {self.attempt})"
         )
+
+
+@dataclass
+class Usage:
+    """What the runs of one namespace in one cluster take."""
+
+    runs: int = 0
+    stored_bytes: int = 0
+    pinned_bytes: int = 0
+
+
+def usage_by_namespace(database: Database) -> dict[tuple[str, str], Usage]:
+    """By the names of the cluster and the namespace."""
+    place = clusters.c.name, experiments.c.namespace
+    size = sa.func.sum(sa.func.coalesce(logs.c.stored_bytes, BLOCK_BYTES.scalar_subquery()))
+    runs = experiments.join(clusters, clusters.c.id == experiments.c.cluster_id)
+    counts = sa.select(*place, sa.func.count()).select_from(runs).group_by(*place)
+    sizes = sa.select(*place, experiments.c.pinned, size).select_from(runs.join(pods).join(logs))
+    with database.reading() as connection:
+        found = {(cluster, namespace): Usage(count) for cluster, namespace, count in connection.execute(counts)}
+        for cluster, namespace, pinned, taken in connection.execute(sizes.group_by(*place, experiments.c.pinned)):
+            usage = found.setdefault((cluster, namespace), Usage())
+            usage.stored_bytes += int(taken or 0)
+            usage.pinned_bytes += int(taken or 0) * pinned
+    return found
 
 
 def logs_by_completeness(database: Database) -> dict[str, int]:

@@ -32,7 +32,7 @@ labels:
 {{- $config := dict "host" "0.0.0.0" "data_dir" "/data/archiver" "spool_size" $v.spoolSize "auth" $v.auth.mode -}}
 {{- $optional := dict "namespace" $v.namespaces "anonymous_namespace" $v.auth.anonymousNamespaces "storage" $v.storage.url -}}
 {{- if not $v.retention.cronJob -}}
-{{- $optional = merge $optional (dict "retention" $v.retention.age "retention_failed" $v.retention.failedAge "retention_max_size" $v.retention.maxSize "retention_schedule" $v.retention.schedule) -}}
+{{- $optional = merge $optional (dict "retention" $v.retention.age "retention_failed" $v.retention.failedAge "retention_max_size" $v.retention.maxSize "retention_rules" $v.retention.rules "retention_schedule" $v.retention.schedule) -}}
 {{- end -}}
 {{- if $v.ingress.enabled -}}
 {{- $_ := set $optional "public_url" (printf "%s://%s" (ternary "https" "http" (ne $v.ingress.tlsSecret "")) $v.ingress.host) -}}

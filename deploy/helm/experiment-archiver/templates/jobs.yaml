@@ -18,6 +18,7 @@ spec:
 {{- range $flag, $value := dict "--retention" $v.retention.age "--retention-failed" $v.retention.failedAge "--retention-max-size" $v.retention.maxSize }}
 {{- if $value }}{{ $args = concat $args (list $flag $value) }}{{ end }}
 {{- end }}
+{{- with $v.retention.rules }}{{ $args = concat $args (list "--retention-rules" (toJson .)) }}{{ end }}
 ---
 apiVersion: batch/v1
 kind: CronJob

@@ -1,0 +1,55 @@
+"""Turns a label selector into SQL. A run matches if one of its pods does."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.scope import Scope
+from archiver.catalog.tables import experiments, pod_labels, pods
+from archiver.model.pod import labels_in
+from archiver.model.selectors import Term
+
+_MANIFESTS_AT_ONCE = 500
+
+
+def has_matching_pod(terms: Sequence[Term]) -> sa.ColumnElement[bool]:
+    """The condition on a run. It sees only the pods whose labels have been indexed."""
+    if first := next((term for term in terms if not term.negated and term.values), None):
+        own = pod_labels.alias()  # one look into the index settles most runs
+        uid, conditions = own.c.pod_uid, [own.c.experiment_id == experiments.c.id, *_names(own, first)]
+    else:
+        uid, conditions = pods.c.uid, [pods.c.experiment_id == experiments.c.id, pods.c.labels.is_not(None)]
+    for term in terms:
+        if term is not first:
+            other = pod_labels.alias()
+            is_there = sa.exists().where(other.c.pod_uid == uid, *_names(other, term)).correlate_except(other)
+            conditions.append(~is_there if term.negated else is_there)
+    return sa.select(uid).where(*conditions).correlate(experiments).exists()
+
+
+def runs_with_label(term: Term) -> sa.Select[int]:
+    """The runs in which some pod has the label that the term names, once for each such pod."""
+    return sa.select(pod_labels.c.experiment_id).where(*_names(pod_labels, term))
+
+
+def matching_runs(database: Database, terms: Sequence[Term], scope: Scope) -> set[int]:
+    """All the runs that match, also by pods that an older release has filed and whose labels await their index.
+
+    Those are read first, so that a pod which is indexed meanwhile is not missed.
+    """
+    found, last = set(), ""
+    unindexed = sa.select(pods.c.uid, pods.c.experiment_id, pods.c.manifest).where(pods.c.labels.is_(None))
+    unindexed = unindexed.where(*scope.pod_conditions()).order_by(pods.c.uid).limit(_MANIFESTS_AT_ONCE)
+    with database.reading() as connection:
+        while rows := connection.execute(unindexed.where(pods.c.uid > last)).all():
+            labelled = ((row.experiment_id, labels_in(row.manifest)) for row in rows)
+            found |= {run_id for run_id, labels in labelled if all(term.holds(labels) for term in terms)}
+            last = rows[-1].uid
+        return found.union(
+            connection.scalars(sa.select(experiments.c.id).where(has_matching_pod(terms), *scope.conditions()))
+        )
+
+
+def _names(table: sa.FromClause, term: Term) -> list[sa.ColumnElement[bool]]:
+    return [table.c.key == term.key, *([table.c.value.in_(term.values)] if term.values else [])]
