@@ -3,6 +3,7 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from archiver.model.log import Completeness
+from archiver.model.notice import NoticeType
 
 OPEN_STREAMS = Gauge("archiver_open_streams", "Log API streams and node files that are open")
 FOLLOWED_LOGS = Gauge("archiver_followed_logs", "Logs that this process is capturing")
@@ -33,6 +34,14 @@ WARNINGS = Counter("archiver_run_warnings", "Stalls that this process has found,
 DIAGNOSES_DUE = Gauge("archiver_diagnoses_due", "Ended runs in the whole archive that wait to be diagnosed")
 RUNS_BY_CAUSE = Gauge("archiver_diagnosed_runs", "Ended runs in the whole archive, by their stored cause", ["cause"])
 
+STALLED_RUNS = Gauge("archiver_stalled_runs", "Runs that have stalled, in the namespaces that this process watches")
+UNCONFIRMED_STALLS = Gauge(
+    "archiver_unconfirmed_stalls", "Runs there that are not heard, and whose nodes cannot be asked"
+)
+NOTICES = Counter("archiver_notices", "What became of this process's tries to send a notice", ["type", "result"])
+WAITING_NOTICES = Gauge("archiver_waiting_notices", "Notices of those namespaces that the webhook has yet to take")
+NOTICE_AGE = Gauge("archiver_notice_age_seconds", "For how long the oldest of those notices has waited")
+
 RETENTION_PASSES = Counter("archiver_retention_passes", "Scheduled passes that this process has run", ["result"])
 RETENTION_REMOVED = Counter("archiver_retention_removed_experiments", "Runs that those passes removed")
 RETENTION_FREED = Counter("archiver_retention_freed_bytes", "Stored bytes that those passes freed")
@@ -57,3 +66,6 @@ for _result in ("stored", "unreadable", "failed"):
     DIAGNOSES.labels(_result)
 for _kind in ("stalled", "diverged", "restarted"):
     WARNINGS.labels(_kind)
+for _type in NoticeType:
+    for _result in ("taken", "refused", "given_up"):
+        NOTICES.labels(_type, _result)

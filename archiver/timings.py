@@ -55,10 +55,28 @@ class Timings:
     # For this long after a process starts, others with the rules before may still store diagnoses.
     rollout: float = 15 * _MINUTE
 
+    # A kubelet that takes longer to say when a container last printed is taken to be away.
+    asking_kubelet: float = 10
+    # A stall whose last lines are on the node and not in the archive is marked this much later, to let capture in.
+    catching_up: float = 30
+    # An end is told once it has stood for this long, so that the last Events and the owner's word are in.
+    last_word: float = 3
+    # The same for a run that its owner calls failed or done while pods go on. Most owners delete those at once.
+    lingering: float = 30
+    # The same where a launcher may add another step, or try one again. Airflow waits five minutes for that by default.
+    next_step: float = 6 * _MINUTE
+    # Standard Webhooks advises 15 to 30 s. A receiver that is slower gets the notice again.
+    webhook_answer: float = 15
+    # A notice is sent again for this long, and an end that is older is no news.
+    notice_life: float = _DAY
+
     # The intervals of the chores.
     sealing: float = 0.25  # one cheap query, and an ended log should leave the database soon
     storage_heartbeat: float = 5  # a look; a third of the looks write
     diagnosing: float = 1  # one cheap query, and a list should soon have a failed run's cause
+    noticing: float = 1  # reads a day's ends, and someone waits to hear of a failure
+    sending: float = 0.5  # one cheap query
+    finding_stalls: float = 15  # reads the open logs' rows; more often if --stall-after is short
     finding_outdated: float = 5 * _MINUTE  # reads all stored diagnoses, and only during a rollout
     counting: float = 15  # about as often as Prometheus scrapes
     comparing_pods: float = _MINUTE  # finds the pods that left while their own watcher was away
@@ -71,3 +89,7 @@ class Timings:
     def next_retry(self, last_pause: float) -> float:
         """The pause before a refused item's next try. `last_pause` is 0 after its first failure."""
         return min(2 * last_pause or self.first_retry, self.longest_retry)
+
+    def pause_after(self, tries: int) -> float:
+        """The same pauses without their upper limit, for an item of which only the number of failed tries is kept."""
+        return self.first_retry * 2.0 ** min(tries - 1, 32)

@@ -1,5 +1,6 @@
 """The part of the archive that a process or a command may change."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,12 @@ class Scope:
     namespaces: Sequence[str] = ()
     node: str | None = None
 
-    def conditions(self, table: sa.Table = experiments) -> list[sa.ColumnElement[bool]]:
+    @property
+    def key(self) -> str:
+        """Equal for all the processes that look after the same cluster and namespaces."""
+        return hashlib.sha256(repr((self.cluster_id, sorted(self.namespaces))).encode()).hexdigest()
+
+    def conditions(self, table: sa.FromClause = experiments) -> list[sa.ColumnElement[bool]]:
         """The conditions for a query on a table that has a cluster and a namespace."""
         in_cluster = [] if self.cluster_id is None else [table.c.cluster_id == self.cluster_id]
         return in_cluster + ([table.c.namespace.in_(self.namespaces)] if self.namespaces else [])

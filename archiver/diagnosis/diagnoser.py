@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import logging
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from archiver import metrics
 from archiver.catalog.maintenance import diagnoses
@@ -40,8 +40,8 @@ class Diagnoser:
         if run.finished_at is None:
             return self._work_out(run, losses)
         stored, inputs = diagnoses.find(self._database, run)
-        if stored and self._holds(stored, inputs):
-            return _CONTENT.validate_python(stored.content)
+        if current := self._if_current(stored, inputs):
+            return current
         found = self._work_out(run, losses)
         with contextlib.suppress(DatabaseError, RejectedError):  # the answer is good, and the renewal will store it
             self._store(run, inputs, found, stored)
@@ -53,7 +53,7 @@ class Diagnoser:
         Returns 0 if it is final now, and else how many tries in a row have not made it so.
         """
         stored, inputs = diagnoses.find(self._database, run)
-        if stored and self._holds(stored, inputs):
+        if self._if_current(stored, inputs):
             return 0
         try:
             return self._store(run, inputs, self._work_out(run, Losses()), stored)
@@ -70,8 +70,11 @@ class Diagnoser:
                     logger.exception(problem, run.number, run.namespace, run.name)
             return failure.tries
 
-    def _holds(self, stored: Stored, inputs: str) -> bool:
-        return (stored.rules, stored.inputs) == (self.rules, inputs)
+    def _if_current(self, stored: Stored | None, inputs: str) -> Diagnosis | None:
+        if stored and (stored.rules, stored.inputs) == (self.rules, inputs):
+            with contextlib.suppress(ValidationError):  # another release has stored it, in another form
+                return _CONTENT.validate_python(stored.content)
+        return None
 
     def _work_out(self, run: Run, losses: Losses) -> Diagnosis:
         found = diagnose_run(self._fetcher, run, losses).diagnosis

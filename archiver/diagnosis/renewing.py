@@ -47,6 +47,6 @@ class Renewer:
         except StorageError:
             diagnoses.give_back(self._database, lease, now() + int(timings.first_retry * SECOND))
             raise
-        pause = min(int(timings.first_retry * SECOND) << min(tries, 32) >> 1, DAY)
+        pause = min(int(timings.pause_after(tries) * SECOND), DAY)
         diagnoses.give_back(self._database, lease, now() + pause if tries else None)
         return True

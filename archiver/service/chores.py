@@ -9,7 +9,6 @@ from archiver.catalog import Database
 from archiver.catalog.ingest.summary import review_suspended
 from archiver.catalog.maintenance import diagnoses
 from archiver.catalog.query import totals
-from archiver.catalog.scope import Scope
 from archiver.diagnosis import Cause
 from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.diagnosis.renewing import Renewer
@@ -23,6 +22,7 @@ from archiver.objects import Storage
 from archiver.retention import Policy
 from archiver.retention.schedule import take_turn
 from archiver.service.describing import Describing
+from archiver.service.notices import Watched, notice_chores
 from archiver.settings import Settings
 from archiver.settings.cron import parse_cron
 from archiver.threads import in_thread
@@ -30,9 +30,10 @@ from archiver.timings import Timings
 
 
 async def run_chores(
-    settings: Settings, timings: Timings, database: Database, storage: Storage, captured: Scope | None
+    settings: Settings, timings: Timings, database: Database, storage: Storage, watched: Watched | None
 ) -> None:
-    """A process that only serves has no `captured` scope, and changes no log and no phase."""
+    """A process that only serves watches nothing, and changes no log and no phase."""
+    captured = watched.scope if watched else None
     beat = partial(in_thread, Beater(database, storage).beat)
     work = [chores.every(timings.storage_heartbeat, "The heartbeat in the storage", beat)]
     work.append(chores.every(timings.describing, "Describing runs", Describing(settings, database, captured).catch_up))
@@ -42,6 +43,8 @@ async def run_chores(
         chores.every(timings.diagnosing, "Diagnosing", renewer.renew_all),
         chores.every(timings.finding_outdated, "Looking for outdated diagnoses", renewer.queue_outdated),
     ]
+    if watched:
+        work += notice_chores(settings, timings, database, diagnoser, watched)
     if captured:
         review = partial(in_thread, review_suspended, database, captured)
         work.append(chores.every(timings.reviewing_suspended, "Reviewing suspended runs", review))

@@ -23,6 +23,7 @@ from archiver.objects import open_storage
 from archiver.service import starting
 from archiver.service.chores import run_chores
 from archiver.service.listening import address_of, listen, serve_http
+from archiver.service.notices import Watched
 from archiver.service.serving import build_api, check_auth
 from archiver.settings import Settings
 from archiver.tasks import Outage, cancel
@@ -50,6 +51,7 @@ class Service:
         self._serves_api = role in (Role.SERVE, Role.API)
         self._opened, self._stop = asyncio.Event(), asyncio.Event()
         self._capture: Capture | None = None
+        self._watched_cluster: Cluster | None = None
         self._spool: Spool | None = None
         self._identity = ClusterIdentity(name=settings.cluster)
         self._cluster_id, self._cluster_name = 0, ""  # known once the archive is open, in a process that captures
@@ -151,6 +153,7 @@ class Service:
         self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster)
         spool = Spool(settings.data_dir / "spool", settings.spool_size, self._identity)
         self._spool = stack.enter_context(contextlib.closing(spool))
+        self._watched_cluster = cluster
         self._capture = Capture(settings, cluster, self._database, self._spool, node, self._timings)
 
     def _open_database(self, stack: contextlib.AsyncExitStack, connections: int) -> Database:
@@ -179,8 +182,12 @@ class Service:
             except DatabaseError as error:
                 outage.failed(error)
         if self._storage:
-            captured = Scope(self._cluster_id, self._settings.namespace) if self._capture else None
-            await run_chores(self._settings, self._timings, self._database, self._storage, captured)
+            scope, viewer = (
+                Scope(self._cluster_id, self._settings.namespace),
+                self.address if self._serves_api else None,
+            )
+            watched = Watched(self._watched_cluster, scope, viewer) if self._watched_cluster else None
+            await run_chores(self._settings, self._timings, self._database, self._storage, watched)
 
     async def _announce(self, companion: Callable[["Service"], Awaitable[None]] | None) -> None:
         while self.unready():  # noqa: ASYNC110

@@ -87,6 +87,22 @@ class Settings(BaseSettings):
     retention_schedule: values.Schedule = Field(
         default="0 * * * *", description="A cron expression, in UTC; day 0 is Sunday. Default: hourly."
     )
+    stall_after: values.DurationOrOff = Field(
+        default="30m",  # type: ignore[assignment]
+        description="A running run has stalled when no main container has printed for so long; 0 is off. Default: 30m.",
+    )
+    webhook: values.WebhookUrl | None = Field(
+        default=None,
+        repr=False,
+        description="An address that is told of failures and stalls. Safer as ARCHIVER_WEBHOOK.",
+    )
+    webhook_event: values.WebhookEvents = Field(
+        default=("run.failed", "run.stalled"),
+        description="run.failed, run.stalled or run.succeeded; repeatable. Default: the first two.",
+    )
+    webhook_secret: values.WebhookSecret | None = Field(
+        default=None, repr=False, description="Signs what the webhook is told. Safer as ARCHIVER_WEBHOOK_SECRET."
+    )
     auth: Annotated[Literal["none", "token", "kubernetes"], values.ANY_CASE] | None = Field(
         default=None, description="none, token or kubernetes. Default: none on loopback; required on any other host."
     )

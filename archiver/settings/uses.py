@@ -8,8 +8,9 @@ _CHOICE_OF_PODS = {"namespace", "selector", "experiment_label", "platform", "pla
 _CAPTURE = _PROCESS | _CLUSTER | _CHOICE_OF_PODS | {"spool_size", "secret_name", "kubelet_log_max_size"}
 _RETENTION = {"retention", "retention_failed", "retention_max_size", "retention_rules"}
 _ACCESS = {"auth", "token", "read_token", "anonymous_namespace", "trust_cluster", "public_url"}
+_NOTICES = {"stall_after", "webhook", "webhook_event", "webhook_secret", "public_url"}
 
-_WATCH = _CAPTURE | _ARCHIVE | _RETENTION | {"retention_schedule"}
+_WATCH = _CAPTURE | _NOTICES | _ARCHIVE | _RETENTION | {"retention_schedule"}
 # The API needs the cluster for `--auth kubernetes`.
 _API = (
     _PROCESS | _ARCHIVE | _CLUSTER | _ACCESS | {"user_label", "secret_name", "max_reads", "max_follows", "max_searches"}

@@ -1,12 +1,15 @@
 """The kinds of value that settings take. Each check says what it would accept."""
 
+import base64
+import contextlib
 import json
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 from pydantic_settings import NoDecode
@@ -19,6 +22,7 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(i?))?B?", re.ASCII | re.IGNORE
 _NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _LABEL_KEY = r"([a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _CLUSTER = r"[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?"
+_OFF = re.compile(r"0+[smhdw]?|off", re.IGNORECASE)
 _SCHEME = re.compile(r"^[a-z0-9+]+(?=://)", re.IGNORECASE)
 _BROKEN_URL = re.compile(r"(s3a?|gs|https?)(:|//)", re.IGNORECASE)
 
@@ -91,6 +95,41 @@ def _schedule(value: str) -> str:
     return value
 
 
+def _duration_or_off(value: object) -> int:
+    if _OFF.fullmatch(text := str(value).strip()):
+        return 0
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise ValueError(f"{error}, or give 0 to turn it off") from None
+
+
+def _webhook(value: str) -> str:
+    # Whoever knows the address can post to it, so it is not repeated.
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(value)
+        is_one_word = value.isprintable() and " " not in value
+        if is_one_word and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return value
+    raise ValueError("give an address like https://hooks.example.com/PATH, without spaces")
+
+
+def signing_key(secret: str) -> bytes:
+    """The key in a webhook's secret. Standard Webhooks has it in base64 after `whsec_`, which may be left out."""
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    with contextlib.suppress(ValueError):
+        if key := base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True):
+            return key
+    if secret.startswith("whsec_") or not secret:
+        raise ValueError("give whsec_ and then base64, as `echo whsec_$(openssl rand -base64 32)` prints it")
+    return secret.encode(errors="surrogateescape")
+
+
+def _webhook_secret(value: str) -> str:
+    signing_key(value)
+    return value
+
+
 def _token(value: str) -> str:
     if not re.fullmatch(r"[!-~]+", value):
         raise ValueError("a token is printable ASCII without spaces")
@@ -129,6 +168,7 @@ Rules = Annotated[
     tuple[Rule, ...], NoDecode, BeforeValidator(rules_from_json('[{"platform": "mine", "id": "label:job"}]'))
 ]
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
+DurationOrOff = Annotated[int, BeforeValidator(_duration_or_off)]
 Schedule = Annotated[str, AfterValidator(_schedule)]
 Token = Annotated[str, AfterValidator(_token)]
 Size = Annotated[int, BeforeValidator(_size)]
@@ -151,3 +191,7 @@ ClusterName = Annotated[
 ClusterNames = Annotated[tuple[ClusterName, ...], NoDecode, BeforeValidator(_items)]
 Namespaces = Annotated[tuple[_Namespace, ...], NoDecode, BeforeValidator(_items)]
 LabelKeys = Annotated[tuple[_LabelKey, ...], NoDecode, BeforeValidator(_items)]
+WebhookUrl = Annotated[str, _ANY_CASE_SCHEME, AfterValidator(_webhook)]
+WebhookSecret = Annotated[str, AfterValidator(_webhook_secret)]
+_WebhookEvent = Annotated[Literal["run.failed", "run.stalled", "run.succeeded"], ANY_CASE]
+WebhookEvents = Annotated[tuple[_WebhookEvent, ...], NoDecode, BeforeValidator(_items)]

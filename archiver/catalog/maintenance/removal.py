@@ -1,6 +1,5 @@
 """Pins, and the removal of runs. Rows go first and their objects afterwards, so that no row ever lacks its bytes."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -131,9 +130,8 @@ def win_turn(database: Database, scope: Scope, turn: int) -> bool:
 
     Every replica asks for each scheduled pass, and of those with the same scope one gets it.
     """
-    key = hashlib.sha256(repr((scope.cluster_id, sorted(scope.namespaces))).encode()).hexdigest()
     with database.writing() as connection:
-        insert = upsert(connection, retention_turns).values(scope=key, turn=turn)
+        insert = upsert(connection, retention_turns).values(scope=scope.key, turn=turn)
         unclaimed = retention_turns.c.turn < turn
         claim = insert.on_conflict_do_update(index_elements=["scope"], set_={"turn": turn}, where=unclaimed)
         return connection.execute(claim.returning(retention_turns.c.turn)).first() is not None

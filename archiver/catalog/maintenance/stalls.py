@@ -29,7 +29,6 @@ class Voice:
     attempt: int
     size: int
     heard_at: int  # the stamp of its last stored line, or its start if it has printed nothing
-    in_mid_line: bool
 
 
 @dataclass(frozen=True)
@@ -99,6 +98,5 @@ def _running(database: Database, *wanted: sa.ColumnElement[bool]) -> list[Runnin
         found = connection.execute(RUNS.where(*_GOES_ON, *wanted)).all()
         for row in connection.execute(query):
             heard_at = (row.cursor.get("anchor") or {}).get("stamp") or row.started_at
-            in_mid_line = row.cursor.get("open_line") is not None
-            voices[row.experiment_id].append(build(Voice, row, heard_at=heard_at, in_mid_line=in_mid_line))
+            voices[row.experiment_id].append(build(Voice, row, heard_at=heard_at))
     return [Running(build(Run, row), voices[row.id], row.stalled_since and row.stalled_mark) for row in found]

@@ -35,6 +35,12 @@ retention:
   schedule: "0 * * * *"
   cronJob: false # run the passes in a CronJob, not in the watchers; needs PostgreSQL
 
+stallAfter: "" # a running run that prints nothing for this long has stalled. Empty: 30m; 0: never
+
+webhook:
+  existingSecret: "" # a Secret with the key `url`, and to sign the notices, `secret`
+  events: [run.failed, run.stalled] # and run.succeeded
+
 # The one pod, without PostgreSQL.
 server:
   resources:

@@ -56,3 +56,29 @@ groups:
           summary: >-
             The runs that retention may not remove are over its size limit. The largest is
             {{ $labels.run_namespace }}/{{ $labels.experiment }}, run {{ $labels.run }}, in {{ $labels.run_cluster }}.
+      - alert: ArchiverRunsStalled
+        expr: max by (namespace) (archiver_stalled_runs) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Running runs have stopped printing, and still hold their resources. `archiver ls --phase Running` shows them.
+      - alert: ArchiverCannotConfirmStalls
+        expr: max by (namespace) (archiver_unconfirmed_stalls) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Nothing is heard of some runs, and their kubelets cannot be asked. The archiver's own log names them.
+      - alert: ArchiverWebhookRefuses
+        expr: max by (namespace) (archiver_notice_age_seconds) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: A notice has waited for the webhook for 15 minutes. The archiver's own log has the cause.
+      - alert: ArchiverNoticesLost
+        expr: increase(archiver_notices_total{result="given_up"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The webhook has not taken a notice within a day. The archiver's own log names the run.
+      - alert: ArchiverDiagnosesLag
+        expr: max by (namespace) (min_over_time(archiver_diagnoses_due[1h])) > 100 and max by (namespace) (delta(archiver_diagnoses_due[1h])) >= 0
+        labels: {severity: warning}
+        annotations:
+          summary: Ended runs wait for their diagnoses, and do not get fewer. Check the storage, or add a replica.

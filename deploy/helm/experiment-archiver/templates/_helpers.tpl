@@ -34,6 +34,9 @@ labels:
 {{- if not $v.retention.cronJob -}}
 {{- $optional = merge $optional (dict "retention" $v.retention.age "retention_failed" $v.retention.failedAge "retention_max_size" $v.retention.maxSize "retention_rules" $v.retention.rules "retention_schedule" $v.retention.schedule) -}}
 {{- end -}}
+{{- /* `--reuse-values` leaves out the values that an older chart did not have. */ -}}
+{{- if hasKey $v "stallAfter" }}{{ $_ := set $optional "stall_after" (toString $v.stallAfter) }}{{ end -}}
+{{- if ($v.webhook).existingSecret }}{{ $_ := set $optional "webhook_event" $v.webhook.events }}{{ end -}}
 {{- if $v.ingress.enabled -}}
 {{- $_ := set $optional "public_url" (printf "%s://%s" (ternary "https" "http" (ne $v.ingress.tlsSecret "")) $v.ingress.host) -}}
 {{- end -}}

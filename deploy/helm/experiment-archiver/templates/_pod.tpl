@@ -65,6 +65,14 @@ spec:
             secretKeyRef: {name: {{ $v.auth.existingSecret | quote }}, key: {{ $key }}, optional: true}
         {{- end }}
         {{- end }}
+        {{- if and ($v.webhook).existingSecret (has .component (list "server" "watcher")) }}
+        - name: ARCHIVER_WEBHOOK
+          valueFrom:
+            secretKeyRef: {name: {{ $v.webhook.existingSecret | quote }}, key: url}
+        - name: ARCHIVER_WEBHOOK_SECRET
+          valueFrom:
+            secretKeyRef: {name: {{ $v.webhook.existingSecret | quote }}, key: secret, optional: true}
+        {{- end }}
         {{- with $v.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
       {{- if and $v.storage.existingSecret (not $agent) (ne .component "migrate") }}
       envFrom:
