@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from archiver import metrics
 from archiver.catalog.maintenance import diagnoses
-from archiver.catalog.maintenance.diagnoses import Headline, Stored
+from archiver.catalog.maintenance.diagnoses import Headline, Rules, Stored
 from archiver.diagnosis.gathering import diagnose_run
 from archiver.diagnosis.redacting import redacted
 from archiver.diagnosis.rules.case import RULES_VERSION, Diagnosis
@@ -32,8 +32,7 @@ class Diagnoser:
 
     def __init__(self, fetcher: Fetcher, settings: Settings) -> None:
         self._fetcher, self._database = fetcher, fetcher.database
-        admins_part = repr(sorted(settings.secret_name))
-        self.rules = f"{RULES_VERSION}-{hashlib.sha256(admins_part.encode()).hexdigest()[:16]}"
+        self.rules = Rules(RULES_VERSION, _digest(()), _digest(sorted(settings.secret_name)))
 
     def diagnosis(self, run: Run, losses: Losses) -> Diagnosis:
         """The run's diagnosis as of now. Any logs that it reads and finds unreadable are noted in `losses`."""
@@ -62,7 +61,7 @@ class Diagnoser:
         except NotFoundError:  # it has just been removed
             return 0
         except Exception:
-            failure = Stored(self.rules, None, None, None, 1 + (stored.tries if stored else 0))
+            failure = Stored(str(self.rules), None, None, None, 1 + (stored.tries if stored else 0))
             if diagnoses.store(self._database, run, inputs, failure, None):
                 metrics.DIAGNOSES.labels("failed").inc()
                 if not stored or stored.content:
@@ -71,7 +70,7 @@ class Diagnoser:
             return failure.tries
 
     def _if_current(self, stored: Stored | None, inputs: str) -> Diagnosis | None:
-        if stored and (stored.rules, stored.inputs) == (self.rules, inputs):
+        if stored and (stored.rules, stored.inputs) == (str(self.rules), inputs):
             with contextlib.suppress(ValidationError):  # another release has stored it, in another form
                 return _CONTENT.validate_python(stored.content)
         return None
@@ -83,7 +82,7 @@ class Diagnoser:
     def _store(self, run: Run, inputs: str, found: Diagnosis, before: Stored | None) -> int:
         tries = 1 + (before.tries if before else 0) if found.unreadable else 0
         content = _CONTENT.dump_python(found, mode="json")
-        stored = Stored(self.rules, None if tries else inputs, found.summary, content, tries)
+        stored = Stored(str(self.rules), None if tries else inputs, found.summary, content, tries)
         headline = Headline(found.cause.value, found.node, found.culprit.uid if found.culprit else None)
         if not diagnoses.store(self._database, run, inputs, stored, headline):
             return 1  # the run has changed meanwhile
@@ -92,3 +91,7 @@ class Diagnoser:
             for kind in {warning.kind for warning in found.warnings}:
                 metrics.WARNINGS.labels(kind).inc()
         return tries
+
+
+def _digest(setting: object) -> str:
+    return hashlib.sha256(repr(setting).encode()).hexdigest()[:16]

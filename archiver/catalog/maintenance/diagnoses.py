@@ -22,6 +22,18 @@ _QUEUED_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
+class Rules:
+    """The version of all that decides a diagnosis besides the run itself. The two digests are of the admin's settings."""
+
+    version: int
+    signatures: str
+    masking: str
+
+    def __str__(self) -> str:
+        return f"{self.version}-{self.signatures}-{self.masking}"
+
+
+@dataclass(frozen=True)
 class Stored:
     """A diagnosis as the catalog keeps it, with the versions of what it was worked out from."""
 
@@ -100,10 +112,13 @@ def give_back(database: Database, lease: Lease, again_at: int | None) -> None:
         connection.execute(still_leased, {"diagnose_at": again_at})
 
 
-def queue_outdated(database: Database, rules: str, stored_before: int) -> None:
-    """Queues the runs whose diagnosis comes from other rules, a few at a time, so that capture never waits long."""
+def queue_outdated(database: Database, rules: Rules, stored_before: int) -> None:
+    """Queues the runs whose diagnosis comes from other rules, a few at a time, so that capture never waits long.
+
+    A text that was masked by other names may show a secret, so it is dropped at once.
+    """
     outdated = sa.select(diagnoses.c.experiment_id).where(
-        diagnoses.c.rules != rules, diagnoses.c.stored_at < stored_before
+        diagnoses.c.rules != str(rules), diagnoses.c.stored_at < stored_before
     )
     outdated, last = outdated.order_by(diagnoses.c.experiment_id).limit(_QUEUED_AT_ONCE), 0
     while True:
@@ -116,6 +131,10 @@ def queue_outdated(database: Database, rules: str, stored_before: int) -> None:
         free = experiments.c.id.in_(idle.with_for_update(skip_locked=True, key_share=True).correlate(None))
         with database.writing() as connection:
             connection.execute(experiments.update().where(free), {"diagnose_at": _BACKLOG})
+        masked_otherwise = diagnoses.c.experiment_id.in_(keys), ~diagnoses.c.rules.endswith(rules.masking)
+        with database.writing() as connection:
+            blank = diagnoses.update().values(inputs=None, summary=None, content=sa.null())
+            connection.execute(blank.where(*masked_otherwise))
         last = keys[-1]
 
 
