@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from archiver.model.outcome import PodOutcome, run_standing
-from archiver.model.owner_status import standing_in_events
 
 
 def pod(name, phase, **fields):
@@ -31,20 +30,24 @@ KILLED = {"ended_by_deletion": True, "deleted_at": 9}
         ),
         ([pod("a", "Failed", **KILLED), pod("b", "Succeeded", **KILLED), pod("c", "Pending", **KILLED)], "Stopped"),
         ([pod("a", "Unknown", deleted_at=9)], "Unknown"),
+        # Tries of a step, which may be created within one second.
+        ([pod("a", "Failed", step="fit", try_number=1), pod("b", "Succeeded", step="fit", try_number=2)], "Succeeded"),
+        ([pod("a", "Succeeded", step="fit", try_number=1), pod("b", "Failed", step="fit", try_number=2)], "Failed"),
+        ([pod("a", "Failed", step="fit"), pod("b", "Succeeded", step="fit", created_at=2)], "Succeeded"),
+        ([pod("a", "Failed", step="fit"), pod("b", "Succeeded", step="clean", created_at=2)], "Failed"),
+        ([pod("a", "Failed", step="s", index=0), pod("b", "Succeeded", step="s", index=1, try_number=2)], "Failed"),
+        ([pod("a", "Succeeded", step="prepare"), pod("b", "Failed", step="fit", **KILLED)], "Stopped"),
+        # An Airflow executor's pod succeeds, though the pod that its task started has failed.
+        ([pod("a", "Succeeded", step="s", try_number=1), pod("b", "Failed", step="s", try_number=1)], "Failed"),
+        # A JobSet's restart, and another of its Jobs.
+        ([pod("a", "Failed", group=0, try_number=0), pod("b", "Succeeded", group=0, try_number=1)], "Succeeded"),
+        ([pod("a", "Failed", group=0, try_number=0), pod("b", "Succeeded", group=1, try_number=1)], "Failed"),
+        # Spark, with a driver and in client mode.
+        ([pod("driver", "Succeeded"), pod("a", "Failed", expendable=True)], "Succeeded"),
+        ([pod("driver", "Failed", **KILLED), pod("a", "Succeeded", expendable=True)], "Stopped"),
+        ([pod("a", "Failed", expendable=True), pod("b", "Succeeded", expendable=True)], "Succeeded"),
+        ([pod("a", "Failed", expendable=True), pod("b", "Failed", expendable=True)], "Failed"),
     ],
 )
 def test_an_experiments_phase(pods, phase):
     assert run_standing(pods).phase == phase
-
-
-@pytest.mark.parametrize(
-    ("kind", "reasons", "phase"),
-    [
-        ("XGBoostJob", ["SuccessfulDeletePod", "XGBoostJobSucceeded"], "Succeeded"),
-        ("TFJob", ["TFJobRestarting", "TFJobFailed"], None),
-        ("Job", ["BackoffLimitExceeded"], "Failed"),
-        ("Pod", ["Completed"], None),
-    ],
-)
-def test_an_owners_newest_word_counts(kind, reasons, phase):
-    assert getattr(standing_in_events(kind, reasons), "phase", None) == phase

@@ -2,35 +2,8 @@
 
 import json
 
-import pytest
-
 from tests.support.archivers import numbers
 from tests.support.waiting import eventually
-
-
-@pytest.fixture
-def own(testbed, namespace):
-    """Installs the kind if need be, and creates one. Returns a reference to it."""
-
-    def create(api_version, kind, name, owner=None, **fields):
-        testbed.define(api_version, kind)
-        metadata = {"name": name, "ownerReferences": owner and [owner]}
-        made = namespace.create({"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields})
-        return {
-            "apiVersion": api_version,
-            "kind": kind,
-            "name": name,
-            "uid": made["metadata"]["uid"],
-            "controller": True,
-        }
-
-    return create
-
-
-def set_status(namespace, owner, status):
-    namespace.kubectl(
-        "patch", owner["kind"], owner["name"], "--type=merge", f"--patch={json.dumps({'status': status})}"
-    )
 
 
 def state(archiver, experiment):
@@ -51,7 +24,7 @@ def test_a_workflow_installed_later_keeps_its_experiment_open_between_steps_and_
     namespace.delete("step")
     eventually(lambda: archiver.pods("wf")[0]["deleted_at"])
     assert state(archiver, "wf") == ("Running", False)
-    set_status(namespace, workflow, {"phase": "Failed", "message": "a step was never made"})
+    namespace.set_status(workflow, {"phase": "Failed", "message": "a step was never made"})
     namespace.kubectl("delete", "workflow", "wf")
     eventually(lambda: archiver.get("/wf").json()["owners"][0]["gone_at"])
     assert state(archiver, "wf") == ("Failed", True)
@@ -81,7 +54,7 @@ def test_a_ray_jobs_cluster_and_submitter_are_one_experiment_and_a_new_ray_job_i
         )
         namespace.run(f"submitter{run}", "true", {"ray.io/originated-from-cr-name": "tune"}, owner=job)
         archiver.assert_whole(numbers(1, 9), f"head{run}", experiment="tune")
-        set_status(namespace, job, {"jobStatus": "SUCCEEDED", "jobDeploymentStatus": "Complete"})
+        namespace.set_status(job, {"jobStatus": "SUCCEEDED", "jobDeploymentStatus": "Complete"})
         eventually(lambda: state(archiver, "tune") == ("Succeeded", True))
         namespace.kubectl("delete", "rayjob", "tune")
     assert [(item["id"], item["run"], item["pod_count"]) for item in archiver.get("").json()["items"]] == [

@@ -61,3 +61,23 @@ def test_capture_goes_on_in_it_with_the_spool_that_was_left(restored, threaded, 
     archiver.assert_whole(b"in a young block\nin another\n" + SPOOLED, "live", experiment="live")
     cluster.create_pod("again", labels={"experiment-id": "removed"}).start()
     assert eventually(lambda: archiver.get("/removed").json())["run"] == 2
+
+
+def test_its_runs_get_their_labels_user_and_size_from_what_is_stored(restored, threaded, cluster):
+    def described(archiver):
+        runs = archiver.get("").json()["items"]
+        assert all(run["labels"] for run in runs)
+        return runs
+
+    api = threaded("api", **restored)
+    runs = eventually(lambda: described(api))
+    for run in runs:
+        pods = api.pods(run["id"], run=run["run"])
+        labels = [api.get(f"/{run['id']}/pods/{pod['uid']}", run=run["run"]).json()["manifest"] for pod in pods]
+        assert run["labels"] == dict(set.intersection(*(set(each["metadata"]["labels"].items()) for each in labels)))
+        assert (run["user"], run["stored_bytes"] > 0) == (None, any(log["bytes"] for p in pods for log in p["logs"]))
+    api.stop()
+    # A label that is named later applies to the stored runs too.
+    key, value = next(iter(runs[-1]["labels"].items()))
+    archiver = threaded(kubeconfig=cluster.kubeconfig, user_label=[key], **restored)
+    eventually(lambda: described(archiver)[-1]["user"] == value)

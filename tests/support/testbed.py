@@ -183,6 +183,10 @@ class Namespace:
 
         return eventually(reached, timeout)
 
+    def set_status(self, owner, status):
+        """Plays the operator of a custom resource."""
+        self.kubectl("patch", owner["kind"], owner["name"], "--type=merge", f"--patch={json.dumps({'status': status})}")
+
     def delete(self, *names, force=False, wait=True):
         self.kubectl("delete", "pod", *names, f"--wait={wait}", *(("--force", "--grace-period=0") if force else ()))
 
