@@ -54,7 +54,9 @@ def possible_blocks(
     query = query.where(blocks.c.log_id.in_(log_ids), *between, blocks.c.object_id.is_not(None))
     if all(probes):
         same_block = block_filters.c.log_id == blocks.c.log_id, block_filters.c.position == blocks.c.position
-        verdict = sa.select(_allows(probes)).select_from(block_filters).where(*same_block).scalar_subquery()
+        # A copy, in a subquery that the offset keeps apart. Or a long filter is put together again for each bit.
+        own = sa.select(sa.func.substr(block_filters.c.bits, 1).label("bits")).where(*same_block).correlate(blocks)
+        verdict = sa.select(_allows(probes)).select_from(own.offset(0).subquery()).scalar_subquery()
         query = query.where(sa.func.coalesce(verdict, sa.true()))
     found = defaultdict(list)
     with database.reading() as connection:

@@ -9,18 +9,19 @@ import unicodedata
 from dataclasses import dataclass, field
 from functools import reduce
 
-# A matching line has all the literals of one of these alternatives, in either case of each ASCII letter.
+# A matching line has all the literals of one of these alternatives, once it is as a block's filter sees it: without
+# its digits, and with its ASCII letters in lower case.
 Needs = frozenset[frozenset[str]]
 
 NOTHING: Needs = frozenset({frozenset()})
-_SHORTEST = 3  # bytes; a filter knows nothing of less than a trigram
+_SHORTEST = 3  # bytes; a filter knows nothing of a shorter string
 _MOST_SPELLINGS, _MOST_ALTERNATIVES = 16, 64
 _TOKEN = re.compile(
     r"""\\Q(?P<quoted>.*?)(?:\\E|\Z)
     | (?P<flags>\(\?[a-zA-Z-]*\))
     | (?P<open>\((?:\?[a-zA-Z-]*:|\?P?<[^>]*>)?) | (?P<close>\)) | (?P<bar>\|)
     | (?P<repeat>[*+?]|\{(?:0|[1-9]\d{0,3})(?:,(?:0|[1-9]\d{0,3})?)?\})\??
-    | (?P<anchor>[$^]|\\[AzbB])
+    | (?P<unseen>[$^]|\\[AzbBd]|\[(?:\d(?:-\d)?)+\])
     | \[(?P<members>\w{1,4})\]
     | (?P<unknown>\.|\[\^?+\]?+(?:\[:\^?[a-z]+:\]|\\.|[^\]])*+\]
         |\\(?:[pPx]\{[^}]*\}|[pP].|x..|[0-7]{1,3}|[a-zA-Z0-9]))
@@ -76,9 +77,9 @@ def required_literals(pattern: str, ignore_case: bool) -> Needs:
         if kind in ("letter", "quoted"):
             parts += (_letter(each, ignore_case) for each in token[kind])
         elif kind == "members":
-            parts.append(_Part(frozenset(token[kind].lower())))
-        elif kind in ("anchor", "unknown"):
-            parts.append(_EMPTY if kind == "anchor" else _Part())
+            parts.append(reduce(_either, (_letter(each, ignore_case) for each in token[kind])))
+        elif kind in ("unseen", "unknown"):
+            parts.append(_EMPTY if kind == "unseen" else _Part())
         elif kind == "repeat" and parts:  # flags add no part, so in `a(?i)*` it is the `a` that repeats
             parts.append(_repeated(parts.pop(), token[kind]))
         elif kind == "open":
@@ -96,12 +97,12 @@ def required_literals(pattern: str, ignore_case: bool) -> Needs:
 def _letter(letter: str, ignore_case: bool) -> _Part:
     """A filter folds the case of ASCII only. Of other letters, those of scripts without case are still certain."""
     if letter.isascii():
-        return _Part(frozenset({letter.lower()}))
+        return _EMPTY if letter.isdigit() else _Part(frozenset({letter.lower()}))
     return _Part() if ignore_case and unicodedata.category(letter) != "Lo" else _Part(frozenset({letter}))
 
 
 def _repeated(part: _Part, repeat: str) -> _Part:
-    if repeat == "?":
+    if repeat == "?" or part == _EMPTY:
         return _either(part, _EMPTY)
     return _Part() if repeat == "*" or repeat.startswith("{0") else _Part(needs=part.all_needs)
 
