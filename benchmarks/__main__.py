@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from archiver.service.starting import allow_many_files
-from benchmarks import attaching, capturing, crowd, following, keeping, listing, memory, reading, slow_readers
+from benchmarks import attaching, capturing, crowd, following, keeping, listing, memory, reading, searching, slow_readers
 from benchmarks.figures import Figures
 from benchmarks.lab import Lab
 from tests.support.isolation import isolate
@@ -17,7 +17,7 @@ from tests.support.testbed import Testbed
 
 BENCHMARKS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (capturing, reading, listing, memory, slow_readers, attaching, following, crowd, keeping)
+    for module in (capturing, reading, searching, listing, memory, slow_readers, attaching, following, crowd, keeping)
 }
 
 

@@ -100,5 +100,10 @@ class Archive:
         own = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == folder]
         return meters.cpu_with_ended_children(own)
 
+    def vacuum(self):
+        """As PostgreSQL's autovacuum does within a minute."""
+        if not self.database.file:
+            self._connection.execute("VACUUM ANALYZE")
+
     def object_sizes(self):
         return int(self.ask("SELECT sum(length) FROM objects WHERE state = 'live'"))
