@@ -1,5 +1,6 @@
 """Points in time are integer nanoseconds since the epoch: a float or a datetime would round a log's stamps."""
 
+import contextlib
 import re
 import time
 from datetime import UTC, datetime, timedelta
@@ -14,6 +15,7 @@ DAY = 24 * HOUR
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LARGEST = 2**63 - 1
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:\.(\d+))?([Zz]|[-+ ]\d\d:\d\d)", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _NUMBER = re.compile(r"\d{1,20}(\.\d{1,20})?", re.ASCII)
 _MILLISECONDS_ABOVE = 10**11
 _UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
@@ -36,14 +38,20 @@ def parse_time(text: str) -> int:
 
 
 def parse_moment(text: str) -> int:
-    """A time as a user gives it: RFC 3339, epoch seconds or epoch milliseconds."""
+    """A time as a user gives it: `7d` for so long ago, a date in UTC, RFC 3339, epoch seconds or milliseconds."""
+    text = text.strip()
     if _NUMBER.fullmatch(text):
         number = Decimal(text)
         return _clamp(int(number * (SECOND // 1000 if number > _MILLISECONDS_ABOVE else SECOND)))
+    with contextlib.suppress(ValueError):
+        return now() - parse_duration(text)
     try:
-        return parse_time(text)
+        return parse_time(f"{text}T00:00:00Z" if _DATE.fullmatch(text) else text)
     except ValueError:
-        raise ValueError("give RFC 3339 with a zone (2026-01-31T12:00:00Z), epoch seconds or milliseconds") from None
+        raise ValueError(
+            "give RFC 3339 with a zone (2026-01-31T12:00:00Z), a date (2026-01-31), an age (90m, 12h, 7d, 2w), "
+            "epoch seconds or milliseconds"
+        ) from None
 
 
 def parse_duration(text: str) -> int:

@@ -9,7 +9,18 @@ from pathlib import Path
 import pytest
 
 from archiver.service.starting import allow_many_files
-from benchmarks import attaching, capturing, crowd, following, keeping, listing, memory, reading, searching, slow_readers
+from benchmarks import (
+    attaching,
+    capturing,
+    crowd,
+    following,
+    keeping,
+    listing,
+    memory,
+    reading,
+    searching,
+    slow_readers,
+)
 from benchmarks.figures import Figures
 from benchmarks.lab import Lab
 from tests.support.isolation import isolate

@@ -120,4 +120,6 @@ def _size(figures, archive, api):
     for beside, stamps, target in (("`gzip -6`", True, 1.0), ("`gzip -6` without stamps", False, None)):
         logs = (api.log(f"p{rank}", name, timestamps=stamps) for name in names for rank in range(len(_LOGS)))
         zipped = sum(len(gzip.compress(text, 6)) for text in logs)
-        figures.ratio("Stored size, with stamps and filters", beside, stored * (1 + share) / MB, zipped / MB, "MB", target)
+        figures.ratio(
+            "Stored size, with stamps and filters", beside, stored * (1 + share) / MB, zipped / MB, "MB", target
+        )

@@ -59,11 +59,14 @@ def _progress(choose, step):
 def _nccl(choose, step):
     rank, peer = choose.randrange(8), choose.randrange(64)
     where = f"gpu-node-{choose.randrange(200)}:{choose.randrange(9999)} [{rank}]"
-    return f"{where} NCCL INFO Channel {step % 16:02d} : {rank} -> {peer} via NET/IB/{rank}/GDRDMA comm 0x7f{_hash(choose, 10)}"
+    way = f"{rank} -> {peer} via NET/IB/{rank}/GDRDMA"
+    return f"{where} NCCL INFO Channel {step % 16:02d} : {way} comm 0x7f{_hash(choose, 10)}"
 
 
 def _download(choose, step):
-    path = f"s3://datasets/{choose.choice(_WORDS).lower()}/{uuid.UUID(_hash(choose, 32))}/part-{step % 9999:05d}.parquet"
+    path = (
+        f"s3://datasets/{choose.choice(_WORDS).lower()}/{uuid.UUID(_hash(choose, 32))}/part-{step % 9999:05d}.parquet"
+    )
     return f"{_clock(step)} INFO fetched {path} sha256:{_hash(choose, 64)} in {choose.expovariate(2):.3f} s"
 
 

@@ -16,7 +16,7 @@ from archiver_api.compat.kubernetes_api import routes as kubernetes_api
 from archiver_api.context import Archive
 from archiver_api.http import problems
 from archiver_api.http.guards import Guards
-from archiver_api.routes import bundle, diagnosis, diff, experiments, logs, retention, search
+from archiver_api.routes import bundle, diagnosis, diff, experiments, failures, logs, retention, search
 from archiver_api.routes import links_and_sessions as access
 from archiver_api.viewer import lines, pages
 
@@ -65,7 +65,7 @@ def create_app(
     app = create_probes(unready, with_docs=True)
     app.state.archive = archive
     app.add_middleware(Guards, hosts=hosts)
-    versioned = experiments, logs, search, diagnosis, diff, bundle, retention, access, submarine
+    versioned = experiments, logs, search, failures, diagnosis, diff, bundle, retention, access, submarine
     for prefix, modules in (("/api/v1", versioned), ("", (go, kubernetes_api, lines))):
         for module in modules:
             responses = problems.documented(401, 414, 422, 503)

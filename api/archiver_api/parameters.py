@@ -21,7 +21,7 @@ def text_path(description: str, example: str) -> Any:
 
 
 Moment = Annotated[int, BeforeValidator(parse_moment), WithJsonSchema({"type": "string"})]
-MOMENT_HELP = "RFC 3339, epoch seconds or, above 10^11, milliseconds."
+MOMENT_HELP = "`7d` for so long ago, a date in UTC, RFC 3339, epoch seconds or, above 10^11, milliseconds."
 PageSize = Annotated[int, Query(ge=1, le=1000, description="Items in one page.")]
 PageCursor = Annotated[str | None, Query(max_length=2048, description="The `next_cursor` of the page before.")]
 RunNumber = Annotated[int | None, Query(ge=1, le=LARGEST_INT, description="Default: the newest run.")]

@@ -275,6 +275,17 @@ class Hits(Page[Hit]):
     """This is one page of a search."""
 
     unreadable: list[Unsearched] = _field("What this page had to leave out.", [])
+    runs: int = _field("How many runs pass the filters.", 1200)
+    runs_left: int = _field("How many of them are still to be searched, in whole or in part.", 0)
+
+
+class FailureCount(_Schema):
+    """This counts the runs that have one cause, node, user, namespace, platform or day."""
+
+    key: str | None = _field("Null for the runs that have no cause yet, or no known user.", "gpu-7")
+    runs: int = _field("By `node`, those with a pod there.", 41)
+    failed: int = _field("By `node`, the failed runs whose culprit ran there, or whose diagnosis names it.", 9)
+    gpu_hours_failed: float = _field("What all the pods of those failed runs took.", 1312.5)
 
 
 class Link(_Schema):

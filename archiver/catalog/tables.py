@@ -19,6 +19,7 @@ _Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _Time = sa.BigInteger()
 
 FIRST_CLUSTER = 1
+IS_PINNED = sa.text("pinned")  # SQLite uses a partial index only for a condition in the very same words
 
 
 def _required(name: str, *args: Any, **options: Any) -> sa.Column[Any]:
@@ -112,6 +113,7 @@ experiments = sa.Table(
     sa.Index(None, "platform", "created_at", "id"),
     sa.Index(None, "phase", "created_at", "id"),
     sa.Index(None, "cause", "created_at", "id"),
+    sa.Index("experiments_pinned_ix", "created_at", "id", postgresql_where=IS_PINNED, sqlite_where=IS_PINNED),
     _index_where_set("experiments", "diagnose_at", "id"),
     *(_index_where_set("experiments", name) for name in ("fault_node", "culprit_node", "stalled_since")),
     sqlite_autoincrement=True,
@@ -166,6 +168,7 @@ pods = sa.Table(
     sa.Column("try_number", sa.Integer),
     _flag("expendable"),
     sa.Column("labels", sa.JSON),  # empty in format 1, until a chore has described the pod
+    _required("gpus", sa.Integer, server_default="0"),
     sa.Index(None, "node", "created_at"),
     _partial_index("pods_undescribed_ix", "experiment_id", "labels IS NULL"),
 )

@@ -1,18 +1,29 @@
 """The `archiver` command."""
 
 import os
-import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from archiver import __version__
 from archiver.cli import clients
+from archiver.cli.output_errors import guarded_output
 from archiver.cli.terminal import printable
 from archiver.errors import ArchiverError
 
+
+class _Commands(TyperGroup):
+    """Meets a closed pipe before Typer does, which would call it a failure."""
+
+    def invoke(self, ctx: Any) -> Any:
+        with guarded_output(may_stop_early=_is_a_clients(sys.argv[1:])):
+            return super().invoke(ctx)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Keeps the logs, phases and Events of Kubernetes experiment pods after the pods are gone.",
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -20,6 +31,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 clients.register(app)
+_CLIENTS = {each.name or getattr(each.callback, "__name__", None) for each in app.registered_commands}
 
 
 def _show_version(wanted: bool) -> None:
@@ -36,8 +48,7 @@ def _options(
 
 
 def _is_a_clients(arguments: list[str]) -> bool:
-    names = {each.name or getattr(each.callback, "__name__", None) for each in app.registered_commands}
-    return bool(arguments) and arguments[0] in (*names, "--version")
+    return bool(arguments) and arguments[0] in (*_CLIENTS, "--version")
 
 
 def main() -> None:
@@ -49,13 +60,8 @@ def main() -> None:
 
         servers.register(app)
     try:
-        try:
+        with guarded_output(may_stop_early=True):  # for the help, which no command prints
             app(prog_name="archiver")
-        finally:
-            sys.stdout.flush()
     except ArchiverError as error:
         print(f"archiver: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)
-    except BrokenPipeError:  # as in `archiver logs … | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)

@@ -8,27 +8,26 @@ from typing import Annotated, Any
 
 import typer
 
-from archiver.cli import explaining, exporting, reading, waiting
+from archiver.cli import explaining, exporting, reading, searching, waiting
 from archiver.cli.kubeconfig import kubeconfig
-from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Time, Token, connect
-from archiver.cli.tables import EVENT_COLUMNS, POD_COLUMNS, Columns, run_columns, table_of
+from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Token, connect
+from archiver.cli.run_filters import with_run_filters
+from archiver.cli.tables import EVENT_COLUMNS, FAILURE_COLUMNS, POD_COLUMNS, Columns, run_columns, table_of
 from archiver.cli.terminal import note, printable
 from archiver.client import Client, Experiment
 from archiver.client.client import LOCAL_SERVER
+from archiver.client.options import RunFilters
+from archiver.errors import SettingsError
 
 
+@with_run_filters
 def ls(
-    prefix: Annotated[str | None, typer.Argument(metavar="[PREFIX]", help="Only ids that start so.")] = None,
-    contains: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only ids that contain this; a launcher's own id counts too.")
+    prefix: Annotated[
+        str | None, typer.Argument(metavar="[PREFIX]", help="Only ids that start so; also NAMESPACE/PREFIX.")
     ] = None,
-    phase: Annotated[str | None, typer.Option(help="Only this phase, such as Failed.")] = None,
-    platform: Annotated[str | None, typer.Option(help="Only this platform.")] = None,
-    cluster: Annotated[str | None, typer.Option(help="Only this cluster.")] = None,
-    since: Time = None,
-    until: Time = None,
+    *,
+    filters: RunFilters,
     limit: Annotated[int | None, typer.Option(min=1, help="At most so many. Default: all.")] = None,
-    namespace: Namespace = None,
     run: Annotated[int | None, typer.Option(min=1, help="Only this run.")] = None,
     show_labels: Annotated[bool, typer.Option("--show-labels", help="Add the labels that a run's pods share.")] = False,
     output: Format = Output.TEXT,
@@ -36,18 +35,28 @@ def ls(
     token: Token = None,
 ) -> None:
     """List experiments, newest first."""
-    found = connect(server, token).experiments(
-        namespace=namespace,
-        platform=platform,
-        phase=phase and phase.capitalize(),
-        since=since,
-        until=until,
-        prefix=prefix,
-        cluster=cluster,
-        contains=contains,
-    )
+    namespace, _, filters["prefix"] = (prefix or "").rpartition("/")
+    if namespace and filters["namespace"] not in (None, namespace):
+        raise SettingsError(f"{prefix} names another namespace than --namespace. Give one.")
+    filters["namespace"] = namespace or filters["namespace"]
+    found = connect(server, token).experiments(**filters)
     runs = list(islice((each for each in found if run in (None, each.run)), limit))
     _show(runs, run_columns(runs, show_labels), output, "experiments")
+
+
+@with_run_filters
+def failures(
+    by: Annotated[str, typer.Option(metavar="KEY", help="cause, node, user, namespace, platform or day.")] = "cause",
+    limit: Annotated[int | None, typer.Option(min=1, help="At most so many rows. Default: all.")] = None,
+    *,
+    filters: RunFilters,
+    output: Format = Output.TEXT,
+    server: Server = LOCAL_SERVER,
+    token: Token = None,
+) -> None:
+    """Count runs, their failures and the GPU hours that those took, the worst first."""
+    counts = connect(server, token).failures(by := by.strip().lower(), **filters)
+    _show(islice(counts, limit), {by: "key", **FAILURE_COLUMNS}, output, "experiments")
 
 
 def rm(
@@ -79,6 +88,8 @@ def register(app: typer.Typer) -> None:
         waiting.wait,
         reading.logs,
         reading.grep,
+        searching.search,
+        failures,
         explaining.why,
         explaining.diff,
         exporting.export,

@@ -1,18 +1,21 @@
 """Implements `archiver why` and `archiver diff`, which explain a failure."""
 
+import contextlib
 import json
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 import typer
 
+from archiver.cli.choosing_pods import find_pod
 from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Token, complete_id, connect
 from archiver.cli.terminal import note, printable, styled
-from archiver.client import Evidence, Experiment
+from archiver.client import Client, ClientError, Evidence, Experiment, Pod
 from archiver.client.client import LOCAL_SERVER
+from archiver.client.options import RunChoice
 
 _BOLD, _FAINT, _RED, _GREEN, _YELLOW = "1", "2", "31", "32", "33"
-Side = Annotated[str, typer.Argument(help="ID/POD, or ID for its leader.", autocompletion=complete_id)]
+Side = Annotated[str, typer.Argument(help="[NAMESPACE/]ID/POD; without a pod, its leader.", autocompletion=complete_id)]
 
 
 def why(
@@ -69,11 +72,12 @@ def diff(
 ) -> None:
     """Compare how two pods were set up."""
     client = connect(server, token)
-    (a_id, _, a_pod), (b_id, _, b_pod) = a.partition("/"), b.partition("/")
-    first = client.experiment(a_id, namespace=namespace, run=run, owner=owner)
+    first, a_pod = _side(client, a, RunChoice(namespace=namespace, run=run, owner=owner))
     if not (b_run or b_owner):
         b_run, b_owner = run, owner
-    second = client.experiment(b_id, namespace=b_namespace or namespace, run=b_run, owner=b_owner)
+    if b.count("/") < 2:
+        b_namespace = b_namespace or namespace
+    second, b_pod = _side(client, b, RunChoice(namespace=b_namespace, run=b_run, owner=b_owner))
     found = list(client.diff(first, second, a_pod=a_pod, b_pod=b_pod))
     if output is Output.JSON:
         print(json.dumps({"items": [each.json for each in found], "next_cursor": None}, indent=2))
@@ -84,6 +88,19 @@ def diff(
         for each in found:
             print(styled(each.path, _BOLD))
             print(styled(f"  - {_value(each.a)}", _RED), styled(f"  + {_value(each.b)}", _GREEN), sep="\n")
+
+
+def _side(client: Client, text: str, which: RunChoice) -> tuple[Experiment, Pod | None]:
+    """Two parts are `ID/POD` if there is such an experiment, and else `NAMESPACE/ID`."""
+    experiment, _, pod = text.rpartition("/") if "/" in text else (text, "", "")
+    try:
+        run = client.experiment(experiment, **which)
+    except ClientError as error:
+        if error.status == 404 and pod and "/" not in experiment:
+            with contextlib.suppress(ClientError):
+                return client.experiment(text, run=which["run"], owner=which["owner"]), None
+        raise
+    return run, find_pod(client, run, pod) if pod else None
 
 
 def _source(evidence: Evidence) -> str:

@@ -16,7 +16,8 @@ from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Serv
 from archiver.cli.reading import report_gaps
 from archiver.cli.terminal import printable, size_in_words
 from archiver.client import Client, ClientError, Experiment, UnreadableError
-from archiver.client.client import LOCAL_SERVER, LogOptions
+from archiver.client.client import LOCAL_SERVER
+from archiver.client.options import LogOptions
 from archiver.errors import ArchiverError, SettingsError
 
 _UNPACKED_AT_ONCE = 1 << 20
@@ -25,8 +26,10 @@ _UNPACKED_AT_ONCE = 1 << 20
 def export(
     experiment: Id,
     file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", help="A file, a folder, or - for stdout. Default: ID-run-N.tar.gz."),
+        str | None,
+        typer.Argument(
+            metavar="[FILE]", help="A file, a folder such as out/, or - for stdout. Default: ID-run-N.tar.gz."
+        ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     namespace: Namespace = None,
@@ -40,22 +43,32 @@ def export(
     client = connect(server, token)
     chosen = client.experiment(experiment, namespace=namespace, run=run, owner=owner)
     lost: list[str] = []
-    if str(file) == "-":
+    if file == "-":
         if sys.stdout.isatty():
             raise SettingsError("A .tar.gz is not for a terminal. Name a file, or redirect the output.")
         sys.stdout.buffer.writelines(_download(client, chosen))
     else:
-        if file is None or file.is_dir():
-            file = (file or Path()) / Path(f"{chosen.id}-run-{chosen.run}.tar.gz").name
-        if file.exists() and not (force and file.is_file()):
-            raise SettingsError(f"{file} exists. Name another file, or give --force to replace a regular one.")
-        size, lost = _save(_download(client, chosen), file)
-        told = {"file": str(file), "bytes": size}
-        print(json.dumps(told) if output is Output.JSON else printable(f"Wrote {file} ({size_in_words(size)})."))
+        path = _path_for(file or "", chosen)
+        if path.exists() and not (force and path.is_file()):
+            raise SettingsError(f"{path} exists. Name another file, or give --force to replace a regular one.")
+        size, lost = _save(_download(client, chosen), path)
+        told = {"file": str(path), "bytes": size}
+        print(json.dumps(told) if output is Output.JSON else printable(f"Wrote {path} ({size_in_words(size)})."))
     if chosen.completeness not in ("complete", None):
         report_gaps(client, chosen, LogOptions())
     if lost:
         raise UnreadableError(lost)
+
+
+def _path_for(given: str, run: Experiment) -> Path:
+    """A name that ends with a slash means a folder, which is made if it is not there."""
+    path = Path(given)
+    if given.endswith(("/", "/.", os.sep)):
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ArchiverError(f"Cannot make the folder {path}: {error.strerror}. Name another place.") from None
+    return path / Path(f"{run.id}-run-{run.run}.tar.gz").name if path.is_dir() else path
 
 
 def _download(client: Client, run: Experiment) -> Iterator[bytes]:

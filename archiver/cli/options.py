@@ -65,5 +65,11 @@ Owner = Annotated[
     str | None, typer.Option(metavar="UID", help="Pick the run that has an owner with this UID.", callback=_uid)
 ]
 Format = Annotated[Output, typer.Option("--output", "-o", help="The form of the output.", case_sensitive=False)]
-Id = Annotated[str, typer.Argument(metavar="ID", help="The experiment's id.", autocompletion=complete_id)]
-Time = Annotated[str | None, typer.Option(metavar="TIME", help="RFC 3339, or epoch seconds or milliseconds.")]
+Id = Annotated[
+    str, typer.Argument(metavar="ID", help="The experiment's id, or NAMESPACE/ID.", autocompletion=complete_id)
+]
+TIME_HELP = "An age such as 7d, a date in UTC, RFC 3339, or epoch seconds or milliseconds."
+Pattern = Annotated[str, typer.Argument(metavar="PATTERN", help="An RE2 pattern, matched within one line.")]
+IgnoreCase = Annotated[bool, typer.Option("--ignore-case", "-i", help="Match either case.")]
+Fixed = Annotated[bool, typer.Option("--fixed-strings", "-F", help="Take the pattern as plain text.")]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help=TIME_HELP)]

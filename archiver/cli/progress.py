@@ -5,10 +5,12 @@ import sys
 from rich import console, progress
 
 
-def progress_bar() -> progress.Progress:
+def progress_bar(counts: str | None = None) -> progress.Progress:
+    """It shows bytes, unless it is told what it `counts`."""
+    things = progress.MofNCompleteColumn(), progress.TextColumn(counts or "")
     return progress.Progress(
         progress.BarColumn(),
-        progress.DownloadColumn(binary_units=True),
+        *(things if counts else [progress.DownloadColumn(binary_units=True)]),
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True, soft_wrap=True),
         transient=True,

@@ -1,21 +1,41 @@
 """Implements `archiver logs` and `archiver grep`, which print lines and say where some may be missing."""
 
+import re
 import sys
 from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Time, Token, complete_pod, connect
-from archiver.cli.terminal import PodColours, ScreenFilter, note, wants_colour
+from archiver.cli.choosing_pods import blocking_log, find_pod
+from archiver.cli.options import (
+    Fixed,
+    Format,
+    Id,
+    IgnoreCase,
+    Namespace,
+    Output,
+    Owner,
+    Pattern,
+    Run,
+    Server,
+    Time,
+    Token,
+    complete_pod,
+    connect,
+)
+from archiver.cli.terminal import PodColours, ScreenFilter, logs_command, note, wants_colour
 from archiver.cli.waiting import noting_delays
 from archiver.client import Client, Experiment, Gap, Line, Log, Pod, UnreadableError
-from archiver.client.client import LOCAL_SERVER, LogOptions
+from archiver.client.client import LOCAL_SERVER
+from archiver.client.options import LogOptions
 from archiver.errors import SettingsError
 
 PodName = Annotated[
     str | None,
-    typer.Argument(metavar="[POD]", help="A name or a UID. Default: all, merged by time.", autocompletion=complete_pod),
+    typer.Argument(
+        metavar="[POD]", help="A name, its start, or a UID. Default: all, merged by time.", autocompletion=complete_pod
+    ),
 ]
 Container = Annotated[
     str | None, typer.Option("--container", "-c", help="Default: a pod's main container; in the merged log, all.")
@@ -25,6 +45,16 @@ Attempt = Annotated[
 ]
 Roles = Annotated[list[str] | None, typer.Option("--role", help="Merge only the pods with this role; repeatable.")]
 Ranks = Annotated[list[int] | None, typer.Option("--rank", min=0, help="Merge only this rank; repeatable.")]
+Indexes = Annotated[
+    list[int] | None, typer.Option("--index", min=0, help="Merge only this index, as of an Indexed Job; repeatable.")
+]
+MarkAttempts = Annotated[
+    bool | None,
+    typer.Option(
+        "--mark-attempts/--no-mark-attempts",
+        help="Start the merged lines of a restarted container with [POD/CONTAINER#ATTEMPT]. Default: on a terminal.",
+    ),
+]
 Follow = Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the log or the run ends.")]
 Tail = Annotated[int | None, typer.Option(min=0, help="The last so many lines.")]
 Limit = Annotated[int | None, typer.Option(min=0, help="At most so many lines.")]
@@ -41,6 +71,8 @@ def logs(
     attempt: Attempt = None,
     roles: Roles = None,
     ranks: Ranks = None,
+    indexes: Indexes = None,
+    mark_attempts: MarkAttempts = None,
     follow: Follow = False,
     tail: Tail = None,
     limit: Limit = None,
@@ -60,6 +92,7 @@ def logs(
     if from_line and not pod:
         raise SettingsError("--from-line counts the lines of one log. Name a pod, or give --since.")
     options = LogOptions(container=container, attempt=attempt, roles=roles or (), ranks=ranks or (), follow=follow)
+    options |= LogOptions(indexes=indexes or (), mark_attempts=_on_a_terminal_unless(mark_attempts))
     options |= LogOptions(tail=tail, limit=limit, from_line=from_line, since=since, until=until)
     options |= LogOptions(clean=clean, timestamps=timestamps, format="ndjson" if output is Output.JSON else None)
     client = connect(server, token)
@@ -67,16 +100,22 @@ def logs(
 
 
 def grep(
-    pattern: Annotated[str, typer.Argument(metavar="PATTERN", help="An RE2 pattern, matched within one line.")],
+    pattern: Pattern,
     experiment: Id,
     pod: PodName = None,
-    ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i", help="Match either case.")] = False,
+    ignore_case: IgnoreCase = False,
+    fixed: Fixed = False,
+    invert: Annotated[bool, typer.Option("--invert-match", "-v", help="Print the lines that do not match.")] = False,
+    after: Annotated[int | None, typer.Option("--after-context", "-A", min=0, help="Lines after each match.")] = None,
+    before: Annotated[int | None, typer.Option("--before-context", "-B", min=0, help="Lines before each.")] = None,
     context: Annotated[int, typer.Option("--context", "-C", min=0, help="Lines before and after each match.")] = 0,
     numbered: Annotated[bool, typer.Option("--line-number", help="Give each line's number in its log.")] = False,
     container: Container = None,
     attempt: Attempt = None,
     roles: Roles = None,
     ranks: Ranks = None,
+    indexes: Indexes = None,
+    mark_attempts: MarkAttempts = None,
     follow: Follow = False,
     tail: Tail = None,
     limit: Limit = None,
@@ -93,7 +132,9 @@ def grep(
 ) -> None:
     """Print the lines that match, of all logs or of one pod's."""
     options = LogOptions(container=container, attempt=attempt, roles=roles or (), ranks=ranks or (), follow=follow)
-    options |= LogOptions(tail=tail, limit=limit, since=since, until=until, grep=pattern, ignore_case=ignore_case)
+    options |= LogOptions(indexes=indexes or (), mark_attempts=_on_a_terminal_unless(mark_attempts))
+    options |= LogOptions(tail=tail, limit=limit, since=since, until=until, ignore_case=ignore_case, invert=invert)
+    options |= LogOptions(grep=re.escape(pattern) if fixed else pattern, before=before, after=after)
     options |= LogOptions(context=context, clean=clean, timestamps=timestamps)
     options |= LogOptions(format="ndjson" if output is Output.JSON else None)
     client = connect(server, token)
@@ -109,6 +150,7 @@ def report_gaps(client: Client, experiment: Experiment, options: LogOptions) -> 
         (pod, log)
         for pod in client.pods(experiment)
         if (not roles or pod.role in roles) and (not ranks or pod.rank in ranks)
+        if not options.get("indexes") or pod.index in options["indexes"]
         for log in pod.logs
         if options.get("container") in (None, log.container) and options.get("attempt") in (None, log.attempt)
     ]
@@ -137,16 +179,16 @@ def _print(client: Client, run: Experiment, name: str | None, options: LogOption
     """Prints the log, and returns whether there was anything to print."""
     pod: Pod | None = None
     if name:
-        if options["roles"] or options["ranks"]:
-            raise SettingsError("--role and --rank choose among the pods. Leave them out, or the pod's name.")
-        pod = client.pod(run, name)
+        if options["roles"] or options["ranks"] or options["indexes"]:
+            raise SettingsError("--role, --rank and --index choose among the pods. Leave them out, or the pod's name.")
+        pod = find_pod(client, run, name)
         if options["attempt"] is None:
             options["attempt"] = getattr(pod.log(options["container"]), "attempt", None)
     completeness = None
     try:
         if numbered:
             lines = client.lines(run, pod, **options)
-            printed = _copy((_numbered(line, not pod, options["timestamps"]) for line in lines), merged=not pod)
+            printed = _copy((_numbered(line, not pod, options) for line in lines), merged=not pod)
         else:
             with client.open_log(run, pod, **options) as reply:
                 completeness, printed = reply.completeness, _copy(reply, merged=not (pod or options["format"]))
@@ -157,17 +199,26 @@ def _print(client: Client, run: Experiment, name: str | None, options: LogOption
         return printed
     if pod is None:
         report_gaps(client, run, options)
-    elif log := client.pod(run, pod).log(options["container"], options["attempt"]):
+    elif log := (pod := client.pod(run, pod)).log(options["container"], options["attempt"]):
         if log.gaps:
             note(f"This log {_lacks(log)}")
         _note_capturing([log], options)
+    elif failed := blocking_log(pod):
+        command = logs_command(f"{run.namespace}/{run.id}", run.run, pod.name, failed.container, failed.attempt)
+        cause = f"the container {failed.container} exited with code {failed.exit_code}"
+        note(f"The container has not started, because {cause}. To see its log: {command}")
     else:
         note("The container has not started, so it has no log.")
     return printed
 
 
-def _numbered(line: Line, merged: bool, stamped: bool) -> bytes:
-    stamp, prefix = f"{line.json['time']} " * stamped, f"[{line.pod}/{line.container}] " * merged
+def _on_a_terminal_unless(chosen: bool | None) -> bool:
+    return sys.stdout.isatty() if chosen is None else chosen
+
+
+def _numbered(line: Line, merged: bool, options: LogOptions) -> bytes:
+    mark = f"#{line.attempt}" if options["mark_attempts"] and line.attempt else ""
+    stamp, prefix = f"{line.json['time']} " * options["timestamps"], f"[{line.pod}/{line.container}{mark}] " * merged
     return f"{stamp}{prefix}{line.line}:{line.text}\n".encode()
 
 

@@ -5,8 +5,9 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
+from archiver.cli.choosing_pods import blocking_log
 from archiver.cli.terminal import size_in_words, table
-from archiver.client import Experiment, Pod
+from archiver.client import Experiment, Log, Pod
 
 Columns = Mapping[str, str | Callable[[Any], object]]
 
@@ -22,12 +23,18 @@ _RUNS: Columns = {
 POD_COLUMNS: Columns = {
     **{name: name for name in ("name", "role", "rank")},
     "phase": lambda pod: _phase(pod),
-    "exit": lambda pod: getattr(pod.log(), "exit_code", None),
-    "restarts": lambda pod: getattr(pod.log(), "attempt", None),
-    "lines": lambda pod: getattr(pod.log(), "lines", None),
+    "exit": lambda pod: getattr(_shown_log(pod), "exit_code", None),
+    "restarts": lambda pod: getattr(_shown_log(pod), "attempt", None),
+    "lines": lambda pod: getattr(_shown_log(pod), "lines", None),
     "log": lambda pod: _completeness(pod),
     "node": "node",
     "uid": "uid",
+    "index": "index",
+}
+FAILURE_COLUMNS: Columns = {
+    "runs": "runs",
+    "failed": "failed",
+    "gpu-hours-failed": lambda count: f"{count.gpu_hours_failed:.1f}",
 }
 EVENT_COLUMNS: Columns = {
     "time": "first_at",
@@ -57,13 +64,20 @@ def _cell(value: object) -> object:
     return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value
 
 
+def _shown_log(pod: Pod) -> Log | None:
+    return pod.log() or blocking_log(pod)
+
+
 def _completeness(pod: Pod) -> str | None:
     """That of the main container's last attempt, even one that only may have run, since that is the warning."""
-    return next((log.completeness for log in reversed(pod.logs) if log.container == pod.main_container), None)
+    container = getattr(blocking_log(pod), "container", pod.main_container)
+    return next((log.completeness for log in reversed(pod.logs) if log.container == container), None)
 
 
 def _phase(pod: Pod) -> str:
     reason = pod.reason or ("deleted" if pod.ended_by_deletion else None)
+    if blocking := blocking_log(pod):
+        reason = ", ".join(filter(None, (reason, f"container {blocking.container} failed")))
     return f"{pod.phase} ({reason})" if reason else pod.phase
 
 

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -30,6 +31,12 @@ def wants_colour() -> bool:
 
 def styled(text: str, style: str) -> str:
     return f"\x1b[{style}m{printable(text)}\x1b[0m" if wants_colour() else printable(text)
+
+
+def logs_command(experiment: str, run: int, pod: str, container: str, attempt: int) -> str:
+    """The command that prints one log."""
+    words = ["archiver", "logs", experiment, pod, "--run", run, "-c", container, "--attempt", attempt]
+    return shlex.join(map(str, words))
 
 
 def size_in_words(size: int) -> str:

@@ -1,15 +1,20 @@
 """The admin's commands, which work on the database and the storage directly."""
 
 import contextlib
+import json
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from archiver.cli.options import Format, Output
 from archiver.cli.terminal import note, printable, size_in_words
 from archiver.errors import DamagedError
 from archiver.settings import Settings
 from archiver.times import format_time
+
+if TYPE_CHECKING:
+    from archiver.retention import Pruned
 
 
 def migrate(
@@ -33,6 +38,7 @@ def migrate(
 def prune(
     settings: Settings,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would go, and remove nothing.")] = False,
+    output: Format = Output.TEXT,
 ) -> None:
     """Run one retention pass, and print what goes. It keeps to --namespace and --cluster, if they are given."""
     from archiver import retention
@@ -41,23 +47,49 @@ def prune(
     from archiver.objects import open_storage
     from archiver.service.upkeep import existing_database
 
-    policy, count, size = retention.Policy.of(settings), 0, 0
-    with existing_database(settings) as database:
-        scope = Scope(clusters.id_of(database, settings.cluster) if settings.cluster else None, settings.namespace)
-        for gone in retention.prune(database, open_storage(settings.storage_location), policy, scope, dry_run):
-            if isinstance(gone, retention.Oversized):
-                note(str(gone))
-                continue
-            run, count, size = gone.run, count + 1, size + gone.size
-            ended = f"{run.phase}, ended {format_time(run.finished_at or 0)[:19]}Z"
-            print(
-                f"{run.namespace}/{run.name} run {run.number}: {ended}, {size_in_words(gone.size)}, by {gone.reason}",
-                flush=True,
-            )
-    runs = f"{count} run{'' if count == 1 else 's'}"
-    print(f"{'Would remove' if dry_run else 'Removed'} {runs}, freeing {size_in_words(size)} ({size} bytes).")
+    policy, count, size, items = retention.Policy.of(settings), 0, 0, []
+    try:
+        with existing_database(settings) as database:
+            scope = Scope(clusters.id_of(database, settings.cluster) if settings.cluster else None, settings.namespace)
+            for gone in retention.prune(database, open_storage(settings.storage_location), policy, scope, dry_run):
+                if isinstance(gone, retention.Oversized):
+                    note(str(gone))
+                    continue
+                count, size = count + 1, size + gone.size
+                if output is Output.JSON:
+                    items.append(_as_json(gone))
+                else:
+                    print(printable(_in_words(gone)), flush=True)
+    finally:
+        if output is Output.JSON and (items or sys.exception() is None):  # what has gone is told after a failure too
+            print(json.dumps({"items": items, "dry_run": dry_run, "freed_bytes": size}, indent=2))
+    if output is Output.TEXT:
+        runs = f"{count} run{'' if count == 1 else 's'}"
+        print(f"{'Would remove' if dry_run else 'Removed'} {runs}, freeing {size_in_words(size)} ({size} bytes).")
     if policy == retention.Policy():
         print("No retention is set, so all is kept. Give --retention or --retention-max-size.", file=sys.stderr)
+
+
+def _in_words(gone: "Pruned") -> str:
+    run = gone.run
+    ended = f"{run.phase}, ended {format_time(run.finished_at or 0)[:19]}Z"
+    return f"{run.namespace}/{run.name} run {run.number}: {ended}, {size_in_words(gone.size)}, by {gone.why}"
+
+
+def _as_json(gone: "Pruned") -> dict[str, object]:
+    run, ruling = gone.run, gone.ruling
+    return {
+        "id": run.name,
+        "namespace": run.namespace,
+        "cluster": run.cluster,
+        "run": run.number,
+        "phase": run.phase,
+        "finished_at": format_time(run.finished_at or 0),
+        "stored_bytes": gone.size,
+        "reason": gone.reason,
+        "rule": ruling and ruling.number,
+        "rule_name": ruling and ruling.rule.name,
+    }
 
 
 def verify(settings: Settings) -> None:

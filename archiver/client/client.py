@@ -4,15 +4,29 @@ import contextlib
 import ipaddress
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack
 from urllib.parse import quote
 
 from archiver.client.following import Follow
-from archiver.client.models import Diagnosis, Difference, Event, Experiment, Line, Pod, read_diagnosis, read_pod
+from archiver.client.models import (
+    Diagnosis,
+    Difference,
+    Event,
+    Experiment,
+    FailureCount,
+    Hit,
+    Line,
+    Pod,
+    read_diagnosis,
+    read_pod,
+)
+from archiver.client.options import LogOptions, RunChoice, RunFilters, only_known
 from archiver.client.patience import AWAY, Patience
-from archiver.client.replies import ClientError, LogReply, WaitTimeoutError
+from archiver.client.replies import ClientError, LogReply, UnreadableError, WaitTimeoutError
 from archiver.errors import first_line
 
 # httpx is imported where it is used: it is slow to load, and brings in any compression library that it finds.
@@ -21,32 +35,14 @@ if TYPE_CHECKING:
 
 LOCAL_SERVER = "http://127.0.0.1:8470"
 
-Moment = datetime | str | float
 _LONGEST_POLL = 15  # seconds, so that a server which hangs is asked again
-_FILTERS = {"pods": "pod", "roles": "role", "ranks": "rank"}
-Which = Experiment | str  # an id alone means its newest run, in the one namespace that has it
-
-
-class LogOptions(TypedDict, total=False):
-    """Lists the keywords that choose lines of a log. They are the log routes' parameters in docs/api.md."""
-
-    container: str | None
-    attempt: int | None
-    from_line: int | None  # of one pod's log
-    pods: Sequence[str]  # these three filter the merged log
-    roles: Sequence[str]
-    ranks: Sequence[int]
-    since: Moment | None
-    until: Moment | None
-    clean: bool
-    grep: str | None
-    ignore_case: bool
-    context: int | None
-    tail: int | None
-    limit: int | None
-    timestamps: bool
-    follow: bool
-    format: str | None
+_FILTERS = {"pods": "pod", "roles": "role", "ranks": "rank", "indexes": "index"}
+_WITH_NAMESPACE = re.compile(r"([a-z0-9][-a-z0-9]*)/([^/]+)")
+_SEARCH_PAGE, _SEARCH_PATIENCE = 1, 60  # seconds: until hits are handed on, and for a server that is busy or restarts
+_NOT_SEARCHED = (
+    "A part of {pod}/{container} (attempt {attempt}) in {namespace}/{experiment} run {run} was not searched. {detail}"
+)
+Which = Experiment | str  # `ID` or `NAMESPACE/ID`; an id alone means its newest run, in the one namespace that has it
 
 
 class Client:
@@ -87,30 +83,42 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def experiments(
-        self,
-        *,
-        namespace: str | None = None,
-        platform: str | None = None,
-        phase: str | None = None,
-        since: Moment | None = None,
-        until: Moment | None = None,
-        prefix: str | None = None,
-        cluster: str | None = None,
-        contains: str | None = None,
-    ) -> Iterator[Experiment]:
+    def experiments(self, **filters: Unpack[RunFilters]) -> Iterator[Experiment]:
         """The runs, newest first. Like every list, it fetches its pages as it is iterated over."""
-        query = {
-            "namespace": namespace,
-            "platform": platform,
-            "phase": phase,
-            "since": since,
-            "until": until,
-            "q": prefix,
-            "cluster": cluster,
-            "contains": contains,
-        }
-        return map(Experiment._of, self._items("/experiments", query))
+        return map(Experiment._of, self._items("/experiments", _filter_query(filters)))
+
+    def search(
+        self,
+        grep: str,
+        *,
+        ignore_case: bool = False,
+        per_run: int | None = None,
+        on_progress: Callable[[int, int], object] | None = None,
+        **filters: Unpack[RunFilters],
+    ) -> Iterator[Hit]:
+        """The lines that match an RE2 pattern, in every run, the newest run first.
+
+        About once a second, `on_progress` is told how many runs have been searched and how many are left. If a log
+        could not be read, `UnreadableError` is raised after the last hit.
+        """
+        query = {**_filter_query(filters), "grep": grep, "ignore_case": ignore_case, "per_run": per_run}
+        query["seconds"], lost = _SEARCH_PAGE, dict[str, None]()
+        page = self._get("/search", query)
+        while True:
+            lost |= dict.fromkeys(map(_NOT_SEARCHED.format_map, page["unreadable"]))
+            if on_progress:
+                on_progress(page["runs"] - page["runs_left"], page["runs_left"])
+            yield from map(Hit._of, page["items"])
+            if not page["next_cursor"]:
+                break
+            ask = partial(self._get, "/search", {**query, "limit": 1000, "cursor": page["next_cursor"]})
+            page = Patience(_SEARCH_PATIENCE).insist(ask)
+        if lost:
+            raise UnreadableError(list(lost))
+
+    def failures(self, by: str = "cause", **filters: Unpack[RunFilters]) -> Iterator[FailureCount]:
+        """Counts runs and their failures by `cause`, `node`, `user`, `namespace`, `platform` or `day`, worst first."""
+        return map(FailureCount._of, self._items("/failures", {**_filter_query(filters), "by": by}))
 
     def experiment(
         self,
@@ -121,7 +129,7 @@ class Client:
         owner: str | None = None,
     ) -> Experiment:
         """The newest run, or the one with this number, or the one that has an owner with this UID."""
-        return Experiment._of(self._get(_locate(id)[0], {"namespace": namespace, "run": run, "owner": owner}))
+        return Experiment._of(self._get(*_locate(id, namespace=namespace, run=run, owner=owner)))
 
     def wait(
         self,
@@ -139,8 +147,7 @@ class Client:
         `on_delay` is told each time that the run is not there yet, or that the server is away.
         """
         patience = Patience(timeout.total_seconds() if isinstance(timeout, timedelta) else timeout)
-        path, query = _locate(experiment)
-        query = query or {"namespace": namespace, "run": run, "owner": owner}
+        path, query = _locate(experiment, namespace=namespace, run=run, owner=owner)
         found: Experiment | None = None
 
         def look() -> Experiment:
@@ -161,18 +168,18 @@ class Client:
                 state = f"Run {found.run} of {found.namespace}/{found.id} is {found.phase}"
                 raise WaitTimeoutError(f"The time is up. {state}, and has not ended.", found)
 
-    def pods(self, experiment: Which) -> Iterator[Pod]:
-        return map(read_pod, self._items(*_locate(experiment, "pods")))
+    def pods(self, experiment: Which, **which: Unpack[RunChoice]) -> Iterator[Pod]:
+        return map(read_pod, self._items(*_locate(experiment, "pods", **which)))
 
-    def pod(self, experiment: Which, pod: Pod | str) -> Pod:
+    def pod(self, experiment: Which, pod: Pod | str, **which: Unpack[RunChoice]) -> Pod:
         """The pod as it is now. Its `json` also has `history`, `manifest` and `neighbours`."""
-        return read_pod(self._get(*_locate(experiment, "pods", pod)))
+        return read_pod(self._get(*_locate(experiment, "pods", pod, **which)))
 
-    def events(self, experiment: Which) -> Iterator[Event]:
-        return map(Event._of, self._items(*_locate(experiment, "events")))
+    def events(self, experiment: Which, **which: Unpack[RunChoice]) -> Iterator[Event]:
+        return map(Event._of, self._items(*_locate(experiment, "events", **which)))
 
-    def diagnosis(self, experiment: Which) -> Diagnosis:
-        return read_diagnosis(self._get(*_locate(experiment, "diagnosis")))
+    def diagnosis(self, experiment: Which, **which: Unpack[RunChoice]) -> Diagnosis:
+        return read_diagnosis(self._get(*_locate(experiment, "diagnosis", **which)))
 
     def diff(
         self, a: Which, b: Which, *, a_pod: Pod | str | None = None, b_pod: Pod | str | None = None
@@ -180,13 +187,13 @@ class Client:
         """The differences between a pod of each run, by default its leader."""
         query: dict[str, object] = {}
         for side, experiment, pod in (("a", a, a_pod), ("b", b, b_pod)):
-            query[side] = f"{getattr(experiment, 'id', experiment)}/{getattr(pod, 'uid', pod) or ''}"
+            query[side] = f"{_named(experiment)[0]}/{getattr(pod, 'uid', pod) or ''}"
             query |= {f"{side}_{name}": value for name, value in _locate(experiment)[1].items()}
         return map(Difference._of, self._items("/diff", query))
 
-    def open_bundle(self, experiment: Which) -> contextlib.AbstractContextManager[LogReply]:
+    def open_bundle(self, experiment: Which, **which: Unpack[RunChoice]) -> contextlib.AbstractContextManager[LogReply]:
         """Streams the bytes of the run's `.tar.gz`."""
-        return self._stream(*_locate(experiment, "bundle"))
+        return self._stream(*_locate(experiment, "bundle", **which))
 
     def open_log(
         self, experiment: Which, pod: Pod | str | None = None, **options: Unpack[LogOptions]
@@ -209,14 +216,14 @@ class Client:
                         yield Line._of(fields)
                 unfinished.append(rest)
 
-    def pin(self, experiment: Which) -> None:
-        self._send("PUT", *_locate(experiment, "pin"))
+    def pin(self, experiment: Which, **which: Unpack[RunChoice]) -> None:
+        self._send("PUT", *_locate(experiment, "pin", **which))
 
-    def unpin(self, experiment: Which) -> None:
-        self._send("DELETE", *_locate(experiment, "pin"))
+    def unpin(self, experiment: Which, **which: Unpack[RunChoice]) -> None:
+        self._send("DELETE", *_locate(experiment, "pin", **which))
 
-    def remove(self, experiment: Which) -> None:
-        self._send("DELETE", *_locate(experiment))
+    def remove(self, experiment: Which, **which: Unpack[RunChoice]) -> None:
+        self._send("DELETE", *_locate(experiment, **which))
 
     @contextlib.contextmanager
     def _stream(self, path: str, query: Mapping[str, object], merged: bool = False) -> Iterator[LogReply]:
@@ -275,19 +282,36 @@ class Client:
         raise ClientError(detail, reply.status_code)
 
 
-def _locate(experiment: Which, *parts: Pod | str) -> tuple[str, dict[str, object]]:
-    named = isinstance(experiment, str)
-    names = (
-        experiment if isinstance(experiment, str) else experiment.id,
-        *(getattr(part, "uid", part) for part in parts),
-    )
+def _named(experiment: Which) -> tuple[str, dict[str, object]]:
+    """Its id, and what else it says of the run that is meant."""
+    if not isinstance(experiment, str):
+        return experiment.id, {"namespace": experiment.namespace, "run": experiment.run}
+    both = _WITH_NAMESPACE.fullmatch(experiment)
+    return (both[2], {"namespace": both[1]}) if both else (experiment, {})
+
+
+def _locate(experiment: Which, *parts: Pod | str, **which: object) -> tuple[str, dict[str, object]]:
+    (name, own), given = _named(experiment), only_known(which, RunChoice)
+    for key in own.keys() & given.keys():
+        if given[key] and str(own[key]) != str(given[key]):
+            raise ClientError(f"{name} is named with the {key} {own[key]}, and with {given[key]}. Give one.", 422)
+    names = name, *(getattr(part, "uid", part) for part in parts)
     path = "/experiments" + "".join(f"/{quote(str(name), safe='').replace('.', '%2E')}" for name in names)
-    return path, {} if named else {name: getattr(experiment, name) for name in ("namespace", "run")}
+    return path, given | own
 
 
 def _log_request(experiment: Which, pod: Pod | str | None, options: LogOptions) -> tuple[str, dict[str, object]]:
-    path, scope = _locate(experiment, "logs") if pod is None else _locate(experiment, "pods", pod, "logs")
-    return path, scope | {_FILTERS.get(name, name): value for name, value in options.items()}
+    query = {_FILTERS.get(name, name): value for name, value in options.items()}
+    which = {name: query.pop(name, None) for name in RunChoice.__annotations__}
+    parts: list[Pod | str] = ["logs"] if pod is None else ["pods", pod, "logs"]
+    path, scope = _locate(experiment, *parts, **which)
+    return path, scope | query
+
+
+def _filter_query(filters: RunFilters) -> dict[str, object]:
+    given = only_known(filters, RunFilters)
+    # As text, because a plain False is taken for a switch that is off, and is not sent.
+    return {"q" if name == "prefix" else name: _as_text(value) for name, value in given.items()}
 
 
 def _as_text(value: object) -> str | list[str]:

@@ -127,6 +127,27 @@ class Line(_Model):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Hit(Line):
+    """Holds a line that a search of every run has found, and names its run."""
+
+    experiment: str
+    namespace: str
+    run: int
+    node: str | None
+    truncated: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureCount(_Model):
+    """Counts the runs that have one key, and those of them that failed."""
+
+    key: str | None
+    runs: int
+    failed: int
+    gpu_hours_failed: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Culprit(_Model):
     """Names the container in which a run's failure began."""
 

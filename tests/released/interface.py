@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import json
 from pathlib import Path
+from typing import get_args
 
 import typer
 import yaml
@@ -12,7 +13,7 @@ from prometheus_client.metrics import MetricWrapperBase
 import archiver.client
 from archiver import metrics
 from archiver.cli import clients, servers
-from archiver.client.client import LogOptions
+from archiver.client.options import LogOptions
 
 ROOT = Path(__file__).parents[2]
 FILE = Path(__file__).with_name("interface.txt")
@@ -105,6 +106,8 @@ def _python_names():
                 for place, each in enumerate(inspect.signature(function).parameters.values()):
                     position = f" at {place}" if each.kind is each.POSITIONAL_OR_KEYWORD else ""
                     yield f"python {name}.{method} takes {each.name}{position}"
+                    for keywords in get_args(each.annotation) if each.kind is each.VAR_KEYWORD else ():
+                        yield from (f"python {name}.{method} takes {keyword}" for keyword in keywords.__annotations__)
 
 
 if __name__ == "__main__":

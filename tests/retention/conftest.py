@@ -2,6 +2,7 @@ import pytest
 
 from archiver.catalog.maintenance import sealing
 from archiver.catalog.query import runs
+from archiver.catalog.query.run_filter import RunFilter
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.storing.pairing import pair
 from archiver.logs.storing.sealer import Sealer
@@ -36,7 +37,7 @@ class Archive:
         return runs.find_run(self.database, name)
 
     def names(self):
-        return {each.name for each in runs.list_runs(self.database, runs.RunFilter(), 99, None).items}
+        return {each.name for each in runs.list_runs(self.database, RunFilter(), 99, None).items}
 
     def stored_names(self):
         return {key.split("/")[1] for key in self.keys() if key.endswith(".zst")}

@@ -9,6 +9,7 @@ from archiver.catalog.scope import Scope
 from archiver.errors import SettingsError
 from archiver.retention import Oversized, Policy, prune
 from archiver.settings import load_settings
+from tests.support.archivers import command
 from tests.support.records import labelled
 from tests.support.waiting import eventually
 
@@ -70,6 +71,23 @@ def test_a_rule_that_cannot_be_understood_stops_the_start(tmp_path, rules, cause
     (tmp_path / "config.yaml").write_text(f"retention_rules:\n{rules}\n")
     with pytest.raises(SettingsError, match=cause):
         load_settings({}, tmp_path / "config.yaml")
+
+
+def test_prune_names_the_rule_in_words_and_in_json(archive):
+    archive.add("old", 9)
+    size, rules = removal.stored_size(archive.database), '{"name": "short", "retention": "1d"}'
+    words = command("prune", *archive.flags, "--dry-run", env={"ARCHIVER_RETENTION_RULES": rules})
+    assert (b"by age, under rule 1 (short)" in words.stdout, words.stderr) == (True, b"")
+    told = json.loads(command("prune", *archive.flags, "--retention-rules", rules, "-o", "json").stdout)
+    (item,) = told.pop("items")
+    assert (told, archive.names()) == ({"dry_run": False, "freed_bytes": size}, set())
+    assert [item[key] for key in ("id", "stored_bytes", "reason", "rule", "rule_name")] == [
+        "old",
+        size,
+        "age",
+        1,
+        "short",
+    ]
 
 
 def test_the_metrics_have_each_namespaces_size(archive, threaded, cluster):

@@ -14,7 +14,7 @@ from fastapi import APIRouter, Response
 from archiver.catalog.query import pods, runs
 from archiver.catalog.query.finding import is_newest_run
 from archiver.catalog.query.paging import every
-from archiver.catalog.query.runs import RunFilter
+from archiver.catalog.query.run_filter import RunFilter
 from archiver.logs.reading.following import Source
 from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.salvaging import text_with_notice

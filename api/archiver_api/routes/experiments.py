@@ -1,18 +1,19 @@
 """These routes list runs, and give their pods, Events and owners."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from archiver.catalog import Database
 from archiver.catalog.query import owners, pods, runs
 from archiver_api import schemas
-from archiver_api.access.visibility import ChosenRun, Who, sight_of, visible_neighbours
+from archiver_api.access.visibility import ChosenRun, Who, visible_neighbours
 from archiver_api.context import Archive, OpenArchive
 from archiver_api.http.problems import documented
-from archiver_api.parameters import MOMENT_HELP, Moment, PageCursor, PageSize, PodName, text_query
+from archiver_api.parameters import PageCursor, PageSize, PodName
+from archiver_api.run_filters import ChosenRuns
 
 router = APIRouter(tags=["experiments"])
 _OF_ONE = documented(404, 409)
@@ -20,22 +21,9 @@ _OF_ONE = documented(404, 409)
 
 @router.get("/experiments", response_model=schemas.Page[schemas.Experiment])
 async def list_experiments(
-    archive: OpenArchive,
-    caller: Who,
-    namespace: Annotated[str | None, text_query("Only this namespace.", "research")] = None,
-    platform: Annotated[str | None, text_query("Only this platform.", "kubeflow")] = None,
-    phase: Annotated[schemas.ExperimentPhase | None, Query(description="Only this phase.")] = None,
-    since: Annotated[Moment | None, Query(description=f"Created at this time or later. {MOMENT_HELP}")] = None,
-    until: Annotated[Moment | None, Query(description="Created before this time.")] = None,
-    q: Annotated[str | None, text_query("A prefix of the id, compared with case.", "bert-")] = None,
-    cluster: Annotated[str | None, text_query("Only this cluster.", "default")] = None,
-    contains: Annotated[str | None, text_query("A part of the id, or of its launcher's own, in any case.")] = None,
-    limit: PageSize = 100,
-    cursor: PageCursor = None,
+    archive: OpenArchive, wanted: ChosenRuns, limit: PageSize = 100, cursor: PageCursor = None
 ) -> Any:
     """Every run of every experiment, newest first."""
-    sight = await sight_of(archive, caller, namespace)
-    wanted = runs.RunFilter(sight, platform, phase, since, until, q, cluster, contains)
     return await archive.query(runs.list_runs, wanted, limit, cursor)
 
 

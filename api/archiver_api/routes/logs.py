@@ -73,6 +73,9 @@ async def _reading(
     context: Annotated[
         int, Query(ge=0, le=MOST_CONTEXT, description="Lines of the same log before and after each match.")
     ] = 0,
+    before: Annotated[int | None, Query(ge=0, le=MOST_CONTEXT, description="In place of `context`, before.")] = None,
+    after: Annotated[int | None, Query(ge=0, le=MOST_CONTEXT, description="In place of `context`, after.")] = None,
+    invert: Annotated[bool, Query(description="The lines that do not match `grep`.")] = False,
     tail: Annotated[int | None, Query(ge=0, description="The last so many lines.", examples=[100])] = None,
     limit: Annotated[int | None, Query(ge=0, description="At most so many lines.")] = None,
     timestamps: Annotated[bool, Query(description="Start each line with its stamp and a space.")] = False,
@@ -86,7 +89,9 @@ async def _reading(
         ),
     ] = "",
 ) -> Reading:
-    pattern = await archive.budget.queries.run(Pattern, grep, ignore_case, context) if grep else None
+    pattern = None
+    if grep or (invert and grep is not None):
+        pattern = await archive.budget.queries.run(Pattern, grep, ignore_case, context, before, after, invert)
     selection = Selection(1, since, until, tail, limit, pattern, Cleaning.PLAIN if clean else None)
     form = Form.JSON if format == "ndjson" else Form.STAMPED if timestamps else Form.TEXT
     places = {int(log): int(line) for log, _, line in (each.partition(":") for each in resume.split(",") if each)}
@@ -99,9 +104,10 @@ async def _log_filter(
     rank: Annotated[list[Number], Query(description="Only the pods with this rank.", default_factory=list)],
     container: Annotated[list[Text], Query(description="Only this container.", default_factory=list)],
     attempt: Annotated[list[Number], Query(description="Only this restart count.", default_factory=list)],
+    index: Annotated[list[Number], Query(description="Only the pods with this index.", default_factory=list)],
 ) -> LogFilter:
     pod, role, container = (list(filter(None, values)) for values in (pod, role, container))
-    return LogFilter(pod, role, rank, container, attempt)
+    return LogFilter(pod, role, rank, container, attempt, index)
 
 
 ChosenLogs = Annotated[LogFilter, Depends(_log_filter)]
@@ -143,11 +149,15 @@ async def get_merged_log(
     run: ChosenRun,
     wanted: ChosenLogs,
     reading: Annotated[Reading, Depends(_reading)],
+    mark_attempts: Annotated[
+        bool, Query(description="After a restart, put the attempt into the prefix: `[pod/container#1] `.")
+    ] = False,
 ) -> Response:
     """Every log of the run, merged by time, each line after `[pod/container] `. A filter may be given several times.
 
     The parameters apply in this order: `since` and `until`, `clean`, `grep` with `context`, `tail`, `limit`.
     What cannot be read is left out, and named in a line of the archiver's own.
     """
+    reading = replace(reading, marks_attempts=mark_attempts)
     text = await archive.budget.queries.run(MergedText, archive.fetcher, run, wanted, reading)
     return log_reply(archive, text, chosen={"namespace": run.namespace, "run": run.number})

@@ -15,6 +15,7 @@ from archiver.catalog.ingest.summary import summarise
 from archiver.catalog.rows import HISTORY, build, state_columns
 from archiver.catalog.tables import events, experiments, logs, owners, pods, removed_pods
 from archiver.model import Json
+from archiver.model.gpus import gpus_in
 from archiver.model.log import Gap, GapReason, LogState, Source
 from archiver.model.pod import (
     FINAL_PHASES,
@@ -171,6 +172,7 @@ def _status(record: PodRecord) -> Json:
         **{name: getattr(record, name) for name in (*plain, *times, "top_owner_uid")},
         **{name: getattr(record.membership, name) for name in place},
         "labels": labels_in(record.manifest),
+        "gpus": gpus_in(record.manifest),
         "owner_uid": record.owners[0].uid if record.owners else None,
         "history": HISTORY.dump_python(record.history, mode="json"),
     }

@@ -14,6 +14,7 @@ from archiver.catalog.rows import RUNS, build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import experiments, owners, pods
 from archiver.model import Json
+from archiver.model.gpus import gpus_in
 from archiver.model.owner_status import standing_in_status
 from archiver.model.pod import Membership, OwnerView, labels_in
 from archiver.model.run import Run
@@ -72,7 +73,9 @@ def _describe_pods(
         lock(connection, "filing")
         for uid, manifest in manifests.items():
             this, labels = pods.update().filter_by(uid=uid), labels_in(manifest)
-            if connection.execute(this.where(pods.c.labels.is_(None)), {"labels": labels}).rowcount:
+            if connection.execute(
+                this.where(pods.c.labels.is_(None)), {"labels": labels, "gpus": gpus_in(manifest)}
+            ).rowcount:
                 index_labels(connection, run.id, uid, labels, again=False)
             if place := places[uid]:
                 alias = sa.func.coalesce(pods.c.alias, place.alias)

@@ -23,6 +23,7 @@ class LogFilter:
     ranks: Sequence[int] = ()
     containers: Sequence[str] = ()
     attempts: Sequence[int] = ()
+    indexes: Sequence[int] = ()
 
 
 def logs_of_run(database: Database, run: Run, wanted: LogFilter) -> list[PodLog]:
@@ -33,6 +34,7 @@ def logs_of_run(database: Database, run: Run, wanted: LogFilter) -> list[PodLog]
     for column, values in (
         (pods.c.role, [role.lower() for role in wanted.roles]),
         (pods.c.rank, wanted.ranks),
+        (pods.c["index"], wanted.indexes),
         (logs.c.container, wanted.containers),
         (logs.c.attempt, wanted.attempts),
     ):

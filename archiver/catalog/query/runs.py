@@ -1,81 +1,40 @@
 """Reads runs and their Events."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
-from archiver.catalog.query.lookup import EVERYTHING, Sight, in_clusters
+from archiver.catalog.query.lookup import EVERYTHING, Sight
 from archiver.catalog.query.messages import masked_events
 from archiver.catalog.query.paging import Page, every, page, read_cursor
+from archiver.catalog.query.run_filter import Choice, RunFilter, choose
 from archiver.catalog.rows import RUNS, build
 from archiver.catalog.tables import events, experiments, owners, pods
-from archiver.model.ids import clues_in
 from archiver.model.pod import EventRecord
 from archiver.model.run import Run
 from archiver.times import SECOND
 
-_COMMON = 2000
-
-
-@dataclass(frozen=True)
-class RunFilter:
-    """Which runs a list is to have. A field that is left out narrows nothing."""
-
-    sight: Sight = field(default_factory=Sight)
-    platform: str | None = None
-    phase: str | None = None
-    since: int | None = None
-    until: int | None = None
-    prefix: str | None = None
-    cluster: str | None = None
-    contains: str | None = None
-
 
 def list_runs(database: Database, wanted: RunFilter, limit: int, cursor: str | None) -> Page[Run]:
-    column = experiments.c
-    equal = {name: value for name in ("platform", "phase") if (value := getattr(wanted, name))}
-    query = RUNS.filter_by(**equal).order_by(column.created_at.desc(), column.id.desc())
-    query = query.where(*wanted.sight.conditions())
-    if wanted.cluster:
-        query = query.where(in_clusters([wanted.cluster.lower()]))
-    if wanted.since is not None:
-        query = query.where(column.created_at >= wanted.since)
-    if wanted.until is not None:
-        query = query.where(column.created_at < wanted.until)
-    if wanted.prefix:
-        query = query.where(_has_prefix(database, wanted.prefix))
-    if wanted.contains:
-        query = query.where(_contains(wanted.contains))
-    if cursor:
-        query = query.where(sa.tuple_(column.created_at, column.id) < _after(cursor, int, int))
+    found = newest_runs(
+        database, choose(database, wanted), limit + 1, read_cursor(cursor, int, int) if cursor else None
+    )
+    return page(found, limit, lambda run: (run.created_at, run.id), lambda run: run)
+
+
+def newest_runs(database: Database, chosen: Choice, count: int, before: tuple[int, int] | None) -> list[Run]:
+    """`before` is a creation time and a key. The runs are picked first, so that only theirs of the sizes are summed."""
+    query = RUNS.where(experiments.c.id.in_(chosen.newest(count, before)))
     with database.reading() as connection:
-        rows = connection.execute(query.limit(limit + 1)).all()
-    return page(rows, limit, lambda row: (row.created_at, row.id), lambda row: build(Run, row))
+        found = [build(Run, row) for row in connection.execute(query)]
+    return sorted(found, key=lambda run: (run.created_at, run.id), reverse=True)
 
 
-def _contains(text: str) -> sa.ColumnElement[bool]:
-    """The condition that the experiment's id, or its launcher's own, contains the text in any case."""
-    known_as = sa.func.coalesce(experiments.c.known_as, sa.func.lower(experiments.c.name))
-    return sa.or_(*(known_as.contains(clue, autoescape=True) for clue in sorted(clues_in(text.strip()))))
-
-
-def _has_prefix(database: Database, prefix: str) -> sa.ColumnElement[bool]:
-    """The condition that an experiment's id starts with the prefix.
-
-    SQLite would find a common prefix by its index and then sort all that have it, so it is kept from the index.
-    """
-
-    def within(name: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
-        return sa.and_(name >= prefix, name < prefix + "\x7f")  # ids are ASCII
-
-    name = experiments.c.name
-    if database.file:
-        with database.reading() as connection:
-            if connection.scalar(sa.select(name).where(within(name)).offset(_COMMON).limit(1)):
-                return within(name + "")
-    return within(name)
+def count_runs(database: Database, chosen: Choice, before: tuple[int, int] | None = None) -> int:
+    with database.reading() as connection:
+        return connection.scalar(chosen.count(before)) or 0
 
 
 def _has_owner(uid: str) -> sa.ColumnElement[bool]:

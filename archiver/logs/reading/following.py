@@ -32,6 +32,7 @@ class Reading:
     form: Form
     follow: bool
     resume: Places | None = None  # if it is given, even empty, each row is tagged with its place
+    marks_attempts: bool = False  # in the prefixes of a merged log
 
     @property
     def places_tail(self) -> bool:
@@ -167,7 +168,13 @@ class MergedText(LogText):
         reading, logs, is_first = self.reading, list(self._interest.logs), self._reader is None
         if self._reader is None:
             self._reader = MergedReader(
-                self._fetcher, reading.selection, reading.form, memory, self.losses, reading.resume
+                self._fetcher,
+                reading.selection,
+                reading.form,
+                memory,
+                self.losses,
+                reading.resume,
+                reading.marks_attempts,
             )
         yield from self._reader.text(logs, last)
         if is_first and reading.places_tail:

@@ -33,8 +33,10 @@ class MergedReader:
         memory: int = STEP,
         losses: Losses | None = None,
         resume: Places | None = None,
+        marks_attempts: bool = False,
     ) -> None:
         """The logs share `memory` for their lines in hand. With `resume`, the rows are tagged."""
+        self._marks_attempts = marks_attempts
         self._resume = resume
         self._fetcher, self._selection, self._form, self._memory = fetcher, selection, form, memory
         self.losses = losses or Losses()
@@ -99,7 +101,11 @@ class MergedReader:
         return (passage.lines.begun for passage in reader.passages(entry.log))
 
     def _rendered(self, entry: PodLog, reader: LogReader, ended: bool) -> Iterator[Lines]:
-        renderer, unfinished, lost = self._form.renderer(entry, merged=True), NO_LINES, 0
+        renderer, unfinished, lost = (
+            self._form.renderer(entry, merged=True, marks_attempts=self._marks_attempts),
+            NO_LINES,
+            0,
+        )
         if self._resume is not None:
             renderer = TaggedLines(renderer, entry.log)
         for passage in reader.passages(entry.log, ended):

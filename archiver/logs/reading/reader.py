@@ -216,13 +216,13 @@ class _Sieve:
 
     @property
     def needs_context(self) -> bool:
-        return self.search.pattern.context > 0
+        return self.search.pattern.before > 0
 
     def is_barren(self, stored: Block) -> bool:
         """Whether the block has no match, and has only whole lines, enough of them for any context."""
         pattern, cleaning = self.search.pattern, self.selection.clean
         text = block.decode_text(stored)
-        if block.continues(stored) or not text.endswith(b"\n") or stored.span.line_count < pattern.context:
+        if block.continues(stored) or not text.endswith(b"\n") or stored.span.line_count < pattern.before:
             return False
         return not pattern.may_match(cleaning.of(text) if cleaning else text)
 

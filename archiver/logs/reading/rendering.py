@@ -28,11 +28,12 @@ class Form(Enum):
     STAMPED = auto()
     JSON = auto()
 
-    def renderer(self, entry: PodLog, merged: bool = False) -> Renderer:
+    def renderer(self, entry: PodLog, merged: bool = False, marks_attempts: bool = False) -> Renderer:
         log = entry.log
         if self is Form.JSON:
             return JsonLines({"pod": entry.pod, "uid": log.pod_uid, "container": log.container, "attempt": log.attempt})
-        return TextLines(self is Form.STAMPED, f"[{entry.pod}/{log.container}] ".encode() if merged else b"")
+        mark = f"#{log.attempt}" if marks_attempts and log.attempt else ""
+        return TextLines(self is Form.STAMPED, f"[{entry.pod}/{log.container}{mark}] ".encode() if merged else b"")
 
     def notice(self, loss: Loss) -> bytes:
         """A line of the archiver's own in a merged log. No pod can forge it: a pod's prefix has a slash."""

@@ -47,5 +47,5 @@ def going_on(selection: Selection, log: Log, places: Places | None) -> Selection
     """The selection for a reader that has some of the log. A search steps back, to find the context of a last match."""
     if not places or log.id not in places:
         return selection
-    step_back = selection.grep.context if selection.grep else 0
+    step_back = selection.grep.after if selection.grep else 0
     return replace(selection, from_line=max(selection.from_line, places[log.id] + 1 - step_back))

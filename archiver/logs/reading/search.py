@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import re2
 
@@ -22,8 +23,18 @@ _TIED_TO_THE_TEXT = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
 class Pattern:
     """Holds a compiled `grep`. It searches in short stretches, and stops between them if its reader has gone."""
 
-    def __init__(self, pattern: str, ignore_case: bool = False, context: int = 0) -> None:
-        self.context = context
+    def __init__(
+        self,
+        pattern: str,
+        ignore_case: bool = False,
+        context: int = 0,
+        before: int | None = None,
+        after: int | None = None,
+        invert: bool = False,
+    ) -> None:
+        """`before` and `after` take the place of `context` on one side. With `invert`, the other lines match."""
+        self.before, self.after = context if before is None else before, context if after is None else after
+        self._invert = invert
         options = re2.Options()
         options.case_sensitive, options.never_nl, options.never_capture = not ignore_case, True, True
         options.log_errors = False
@@ -39,7 +50,7 @@ class Pattern:
         self._at_once = _STEPS_AT_ONCE // self._line.programsize
 
     def may_match(self, text: bytes) -> bool:
-        return any(self._block.search(part) for part in self._parts(text))
+        return self._invert or any(self._block.search(part) for part in self._parts(text))
 
     def place_in(self, line: bytes) -> int:
         """Where the first match in a matching line begins."""
@@ -47,6 +58,12 @@ class Pattern:
 
     def matches(self, text: bytes) -> Iterator[int]:
         """The index of each matching line."""
+        if not self._invert:
+            return self._found(text)
+        count = text.count(b"\n", 0, -1) + bool(text)
+        return filterfalse(set(self._found(text)).__contains__, range(count))
+
+    def _found(self, text: bytes) -> Iterator[int]:
         index = 0
         for part in self._parts(text):
             start = 0
@@ -83,7 +100,7 @@ class Search:
 
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern
-        self._before: deque[Passage] = deque(maxlen=pattern.context)
+        self._before: deque[Passage] = deque(maxlen=pattern.before)
         self._owed = 0  # lines of context after the last match
         self._unfinished: _Unfinished | None = None
         self._passing_rest = False  # a line too long to wait for has matched, so its rest is passed on
@@ -121,18 +138,19 @@ class Search:
             yield rest
 
     def _search(self, passage: Passage) -> Iterator[Passage]:
-        lines, context, count = passage.lines, self.pattern.context, len(passage.lines.stamps)
+        lines, count = passage.lines, len(passage.lines.stamps)
+        before, after = self.pattern.before, self.pattern.after
         stretches = [[0, min(self._owed, count)]]
         self._owed = max(0, self._owed - count)
         for index in self.pattern.matches(lines.text):
-            if index < context:
-                yield from list(self._before)[index - context :]
+            if index < before:
+                yield from list(self._before)[index - before :]
             self._before.clear()
-            if index - context > stretches[-1][1]:
-                stretches.append([index - context, 0])
-            stretches[-1][1] = min(count, index + context + 1)
-            self._owed = max(0, index + context + 1 - count)
-        unsent = range(max(stretches[-1][1], count - context), count)
+            if index - before > stretches[-1][1]:
+                stretches.append([index - before, 0])
+            stretches[-1][1] = min(count, index + after + 1)
+            self._owed = max(0, index + after + 1 - count)
+        unsent = range(max(stretches[-1][1], count - before), count)
         yield from passage.picked([(start, end) for start, end in stretches if end > start])
         for line in passage.picked([(index, index + 1) for index in unsent]):
             self._before.append(_ended(line) if len(line.lines.text) > LONGEST_LINE else line)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from archiver.catalog.query import candidates
 from archiver.catalog.query.candidates import SearchedLog
 from archiver.catalog.query.paging import write_cursor
-from archiver.catalog.query.runs import RunFilter
+from archiver.catalog.query.run_filter import RunFilter, choose
+from archiver.catalog.query.runs import count_runs
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.search import Pattern
 from archiver.logs.searching.planning import PAST_ALL_LOGS, Place, Plan, Step, probes_for
@@ -61,11 +62,13 @@ class Unsearched(_InLog):
 
 @dataclass
 class Result:
-    """One page of a search."""
+    """One page of a search. `runs` is how many pass the filters, and `runs_left` how many are not done with yet."""
 
     items: list[Hit] = field(default_factory=list)
     unreadable: list[Unsearched] = field(default_factory=list)
     next_cursor: str | None = None
+    runs: int = 0
+    runs_left: int = 0
 
 
 def search(fetcher: Fetcher, question: Question, limit: int, cursor: str | None, seconds: float) -> Result:
@@ -76,8 +79,11 @@ def search(fetcher: Fetcher, question: Question, limit: int, cursor: str | None,
         place = page.fill()
     finally:
         page.close()
+    page.result.runs = count_runs(fetcher.database, page.chosen)
     if place:
-        page.result.next_cursor = write_cursor(place)
+        before = place.created_at, place.run_id + (place.log_id != PAST_ALL_LOGS)
+        page.result.runs_left = count_runs(fetcher.database, page.chosen, before)
+        page.result.next_cursor = write_cursor(place) if page.result.runs_left else None
     return page.result
 
 
@@ -87,7 +93,7 @@ class _Page:
         self._pattern, self._deadline = Pattern(question.grep, question.ignore_case), deadline
         self._taken = Counter({start.run_id: start.taken} if start else {})
         self._named: set[tuple[int, str]] = set()
-        self.result = Result()
+        self.chosen, self.result = choose(fetcher.database, question.runs), Result()
 
     def close(self) -> None:
         """Stops the threads that read ahead, at their next block."""
@@ -109,9 +115,7 @@ class _Page:
     def _read_ahead(self) -> Iterator[tuple[Step, Callable[[], Findings] | None]]:
         """The plan's steps, each with a function that waits for its findings."""
         question, begun = self._question, deque[tuple[Step, Callable[[], Findings] | None]]()
-        plan = Plan(
-            self._fetcher.database, question.runs, probes_for(question.grep, question.ignore_case), self._is_done
-        )
+        plan = Plan(self._fetcher.database, self.chosen, probes_for(question.grep, question.ignore_case), self._is_done)
         for step in plan.steps(self._start):
             stop_if_abandoned()
             begun.append((step, begin_if_spare(self._scan, step.stretch) if step.stretch else None))

@@ -8,8 +8,9 @@ from archiver.catalog import Database
 from archiver.catalog.query import candidates
 from archiver.catalog.query.blocks import covering
 from archiver.catalog.query.candidates import Probes, SearchedLog
-from archiver.catalog.query.paging import read_cursor, write_cursor
-from archiver.catalog.query.runs import RunFilter, list_runs
+from archiver.catalog.query.paging import read_cursor
+from archiver.catalog.query.run_filter import Choice
+from archiver.catalog.query.runs import newest_runs
 from archiver.errors import BadParameterError
 from archiver.logs import block_filter
 from archiver.logs.reading.fetching import LONGEST_STRETCH
@@ -67,8 +68,8 @@ def probes_for(pattern: str, ignore_case: bool) -> Probes:
 class Plan:
     """Asks the catalog, a batch at a time, for what a search must read. It leaves out the runs that `is_done` names."""
 
-    def __init__(self, database: Database, wanted: RunFilter, probes: Probes, is_done: Callable[[Run], bool]) -> None:
-        self._database, self._wanted, self._probes, self._is_done = database, wanted, probes, is_done
+    def __init__(self, database: Database, chosen: Choice, probes: Probes, is_done: Callable[[Run], bool]) -> None:
+        self._database, self._chosen, self._probes, self._is_done = database, chosen, probes, is_done
 
     def steps(self, start: Place | None) -> Iterator[Step]:
         for runs in self._batches_of_runs(start):
@@ -86,19 +87,18 @@ class Plan:
             yield Step(runs[-1], PAST_ALL_LOGS, 0)
 
     def _batches_of_runs(self, start: Place | None) -> Iterator[list[Run]]:
-        # A list goes on after its cursor, and the search within the run at which it stands.
-        cursor, count = write_cursor((start.created_at, start.run_id + 1)) if start else "", _FIRST_RUNS
+        before, count = (start.created_at, start.run_id + 1) if start else None, _FIRST_RUNS
         while True:
-            page = list_runs(self._database, self._wanted, count, cursor)
+            runs = newest_runs(self._database, self._chosen, count, before)
             batch, pods = [], 0
-            for run in page.items:
+            for run in runs:
                 batch.append(run)
-                if (pods := pods + run.pod_count) >= _PODS_AT_ONCE or run is page.items[-1]:
+                if (pods := pods + run.pod_count) >= _PODS_AT_ONCE or run is runs[-1]:
                     yield batch
                     batch, pods = [], 0
-            if page.next_cursor is None:
+            if len(runs) < count:
                 return
-            cursor, count = page.next_cursor, min(4 * count, _MOST_RUNS)
+            before, count = (runs[-1].created_at, runs[-1].id), min(4 * count, _MOST_RUNS)
 
     def _steps_of(self, batch: list[_Entry]) -> Iterator[Step]:
         """A batch has small logs from their starts, or one log that is large or resumed, which is taken in windows."""

@@ -148,7 +148,7 @@ def test_a_search_stops_when_its_client_has_left(start, monkeypatch, endless, pa
     api, parts = start(max_searches=1, max_follows=1), search.Pattern._parts
 
     def again_and_again(pattern, text):
-        texts = [text] if pattern.context else endless(text)
+        texts = [text] if pattern.after else endless(text)
         return itertools.chain.from_iterable(parts(pattern, each) for each in texts)
 
     monkeypatch.setattr(search.Pattern, "_parts", again_and_again)

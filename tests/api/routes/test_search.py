@@ -63,7 +63,7 @@ def test_a_caller_learns_nothing_of_what_they_may_not_read(threaded, by):
         return [(hit["namespace"], hit["experiment"]) for page in pages for hit in page["items"]]
 
     everything, seen = list(pages(api, bearer("full"), **query)), list(pages(api, **query, **allowed))
-    assert len(found(everything)) == 4
+    assert (len(found(everything)), everything[0]["runs"], seen[0]["runs"]) == (4, 4, 1 if allowed else 2)
     assert found(seen) == [("mine", "both"), ("mine", "own")][bool(allowed) :]
     # The cursor of another caller opens nothing.
     assert found(pages(api, **query, **allowed, cursor=everything[0]["next_cursor"])) == found(seen)

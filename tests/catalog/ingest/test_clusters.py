@@ -8,6 +8,7 @@ from archiver.catalog import tables
 from archiver.catalog.ingest import claims, clusters, unwatched
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query import owners, pods, runs
+from archiver.catalog.query.run_filter import RunFilter
 from archiver.catalog.scope import Scope
 from archiver.errors import SettingsError
 from archiver.model.batch import Batch
@@ -46,7 +47,7 @@ def west(database):
 
 
 def listed(database, **wanted):
-    found = runs.list_runs(database, runs.RunFilter(**wanted), 9, None).items
+    found = runs.list_runs(database, RunFilter(**wanted), 9, None).items
     return sorted((each.number, each.cluster, each.phase, each.completeness) for each in found)
 
 

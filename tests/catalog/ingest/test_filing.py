@@ -5,6 +5,7 @@ import pytest
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.ingest.filing import mark_vanished
 from archiver.catalog.query import pods, runs
+from archiver.catalog.query.run_filter import RunFilter
 from archiver.model.batch import Batch
 from archiver.model.pod import Attempt, Owner
 from archiver.times import SECOND
@@ -84,5 +85,5 @@ def test_namespaces_and_prefixes_are_found_however_common_they_are(database, mon
     places = ("b", "bert-1"), ("a", "bert-2"), ("b", "gpt"), ("a-1", "bert"), ("a", "Bert"), ("a", "ber")
     write_batch(database, "w", Batch([pod_record(experiment=name, namespace=place) for place, name in places]))
     assert (runs.namespaces(database), runs.namespaces(database, "gpt")) == (["a", "a-1", "b"], ["b"])
-    listed = runs.list_runs(database, runs.RunFilter(prefix="bert"), 9, None)
+    listed = runs.list_runs(database, RunFilter(prefix="bert"), 9, None)
     assert [each.name for each in listed.items] == ["bert", "bert-2", "bert-1"]

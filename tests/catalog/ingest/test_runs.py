@@ -8,6 +8,7 @@ from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.ingest.summary import review_suspended
 from archiver.catalog.maintenance import removal
 from archiver.catalog.query import runs
+from archiver.catalog.query.run_filter import RunFilter
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import events
 from archiver.errors import ConflictError
@@ -43,7 +44,7 @@ def file(database, *records):
 
 def states(database):
     """Each run's phase, reason, number of pods and whether it has ended, the oldest first."""
-    found = sorted(runs.list_runs(database, runs.RunFilter(), 99, None).items, key=lambda run: run.id)
+    found = sorted(runs.list_runs(database, RunFilter(), 99, None).items, key=lambda run: run.id)
     return [(run.phase, run.reason, run.pod_count, run.finished_at is not None) for run in found]
 
 

@@ -35,13 +35,15 @@ def selections(log, tails):
     plain = st.just(Selection()) | st.builds(Selection, first, time, time, count if tails else st.none(), count)
     patterns = st.sampled_from(["same", "^x", "x$", "^$", r"\Ax", "SAME", r"e\s*s", "none of it", "x*"])
     plain = st.builds(replace, plain, clean=st.sampled_from([None, None, Cleaning.PLAIN]))
-    return st.builds(searching, plain, st.none() | patterns, st.booleans(), st.integers(0, 3))
+    sides = st.integers(0, 3), st.none() | st.integers(0, 3)
+    return st.builds(searching, plain, st.none() | patterns, st.booleans(), *sides, st.booleans())
 
 
-def searching(selection, pattern, ignore_case, context):
+def searching(selection, pattern, ignore_case, context, after=None, invert=False):
     if pattern is None:
         return selection
-    grep = Pattern(pattern, ignore_case, context)
+    grep = Pattern(pattern, ignore_case, context, after=after, invert=invert)
+    grep.inverted = invert
     grep.model = re.compile(pattern.encode(), re.IGNORECASE if ignore_case else 0)
     return replace(selection, grep=grep)
 
@@ -58,8 +60,10 @@ def expected(log, selection):
     if selection.clean:
         rows = [(n, at, text) for n, at, raw in rows if (text := cleaned(raw))]
     if grep := selection.grep:
-        found = [n for n, row in enumerate(rows) if grep.model.search(row[2].removesuffix(b"\n"))]
-        rows = [row for n, row in enumerate(rows) if any(abs(n - match) <= grep.context for match in found)]
+        found = [
+            n for n, row in enumerate(rows) if bool(grep.model.search(row[2].removesuffix(b"\n"))) != grep.inverted
+        ]
+        rows = [row for n, row in enumerate(rows) if any(-grep.before <= n - match <= grep.after for match in found)]
     return rows[0 if selection.tail is None else max(0, len(rows) - selection.tail) :][: selection.limit]
 
 

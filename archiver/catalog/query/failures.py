@@ -1,0 +1,92 @@
+"""Counts runs and their failures by cause, node, user, namespace, platform or day."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.catalog.database import Database
+from archiver.catalog.query.paging import Page, read_cursor, write_cursor
+from archiver.catalog.query.run_filter import Choice, RunFilter, choose
+from archiver.catalog.tables import experiments, logs, pods
+from archiver.times import DAY, HOUR, format_time, now
+
+_RUN = experiments.c
+
+
+class Grouping(StrEnum):
+    """What runs can be counted by."""
+
+    CAUSE = "cause"
+    NODE = "node"
+    USER = "user"
+    NAMESPACE = "namespace"
+    PLATFORM = "platform"
+    DAY = "day"
+
+
+@dataclass(frozen=True)
+class FailureCount:
+    """The runs that have one key. The key is None for those that have no cause or no user."""
+
+    key: str | None
+    runs: int
+    failed: int
+    gpu_hours_failed: float
+
+
+def count_failures(
+    database: Database, wanted: RunFilter, by: Grouping, limit: int, cursor: str | None
+) -> Page[FailureCount]:
+    """The worst first: by failures, then by their GPU hours, then by the share that failed."""
+    start = max(0, read_cursor(cursor, int)[0]) if cursor else 0
+    chosen = choose(database, wanted)
+    with database.reading() as connection:
+        counts = _by_node(connection, chosen) if by is Grouping.NODE else _by_field(connection, chosen, by)
+    counts.sort(key=lambda each: (-each.failed, -each.gpu_hours_failed, each.runs, each.key or ""))
+    return Page(counts[start : start + limit], write_cursor([start + limit]) if counts[start + limit :] else None)
+
+
+def _by_field(connection: sa.Connection, chosen: Choice, by: Grouping) -> list[FailureCount]:
+    key = _RUN.created_at // sa.literal(DAY, sa.BigInteger) if by is Grouping.DAY else _RUN[by.value]
+    has_failed = _RUN.phase == "Failed"
+    facts = key.label("key"), sa.case((has_failed, 1), else_=0).label("failed")
+    runs = sa.select(*facts, sa.case((has_failed, _gpu_hours())).label("hours")).where(*chosen.conditions).subquery()
+    query = sa.select(runs.c.key, sa.func.count(), sa.func.sum(runs.c.failed), sa.func.sum(runs.c.hours))
+    return [
+        FailureCount(format_time(key * DAY)[:10] if by is Grouping.DAY else key, count, failed, _rounded(hours))
+        for key, count, failed, hours in connection.execute(query.group_by(runs.c.key))
+    ]
+
+
+def _by_node(connection: sa.Connection, chosen: Choice) -> list[FailureCount]:
+    """A run counts on each node that it ran on. Its failure counts on its culprit's node, and on the node at fault."""
+    visits = sa.select(pods.c.node, sa.func.count(_RUN.id.distinct())).select_from(experiments.join(pods))
+    visits = visits.where(*chosen.conditions, pods.c.node.is_not(None))
+    runs = Counter(dict(connection.execute(visits.group_by(pods.c.node)).all()))
+    blamed = sa.select(_RUN.culprit_node, _RUN.fault_node, _gpu_hours()).where(
+        *chosen.conditions, _RUN.phase == "Failed"
+    )
+    failed, hours = Counter[str](), dict[str, float]()
+    for *nodes, taken in connection.execute(blamed):
+        for node in set(filter(None, nodes)):
+            failed[node], hours[node] = failed[node] + 1, hours.get(node, 0) + (taken or 0)
+    return [
+        FailureCount(node, max(runs[node], failed[node]), failed[node], _rounded(hours.get(node)))
+        for node in runs.keys() | failed.keys()
+    ]
+
+
+def _gpu_hours() -> sa.ScalarSelect[Any]:
+    """A run's GPU hours. Each pod's GPUs count from its first container's start to its end."""
+    start = sa.select(sa.func.min(logs.c.started_at)).where(logs.c.pod_uid == pods.c.uid).correlate(pods)
+    end = sa.func.coalesce(pods.c.finished_at, pods.c.deleted_at, _RUN.finished_at, sa.literal(now(), sa.BigInteger))
+    held = pods.c.gpus * sa.cast(end - start.scalar_subquery(), sa.Double) / float(HOUR)
+    total = sa.select(sa.func.sum(held)).where(pods.c.experiment_id == _RUN.id, pods.c.gpus > 0)
+    return total.correlate(experiments).scalar_subquery()
+
+
+def _rounded(hours: float | None) -> float:
+    return round(max(0.0, hours or 0.0), 3)  # a node's clock may be ahead of the one that gave the end
