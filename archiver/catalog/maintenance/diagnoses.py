@@ -23,7 +23,7 @@ _QUEUED_AT_ONCE = 1000
 
 @dataclass(frozen=True)
 class Rules:
-    """The version of all that decides a diagnosis besides the run itself. The two digests are of the admin's settings."""
+    """The version of all that decides a diagnosis besides the run itself. The digests are of two settings."""
 
     version: int
     signatures: str
