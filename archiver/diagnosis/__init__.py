@@ -2,6 +2,6 @@
 
 from archiver.diagnosis.rules.case import RULES_VERSION, Cause, Diagnosis, RunWarning, WarningKind
 from archiver.diagnosis.rules.ranking import diagnose
-from archiver.diagnosis.rules.signs import read_signs
+from archiver.diagnosis.signatures.endings import read_signs
 
 __all__ = ["RULES_VERSION", "Cause", "Diagnosis", "RunWarning", "WarningKind", "diagnose", "read_signs"]

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from archiver.catalog.query import owners, pods, runs
 from archiver.diagnosis.rules.case import Case, Cause, Diagnosis, Unreadable
 from archiver.diagnosis.rules.neighbours import with_neighbours
+from archiver.diagnosis.rules.pods.attempts import logs_to_read
 from archiver.diagnosis.rules.ranking import diagnose
-from archiver.diagnosis.rules.signs import MOST_LINES, read_signs
-from archiver.diagnosis.rules.suspects import logs_to_read
+from archiver.diagnosis.signatures.endings import MOST_LINES, read_signs
+from archiver.diagnosis.signatures.table import BUILT_IN, Table
 from archiver.logs.reading.excerpts import Row, last_lines
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
@@ -36,9 +37,9 @@ class Finding:
         return self.diagnosis if self.node is None else with_neighbours(self.diagnosis, self.node, visible)
 
 
-def diagnose_run(fetcher: Fetcher, run: Run, losses: Losses) -> Finding:
+def diagnose_run(fetcher: Fetcher, run: Run, losses: Losses, table: Table = BUILT_IN) -> Finding:
     """Works out why the run failed. The logs that cannot be read are noted in `losses`."""
-    case = gather_case(fetcher, run, losses)
+    case = gather_case(fetcher, run, losses, table)
     found = diagnose(case)
     if found.cause is not Cause.GPU_OUT_OF_MEMORY:
         return Finding(found)
@@ -47,7 +48,7 @@ def diagnose_run(fetcher: Fetcher, run: Run, losses: Losses) -> Finding:
     return Finding(found, pod.node or "", pods.neighbours(fetcher.database, pod, first.time))
 
 
-def gather_case(fetcher: Fetcher, run: Run, losses: Losses) -> Case:
+def gather_case(fetcher: Fetcher, run: Run, losses: Losses, table: Table = BUILT_IN) -> Case:
     """Reads the run's statuses, its Events and the end of each log."""
     database = fetcher.database
     members = list(pods.all_pods(database, run))
@@ -59,7 +60,7 @@ def gather_case(fetcher: Fetcher, run: Run, losses: Losses) -> Case:
         return entry.log.id, last_lines(fetcher, entry.log, size, MOST_LINES, losses.of(entry))
 
     # Only the fetching runs ahead. The rules need Python's lock, so more threads would just take it from capture.
-    ends = {log_id: read_signs(rows) for log_id, rows in map_ahead(read, logs, _AT_ONCE)}
+    ends = {log_id: read_signs(rows, table) for log_id, rows in map_ahead(read, logs, _AT_ONCE)}
     events = list(runs.all_events(database, run))
     return Case(
         run.phase,

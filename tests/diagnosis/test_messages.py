@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archiver.diagnosis import read_signs
-from archiver.diagnosis.rules.messages import Kind
+from archiver.diagnosis import Cause, read_signs
+from archiver.diagnosis.signatures.table import OWN, About
 from tests.diagnosis.staging import LOST, at, traceback
 
 WATCHDOG = "[rank1]:[E626 06:24:44.9 ProcessGroupNCCL.cpp:616] [Rank 1] "
 NCCL = "torch.distributed.DistBackendError: NCCL error in: NCCLUtils.cpp:94, an error, NCCL version 2.21.5\n"
 TENSORFLOW = "tensorflow.python.framework.errors_impl."
 CASES = {
-    Kind.TIMEOUT: [
+    About.WAIT: [
         f"{WATCHDOG}Watchdog caught collective operation timeout: WorkNCCL(SeqNum=808, OpType=ALLREDUCE)\n"
         "terminate called after throwing an instance of 'c10::DistBackendError'\n"
         "  what():  watchdog thread terminated with exception: Watchdog caught collective operation timeout\n"
@@ -20,7 +20,7 @@ CASES = {
         f"{WATCHDOG}Heartbeat monitor timed out! Process will be terminated after dumping debug info.",
         traceback("torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError"),
     ],
-    Kind.LOST: [
+    About.PEER: [
         traceback(f"{NCCL}ncclRemoteError: A call failed possibly due to a network error", prefix="[rank1]: "),
         traceback(f"{LOST}\n\nDuring handling of the above exception, another exception occurred:\n\n")
         + traceback("OSError: cannot save the checkpoint"),
@@ -30,11 +30,11 @@ CASES = {
         'Exception in thread "main" org.apache.spark.SparkException: Job aborted due to stage failure: Lost task 1.3: '
         "ExecutorLostFailure (executor 2 exited caused by one of the tasks)\n\tat org.apache.spark.A.b(A.scala:1)",
     ],
-    Kind.ASIDE: [
+    About.ASIDE: [
         f"{WATCHDOG}Received a dump signal due to a collective timeout from  rank 34 and we will try our best",
         "[rank2]:[W625 23:35:35.3 TCPStore.cpp:125] [c10d] recvValue failed on SocketImpl(fd=6): failed to recv",
     ],
-    Kind.GPU_MEMORY: [
+    Cause.GPU_OUT_OF_MEMORY: [
         traceback("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.70 GiB."),
         traceback("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
         traceback(f"{NCCL}ncclUnhandledCudaError: Call failed.\nLast error:\nCuda failure 2 'out of memory'"),
@@ -45,7 +45,7 @@ CASES = {
         traceback("jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory allocating 20 bytes."),
         traceback("xgboost.core.XGBoostError: Memory allocation error on worker 0: cudaErrorMemoryAllocation"),
     ],
-    Kind.RAISED: [
+    Cause.EXCEPTION: [
         f"{WATCHDOG}Process group watchdog thread terminated with exception: CUDA error: an illegal memory access",
         traceback("torch.AcceleratorError: CUDA error: device-side assert triggered"),
         traceback(f"{NCCL}ncclInvalidUsage: This usually reflects invalid usage of NCCL library."),
@@ -57,14 +57,14 @@ CASES = {
         traceback("AssertionError"),
         'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space\n\tat A.b(A.java:1)',
     ],
-    Kind.KILLED: [
+    About.CHILD: [
         "Killed",
         " 40%|████  | 4/10 [00:00<00:00, 17.24it/s]Segmentation fault (core dumped)",
         "/run.sh: line 3:    12 Killed                  python train.py",
         "mpirun noticed that process rank 1 with PID 0 on node worker-1 exited on signal 9 (Killed).",
         traceback("torch.multiprocessing.spawn.ProcessExitedException: process 0 terminated with signal SIGKILL"),
     ],
-    Kind.NETWORK: [traceback("requests.exceptions.ConnectionError: HTTPSConnectionPool(host='hub', port=443)")],
+    About.SERVER: [traceback("requests.exceptions.ConnectionError: HTTPSConnectionPool(host='hub', port=443)")],
     None: [
         "node2:25146:25852 [0] NCCL INFO [Service thread] Connection closed by localRank 0",
         "failed to allocate 17.79G (19104890880 bytes) from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory",
@@ -77,7 +77,7 @@ CASES = {
 @pytest.mark.parametrize(("kind", "text"), [(kind, text) for kind, texts in CASES.items() for text in texts])
 def test_each_message_is_taken_for_what_it_is(kind, text):
     sign = read_signs([(n, at(0), line) for n, line in enumerate(text.encode().split(b"\n"), 1)]).sign
-    assert (sign and sign.kind) == kind
+    assert (sign and (sign.cause if sign.about in OWN else sign.about)) == kind
 
 
 @given(

@@ -105,7 +105,7 @@ def test_an_error_that_it_survived_is_not_the_cause(run, code, cause):
 def test_a_network_error_is_a_cause_only_if_it_came_first(run):
     run.pod("a", {5: traceback("requests.exceptions.ConnectionError: the hub is away")}, 1)
     victims(run, "b")
-    assert run.cause_and_culprit() == ("exception", "a")
+    assert run.cause_and_culprit() == ("network", "a")
     run.pod("c", {5.1: OWN}, 1)
     assert run.cause_and_culprit() == ("exception", "c")
 

@@ -1,1 +1,1 @@
-"""Holds the rules of diagnosis, as pure functions of a `Case`. docs/diagnosis.md states them in words."""
+"""Step three: weighs what each log ends on with what Kubernetes knows. The rules need no database and no clock."""

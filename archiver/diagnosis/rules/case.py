@@ -1,44 +1,22 @@
 """Defines the records that the rules of diagnosis are given, and those that they give."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum, auto
+from functools import cached_property
 
-from archiver.diagnosis.rules.signs import Line, LogEnd, Sign
+from archiver.diagnosis.causes import Cause as Cause
+from archiver.diagnosis.formats.lines import Line
+from archiver.diagnosis.signatures.endings import LogEnd
+from archiver.diagnosis.signatures.signs import Sign
 from archiver.model.log import Log
 from archiver.model.pod import EventRecord, OwnerView, Pod, PodDetail
 
 # Raise this with every change to the rules that may change an answer, so that stored diagnoses are worked out again.
-RULES_VERSION = 1
+RULES_VERSION = 2
 LONGEST_QUOTE = 1000
-
-
-class Cause(StrEnum):
-    """Names why a run failed. The words are public, and docs/diagnosis.md explains each."""
-
-    NONE = auto()
-    EXCEPTION = auto()
-    OOM_KILLED = auto()
-    GPU_OUT_OF_MEMORY = auto()
-    SIGNAL = auto()
-    HANG = auto()
-    CRASH_LOOP = auto()
-    EXIT_CODE = auto()
-    EVICTED = auto()
-    DEADLINE = auto()
-    UNSCHEDULABLE = auto()
-    IMAGE = auto()
-    CONFIG = auto()
-    HARDWARE = auto()
-    NETWORK = auto()
-    NODE_LOST = auto()
-    PREEMPTED = auto()
-    DISK_FULL = auto()
-    SHARED_MEMORY = auto()
-    DIVERGED = auto()
-    PROBE = auto()
-    STORAGE = auto()
-    UNKNOWN = auto()
+_UNREAD = LogEnd()
 
 
 class WarningKind(StrEnum):
@@ -55,6 +33,7 @@ class Tier(IntEnum):
     NEVER_STARTED = auto()
     KILLED = auto()
     RAISED = auto()
+    WARNED = auto()  # a device or its node was reported broken, and the work stopped there
     EXITED = auto()
     DOUBTFUL = auto()  # it may be a consequence of another pod's failure
     BESIDE = auto()  # a sidecar, or a pod that the job can do without
@@ -83,6 +62,25 @@ class Case:
     owners: Sequence[OwnerView]
     now: int
     unreadable: Mapping[int, Unreadable] = field(default_factory=dict)  # by the log's id
+
+    def end_of(self, log: Log | None) -> LogEnd:
+        return self.ends.get(log.id, _UNREAD) if log else _UNREAD
+
+    def events_of(self, pod: Pod) -> Sequence[EventRecord]:
+        """The pod's Events, by the time at which each last happened."""
+        return self._events_by_object.get(pod.uid, ())
+
+    @cached_property
+    def _events_by_object(self) -> dict[str, list[EventRecord]]:
+        by_object = defaultdict(list)
+        for event in sorted(self.events, key=lambda each: each.last_at):
+            by_object[event.object_uid].append(event)
+        return by_object
+
+    @cached_property
+    def last_progress(self) -> int:
+        """When any log last showed that the work went on. Often only one rank prints that."""
+        return max((end.last_progress or 0 for end in self.ends.values()), default=0)
 
     def is_hidden(self, log: Log) -> bool:
         """Whether the error that the log ends on, if any, may lie in a part that could not be read."""
@@ -153,6 +151,11 @@ class Suspect:
     deed: str  # what it did, worded to follow the pod's name in the summary
     evidence: Sequence[Evidence]
     needs_victims: bool = False  # it counts only if others failed, since a healthy run may log such an error
+    sign: Sign | None = None  # the error that shows it, if a log does
+    node: str | None = None  # if its node is at fault
+    process_rank: int | None = None
+    is_looping: bool = False  # it has failed like this several times in a row
+    is_unplaced: bool = False  # the pod only tells of a process elsewhere, and nothing shows in which pod that ran
 
 
 @dataclass(frozen=True)
@@ -162,14 +165,27 @@ class Victim:
     pod: Pod
     log: Log
     sign: Sign
+    speaker: Pod | None = None  # the launcher whose log it is, if it is not the pod's own
 
     @property
     def evidence(self) -> Evidence:
-        return from_log(self.pod, self.log, self.sign.line)
+        return from_log(self.speaker or self.pod, self.log, self.sign.line)
+
+    @property
+    def all_evidence(self) -> list[Evidence]:
+        return from_sign(self.speaker or self.pod, self.log, self.sign)
 
 
-def from_log(pod: Pod, log: Log, line: Line) -> Evidence:
-    text = shortened(line.text.strip(), LONGEST_QUOTE)
+def from_sign(pod: Pod, log: Log, sign: Sign) -> list[Evidence]:
+    return [from_log(pod, log, sign.line, sign.words), *(from_log(pod, log, line) for line in sign.detail)]
+
+
+def from_log(pod: Pod, log: Log, line: Line, words: str = "") -> Evidence:
+    """Quotes a line. One that is too long is cut so that these words stay in it."""
+    text = line.text.strip()
+    if len(text) > LONGEST_QUOTE and (start := text.find(words[:40])) > LONGEST_QUOTE // 2:
+        text = "…" + text[start:]
+    text = shortened(text, LONGEST_QUOTE)
     return Evidence("log", text, pod.name, pod.uid, log.container, log.attempt, line.number, line.stamp)
 
 
@@ -189,6 +205,10 @@ def shortened(text: str, length: int = 240) -> str:
 
 def named(pod: Pod) -> str:
     return pod.name if pod.rank is None else f"{pod.name} (rank {pod.rank})"
+
+
+def main_log(pod: Pod) -> Log | None:
+    return pod.log(pod.main_container)
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:

@@ -1,13 +1,11 @@
 """Adds to a diagnosis which other pods held GPUs on the node where one ran out of memory."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from archiver.diagnosis.rules.case import Diagnosis, Evidence, listed
+from archiver.diagnosis.rules.pods.manifests import is_gpu
 from archiver.model.pod import Neighbour
-
-_GPU = re.compile(r"gpu|/mig-", re.IGNORECASE)
 
 
 def with_neighbours(diagnosis: Diagnosis, node: str, neighbours: Sequence[Neighbour]) -> Diagnosis:
@@ -26,5 +24,5 @@ def with_neighbours(diagnosis: Diagnosis, node: str, neighbours: Sequence[Neighb
 
 def _gpus(neighbour: Neighbour) -> str:
     amounts = (each.get("limits") or each.get("requests") or {} for each in neighbour.resources.values())
-    held = ((name, str(amount)) for each in amounts for name, amount in each.items() if _GPU.search(name))
+    held = ((name, str(amount)) for each in amounts for name, amount in each.items() if is_gpu(name))
     return ", ".join(f"{amount} {name}" for name, amount in held if amount != "0")

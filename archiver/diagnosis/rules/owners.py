@@ -2,10 +2,24 @@
 
 from collections.abc import Iterator
 
-from archiver.diagnosis.rules.case import LONGEST_QUOTE, Case, Evidence, from_event, from_status, shortened
+from archiver.diagnosis.patterns import Pattern
+from archiver.diagnosis.rules.case import (
+    LONGEST_QUOTE,
+    Case,
+    Cause,
+    Diagnosis,
+    Evidence,
+    from_event,
+    from_status,
+    shortened,
+)
 
 _DEADLINE = ("DeadlineExceeded", "longer than specified deadline", "exceeded its deadline")
 _REFUSED = ("FailedCreate", "FailedCreatePod", "FailedPodCreate")
+_PREEMPTED = Pattern(r"(?i)\bpreempted\b|\bpreemption\b")
+_EVICTED = Pattern(
+    r"(?i)^(Stopped|Evicted\w*): .*(evict|PodsReady timeout|is stopped|deactivated|maximum execution time)"
+)
 
 
 def complaints(case: Case) -> Iterator[Evidence]:
@@ -31,6 +45,19 @@ def deadline(case: Case) -> list[Evidence]:
 
 def refused_pods(case: Case) -> list[Evidence]:
     """The evidence that a quota or a webhook refused to create a pod, unless a pod has been created since."""
-    newest = max(pod.created_at for pod in case.pods)
+    newest = max((pod.created_at for pod in case.pods), default=0)
     refusals = [each for each in case.events if each.reason in _REFUSED and "already exists" not in each.message]
     return [from_event(each) for each in refusals if each.last_at >= newest and each.type == "Warning"][-1:]
+
+
+def taken_back(case: Case) -> Diagnosis | None:
+    """A queue, such as Kueue, stops a whole job, and says why only on its owner. It is over once new pods have come."""
+    newest = max((pod.created_at for pod in case.pods), default=case.now)
+    for event in reversed(case.events):
+        if event.object_kind == "Pod" or event.last_at <= newest or "FailedScheduling" in event.reason:
+            continue
+        said = from_event(event)
+        cause = Cause.PREEMPTED if _PREEMPTED.is_in(said.text) else Cause.EVICTED if _EVICTED.is_in(said.text) else None
+        if cause and any(pod.ended_by_deletion for pod in case.pods):
+            return Diagnosis(cause, f"The run was {cause}: {shortened(event.message).rstrip('.')}", evidence=[said])
+    return None

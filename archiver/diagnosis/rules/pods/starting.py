@@ -1,9 +1,11 @@
 """Finds why a pod does not start, from its status, its history and its Events."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from archiver.diagnosis.rules.case import Cause, Suspect, Tier, from_event, from_status, listed, shortened
+from archiver.diagnosis.patterns import Pattern
+from archiver.diagnosis.rules.case import Cause, Evidence, Suspect, Tier, from_event, from_status, listed, shortened
+from archiver.diagnosis.rules.pods.manifests import container_statuses, specs, waits
+from archiver.diagnosis.signatures.table import BUILT_IN
 from archiver.model import Json
 from archiver.model.pod import EventRecord, Pod, PodDetail
 
@@ -12,9 +14,15 @@ _CONFIG = ("CreateContainerConfigError", "CreateContainerError", "RunContainerEr
 _CANNOT_RUN = ("StartError", "ContainerCannotRun")
 _SET_UP = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "FailedMapVolume")
 _UNSCHEDULED = ("Unschedulable", "SchedulingGated")
-_REJECTED = re.compile(r"OutOf.+|UnexpectedAdmissionError|NodeAffinity|NodePorts|TopologyAffinityError")
-_TAINT = re.compile(r"(?:untolerated taint|had taint) \{([^}:]+): ?([^}]*)\}")
-_LACK = re.compile(r"Insufficient ([\w./-]*\w)")
+_REJECTED = Pattern(r"^(OutOf.+|UnexpectedAdmissionError|NodeAffinity|NodePorts|TopologyAffinityError)$")
+_TAINT = Pattern(r"(?:untolerated taint|had taint) \{([^}:]+): ?([^}]*)\}")
+_LACK = Pattern(r"Insufficient ([\w./-]*\w)")
+_OF_A_CLAIM = Pattern(r"(?i)persistentvolumeclaim|volume node affinity conflict|max volume count|persistent volumes")
+_OF_AN_OBJECT = Pattern(
+    r"(?i)\b(secret|configmap)s? \S+ not found|non-existent (secret|config) key|hostPath type check"
+)
+_OF_THE_NETWORK = Pattern(r"(?i)network|\bcni\b|IP address")
+_OF_THE_NODE = (Cause.HARDWARE, Cause.DISK_FULL)
 
 
 def never_started(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Suspect | None:
@@ -25,7 +33,7 @@ def never_started(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) ->
         if end.get("reason") in _CANNOT_RUN:
             said = end.get("message") or ""
             evidence, deed = [from_status(pod, f"{end['reason']}: {said}")], f"cannot start: {shortened(said)}"
-            return Suspect(pod, each["name"], None, Cause.CONFIG, Tier.NEVER_STARTED, pod.created_at, deed, evidence)
+            return _suspect(pod, each["name"], Cause.CONFIG, deed, evidence)
     # A pod that left while nothing watched may have started after its last status, so its wait explains nothing.
     log = pod.log(pod.main_container)
     return None if log and (log.started_at or pod.phase == "Unknown") else _waiting(pod, detail, events)
@@ -42,49 +50,54 @@ def _waiting(pod: Pod, detail: PodDetail, events: Sequence[EventRecord]) -> Susp
         quoted = [from_event(event) for event in warnings if event.reason in reasons][-3:]
         if message and not any(message in each.text for each in quoted):
             quoted.insert(0, from_status(pod, f"{reason}: {message}"))
-        return Suspect(
-            pod, container, None, cause, Tier.NEVER_STARTED, pod.created_at, deed, quoted or [from_status(pod, reason)]
-        )
+        return _suspect(pod, container, cause, deed, quoted or [from_status(pod, reason)])
 
     def told(*reasons: str) -> str:
         texts = (event.message for event in reversed(warnings) if event.reason in reasons)
         return shortened(message or next(texts, reason))
 
-    if _REJECTED.fullmatch(reason):
+    if _REJECTED.is_in(reason):
         return suspect(Cause.UNSCHEDULABLE, f"was rejected by its node: {told(reason)}", reason)
     if pod.node is None and (reason in _UNSCHEDULED or any(each.reason == "FailedScheduling" for each in warnings)):
         conditions = (each for each in status.get("conditions") or () if each.get("type") == "PodScheduled")
         message = next((each.get("message") for each in conditions), None)
         said = message or next((each.message for each in reversed(warnings) if each.reason == "FailedScheduling"), "")
         deed = f"cannot be scheduled: {_lacks(said, detail.manifest) or shortened(said or reason)}"
+        if _OF_A_CLAIM.is_in(said) and not _LACK.is_in(said):
+            return suspect(Cause.STORAGE, f"cannot be scheduled: {shortened(said)}", "FailedScheduling")
         return suspect(Cause.UNSCHEDULABLE, deed, "FailedScheduling", "NotTriggerScaleUp")
     if reason in _IMAGE:
         image = next((each.get("image") for each in specs(detail.manifest) if each["name"] == container), "")
         return suspect(Cause.IMAGE, f"cannot get its image {image}", "Failed", "InspectFailed", "ErrImageNeverPull")
     if reason in _CONFIG and not _has_passed(status, reason, pod):
         return suspect(Cause.CONFIG, f"cannot start: {told('Failed')}", "Failed")
+    stuck = [event for event in warnings if event.reason in _SET_UP]
     has_started = any(log.started_at for log in pod.logs)
-    if not has_started and warnings and warnings[-1].reason in _SET_UP and not _is_pulling(events, warnings[-1]):
+    if not has_started and stuck and not _is_pulling(events, stuck[-1]):
         message = None
-        return suspect(Cause.CONFIG, f"cannot start: {told(*_SET_UP)}", *_SET_UP)
+        return suspect(_lacking(stuck), f"cannot start: {_why_not_set_up(stuck)}", *_SET_UP)
     return None
 
 
-def specs(manifest: Json) -> Iterator[Json]:
-    for group in ("initContainers", "containers"):
-        yield from manifest.get("spec", {}).get(group) or ()
+def _suspect(pod: Pod, container: str, cause: Cause, deed: str, evidence: Sequence[Evidence]) -> Suspect:
+    """The kubelet passes on the words of a broken GPU or a full disk, whichever step of the start they stopped."""
+    meanings = (BUILT_IN.look_up(each.text) for each in evidence)
+    fault = next((each.cause for each in meanings if each and each.cause in _OF_THE_NODE), None)
+    node = pod.node if fault or cause is Cause.NETWORK else None
+    return Suspect(pod, container, None, fault or cause, Tier.NEVER_STARTED, pod.created_at, deed, evidence, node=node)
 
 
-def container_statuses(status: Json) -> Iterator[Json]:
-    for group in ("initContainerStatuses", "containerStatuses"):
-        yield from status.get(group) or ()
+def _lacking(warnings: Sequence[EventRecord]) -> Cause:
+    """What a pod lacks whose volumes or sandbox cannot be set up. A missing Secret is mounted like a volume."""
+    if warnings[-1].reason == "FailedCreatePodSandBox":
+        return Cause.NETWORK if _OF_THE_NETWORK.is_in(warnings[-1].message) else Cause.CONFIG
+    return Cause.CONFIG if any(_OF_AN_OBJECT.is_in(each.message) for each in warnings) else Cause.STORAGE
 
 
-def waits(status: Json, reason: str) -> Iterator[tuple[str, str | None]]:
-    for each in container_statuses(status):
-        waiting = (each.get("state") or {}).get("waiting") or {}
-        if reason and waiting.get("reason") == reason:
-            yield each["name"], waiting.get("message")
+def _why_not_set_up(warnings: Sequence[EventRecord]) -> str:
+    """The kubelet also repeats that it timed out, which says less than the error before it."""
+    said = [each.message for each in reversed(warnings)]
+    return shortened(next((each for each in said if "timed out waiting for the condition" not in each), said[0]))
 
 
 def _has_passed(status: Json, reason: str, pod: Pod) -> bool:
@@ -98,9 +111,9 @@ def _is_pulling(events: Sequence[EventRecord], warning: EventRecord) -> bool:
 
 def _lacks(message: str, manifest: Json) -> str:
     message = message.partition(" preemption:")[0]
-    taints = [f"{key}={value}" if value else key for key, value in _TAINT.findall(message)]
+    taints = [f"{key}={value}" if value else key for key, value in _TAINT.all(message)]
     lacks = []
-    if resources := [_with_request(name, manifest) for name in dict.fromkeys(_LACK.findall(message))]:
+    if resources := [_with_request(name, manifest) for name in dict.fromkeys(_LACK.all(message))]:
         lacks.append(f"no node that would take it has enough {listed(resources)}")
     if taints:
         lacks.append(f"it has no toleration for the taint{'s' * (len(taints) > 1)} {listed(taints)}")

@@ -1,0 +1,1 @@
+"""Judges each pod by itself: how it ended, or why it did not start."""

@@ -1,0 +1,158 @@
+"""Gives each error of a log its meaning. A chain of errors becomes one sign, that of its root."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from archiver.diagnosis.causes import TELLING, Cause
+from archiver.diagnosis.formats.errors import Chain, Error, Link, Weight
+from archiver.diagnosis.formats.lines import UNNAMED, Line, Plain, Process
+from archiver.diagnosis.formats.messages import rest_of_message
+from archiver.diagnosis.patterns import Pattern
+from archiver.diagnosis.signatures.table import OF_PEERS, OWN, About, Meaning, Table
+
+_IN_A_COLLECTIVE = ("/torch/distributed/", "/xgboost/collective", "/horovod/", "/jax/_src/distributed")
+_SIGNAL_WORDS = {
+    "killed": signal.SIGKILL,
+    "segmentation fault": signal.SIGSEGV,
+    "aborted": signal.SIGABRT,
+    "bus error": signal.SIGBUS,
+    "illegal instruction": signal.SIGILL,
+    "floating point exception": signal.SIGFPE,
+}
+_BOILERPLATE = Pattern(
+    r"^(CUDA kernel errors might|For debugging consider|Compile with `TORCH|Exception raised from|Search for `cuda)",
+    r"^(Detected at node|For more information|note: run with|Set the environment variable|Last error:$)|^\W*$",
+)
+_A_RANK = Pattern(r"(?:^|[\s,])(\d{1,9})!?(?:[,:]|\s*$)")
+_A_TASK = Pattern(r"/job:(\w+)/replica:\d+/task:(\d{1,9})")
+_SPARK_TASK = Pattern(r"Lost task \S+ in stage \S+ \(TID \d+[,)][^)]*executor (\d{1,9})\)")
+_MOST_QUOTED = 4  # of a message's further lines
+_MOST_NAMED = 64
+
+
+@dataclass(frozen=True)
+class Sign:
+    """Describes one error that was found in a log, and what it means."""
+
+    meaning: Meaning
+    weight: Weight
+    line: Line
+    words: str  # its message, for the summary
+    writer: str  # the prefix, which tells the processes that share a log apart
+    began: int
+    process: Process  # whose error it is; of a child's death, the child
+    named: tuple[Process, ...] = ()  # the peers that it complains of
+    signal: int | None = None
+    detail: tuple[Line, ...] = ()  # the rest of its message, the frame that raised it, and the error that it led to
+    sequel: str | None = None  # the words of the error that it led to
+
+    @property
+    def about(self) -> About:
+        return self.meaning.about
+
+    @property
+    def cause(self) -> Cause:
+        return self.meaning.cause
+
+
+def sign_of_chain(table: Table, lines: Sequence[Plain], chain: Chain) -> Sign:
+    signs = [_sign_of_error(table, lines, error, chain) for error in chain.errors]
+    real = [each for each in zip(signs, chain.errors, strict=True) if each[0].about is not About.WRAPPER]
+    if not real:
+        return signs[0]
+    chosen, outermost = real[0][0], real[-1][0]
+    for sign, error in real[1:]:
+        if _says_more(sign, chosen, error.link):
+            chosen = sign
+    other = outermost if outermost is not chosen else real[0][0]
+    if other is not chosen and other.words != chosen.words:
+        sequel = other.words if other is outermost and chosen.cause is Cause.EXCEPTION else None
+        chosen = replace(chosen, detail=(*chosen.detail, other.line), sequel=sequel)
+    # A task's error keeps its place when the driver wraps it.
+    process = next((each.process for each in (chosen, *signs) if each.process != UNNAMED), chosen.process)
+    weight = Weight.MENTION if chain.weight is Weight.HINT and chosen.meaning.alone else chain.weight
+    return replace(chosen, process=process, weight=weight)
+
+
+def sign_of_line(table: Table, lines: Sequence[Plain], index: int) -> Sign | None:
+    """The sign that a line outside any traceback gives by its words alone, if it gives one."""
+    text = lines[index].text.strip()
+    if not (first := table.look_up(text)):
+        return None
+    rest = rest_of_message(lines, index)
+    whole = table.look_up("\n".join([text, *(each.text for each in rest)])) if rest else first
+    # Further lines may add whom it names. What else they say is their own matter.
+    meaning = whole if whole and whole.about is first.about else first
+    sign = _sign(meaning, lines[index], text, rest, Weight.MENTION if meaning.alone else Weight.HINT)
+    return replace(sign, weight=Weight.FATAL) if sign.signal else sign
+
+
+def signal_name(number: int) -> str:
+    return next((each.name for each in signal.Signals if each == number), f"signal {number}")
+
+
+def _says_more(outer: Sign, root: Sign, link: Link | None) -> bool:
+    """Whether an error further out in a chain tells better than its root what happened."""
+    if root.about is About.NOTHING:
+        return True
+    if root.about is About.SERVER:  # the library knows best what its own low-level error meant
+        return outer.about in OF_PEERS or (outer.about is not About.SERVER and outer.cause in TELLING)
+    if root.about not in OWN or root.cause in TELLING:
+        return False
+    if outer.about in OF_PEERS:
+        return link is not Link.HANDLES
+    return outer.about is About.CHILD or (outer.cause in TELLING and (link is not Link.HANDLES or outer.about in OWN))
+
+
+def _sign_of_error(table: Table, lines: Sequence[Plain], error: Error, chain: Chain) -> Sign:
+    plain, rest = lines[error.index], rest_of_message(lines, error.index)
+    meaning = table.look_up("\n".join([plain.text.strip(), *(each.text for each in rest)])) or Meaning()
+    if meaning.about is About.SERVER and any(part in error.file for part in _IN_A_COLLECTIVE):
+        is_cut_off = not any(words in error.words.lower() for words in ("reset", "refused", "pipe"))
+        meaning = replace(meaning, about=About.PEER, cause=Cause.NETWORK if is_cut_off else Cause.UNKNOWN)
+    sign = _sign(meaning, plain, error.words, rest, chain.weight)
+    process = sign.process
+    if error.host or error.rank is not None:
+        process = Process(error.host, process.rank if error.rank is None else error.rank)
+    elif meaning.about not in OF_PEERS and (executor := _SPARK_TASK.first(plain.text)):
+        process = Process(role="executor", index=int(executor))
+    detail = (*sign.detail, *filter(None, [error.own_frame]))
+    return replace(sign, began=chain.began, process=process, detail=detail)
+
+
+def _sign(meaning: Meaning, plain: Plain, words: str, rest: Sequence[Plain], weight: Weight) -> Sign:
+    told = [each for each in rest if not _BOILERPLATE.is_in(each.text.strip())]
+    quoted = dict.fromkeys([*told[:_MOST_QUOTED], *_where_it_matched(meaning, plain, rest), *told[-1:]])
+    if told and words.endswith((":", " ")):
+        words = f"{words.strip()} {told[0].text.strip()}"
+    named, process = tuple(_named(meaning.groups))[:_MOST_NAMED], plain.process
+    if named and meaning.about not in OF_PEERS:
+        process, named = replace(named[0], host=named[0].host or process.host), ()
+    line, detail = plain.line, tuple(each.line for each in quoted)
+    number = _signal_number(meaning.groups.get("signal", ""))
+    return Sign(meaning, weight, line, words.strip(), plain.writer, line.stamp, process, named, number, detail)
+
+
+def _where_it_matched(meaning: Meaning, head: Plain, rest: Sequence[Plain]) -> list[Plain]:
+    end = len(head.text.strip())
+    for each in rest if meaning.end > end else ():
+        end += 1 + len(each.text)
+        if meaning.end <= end:
+            return [each]
+    return []
+
+
+def _named(groups: dict[str, str]) -> Iterator[Process]:
+    host, ranks = groups.get("host"), [int(each) for each in _A_RANK.all(groups.get("rank", "").replace(", ", ",,"))]
+    yield from (Process(host, rank) for rank in ranks)
+    yield from (Process(role=role, index=int(index)) for role, index in _A_TASK.all(groups.get("task", "")))
+    yield from (Process(role="executor", index=int(each)) for each in _A_RANK.all(groups.get("executor", "")))
+    if host and not ranks:
+        yield Process(host.rstrip("."))
+
+
+def _signal_number(word: str) -> int | None:
+    if word.isascii() and word.isdigit():
+        return int(word[:3])
+    return _SIGNAL_WORDS.get(word.lower().replace("-", " ")) or signal.Signals.__members__.get(word)

@@ -1,0 +1,109 @@
+"""Looks an error's words up in the table of signatures: the admin's own first, and then the built-in ones."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from functools import cache, cached_property
+from importlib.resources import files
+
+import re2
+import yaml
+
+from archiver.diagnosis.causes import Cause
+from archiver.diagnosis.patterns import PatternSet
+from archiver.settings.signature import Signature
+
+_PER_SET = 200  # patterns; one automaton of limited size cannot hold any number of them
+
+
+class About(StrEnum):
+    """Says whom an error speaks of."""
+
+    SELF = auto()
+    NODE = auto()  # the process's own error, for which its node is at fault
+    CHILD = auto()  # a shell or a launcher reports the death of a process
+    PEER = auto()  # a peer went away
+    WAIT = auto()  # it waited for its peers in vain
+    ASIDE = auto()  # a background thread or an agent complains of a peer, as it does in a hung rank too
+    SERVER = auto()  # a peer, or any other server, cannot be reached
+    STOP = auto()  # it was told to stop
+    WRAPPER = auto()  # the echo of a failure that was printed before
+    RESTART = auto()  # a launcher starts its processes again
+    NOTHING = auto()
+
+
+OWN = (About.SELF, About.NODE)
+OF_PEERS = (About.PEER, About.WAIT, About.ASIDE)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """Holds what a signature says of one error. The defaults are for an error that no signature knows."""
+
+    about: About = About.SELF
+    cause: Cause = Cause.EXCEPTION
+    alone: bool = False
+    needs_gpus: bool = False
+    advice: str | None = None
+    groups: dict[str, str] = field(default_factory=dict)  # what the pattern's named groups took
+    end: int = 0  # where in the message the pattern's match ends
+
+
+class Table:
+    """Holds the signatures in the order in which they count. It is built on first use, and threads may share it."""
+
+    def __init__(self, own: Sequence[Signature] = ()) -> None:
+        self._own = tuple(own)
+        # Stored diagnoses are stale once this differs. It is empty with the built-in signatures alone.
+        self.fingerprint = hashlib.sha256(repr(self._own).encode()).hexdigest()[:16] if own else ""
+
+    def look_up(self, message: str) -> Meaning | None:
+        place = min((start + each for start, group in self._sets for each in group.matching(message)), default=None)
+        if place is None:
+            return None
+        pattern, signature = self._rows[place]
+        found = re2.search(pattern, message)
+        groups = {name: found[number] for name, number in _group_numbers(pattern) if found and found[number]}
+        about, cause = About(signature.about), Cause(signature.cause)
+        end = found.end() if found else 0
+        return Meaning(about, cause, signature.alone, signature.needs_gpus, signature.advice, groups, end)
+
+    def may_match(self, line: str) -> bool:
+        """Whether a signature may match the line once its prefix is off. It errs towards yes."""
+        return any(group.matching(line) for _, group in self._loose_sets)
+
+    @cached_property
+    def _rows(self) -> list[tuple[str, Signature]]:
+        return [(pattern, each) for each in (*self._own, *built_in()) for pattern in each.pattern]
+
+    @cached_property
+    def _sets(self) -> list[tuple[int, PatternSet]]:
+        return _in_sets([pattern for pattern, _ in self._rows])
+
+    @cached_property
+    def _loose_sets(self) -> list[tuple[int, PatternSet]]:
+        return _in_sets([_unanchored(pattern) for pattern, each in self._rows if each.about != "nothing"])
+
+
+@cache
+def built_in() -> tuple[Signature, ...]:
+    rows = yaml.safe_load(files(__package__).joinpath("built_in.yaml").read_bytes())
+    return tuple(Signature(**row) for row in rows)
+
+
+def _in_sets(patterns: Sequence[str]) -> list[tuple[int, PatternSet]]:
+    return [(start, PatternSet(patterns[start : start + _PER_SET])) for start in range(0, len(patterns), _PER_SET)]
+
+
+@cache
+def _group_numbers(pattern: str) -> list[tuple[str, int]]:
+    return list(re2.compile(pattern).groupindex.items())
+
+
+def _unanchored(pattern: str) -> str:
+    """The pattern without the `^` at its start and after each `|`. Escapes and classes are passed over whole."""
+    return str(re2.sub(r"(\\.|\[(?:\\.|[^\]\\])+\])|\^", lambda found: found[1] or "(?:)", pattern))
+
+
+BUILT_IN = Table()

@@ -1,0 +1,78 @@
+"""The form of a signature, alike for the built-in ones and those in the config file."""
+
+from typing import Annotated, Literal
+
+import re2
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+# What advice may quote of a run, as `{name}`. Advice that needs a fact which the run lacks is not given.
+FACTS = ("pod", "node", "image", "gpus", "memory_limit", "shm_size", "volumes")
+GROUPS = ("host", "rank", "task", "executor", "signal", "work")
+PLACEHOLDER = re2.compile(r"\{(\w+)\}")
+_LONGEST_PATTERN, _LARGEST_PROGRAM = 1000, 5000
+
+_QUIET = re2.Options()
+_QUIET.log_errors = False
+
+
+def _pattern(text: str) -> str:
+    try:
+        compiled = re2.compile(text, _QUIET)
+    except (re2.error, UnicodeError) as error:
+        said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else "it is not Unicode"
+        raise ValueError(
+            f"{text!r} is not a pattern: {said}. Use the syntax of RE2, which has no lookaround or backreferences"
+        ) from None
+    if len(text) > _LONGEST_PATTERN or compiled.programsize > _LARGEST_PROGRAM:
+        raise ValueError(f"{text[:60]!r} is too large a pattern. Split it, or write * for a long repetition")
+    if compiled.search(""):
+        raise ValueError(f"{text!r} matches every line. Give words that the error has")
+    if unknown := set(compiled.groupindex) - set(GROUPS):
+        raise ValueError(f"the group {unknown.pop()!r} in {text!r} means nothing. Name it one of {', '.join(GROUPS)}")
+    return text
+
+
+def _advice(text: str) -> str:
+    if unknown := set(PLACEHOLDER.findall(text)) - set(FACTS):
+        raise ValueError(f"{{{unknown.pop()}}} is not a fact of a run. Use one of {', '.join(FACTS)}")
+    return " ".join(text.split())
+
+
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_Cause = Literal[
+    "exception",
+    "oom_killed",
+    "gpu_out_of_memory",
+    "signal",
+    "hang",
+    "exit_code",
+    "image",
+    "config",
+    "hardware",
+    "network",
+    "node_lost",
+    "preempted",
+    "disk_full",
+    "shared_memory",
+    "diverged",
+    "storage",
+    "unknown",
+]
+_About = Literal["self", "node", "child", "peer", "wait", "aside", "server", "stop", "wrapper", "restart", "nothing"]
+
+
+class Signature(BaseModel):
+    """Says what an error with these words means. docs/diagnosis.md explains each field."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    pattern: Annotated[
+        tuple[Annotated[str, AfterValidator(_pattern)], ...],
+        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+        Field(min_length=1),
+    ]
+    cause: Annotated[_Cause, _ANY_CASE] = "exception"
+    about: Annotated[_About, _ANY_CASE] = "self"
+    alone: bool = True  # the words count on any line, and not only in an exception or just before an exit
+    needs_gpus: bool = False  # in a pod that asks for no GPU, the words are a plain exception
+    advice: Annotated[str, StringConstraints(max_length=500), AfterValidator(_advice)] | None = None
