@@ -27,6 +27,14 @@ class Scope:
         in_cluster = [] if self.cluster_id is None else [table.c.cluster_id == self.cluster_id]
         return in_cluster + ([table.c.namespace.in_(self.namespaces)] if self.namespaces else [])
 
+    def checks(self) -> list[sa.ColumnElement[bool]]:
+        """The conditions on a run in a form that uses no index, for a query that has a better one.
+
+        SQLite keeps no statistics here, so it would start from the cluster and read all its runs.
+        """
+        in_cluster = [] if self.cluster_id is None else [experiments.c.cluster_id + 0 == self.cluster_id]
+        return in_cluster + ([(experiments.c.namespace + "").in_(self.namespaces)] if self.namespaces else [])
+
     def pod_conditions(self) -> list[sa.ColumnElement[bool]]:
         """The conditions for a query on pods."""
         in_cluster = [] if self.cluster_id is None else [pod_in_cluster(self.cluster_id)]

@@ -22,6 +22,8 @@ EXTRAS = {
     },
     "serviceAccount": {"annotations": {"a": "b"}},
     "podAnnotations": {"c": "d"},
+    "stallAfter": 0,
+    "webhook": {"existingSecret": "hook", "events": ["run.failed", "run.succeeded"]},
 }
 MODES = {
     "default": {},
@@ -69,6 +71,14 @@ def test_every_mode_is_linted_and_accepted(chart, mode, tmp_path):
 def test_wrong_values_are_named(chart, values, named):
     result = chart.helm("template", "x", values=values)
     assert (result.returncode, named in result.stderr) == (1, True), result.stderr
+
+
+def test_only_the_watchers_get_the_webhook(chart):
+    manifests = chart.render(MODES["everything"])
+    having = [each["metadata"]["name"] for each in manifests if "ARCHIVER_WEBHOOK_SECRET" in json.dumps(each)]
+    (config,) = (yaml.safe_load(each["data"]["config.yaml"]) for each in manifests if each["kind"] == "ConfigMap")
+    assert having == [f"{chart.name}-watcher"]
+    assert (config["stall_after"], config["webhook_event"]) == ("0", ["run.failed", "run.succeeded"])
 
 
 def test_the_plain_manifests_are_current(testbed, tmp_path):

@@ -106,6 +106,7 @@ def test_a_notice_is_given_up_in_the_end(threaded, cluster, receiver, archive, d
     assert (notices.waiting(database, Scope(), list(NoticeType)), receiver.calls) == ((0, None), [])
 
 
+@pytest.mark.timings(noticing=0.3, sending=0.3, finding_stalls=15)
 def test_replicas_and_clusters_send_each_event_once(threaded, cluster, receiver, postgres_url, tmp_path):
     archive = {"database": postgres_url, "storage": str(tmp_path / "objects")}
     with SimulatedCluster(tmp_path / "west") as west:

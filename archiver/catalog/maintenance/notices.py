@@ -70,7 +70,7 @@ def untold_ends(database: Database, scope: Scope, kind: NoticeType, since: int) 
 
 def untold_stalls(database: Database, scope: Scope) -> list[Untold]:
     stalled = experiments.c.stalled_since
-    query = sa.select(experiments.c.id, stalled).where(stalled.is_not(None), *scope.conditions())
+    query = sa.select(experiments.c.id, stalled).where(stalled.is_not(None), *scope.checks())
     with database.reading() as connection:
         rows = connection.execute(query.where(~_is_told(experiments.c.id, NoticeType.STALLED, stalled)))
         return [Untold(key, NoticeType.STALLED, at) for key, at in rows]
