@@ -26,6 +26,10 @@ rules:
     resources: [namespaces]
     resourceNames: [kube-system]
     verbs: [get]
+  # Nodes' conditions tell of a broken GPU or a lost node. Without this right, the diagnosis goes by logs and Events.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

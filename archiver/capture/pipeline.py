@@ -21,6 +21,7 @@ from archiver.capture.ownership.workers import Team
 from archiver.capture.pods.awaited import AwaitedPods
 from archiver.capture.pods.events import EventMatcher
 from archiver.capture.pods.lineage import Lineage
+from archiver.capture.pods.nodes import NodeTracker, WithNodeEvents
 from archiver.capture.pods.owners import OwnerTracker
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.capture.pods.tracker import PodTracker
@@ -81,9 +82,10 @@ class Capture:
         query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
         namespaces = settings.namespace or (None,)
         self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker, timings) for each in namespaces]
-        self._event_watches = [
-            Watch(cluster, "events", each, {}, self._events, timings) for each in namespaces if not node
-        ]
+        self._nodes = NodeTracker(self._outbox.add_event)
+        events = WithNodeEvents(self._events, self._nodes)
+        self._event_watches = [Watch(cluster, "events", each, {}, events, timings) for each in namespaces if not node]
+        self._node_watches = [] if node else [Watch(cluster, "nodes", None, {}, self._nodes, timings, optional=True)]
         self._claimer = Claimer(database, self._team, self._dispatcher, self._tracker)
 
     @property
@@ -101,7 +103,7 @@ class Capture:
         async with asyncio.TaskGroup() as group:
             cutter = group.create_task(self._outbox.run())
             drainer = group.create_task(self._drain(database_ready))
-            watches = (watch.run() for watch in (*self._pod_watches, *self._event_watches))
+            watches = (watch.run() for watch in (*self._pod_watches, *self._event_watches, *self._node_watches))
             loops = (
                 self._tracker.run(),
                 self._owners.run(),
@@ -198,6 +200,7 @@ class Capture:
             self._owners.want(pod.namespace, pod.record.owners)
         subjects = [(pod.namespace, uid) for uid in (pod.uid, *(owner.uid for owner in pod.record.owners))]
         self._events.want(pod.uid, subjects, pod.secrets)
+        self._nodes.pod_changed(pod)
         if pod.deleted_at:
             self._events.want_for_a_while(subjects, pod.uid)
 

@@ -12,6 +12,7 @@ from archiver.catalog.maintenance.diagnoses import Headline, Rules, Stored
 from archiver.diagnosis.gathering import diagnose_run
 from archiver.diagnosis.redacting import redacted
 from archiver.diagnosis.rules.case import RULES_VERSION, Diagnosis
+from archiver.diagnosis.signatures.table import BUILT_IN, Table
 from archiver.diagnosis.stalling import with_stall
 from archiver.errors import DatabaseError, NotFoundError, RejectedError, UnavailableError
 from archiver.logs.reading.fetching import Fetcher
@@ -32,7 +33,8 @@ class Diagnoser:
 
     def __init__(self, fetcher: Fetcher, settings: Settings) -> None:
         self._fetcher, self._database = fetcher, fetcher.database
-        self.rules = Rules(RULES_VERSION, _digest(()), _digest(sorted(settings.secret_name)))
+        self._table = Table(settings.signatures) if settings.signatures else BUILT_IN
+        self.rules = Rules(RULES_VERSION, _digest(settings.signatures), _digest(sorted(settings.secret_name)))
 
     def diagnosis(self, run: Run, losses: Losses) -> Diagnosis:
         """The run's diagnosis as of now. Any logs that it reads and finds unreadable are noted in `losses`."""
@@ -76,7 +78,7 @@ class Diagnoser:
         return None
 
     def _work_out(self, run: Run, losses: Losses) -> Diagnosis:
-        found = diagnose_run(self._fetcher, run, losses).diagnosis
+        found = diagnose_run(self._fetcher, run, losses, self._table).diagnosis
         return redacted(self._database, with_stall(self._fetcher, run, found))
 
     def _store(self, run: Run, inputs: str, found: Diagnosis, before: Stored | None) -> int:

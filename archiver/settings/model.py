@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from archiver.settings import values
 from archiver.settings.retention_rule import RetentionRules
+from archiver.settings.signature import Signatures
 
 
 class Settings(BaseSettings):
@@ -58,6 +59,9 @@ class Settings(BaseSettings):
     platform_rules: values.Rules = Field(default=(), description="Rules for more platforms. As a flag, one in JSON.")
     user_label: values.LabelKeys = Field(
         default=(), description="A label or an annotation that says who launched a pod; repeatable."
+    )
+    signatures: Signatures = Field(
+        default=(), description="More errors for the diagnosis to know, before the built-in ones. As a flag, in JSON."
     )
     secret_name: values.Names = Field(
         default=(), description="Also mask variables, flags and fields with this name; repeatable, and * is a wildcard."

@@ -3,7 +3,10 @@
 from typing import Annotated, Literal
 
 import re2
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic_settings import NoDecode
+
+from archiver.settings import values
 
 # What advice may quote of a run, as `{name}`. Advice that needs a fact which the run lacks is not given.
 FACTS = ("pod", "node", "image", "gpus", "memory_limit", "shm_size", "volumes")
@@ -38,7 +41,6 @@ def _advice(text: str) -> str:
     return " ".join(text.split())
 
 
-_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _Cause = Literal[
     "exception",
     "oom_killed",
@@ -64,15 +66,32 @@ _About = Literal["self", "node", "child", "peer", "wait", "aside", "server", "st
 class Signature(BaseModel):
     """Says what an error with these words means. docs/diagnosis.md explains each field."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True)
 
     pattern: Annotated[
         tuple[Annotated[str, AfterValidator(_pattern)], ...],
         BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
         Field(min_length=1),
     ]
-    cause: Annotated[_Cause, _ANY_CASE] = "exception"
-    about: Annotated[_About, _ANY_CASE] = "self"
+    cause: Annotated[_Cause, values.ANY_CASE] = "exception"
+    about: Annotated[_About, values.ANY_CASE] = "self"
     alone: bool = True  # the words count on any line, and not only in an exception or just before an exit
     needs_gpus: bool = False  # in a pod that asks for no GPU, the words are a plain exception
     advice: Annotated[str, StringConstraints(max_length=500), AfterValidator(_advice)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, given: object) -> object:
+        keys = ", ".join(cls.model_fields)
+        if not isinstance(given, dict) or "pattern" not in given:
+            raise ValueError(f"a signature is a mapping with a pattern. Its keys are {keys}")
+        if unknown := sorted(given.keys() - cls.model_fields.keys()):
+            raise ValueError(f"{unknown[0]!r} is not a key of a signature. Use {keys}")
+        return given
+
+
+Signatures = Annotated[
+    tuple[Signature, ...],
+    NoDecode,
+    BeforeValidator(values.rules_from_json('[{"pattern": "LustreError", "cause": "storage"}]')),
+]

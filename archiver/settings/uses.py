@@ -8,6 +8,7 @@ _CHOICE_OF_PODS = {"namespace", "selector", "experiment_label", "platform", "pla
 _CAPTURE = _PROCESS | _CLUSTER | _CHOICE_OF_PODS | {"spool_size", "secret_name", "kubelet_log_max_size"}
 _RETENTION = {"retention", "retention_failed", "retention_max_size", "retention_rules"}
 _ACCESS = {"auth", "token", "read_token", "anonymous_namespace", "trust_cluster", "public_url"}
+_DIAGNOSIS = {"signatures"}
 _NOTICES = {"stall_after", "webhook", "webhook_event", "webhook_secret", "public_url"}
 
 _WATCH = _CAPTURE | _NOTICES | _ARCHIVE | _RETENTION | {"retention_schedule"}
@@ -17,9 +18,9 @@ _API = (
 )
 
 USED_SETTINGS = {
-    "serve": _WATCH | _API,
-    "watch": _WATCH,
-    "api": _API,
+    "serve": _WATCH | _API | _DIAGNOSIS,
+    "watch": _WATCH | _DIAGNOSIS,
+    "api": _API | _DIAGNOSIS,
     "agent": _CAPTURE | {"node", "pod_logs", "kubelet_log_max_files"},
     "demo": {"host", "port", "auth", "log_format"},
     "migrate": _DATABASE,

@@ -1,6 +1,5 @@
 """Looks an error's words up in the table of signatures: the admin's own first, and then the built-in ones."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -55,8 +54,6 @@ class Table:
 
     def __init__(self, own: Sequence[Signature] = ()) -> None:
         self._own = tuple(own)
-        # Stored diagnoses are stale once this differs. It is empty with the built-in signatures alone.
-        self.fingerprint = hashlib.sha256(repr(self._own).encode()).hexdigest()[:16] if own else ""
 
     def look_up(self, message: str) -> Meaning | None:
         place = min((start + each for start, group in self._sets for each in group.matching(message)), default=None)

@@ -23,6 +23,7 @@ from archiver.times import MINUTE, SECOND, parse_time
 
 _TOLD = ("Evicted", "Evict", "Preempted", "Preempting", "TaintManagerEviction")
 _NODE_WENT = ("NodeLost", "Shutdown", "NodeShutdown", "Terminated", "DeletionByPodGC")
+_UNSEEN_ENDS = ("ContainerStatusUnknown", "Unknown")
 _PREEMPTION = Pattern(r"(?i)preempt|reclaim|\bspot|interrupt")
 _SHUTDOWN = Pattern(r"(?i)node shutdown|node is shutting|no longer exists")
 _PRESSURE = Pattern(r"The node (was low on resource|had condition)")
@@ -32,7 +33,10 @@ _DEEDS = {Cause.PREEMPTED: "was preempted", Cause.EVICTED: "was evicted", Cause.
 
 
 def disruption(case: Case, pod: Pod) -> Suspect | None:
-    gone = [each for each in troubles(case, pod) if each.cause in (Cause.NODE_LOST, Cause.PREEMPTED) and not each.until]
+    log = main_log(pod)
+    end = log.finished_at if log and log.finished_at and log.reason not in _UNSEEN_ENDS else case.now
+    standing = (each for each in troubles(case, pod) if not each.until and each.since <= end)
+    gone = [each for each in standing if each.cause in (Cause.NODE_LOST, Cause.PREEMPTED)]
     return _taken(case, pod, gone) or _fallen_silent(case, pod, gone)
 
 
@@ -70,7 +74,7 @@ def _fallen_silent(case: Case, pod: Pod, gone: Sequence[Trouble]) -> Suspect | N
     """A pod on a node that no longer answers stays `Running` for minutes, or for ever."""
     log = main_log(pod)
     lost = next((each for each in gone if each.cause is Cause.NODE_LOST), None)
-    if lost is None or (log and log.exit_code is not None and log.reason not in ("ContainerStatusUnknown", "Unknown")):
+    if lost is None or (log and log.exit_code is not None and log.reason not in _UNSEEN_ENDS):
         return None
     is_ready_again = (_time(condition(case.details[pod.uid].manifest, "Ready")) or 0) > lost.event.last_at
     last_heard = max(case.end_of(log).last_stamp or 0, (log and log.started_at) or 0)

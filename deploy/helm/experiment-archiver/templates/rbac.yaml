@@ -29,6 +29,9 @@ rules:
   {{- end }}
   {{- if not $namespace }}
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  {{- if not $suffix }}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  {{- end }}
   {{- end }}
   {{- range $group, $resources := $v.rbac.owners }}
   {{- if $resources }}

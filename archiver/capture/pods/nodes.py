@@ -1,0 +1,140 @@
+"""Keeps a node's trouble as Events of the archived pods that are on it, since a Node shows only the present."""
+
+import time
+import uuid
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from archiver.capture.pods.node_reports import NodeReport, report_of_deletion, report_of_event, reports_of
+from archiver.capture.pods.snapshot import PodSnapshot
+from archiver.cluster.watch import Observer
+from archiver.model import Json
+from archiver.model.node import REPORTER, NodeReason
+from archiver.model.pod import EventRecord
+from archiver.times import MINUTE, SECOND
+
+_LATE = 5 * MINUTE  # a detector may report a fault this long after it has ended a pod
+_MOST_PER_NODE, _MOST_PER_POD = 32, 64  # reports; a condition may flap for weeks
+_MOST_NODES = 10_000  # with a report
+
+
+@dataclass
+class _Guest:
+    """What is kept of a pod on a node, and which reports it has got."""
+
+    uid: str
+    namespace: str
+    name: str
+    created_at: int
+    end: int | None = None
+    told: set[tuple[str, str, int]] = field(default_factory=set)
+
+
+class NodeTracker:
+    """Observes the watch of Nodes. If that watch is forbidden, it still passes on the Events about nodes."""
+
+    def __init__(self, on_event: Callable[[EventRecord], None]) -> None:
+        self._on_event = on_event
+        self._reports: OrderedDict[str, list[NodeReport]] = OrderedDict()  # by node, the oldest first
+        self._guests: defaultdict[str, dict[str, _Guest]] = defaultdict(dict)  # by node and UID
+        self._left: OrderedDict[tuple[str, str], float] = OrderedDict()  # when each guest's pod went
+
+    def pod_changed(self, pod: PodSnapshot) -> None:
+        if (record := pod.record) is None or record.node is None:
+            return
+        guests = self._guests[record.node]
+        guest = guests.setdefault(pod.uid, _Guest(pod.uid, pod.namespace, pod.name, record.created_at))
+        guest.end = record.finished_at or record.deleted_at
+        reports = self._reports.get(record.node, [])
+        latest = {each.subject: each for each in reports}
+        for report in reports:
+            is_open = report.reason is NodeReason.CONDITION and latest[report.subject] is report
+            if is_open or report.since >= guest.created_at:
+                self._tell(guest, report)
+        if pod.deleted_at:
+            self._left[record.node, pod.uid] = time.monotonic()
+        self._forget_guests()
+
+    def changed(self, item: Json) -> None:
+        node = item["metadata"]["name"]
+        latest = {each.subject: each.reason for each in self._reports.get(node, ())}
+        for report in reports_of(item):
+            if report.reason is not NodeReason.RECOVERED or latest.get(report.subject) is NodeReason.CONDITION:
+                self._add(node, report)
+
+    def deleted(self, item: Json) -> None:
+        """A later node of the same name is another machine, and inherits nothing."""
+        self._add(item["metadata"]["name"], report_of_deletion(item))
+        del self._reports[item["metadata"]["name"]]
+
+    def listed(self, namespace: str | None, uids: set[str]) -> None:
+        pass
+
+    def event_seen(self, item: Json) -> None:
+        about = item.get("involvedObject") or {}
+        if about.get("kind") == "Node" and (report := report_of_event(item)):
+            self._add(about.get("name", ""), report)
+
+    def _add(self, node: str, report: NodeReport) -> None:
+        reports = self._reports.setdefault(node, [])
+        if any(each.key == report.key for each in reports):
+            return
+        reports[:] = [*reports[1 - _MOST_PER_NODE :], report]
+        self._reports.move_to_end(node)
+        if len(self._reports) > _MOST_NODES:
+            self._reports.popitem(last=False)
+        for guest in self._guests.get(node, {}).values():
+            if report.reason is not NodeReason.EVENT or report.since >= guest.created_at:
+                self._tell(guest, report)
+
+    def _tell(self, guest: _Guest, report: NodeReport) -> None:
+        # An autoscaler removes a node soon after its last pod has ended, which says nothing of that pod.
+        is_of_its_end = report.reason in (NodeReason.DELETED, NodeReason.TAINTED) or report.subject == "Ready"
+        is_too_late = guest.end is not None and report.since > guest.end + (0 if is_of_its_end else _LATE)
+        if is_too_late or report.key in guest.told or len(guest.told) >= _MOST_PER_POD:
+            return
+        guest.told.add(report.key)
+        self._on_event(
+            EventRecord(
+                uid=str(uuid.uuid5(uuid.NAMESPACE_OID, f"{guest.uid}/{'/'.join(map(str, report.key))}")),
+                version=report.version,
+                namespace=guest.namespace,
+                object_uid=guest.uid,
+                object_kind="Pod",
+                object_name=guest.name,
+                field_path=None,
+                type="Normal" if report.reason is NodeReason.RECOVERED else "Warning",
+                reason=report.reason.value,
+                message=report.message,
+                reporter=REPORTER,
+                count=1,
+                first_at=report.since,
+                last_at=report.since,
+            )
+        )
+
+    def _forget_guests(self) -> None:
+        while self._left and next(iter(self._left.values())) < time.monotonic() - _LATE / SECOND:
+            (node, uid), _ = self._left.popitem(last=False)
+            self._guests[node].pop(uid, None)
+            if not self._guests[node]:
+                del self._guests[node]
+
+
+@dataclass(frozen=True)
+class WithNodeEvents:
+    """Observes a watch of Events for another observer, and shows the tracker those about nodes."""
+
+    observer: Observer
+    nodes: NodeTracker
+
+    def changed(self, item: Json) -> None:
+        self.observer.changed(item)
+        self.nodes.event_seen(item)
+
+    def deleted(self, item: Json) -> None:
+        self.observer.deleted(item)
+
+    def listed(self, namespace: str | None, uids: set[str]) -> None:
+        self.observer.listed(namespace, uids)
