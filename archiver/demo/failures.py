@@ -1,4 +1,4 @@
-"""The demo's other jobs: a distributed run that fails, a crash loop, a pod that fits no node, and one that goes on."""
+"""The demo's other jobs: some that fail in different ways, one that stalls, and one that goes on."""
 
 import itertools
 import math
@@ -34,6 +34,9 @@ Traceback (most recent call last):
   File "/workspace/evaluate.py", line 12, in <module>
     config = json.load(open("/models/base/config.json"))
 FileNotFoundError: [Errno 2] No such file or directory: '/models/base/config.json'
+"""
+_BROKEN_GPU = f"""{_FRAMES}    images = images.to(device)
+RuntimeError: CUDA error: uncorrectable ECC error encountered
 """
 _NO_NODE = (
     "0/3 nodes are available: 1 Insufficient nvidia.com/gpu, 2 node(s) had untolerated taint {nvidia.com/gpu: present}."
@@ -83,6 +86,36 @@ def unschedulable(cluster: SimulatedCluster) -> str:
     name, gpus = "llama-pretrain", {"nvidia.com/gpu": "8"}
     resources = {"limits": gpus, "requests": gpus}
     cluster.create_pod(f"{name}-0", NAMESPACE, {"experiment-id": name}, resources=resources, unschedulable=_NO_NODE)
+    return name
+
+
+def broken_node(cluster: SimulatedCluster) -> str:
+    """The program is sound, and its GPU's memory is not."""
+    name, gpus = "vit-pretrain", {"nvidia.com/gpu": "1"}
+    pod = cluster.create_pod(f"{name}-0", NAMESPACE, {"experiment-id": name}, resources={"limits": gpus})
+    attempt = pod.start()
+    for step in range(1, _STEPS):
+        time.sleep(0.1)
+        attempt.write(f"step {step} loss={_loss(step / 40):.4f}\n".encode())
+    attempt.write(_BROKEN_GPU.encode())
+    attempt.exit(1)
+    return name
+
+
+def stalled_run(cluster: SimulatedCluster) -> str:
+    """One rank waits for a shard that never comes, and the other then waits for it. Both keep running."""
+    name = "whisper-finetune"
+    leader, stuck = (
+        cluster.create_pod(f"{name}-{rank}", NAMESPACE, {"experiment-id": name}, env={"RANK": str(rank)}).start()
+        for rank in range(2)
+    )
+    for step in range(1, 6):
+        time.sleep(0.1)
+        for attempt in (leader, stuck):
+            attempt.write(f"step {step} loss={_loss(step / 40):.4f}\n".encode())
+    stuck.write(b"INFO Opening /mnt/audio/shard-0417.tar\n")
+    time.sleep(1.2)
+    leader.write(b"INFO Waiting for all ranks at step 6\n")
     return name
 
 

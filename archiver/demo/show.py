@@ -19,7 +19,8 @@ from archiver.simulator.cluster import SimulatedCluster
 from archiver.threads import in_thread
 
 _PATIENCE = 60
-_FAILURES = (failures.failed_run, failures.crash_loop, failures.unschedulable)
+_FAILURES = (failures.failed_run, failures.crash_loop, failures.unschedulable, failures.broken_node)
+_STALL_AFTER = "3s"
 _BUG = "This is a bug; please report it."
 _say = partial(print, flush=True)
 
@@ -34,6 +35,7 @@ def show(given: Settings, once: bool) -> None:
             host=given.host,
             port=port,
             auth=given.auth if given.auth == "none" else None,
+            stall_after=_STALL_AFTER,
         )
         _say("The cluster in this demo is simulated. The archiver is the real one, in a temporary folder.\n")
         Service(Role.SERVE, settings).run(partial(_tell, cluster, once))
@@ -41,8 +43,10 @@ def show(given: Settings, once: bool) -> None:
 
 async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None:
     printed: dict[str, bytes] = {}
-    success, *failed = await asyncio.gather(
-        in_thread(story.play, cluster, _say, printed), *(in_thread(play, cluster) for play in _FAILURES)
+    success, stalled, *failed = await asyncio.gather(
+        in_thread(story.play, cluster, _say, printed),
+        in_thread(failures.stalled_run, cluster),
+        *(in_thread(play, cluster) for play in _FAILURES),
     )
     async with httpx.AsyncClient(base_url=f"{service.address}/api/v1/experiments", trust_env=False) as client:
         await _wait_for(client, f"/{success}", lambda run: run.get("finished_at"))
@@ -53,18 +57,30 @@ async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None
                 raise ArchiverError(f"The archived log of {name} is not what it printed. {_BUG}")
             lines = reply.text.splitlines()
             _say(f"  {name}: {len(lines)} lines, {reply.headers['Log-Completeness']}\n    {lines[-1]}")
-        _say("\nThree other jobs went wrong meanwhile, and the archive says why:\n")
+        _say("\nFour other jobs went wrong meanwhile, and the archive says why:\n")
         await _wait_for(client, f"/{failed[0]}", lambda run: run.get("finished_at"))
         for name in failed:
             found = await _wait_for(client, f"/{name}/diagnosis", lambda found: found.get("culprit"))
             _say(f"  {name}: {found['cause']}\n    {found['summary']}")
+            if found["node"]:
+                _say(f"    The node at fault is {found['node']}.")
+        _say(f"\nOne more still runs, and has fallen silent. Here {_STALL_AFTER} count as a stall; by default, 30m:\n")
+        found = await _wait_for(client, f"/{stalled}/diagnosis", lambda found: found.get("warnings"))
+        for warning in found["warnings"]:
+            _say(f"  {stalled}: {warning['kind']}\n    {warning['text']}")
         (await client.get(f"{service.address}/")).raise_for_status()
     if once:
         service.stop()
         return
     _say(f"\nOpen {service.address}/ in a browser, or try in another terminal:\n")
     program = sys.argv[0] if Path(sys.argv[0]).name == "archiver" else "archiver"
-    for command in ("ls", f"why {failed[0]}", f"grep Error {failed[0]}", "logs resnet-sweep --follow"):
+    for command in (
+        "ls",
+        f"why {failed[0]}",
+        f"why {stalled}",
+        f"grep Error {failed[0]}",
+        "logs resnet-sweep --follow",
+    ):
         _say(f"  {program} {command} --server {service.address}")
     _say("\nCtrl-C ends the demo and removes its folder.")
     for _ in failures.endless_run(cluster):

@@ -129,6 +129,7 @@ def test_the_demo():
     assert (result.returncode, result.stderr) == (0, b"")
     assert (b"simulated" in result.stdout, result.stdout.count(b"lines, complete")) == (True, 3)
     assert all(cause in result.stdout for cause in (b": exception\n", b": crash_loop\n", b": unschedulable\n"))
+    assert all(text in result.stdout for text in (b": hardware\n", b"node at fault", b"(rank 1) fell silent first"))
 
 
 def test_help_shows_a_command_only_its_own_settings_and_it_takes_the_others(tmp_path):
