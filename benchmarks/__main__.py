@@ -13,6 +13,7 @@ from benchmarks import (
     attaching,
     capturing,
     crowd,
+    filtering,
     following,
     keeping,
     listing,
@@ -28,7 +29,7 @@ from tests.support.testbed import Testbed
 
 BENCHMARKS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (capturing, reading, searching, listing, memory, slow_readers, attaching, following, crowd, keeping)
+    for module in (capturing, reading, searching, listing, filtering, memory, slow_readers, attaching, following, crowd, keeping)
 }
 
 
