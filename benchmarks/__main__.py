@@ -11,6 +11,7 @@ import pytest
 from archiver.service.starting import allow_many_files
 from benchmarks import (
     attaching,
+    capture_cost,
     capturing,
     crowd,
     filtering,
@@ -29,7 +30,20 @@ from tests.support.testbed import Testbed
 
 BENCHMARKS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (capturing, reading, searching, listing, filtering, memory, slow_readers, attaching, following, crowd, keeping)
+    for module in (
+        capturing,
+        capture_cost,
+        reading,
+        searching,
+        listing,
+        filtering,
+        memory,
+        slow_readers,
+        attaching,
+        following,
+        crowd,
+        keeping,
+    )
 }
 
 

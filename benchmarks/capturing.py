@@ -10,11 +10,11 @@ from benchmarks.text import training_lines
 from tests.support.archivers import COMMAND
 from tests.support.waiting import eventually
 
-_LOGS, _LINES = 8, 60_000
+LOGS, _LINES = 8, 60_000
 
 
 def measure(lab, figures):
-    texts = {f"p{n}": b"".join(training_lines(_LINES, n)) for n in range(_LOGS)}
+    texts = {f"p{n}": b"".join(training_lines(_LINES, n)) for n in range(LOGS)}
     with lab.namespace() as namespace:
         for name, text in texts.items():
             lab.mount(name, text)
@@ -28,8 +28,8 @@ def measure(lab, figures):
                 with lab.archive() as archive:
                     turn = f"turn={run}-{len(roles)}"
                     archivers = [archive.start(role, namespace, "--selector", turn) for role in roles]
-                    cost, postgres = _capture(archive, namespace, archivers, turn)
-                    _check(archivers[0], texts, "node" if "agent" in roles else "api")
+                    cost, postgres = capture(archive, namespace, archivers, turn)
+                    check(archivers[0], texts, "node" if "agent" in roles else "api")
                     figures.ratio(f"Capture {source}: wall", "stern", cost.wall, stern.wall, "s", targets[0])
                     figures.ratio(f"Capture {source}: CPU", "stern", cost.cpu, stern.cpu, "s", targets[1])
                     figures.value(f"PostgreSQL's CPU for the capture {source}", postgres, "s")
@@ -44,7 +44,7 @@ def _stern(lab, namespace, texts):
     return cost
 
 
-def _capture(archive, namespace, archivers, turn):
+def capture(archive, namespace, archivers, turn):
     """The archivers are held still while the pods get the label that they watch for, so all eight begin at once."""
     _wait_until_met(archive, len(archivers))
     for each in archivers:
@@ -53,7 +53,7 @@ def _capture(archive, namespace, archivers, turn):
     cpu, postgres, began = meters.cpu(*archivers), archive.postgres_cpu(), time.perf_counter()
     for each in archivers:
         each.resume()
-    eventually(lambda: archive.is_sealed(_LOGS), 120)
+    eventually(lambda: archive.is_sealed(LOGS), 120)
     return Cost(time.perf_counter() - began, meters.cpu(*archivers) - cpu), archive.postgres_cpu() - postgres
 
 
@@ -63,7 +63,7 @@ def _wait_until_met(archive, count):
     eventually(lambda: archive.ask(f"SELECT count(*) FROM workers WHERE seen_at > {joined}") == count)
 
 
-def _check(api, texts, source):
+def check(api, texts, source):
     for name, text in texts.items():
         api.assert_whole(text, name)
     assert {log["source"] for pod in api.pods() for log in pod["logs"]} == {source}

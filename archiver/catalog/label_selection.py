@@ -1,6 +1,7 @@
 """Turns a label selector into SQL. A run matches if one of its pods does."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -25,7 +26,12 @@ def has_matching_pod(terms: Sequence[Term]) -> sa.ColumnElement[bool]:
             other = pod_labels.alias()
             is_there = sa.exists().where(other.c.pod_uid == uid, *_names(other, term)).correlate_except(other)
             conditions.append(~is_there if term.negated else is_there)
-    return sa.select(uid).where(*conditions).correlate(experiments).exists()
+    return for_each_run(sa.select(uid).where(*conditions))
+
+
+def for_each_run(query: sa.Select[Any]) -> sa.ColumnElement[bool]:
+    """The condition that the query finds something. The offset makes PostgreSQL run it for one run at a time."""
+    return query.correlate(experiments).offset(0).exists()
 
 
 def runs_with_label(term: Term) -> sa.Select[int]:

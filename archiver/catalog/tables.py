@@ -119,6 +119,10 @@ experiments = sa.Table(
     sqlite_autoincrement=True,
 )
 
+# For the filter `contains`, migration 0007 makes this index: of trigrams on PostgreSQL if it has pg_trgm, and a narrow
+# one to scan on SQLite.
+CONTAINS_INDEX = "experiments_contains_ix"
+
 owners = sa.Table(
     "owners",
     metadata,

@@ -50,7 +50,8 @@ def count_failures(
 
 
 def _by_field(connection: sa.Connection, chosen: Choice, by: Grouping) -> list[FailureCount]:
-    key = _RUN.created_at // sa.literal(DAY, sa.BigInteger) if by is Grouping.DAY else _RUN[by.value]
+    # The empty string keeps SQLite from going through all runs in the order of the key's index.
+    key = _RUN.created_at // sa.literal(DAY, sa.BigInteger) if by is Grouping.DAY else _RUN[by.value] + ""
     has_failed = _RUN.phase == "Failed"
     facts = key.label("key"), sa.case((has_failed, 1), else_=0).label("failed")
     runs = sa.select(*facts, sa.case((has_failed, _gpu_hours())).label("hours")).where(*chosen.conditions).subquery()
@@ -63,9 +64,11 @@ def _by_field(connection: sa.Connection, chosen: Choice, by: Grouping) -> list[F
 
 def _by_node(connection: sa.Connection, chosen: Choice) -> list[FailureCount]:
     """A run counts on each node that it ran on. Its failure counts on its culprit's node, and on the node at fault."""
-    visits = sa.select(pods.c.node, sa.func.count(_RUN.id.distinct())).select_from(experiments.join(pods))
-    visits = visits.where(*chosen.conditions, pods.c.node.is_not(None))
-    runs = Counter(dict(connection.execute(visits.group_by(pods.c.node)).all()))
+    # A subquery for each run. With a join, either database would go through the pods of all runs.
+    nodes_of_run = sa.select(sa.func.aggregate_strings(pods.c.node, " ")).where(pods.c.experiment_id == _RUN.id)
+    visits = sa.select(nodes_of_run.correlate(experiments).scalar_subquery()).select_from(experiments)
+    listed = connection.scalars(visits.where(*chosen.conditions))
+    runs = Counter(node for names in listed if names for node in set(names.split()))
     blamed = sa.select(_RUN.culprit_node, _RUN.fault_node, _gpu_hours()).where(
         *chosen.conditions, _RUN.phase == "Failed"
     )

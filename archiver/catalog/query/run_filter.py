@@ -1,7 +1,8 @@
 """Turns the filters that choose runs into SQL, alike for the list of runs, the search and the failures.
 
 A page of runs is quickest by the index of ages if a filter is common, and by the filter's own index if it is rare.
-Neither database can tell well which it is. So each such filter's index is asked first, for a bounded number of runs.
+Neither database can tell well which it is. So each such filter is first tried on the newest runs. Unless it is common
+there, its index is asked for a bounded number of runs.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,13 +12,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
-from archiver.catalog.label_selection import has_matching_pod, runs_with_label
+from archiver.catalog.label_selection import for_each_run, has_matching_pod, runs_with_label
 from archiver.catalog.query.lookup import Sight, in_clusters
 from archiver.catalog.tables import IS_PINNED, experiments, pods
 from archiver.model.ids import clues_in
 from archiver.model.selectors import Term
 
-_RARE = 1000
+_RARE = 1000  # runs, or pods
+_SAMPLE, _COMMON = 50, 3  # so many of so many newest runs
 _RUN = experiments.c
 _IDS = sa.select(_RUN.id).correlate(None)
 
@@ -68,11 +70,16 @@ def choose(database: Database, wanted: RunFilter) -> Choice:
     with database.reading() as connection:
         for condition, sources in _uncertain_conditions(wanted, on_sqlite=bool(database.file)):
             conditions.append(condition)
-            for source in sources if few is None else ():
-                if len(found := connection.scalars(source.limit(_RARE + 1)).all()) <= _RARE:
-                    few = sorted(set(found))
-                    break
+            if few is None and sources and not _is_common(connection, condition):
+                found = (connection.scalars(source.limit(_RARE + 1)).all() for source in sources)
+                few = next((sorted(set(keys)) for keys in found if len(keys) <= _RARE), None)
     return Choice(conditions if few is None else [_RUN.id.in_(few), *conditions], few is not None)
+
+
+def _is_common(connection: sa.Connection, condition: Condition) -> bool:
+    # As a column, so that the database does not start from the condition's own index.
+    sample = sa.select(condition).select_from(experiments).order_by(_RUN.created_at.desc(), _RUN.id.desc())
+    return sum(map(bool, connection.scalars(sample.limit(_SAMPLE)))) >= _COMMON
 
 
 def _plain_conditions(wanted: RunFilter) -> Iterator[Condition]:
@@ -101,8 +108,8 @@ def _uncertain_conditions(wanted: RunFilter, on_sqlite: bool) -> Iterator[tuple[
 
     for column, value in ((pods.c.name, wanted.pod), (pods.c.node, wanted.node)):
         if value:
-            own = sa.exists().where(pods.c.experiment_id == _RUN.id, unindexed(column, "") == value)
-            yield own.correlate(experiments), [sa.select(pods.c.experiment_id).where(column == value)]
+            own = sa.select(pods.c.experiment_id).where(pods.c.experiment_id == _RUN.id, unindexed(column, "") == value)
+            yield for_each_run(own), [sa.select(pods.c.experiment_id).where(column == value)]
     for terms in wanted.selectors:
         yield has_matching_pod(terms), [runs_with_label(term) for term in terms if not term.negated]
     if wanted.prefix:
@@ -112,7 +119,7 @@ def _uncertain_conditions(wanted: RunFilter, on_sqlite: bool) -> Iterator[tuple[
     if (since := wanted.active_since) is not None:
         yield _ends_after(unindexed(_RUN.finished_at, 0), since), [_IDS.where(_ends_after(_RUN.finished_at, since))]
     if wanted.contains:
-        yield (condition := _contains(wanted.contains)), [_IDS.where(condition)]
+        yield _contains(wanted.contains, on_sqlite)
 
 
 def _starts(name: sa.ColumnElement[str], prefix: str) -> Condition:
@@ -123,10 +130,13 @@ def _ends_after(end: sa.ColumnElement[int], time: int) -> Condition:
     return sa.or_(end.is_(None), end >= time)
 
 
-def _contains(text: str) -> Condition:
-    """The condition that the experiment's id, or its launcher's own, contains the text in any case."""
-    known_as = sa.func.coalesce(_RUN.known_as, sa.func.lower(_RUN.name))
-    return sa.or_(*(known_as.contains(clue, autoescape=True) for clue in sorted(clues_in(text.strip()))))
+def _contains(text: str, on_sqlite: bool) -> tuple[Condition, list[sa.Select[int]]]:
+    """The experiment's id, or its launcher's own, contains the text in any case. A trigram index serves only LIKE."""
+    known_as, clues = sa.func.coalesce(_RUN.known_as, sa.func.lower(_RUN.name)), sorted(clues_in(text.strip()))
+    place_of = sa.func.instr if on_sqlite else sa.func.strpos
+    condition = sa.or_(*(place_of(known_as, clue) > 0 for clue in clues))
+    indexed = condition if on_sqlite else sa.or_(*(known_as.contains(clue, autoescape=True) for clue in clues))
+    return condition, [_IDS.where(indexed)]
 
 
 def _key(parts: tuple[int, int]) -> sa.Tuple:

@@ -72,9 +72,10 @@ CASES = [
 
 
 def test_each_filter_whether_it_is_rare_or_common(client, monkeypatch):
+    monkeypatch.setattr(run_filter, "_COMMON", 99)
     for filters, expected in CASES:
         assert [each.id for each in client.experiments(**filters)] == expected.split(), filters
-    monkeypatch.setattr(run_filter, "_RARE", 0)
+    monkeypatch.setattr(run_filter, "_COMMON", 0)
     for filters, expected in CASES:
         assert [hit.experiment for hit in client.search("line", per_run=1, **filters)] == expected.split(), filters
         assert sum(each.runs for each in client.failures(**filters)) == len(expected.split()), filters

@@ -23,7 +23,9 @@ def test_the_migrations_build_exactly_the_tables(database):
         "compare_type": True,
         "compare_server_default": json_default_differs,
     }
+    options["include_name"] = lambda name, *_: name != tables.CONTAINS_INDEX
     with database.reading() as connection:
+        assert tables.CONTAINS_INDEX in {each["name"] for each in sa.inspect(connection).get_indexes("experiments")}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
 
 
@@ -48,3 +50,16 @@ def test_a_database_that_is_not_utf8_is_refused_with_the_remedy(testbed, postgre
     testbed.sql(f"CREATE DATABASE {name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
     result = command("migrate", "--database", postgres_url)
     assert (result.returncode, b"LATIN1" in result.stderr, b"ENCODING 'UTF8'" in result.stderr) == (2, True, True)
+
+
+def test_a_role_that_may_not_add_an_extension_still_migrates(postgres_url, caplog):
+    url = sa.make_url(postgres_url)
+    with contextlib.closing(Database(postgres_url)) as admin, admin.writing() as connection:
+        connection.exec_driver_sql(f"CREATE ROLE {url.database} LOGIN PASSWORD 'x'")
+        connection.exec_driver_sql(f"GRANT CREATE ON SCHEMA public TO {url.database}")
+    own = url.set(username=url.database, password="x").render_as_string(hide_password=False)
+    with contextlib.closing(Database(own)) as database:
+        assert (schema.migrate(database), schema.is_current(database)) == (True, True)
+    with contextlib.closing(Database(postgres_url)) as admin, admin.writing() as connection:
+        connection.exec_driver_sql(f"DROP OWNED BY {url.database}; DROP ROLE {url.database}")
+    assert "gets no index" in caplog.text
