@@ -14,6 +14,7 @@ from benchmarks import (
     capture_cost,
     capturing,
     crowd,
+    diagnosing,
     filtering,
     following,
     keeping,
@@ -43,6 +44,7 @@ BENCHMARKS = {
         following,
         crowd,
         keeping,
+        diagnosing,
     )
 }
 

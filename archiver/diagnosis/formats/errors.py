@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 
 from archiver.diagnosis.formats.frames import MEMBER
-from archiver.diagnosis.formats.lines import TRACEBACK, Line, Plain
+from archiver.diagnosis.formats.lines import SEVERAL_HOSTS, TRACEBACK, Line, Plain
 from archiver.diagnosis.formats.messages import HANDLED_BY_NEXT, WRAPPED_BY_NEXT, class_in, exception_in
 from archiver.diagnosis.patterns import Pattern
 from archiver.times import SECOND
@@ -18,9 +18,11 @@ _FRAME = Pattern(r'^[\s>]+File "([^"]*)", line \d+,? in (\S+)')
 _OUTERMOST = ("<module>", "_run_module_as_main")
 _JAVA_FRAME = Pattern(r"^\s+at [\w.$</]")
 _RAY_TASK = Pattern(r"ray::\S+ \(pid=\d+, ip=([\d.a-f:]+)")
-_RAY_RANK = Pattern(r"^\[Rank (\d{1,9})(?: Error Snippet)?\]:?$")
+_RAY_RANKS = Pattern(r"^\[Rank (\d{1,9}(?:, ?\d+)*)(?: Error Snippet)?\]:?$")
 _IGNORED = Pattern(r"Exception ignored|Error in atexit|--- Logging error ---|Error in sys\.excepthook")
-_LOGGED = Pattern(r"\b(?:WARN|WARNING|INFO|DEBUG)\b|^\[?[WI]\d{3,4} |\[[WI] |(?i:retrying|will retry|skipping)")
+_LOGGED = Pattern(
+    r"\b(?:WARN|WARNING|INFO|DEBUG)\b|^\[?[WI]\d{3,4} |\[[WI] |Warning: |(?i:retrying|will retry|skipping)"
+)
 _ANNOUNCES = Pattern(
     r"Py4JJavaError|ProcessRaisedException|PythonException|Caught \w+ in ",
     r"Traceback$|(?:error|errors|exception|trace):? *$",
@@ -125,6 +127,9 @@ class ErrorFinder:
             self._open(index, plain, writer)
         elif "ray::" in text and (host := _RAY_TASK.first(text)):
             self._open_task(index, writer, host)
+        elif text.startswith("[Rank ") and (ranks := _RAY_RANKS.first(text)):
+            host, rank = (None, int(ranks)) if ranks.isdecimal() else (SEVERAL_HOSTS, None)
+            writer.traceback = _Traceback(stamp, stamp, None, host=host, rank=rank)
         elif text.startswith((WRAPPED_BY_NEXT, HANDLED_BY_NEXT)):
             writer.link = Link.WRAPS if text.startswith(WRAPPED_BY_NEXT) else Link.HANDLES
         elif text == MEMBER:
@@ -147,11 +152,12 @@ class ErrorFinder:
         if not (is_inner or writer.link) and writer.chain and index - writer.chain.errors[-1].index <= 8:
             is_inner = any(_ANNOUNCES.is_in(each) for each in before)
         link, writer.link = Link.INNER if is_inner else writer.link, None
+        opened = writer.traceback
         traceback = writer.traceback = _Traceback(stamp, stamp, link, _IGNORED.is_in(before[-1]))
         if lead.startswith("traceback : "):  # torchrun says that the rank died of it
             traceback.weight = Weight.FATAL
-        if rank := _RAY_RANK.first(before[-1]):
-            traceback.rank = int(rank)
+        if opened and not opened.file:  # Ray has just said whose traceback this is
+            traceback.host, traceback.rank = opened.host, opened.rank
 
     def _open_task(self, index: int, writer: _Writer, host: str) -> None:
         """Ray prints a task's traceback with no heading, below the error that wraps it."""

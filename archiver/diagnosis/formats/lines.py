@@ -11,7 +11,7 @@ _PROGRESS = Pattern(
     r"\d ?(it/s|s/it|m?s/step)|\d%\||^\[\d+\]\s+[\w']+[- ][\w-]+: ?\d",
     r"Finished task \d|Job \d+ finished",
 )
-_MISHAP = Pattern(r"Error|Exception|\b(ERROR|WARN|WARNING|FATAL)\b|(?i:\b(failed|stopping|terminating)\b)")
+_MISHAP = Pattern(r"Error|Exception|\b(ERROR|WARN|WARNING|FATAL)\b|(?i:\b(failed|stopping|terminating)\b)|^wandb: ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,7 @@ class Process:
 
 
 UNNAMED = Process()
+SEVERAL_HOSTS = "*"  # the host of an error that is printed once for all the processes that had it
 
 
 @dataclass(frozen=True, slots=True)

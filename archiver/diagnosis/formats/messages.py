@@ -42,10 +42,15 @@ def exception_in(text: str) -> str | None:
     return named
 
 
+def goes_on(text: str) -> bool:
+    """Whether a message that begins like this says what is wrong only on its later lines."""
+    return _GOES_ON.is_in(text)
+
+
 def rest_of_message(lines: Sequence[Plain], index: int) -> list[Plain]:
     """The lines that go on with the message which begins at `index`, without any stack among them."""
     head = lines[index]
-    goes_on, in_stack = _GOES_ON.is_in(head.text), False
+    is_long, in_stack = goes_on(head.text), False
     rest: list[Plain] = []
     for each in lines[index + 1 : index + _FURTHEST]:
         text = each.text
@@ -55,15 +60,15 @@ def rest_of_message(lines: Sequence[Plain], index: int) -> list[Plain]:
         if each.writer != head.writer and not head.writer.startswith(each.writer):
             continue
         if not text.strip():
-            if goes_on:
+            if is_long:
                 continue
             break
         if TRACEBACK in text or text.startswith((WRAPPED_BY_NEXT, HANDLED_BY_NEXT, "Caused by: ")):
             break
         if in_stack := (_STACK.is_in(text) or (in_stack and text.startswith(("    ", "\t")))):
             continue
-        is_another_error = (named := class_in(text)) and len(named) == len(text) and (rest or not goes_on)
-        if is_another_error or _NEW_RECORD.is_in(text) or (is_progress(text) and not (goes_on and not rest)):
+        is_another_error = (named := class_in(text)) and len(named) == len(text) and (rest or not is_long)
+        if is_another_error or _NEW_RECORD.is_in(text) or (is_progress(text) and not (is_long and not rest)):
             break
         rest.append(each)
     return rest

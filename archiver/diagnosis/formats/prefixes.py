@@ -1,6 +1,6 @@
 """Takes off what launchers and ranks put before a line, and reads from it which process wrote the line."""
 
-from archiver.diagnosis.formats.lines import TRACEBACK, UNNAMED, Process
+from archiver.diagnosis.formats.lines import SEVERAL_HOSTS, TRACEBACK, UNNAMED, Process
 from archiver.diagnosis.patterns import Pattern
 
 _ADDRESS = r"\d+\.\d+\.\d+\.\d+"
@@ -39,4 +39,5 @@ def process_of(writer: str, text: str) -> Process:
     """The process that wrote a line. Where the line has no prefix, NCCL and Open MPI still name it themselves."""
     rank = (writer and _RANK_IN_PREFIX.first(writer)) or ("Rank " in text and _RANK_IN_TEXT.first(text))
     host = (writer and _HOST_IN_PREFIX.first(writer)) or _HOST_IN_TEXT.first(text)
+    host = SEVERAL_HOSTS if writer and "across cluster]" in text else host  # Ray leaves out repeated lines
     return Process(host, int(rank) if rank else None) if rank or host else UNNAMED

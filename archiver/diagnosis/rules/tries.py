@@ -18,7 +18,8 @@ class Tries:
     """Sorts a run's pods, by what was found of each, into those that count and those that were replaced."""
 
     def __init__(self, case: Case, findings: Mapping[str, Sequence[Finding]]) -> None:
-        self._case, self._findings = case, dict(findings)
+        self._case, self._findings = case, findings
+        self._looping: dict[str, Sequence[Finding]] = {}  # for a try that stands for a whole loop of them
         self._newest: dict[object, Pod] = {}
         for pod in sorted(case.pods, key=_lateness):
             if findings[pod.uid] or (pod.phase == "Succeeded" and not pod.ended_by_deletion) or _runs(pod):
@@ -36,7 +37,7 @@ class Tries:
         self.standing = [pod for pod in case.pods if pod.uid in standing]
 
     def findings(self) -> list[Finding]:
-        return [each for pod in self.standing for each in self._findings[pod.uid]]
+        return [each for pod in self.standing for each in self._looping.get(pod.uid, self._findings[pod.uid])]
 
     def replaced_failures(self) -> list[Suspect]:
         """How each try ended that failed and was followed by another."""
@@ -77,7 +78,7 @@ class Tries:
         is_young = log and _runs(pod) and not has_outlived(log, crashes, self._case.now)
         if own is None and is_young and len(failures) > 1 and likeness(failures[-2]) == likeness(last):
             times = sum(likeness(each) == likeness(last) for each in failures)
-            self._findings[last.pod.uid] = [as_crash_loop(last, times)]
+            self._looping[last.pod.uid] = [as_crash_loop(last, times)]
             return last.pod
         return None
 

@@ -32,9 +32,12 @@
     - 'Job entrypoint command failed with exit code|^Error: exit status \d|sub-process exited.*exit status \d'
 
 - about: stop
+  pattern: 'SystemExit|forcefully exiting via'
+- about: stop
+  cause: signal
   pattern:
-    - 'KeyboardInterrupt|SignalException|SystemExit|RECEIVED SIGNAL (TERM|INT)|Received .*death signal'
-    - 'SIGTERMException|AirflowTaskTerminated|is killed by signal: Terminated|forcefully exiting via'
+    - 'KeyboardInterrupt|SignalException|RECEIVED SIGNAL (TERM|INT)|Received .*death signal'
+    - 'SIGTERMException|AirflowTaskTerminated|is killed by signal: Terminated'
 
 # ---- Memory ----
 - about: child
@@ -65,9 +68,12 @@
 - cause: gpu_out_of_memory
   pattern: 'Cuda failure (2 )?''out of memory'''
 
+- cause: network
+  alone: false
+  pattern: 'Call to ibv_(reg_mr|create_\w+)\w* failed'  # it often says "Cannot allocate memory", of locked memory
+
 - alone: false
-  pattern:
-    - 'java\.lang\.OutOfMemoryError'
+  pattern: 'java\.lang\.OutOfMemoryError'
   advice: 'The JVM used up its heap, while {pod} may use {memory_limit}. Give the JVM a larger part, or raise both.'
 - alone: false
   pattern:
@@ -169,8 +175,8 @@
   pattern:
     - 'NET/\w+ ?: ?Got (?:completion|CQE) (?:from peer (?:::ffff:)?(?P<host>[\w.-]+))?'
     - 'NCCL WARN.*ibv_modify_qp failed|ibv_modify_qp failed with|Transport retry count exceeded|NET/OFI Request .* completed with error'
-    - '(?:socket\w+|Net ?):? [Cc]onnect(?:ion)? to (?P<host>[\w.-]+)<\d+> (?:failed|returned) ?:? (?:No route|Network is unreach|Connection timed out|Software caused)'
-    - '(?:socket\w+Connect|Net ?):? .*(No route to host|Network is unreachable|Connection timed out)'
+    - '(?i)(?:socket\w*connect|Net ?): connect to (?P<host>[\w.-]+)<\d+> .*(?:No route to host|Network is unreachable|timed out)'
+    - '(?i)(socket\w*connect|Net ?): .*(connect\w* .*(failed|returned)|exceeded (retries|timeouts))|Gloo connectFullMesh failed'
     - 'gloo.*(No route to host|Network is unreachable)|ORTE does not know how to route'
     - 'ssh: (?:Could not resolve hostname|connect to host) (?P<host>[\w.-]+)'
 - about: aside
@@ -182,6 +188,7 @@
   pattern:
     - 'Detected mismatch between collectives on ranks.*but Rank (?P<rank>\d+) is running'
     - 'Detected mismatch between collectives on ranks'
+    - 'DDP expects same model across all ranks, but Rank \d+ has \d+ params, while rank (?P<rank>\d+) has'
 
 - about: aside
   cause: unknown
@@ -226,9 +233,11 @@
     - 'Task (?P<task>/job:\S+) heartbeat timeout'
     - '(?s)tasks are unhealthy \(stopped sending heartbeats\):(?P<task>(?:\s*/job:\S+)+)'
     - '(?s)[OP]RTE has lost communication.*Remote daemon: \S+ on node (?P<host>[\w.-]+)'
+    - 'KilledWorker.*last worker .* was \w+://(?P<host>[\d.]+)'
+    - 'tried to connect with a different incarnation|Shutdown barrier (has )?failed|(Xla|Jax)RuntimeError: UNAVAILABLE'
     - 'ExecutorLostFailure \(executor (?P<executor>\d+)|Lost executor (?P<executor>\d+)'
     - 'gloo/.*(Connection (closed|reset|refused)|Broken pipe|Read error|[Ww]ritev? |Socket (unexpectedly )?closed)'
-    - 'Gloo connectFullMesh failed|Connection closed by (remote )?peer|Application timeout caused pair closure'
+    - 'Connection closed by (remote )?peer|Application timeout caused pair closure'
     - 'Dist(Network|Backend)Error|nccl(Remote|System|Internal)Error|NCCL communicator was aborted|remote process exited'
     - 'NCCL [Ee]rror( in)?: |NCCL WARN (Net ?: Call to (recv|send|connect)|socket\w+: )|NCCL operation .* failed'
     - 'Horovod has been shut down|HorovodInternalError|[OP]RTE (has lost communication|was unable to reliably start)'
@@ -260,4 +269,4 @@
     - 'ProcessRaisedException|RayTaskError|TrainingFailedError|WorkerGroupError|TuneError|ExceptionGroup|Py4JJavaError'
     - 'Caught \w+ in (DataLoader worker|replica|pin memory)|RetryError|PapermillExecutionError|CalledProcessError'
     - 'DataLoader worker \(pid\(s\) .*\) exited unexpectedly|BrokenProcessPool|Pin memory thread exited unexpectedly'
-    - 'One of the subprocesses has abruptly died|Engine core initialization failed|EngineDeadError'
+    - 'One of the subprocesses has abruptly died|Engine core initialization failed|EngineDeadError|DeadlockDetectedException'

@@ -17,7 +17,7 @@ from archiver.diagnosis.signatures.table import BUILT_IN, OF_PEERS, OWN, About, 
 MOST_LINES = 5000
 _LONGEST_RECORD = 64 << 10
 _MOST_SIGNS = 500
-_MOST_VOICES = 64
+_MOST_VOICES, _LONGEST_VOICE = 64, 400
 _LAST_FEW, _LAST_MANY = 30, 300  # lines in which to look for a complaint, and for progress
 _COMPLAINT = Pattern(r"(?i)\b(error|fatal|failed|cannot|can't|could not|unable to|not found|no such|denied|invalid)\b")
 _CHATTER = Pattern(r"Sending process \d+ closing signal|Killing subprocess|^wandb: |^\W*$|^time=.*sub-process exited")
@@ -122,7 +122,12 @@ def _voices(standing: Sequence[Sign]) -> list[Sign]:
         if sign.process != UNNAMED:
             by_process[sign.process].append(sign)
     chosen = (deciding(signs) for signs in list(by_process.values())[:_MOST_VOICES])
-    return [replace(sign, detail=sign.detail[:3]) for sign in chosen if sign]
+    return [_brief(sign) for sign in chosen if sign]
+
+
+def _brief(sign: Sign) -> Sign:
+    line, *detail = (replace(each, text=each.text[:_LONGEST_VOICE]) for each in (sign.line, *sign.detail[:2]))
+    return replace(sign, line=line, words=sign.words[:_LONGEST_VOICE], detail=tuple(detail))
 
 
 def _last_words(lines: Sequence[Line], echoes: Sequence[Sign]) -> list[Line]:

@@ -3,11 +3,12 @@
 import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from archiver.diagnosis.causes import TELLING, Cause
 from archiver.diagnosis.formats.errors import Chain, Error, Link, Weight
 from archiver.diagnosis.formats.lines import UNNAMED, Line, Plain, Process
-from archiver.diagnosis.formats.messages import rest_of_message
+from archiver.diagnosis.formats.messages import goes_on, rest_of_message
 from archiver.diagnosis.patterns import Pattern
 from archiver.diagnosis.signatures.table import OF_PEERS, OWN, About, Meaning, Table
 
@@ -81,7 +82,7 @@ def sign_of_line(table: Table, lines: Sequence[Plain], index: int) -> Sign | Non
     if not (first := table.look_up(text)):
         return None
     rest = rest_of_message(lines, index)
-    whole = table.look_up("\n".join([text, *(each.text for each in rest)])) if rest else first
+    whole = table.look_up(_joined(lines[index], rest)) if rest else first
     # Further lines may add whom it names. What else they say is their own matter.
     meaning = whole if whole and whole.about is first.about else first
     sign = _sign(meaning, lines[index], text, rest, Weight.MENTION if meaning.alone else Weight.HINT)
@@ -90,6 +91,18 @@ def sign_of_line(table: Table, lines: Sequence[Plain], index: int) -> Sign | Non
 
 def signal_name(number: int) -> str:
     return next((each.name for each in signal.Signals if each == number), f"signal {number}")
+
+
+def _joined(head: Plain, rest: Sequence[Plain]) -> str:
+    return "\n".join([head.text.strip(), *(each.text for each in rest)])
+
+
+def _stands_apart(table: Table, text: str) -> bool:
+    """Whether a line right after an error is a launcher's or a shell's, and so no part of the error's message."""
+    meaning = table.look_up(text.strip())
+    return meaning is not None and (
+        meaning.cause in (Cause.EXIT_CODE, Cause.SIGNAL) or meaning.about in (About.STOP, About.RESTART, About.NOTHING)
+    )
 
 
 def _says_more(outer: Sign, root: Sign, link: Link | None) -> bool:
@@ -106,8 +119,12 @@ def _says_more(outer: Sign, root: Sign, link: Link | None) -> bool:
 
 
 def _sign_of_error(table: Table, lines: Sequence[Plain], error: Error, chain: Chain) -> Sign:
-    plain, rest = lines[error.index], rest_of_message(lines, error.index)
-    meaning = table.look_up("\n".join([plain.text.strip(), *(each.text for each in rest)])) or Meaning()
+    plain = lines[error.index]
+    rest = list(takewhile(lambda each: not _stands_apart(table, each.text), rest_of_message(lines, error.index)))
+    head = table.look_up(plain.text.strip())
+    meaning = (table.look_up(_joined(plain, rest)) if rest else head) or Meaning()
+    if meaning.about in OF_PEERS and head is None and not goes_on(plain.text):
+        meaning, rest = Meaning(), []  # that is another rank's complaint, in a log without prefixes
     if meaning.about is About.SERVER and any(part in error.file for part in _IN_A_COLLECTIVE):
         is_cut_off = not any(words in error.words.lower() for words in ("reset", "refused", "pipe"))
         meaning = replace(meaning, about=About.PEER, cause=Cause.NETWORK if is_cut_off else Cause.UNKNOWN)

@@ -13,6 +13,7 @@ from archiver.diagnosis.causes import Cause
 from archiver.diagnosis.patterns import PatternSet
 from archiver.settings.signature import Signature
 
+_LONGEST_GROUP = 500
 _PER_SET = 200  # patterns; one automaton of limited size cannot hold any number of them
 
 
@@ -61,7 +62,9 @@ class Table:
             return None
         pattern, signature = self._rows[place]
         found = re2.search(pattern, message)
-        groups = {name: found[number] for name, number in _group_numbers(pattern) if found and found[number]}
+        groups = {
+            name: found[number][:_LONGEST_GROUP] for name, number in _group_numbers(pattern) if found and found[number]
+        }
         about, cause = About(signature.about), Cause(signature.cause)
         end = found.end() if found else 0
         return Meaning(about, cause, signature.alone, signature.needs_gpus, signature.advice, groups, end)

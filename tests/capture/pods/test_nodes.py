@@ -5,8 +5,9 @@ import pytest
 from archiver.capture.pods.nodes import NodeTracker
 from archiver.capture.pods.snapshot import PodSnapshot
 from archiver.times import format_time
-from tests.diagnosis.staging import at
+from tests.diagnosis.staging import at, traceback
 from tests.support.records import pod_record
+from tests.support.waiting import eventually
 
 
 class Scene:
@@ -97,3 +98,14 @@ def test_a_condition_that_flaps_leaves_a_bounded_number_of_events(scene):
     for second in range(1, 400):
         scene.condition("DiskPressure", str(second % 2 == 1), second)
     assert len(scene.events) == 64
+
+
+def test_without_the_right_to_read_nodes_an_event_about_one_still_names_it(cluster, archiver, begun):
+    _, attempt = begun()
+    attempt.write(traceback("RuntimeError: CUDA error: unspecified launch failure").encode() + b"\n")
+    cluster.event(
+        cluster.owner("Node", cluster.node, "v1"), "XidError", "Xid 79, GPU has fallen off the bus", "Warning"
+    )
+    attempt.exit(1)
+    eventually(lambda: archiver.get("/e/diagnosis").json().get("node") == cluster.node)
+    assert archiver.get("/e/diagnosis").json()["cause"] == "hardware"

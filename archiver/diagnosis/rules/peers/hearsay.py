@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from archiver.diagnosis.formats.errors import Weight
-from archiver.diagnosis.formats.lines import UNNAMED, Process
+from archiver.diagnosis.formats.lines import SEVERAL_HOSTS, UNNAMED, Process
 from archiver.diagnosis.patterns import Pattern
 from archiver.diagnosis.rules.case import Case, Cause, Suspect, Tier, Victim, from_log, from_sign, main_log
 from archiver.diagnosis.rules.peers.places import Places
@@ -55,8 +55,7 @@ def _placed(case: Case, places: Places, suspect: Suspect) -> Iterator[Suspect]:
         told = replace(suspect, evidence=[*suspect.evidence, from_log(speaker, log, echo.line)])
         yield _moved(case, told, places.find(echo.process, speaker, sign.began) if end.repeats <= 1 else None)
         return
-    is_shared = "across cluster]" in sign.line.text  # Ray prints one line for all the workers that print it
-    yield _moved(case, suspect, None if is_shared else _pod_of(places, sign.process, speaker, sign.began))
+    yield _moved(case, suspect, _pod_of(places, sign.process, speaker, sign.began))
     others = (each for each in end.voices if each.about in OWN and each.weight >= Weight.CAUGHT)
     for voice in others if suspect.tier <= Tier.RAISED else ():
         pod = _pod_of(places, voice.process, speaker, voice.began)
@@ -68,6 +67,8 @@ def _pod_of(places: Places, process: Process, speaker: Pod, at: int) -> Pod | No
     """Where a process ran whose lines are in the speaker's log. Unless that is a launcher's, it is there by default."""
     if process == UNNAMED:
         return speaker
+    if process.host == SEVERAL_HOSTS and len(places.ranked) > 1:
+        return None
     if places.is_launcher(speaker):
         return places.find(process, speaker, at)
     return places.find(replace(process, rank=None), speaker, at) or speaker

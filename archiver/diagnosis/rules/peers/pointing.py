@@ -5,7 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from archiver.diagnosis.patterns import Pattern
-from archiver.diagnosis.rules.case import Case, Cause, Suspect, Tier, Victim, counted, from_log, main_log, shortened
+from archiver.diagnosis.rules.case import (
+    Case,
+    Cause,
+    Suspect,
+    Tier,
+    Victim,
+    counted,
+    from_event,
+    from_log,
+    main_log,
+    shortened,
+)
 from archiver.diagnosis.rules.peers.places import Places
 from archiver.diagnosis.signatures.table import About
 from archiver.model.pod import Pod
@@ -80,12 +91,34 @@ def cannot_resolve(victim: Victim) -> bool:
     return victim.sign.cause is Cause.NETWORK and any(_OF_A_NAME.is_in(line.text) for line in lines)
 
 
-def alone_without_dns(places: Places, victims: Sequence[Victim]) -> Suspect | None:
-    """The one pod that cannot resolve a name, among at least two others that can."""
-    cut_off = [each for each in victims if cannot_resolve(each)]
+def cannot_connect(victim: Victim) -> bool:
+    """Whether it never got through to the pod at which the ranks meet."""
+    return cannot_resolve(victim) or "client socket has timed out" in victim.sign.words
+
+
+def cut_off_alone(places: Places, victims: Sequence[Victim]) -> Suspect | None:
+    """The one pod that cannot reach the meeting point, among at least two others that can."""
+    cut_off = [each for each in victims if cannot_connect(each)]
     if len(cut_off) != 1 or len(places.ranked) < 3 or places.is_launcher(cut_off[0].pod):
         return None
-    return _itself(cut_off[0], Cause.NETWORK, f"alone could not find its peer: {shortened(cut_off[0].sign.words)}")
+    return _itself(cut_off[0], Cause.NETWORK, f"alone could not reach its peer: {shortened(cut_off[0].sign.words)}")
+
+
+def latecomer(case: Case, places: Places, first: Victim) -> Suspect | None:
+    """The one pod of the same owner that had not started yet when the others gave up on it."""
+    at, logs = first.sign.began, ((pod, main_log(pod)) for pod in places.ranked)
+    late = [
+        (pod, log)
+        for pod, log in logs
+        if pod.owner_uid and pod.owner_uid == first.pod.owner_uid and pod.created_at < at and not pod.step
+        if not any(each.container == pod.main_container and (each.started_at or at) < at for each in pod.logs)
+    ]
+    if len(late) != 1 or case.last_progress or late[0][0].phase == "Unknown":
+        return None
+    pod, log = late[0]
+    evidence = [*first.all_evidence, *map(from_event, [e for e in case.events_of(pod) if e.last_at <= at][-1:])]
+    deed = "had not started yet when the others gave up waiting for it"
+    return Suspect(pod, pod.main_container, log, Cause.HANG, Tier.DOUBTFUL, at, deed, evidence)
 
 
 def _named(places: Places, victim: Victim) -> list[Pod]:

@@ -55,6 +55,10 @@ def by_complaints(
     named = pointing.named_by_peers(case, places, timeouts or [v for v in victims if v.sign.began <= until], spoke)
     if named and named.log and case.is_hidden(named.log) and named.cause is Cause.UNKNOWN:
         named = None
+    if (timeouts or cut_off) and (late := pointing.latecomer(case, places, victims[0])):
+        return late
+    if timeouts and not silent and (cut_off := [each for each in victims if pointing.cannot_connect(each)]):
+        return pointing.cut_off_alone(places, victims) or _unknown(victims, cut_off)
     if timeouts:
         waited = [each for each in victims if each.sign.about is About.WAIT]
         odd = None if silent else pointing.out_of_step(waited) or pointing.missing_rank(case, places, waited)
@@ -62,16 +66,27 @@ def by_complaints(
     left = [(pod, log) for pod, log in silent if _had_left(pod, log, first) and (not named or pod is named.pod)]
     if len(left) == 1 and _ends_whole(case, left[0][1]) and not (named and named.cause is Cause.NODE_LOST):
         return _leaver(case, *left[0])
-    return named or pointing.alone_without_dns(places, victims) or _unknown(victims, cut_off)
+    if len(standing) == 1 and len(case.end_of(victims[0].log).ranks) > 1:
+        return _within(victims[0])
+    return named or pointing.cut_off_alone(places, victims) or _unknown(victims, cut_off)
+
+
+def _within(victim: Victim) -> Suspect:
+    """The run's only pod holds all its ranks, so the peer is in there too."""
+    pod, log, sign = victim.pod, victim.log, victim.sign
+    cause = Cause.EXCEPTION if sign.cause is Cause.UNKNOWN else sign.cause
+    deed = f"had its ranks fail over one another: {shortened(sign.words)}"
+    return Suspect(pod, log.container, log, cause, Tier.DOUBTFUL, sign.began, deed, victim.all_evidence)
 
 
 def _unknown(victims: Sequence[Victim], cut_off: Sequence[Victim]) -> Diagnosis:
     first = (cut_off or victims)[0]
     who = first.pod.name if len(victims) == 1 else counted(len(victims), "pod")
     summary = f"{who} lost contact with a peer, and nothing shows which pod began it"
-    if first.sign.cause is not Cause.UNKNOWN:
+    cause = Cause.NETWORK if cut_off else first.sign.cause
+    if cause is not Cause.UNKNOWN:
         summary = f"{who} failed over a peer, and nothing shows which pod began it: {shortened(first.sign.words)}"
-    return Diagnosis(first.sign.cause, summary, evidence=_quotes(first, victims))
+    return Diagnosis(cause, summary, evidence=_quotes(first, victims))
 
 
 def _quotes(first: Victim, victims: Sequence[Victim]) -> list[Evidence]:
@@ -93,9 +108,7 @@ def _hang(
     if len(alive) == 1 and _ends_whole(case, alive[0][1]):
         return _hung(case, *alive[0], at, quoted)
     if len(standing) == 1 and len(case.end_of(timeouts[0].log).ranks) > 1:
-        pod, log = timeouts[0].pod, timeouts[0].log
-        deed = "hung: its ranks timed out waiting for one another"
-        return Suspect(pod, log.container, log, Cause.HANG, Tier.DOUBTFUL, at, deed, quoted)
+        return _within(timeouts[0])
     who = timeouts[0].pod.name if len(timeouts) == 1 else counted(len(timeouts), "pod")
     rest = "no pod stayed silent, so the network may be at fault, or a process inside one of them"
     if alive:

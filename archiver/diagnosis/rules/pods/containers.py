@@ -79,6 +79,8 @@ class Examination:
         if self._log.reason == "Unknown":  # the runtime says so of the containers that it finds dead after a reboot
             deed = "was found dead when its node or its container runtime had started again"
             return replace(self._suspect(Cause.NODE_LOST, Tier.KILLED, deed), node=self._pod.node)
+        if end.sign and end.sign.about is About.STOP and end.sign.cause is Cause.SIGNAL and self._is_recent(end.sign):
+            return self._by_a_sign(end.sign, Cause.SIGNAL, Tier.EXITED, "was told to stop, but not by its deletion")
         if code == 1 and end.survived and self._is_recent(end.survived) and self._is_last(end.survived):
             return self._raised(end.survived)
         if end.hint and end.hint.cause in TELLING and self._is_recent(end.hint) and self._is_last(end.hint):

@@ -62,8 +62,9 @@ def _taken(case: Case, pod: Pod, gone: Sequence[Trouble]) -> Suspect | None:
     evidence += map(from_event, (*told, *(each.event for each in gone[:2])))
     never_ended = not (log and log.exit_code is not None)
     node_went = reason in _NODE_WENT or _SHUTDOWN.is_in(message) or (reason == "DeletionByTaintManager" and never_ended)
-    cause = Cause.NODE_LOST if node_went or (gone and not _PRESSURE.is_in(message)) else Cause.EVICTED
-    node = pod.node if cause is Cause.NODE_LOST or _PRESSURE.is_in(message) else None
+    is_lost = node_went or any(each.cause is Cause.NODE_LOST for each in gone)
+    node = pod.node if is_lost or _PRESSURE.is_in(message) else None
+    cause = Cause.NODE_LOST if is_lost and not _PRESSURE.is_in(message) else Cause.EVICTED
     if warned or _PREEMPTION.is_in(f"{reason} {message}") or (node_went and _is_on_spot(detail.manifest)):
         cause = Cause.PREEMPTED
     at = min([at, *(each.since - _NOTICED_AFTER for each in gone if each.cause is Cause.NODE_LOST)])

@@ -1,0 +1,64 @@
+"""Diagnoses a failed run of 1,000 pods and one of 100, and reads logs that are made to be slow."""
+
+import time
+import tracemalloc
+
+from archiver.catalog.query import runs
+from archiver.diagnosis import read_signs
+from archiver.diagnosis.gathering import diagnose_run
+from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.reading.losses import Losses
+from archiver.model.pod import Attempt
+from archiver.times import SECOND
+from tests.diagnosis.staging import LOST, traceback
+from tests.support.hostile import HOSTILE_LINES, hostile_rows
+from tests.support.records import START, lines_of, pod_record, store_log
+
+NEEDS_TESTBED = False
+_MANY, _FEW, _CULPRIT = 1000, 100, 57
+# The diagnosis reads all of a short log. Of long ones it reads less as there are more, which would flatter the ratio.
+_STEPS = {"short": 300, "long": 10_000}
+
+
+def measure(lab, figures):
+    with lab.archive(sqlite=True) as archive:
+        for length, steps in _STEPS.items():
+            many, few = (_file_run(archive.database, f"{length}-{count}", count, steps) for count in (_MANY, _FEW))
+            for _ in lab.runs:
+                times = (_seconds(_diagnose, archive.database, run) for run in (many, few))
+                figures.ratio(f"Diagnose 1,000 pods with {length} logs", "100 pods", *times, "s", 12)
+            tracemalloc.start()
+            _diagnose(archive.database, many)
+            figures.value(
+                f"Peak heap for 1,000 pods with {length} logs", tracemalloc.get_traced_memory()[1] / 2**20, "MiB"
+            )
+            tracemalloc.stop()
+    for _ in lab.runs:
+        slowest = max(_seconds(read_signs, hostile_rows(name, 1 << 20)) for name in HOSTILE_LINES)
+        figures.value(f"The slowest of {len(HOSTILE_LINES)} hostile logs of up to 1 MiB", slowest, "s")
+
+
+def _file_run(database, name, count, steps):
+    progress = "".join(
+        f"2026-01-01 10:00:00 INFO step {n} loss 0.{n:04} lr 3.0e-04 samples/s 811.4\n" for n in range(steps)
+    )
+    end = START + 20 * SECOND
+    for rank in range(count):
+        error = traceback("ValueError: bad" if rank == _CULPRIT else LOST, prefix=f"[rank{rank}]: ")
+        attempts = (Attempt("main", 0, START, end, 1, "Error", None, "c"),)
+        pod = pod_record(
+            f"{name}-{rank}", name, "worker", rank, rank, phase="Failed", finished_at=end, attempts=attempts
+        )
+        store_log(database, pod, progress.encode(), lines_of(f"{error}\n".encode(), end - SECOND))
+    return runs.find_run(database, name)
+
+
+def _diagnose(database, run):
+    culprit = diagnose_run(Fetcher(database, None), run, Losses()).diagnosis.culprit
+    assert (culprit.rank, culprit.process_rank) == (_CULPRIT, _CULPRIT)
+
+
+def _seconds(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
