@@ -80,7 +80,7 @@ class Timings:
     finding_outdated: float = 5 * _MINUTE  # reads all stored diagnoses, and only during a rollout
     counting: float = 15  # about as often as Prometheus scrapes
     comparing_pods: float = _MINUTE  # finds the pods that left while their own watcher was away
-    reporting_watch: float = _MINUTE  # the unit in which a cluster's unwatched time is counted
+    reporting_watch: float = 5  # one small write, and after three missed ones the viewer says that it is out of date
     describing: float = _MINUTE  # after the first turn, only a process of the release before leaves any work
     reviewing_suspended: float = _HOUR  # the wait that it ends is a week long
     filtering: float = _MINUTE  # only an older release seals blocks without filters

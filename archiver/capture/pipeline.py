@@ -148,7 +148,8 @@ class Capture:
                 )
 
     async def _report_watching(self, scope: Scope) -> None:
-        while not (self._listed() and _longest_silence(self._pod_watches) < _HEARD_LATELY):  # noqa: ASYNC110
+        watches = self._pod_watches
+        while not self._listed() or any(each.is_interrupted or each.silence > _HEARD_LATELY for each in watches):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
         await in_thread(unwatched.note_watched, self._database, scope.cluster_id)
 

@@ -65,6 +65,11 @@ class Watch:
         return self._version is not None
 
     @property
+    def is_interrupted(self) -> bool:
+        """Whether its last request failed, and none has worked since."""
+        return self._outage.ongoing
+
+    @property
     def silence(self) -> float:
         return time.monotonic() - self._heard
 

@@ -18,7 +18,7 @@ from archiver.times import DAY, MINUTE, now
 logger = logging.getLogger(__name__)
 
 PATIENCE = 7 * DAY
-# Watchers report each minute. A longer silence means that nothing at all was watched, which counts against nobody.
+# Watchers report often. A longer silence means that nothing at all was watched, which counts against nobody.
 _LONGEST_STEP = 5 * MINUTE
 _LOCK_ORDER = logs.c.pod_uid, logs.c.container, logs.c.attempt
 
