@@ -238,11 +238,22 @@ class Difference(_Schema):
     b: Any = _field("The same of the other pod.", None)
 
 
+class Unmatched(_Schema):
+    """This says which items of two lists differ, by their places from 0."""
+
+    a: list[int] = _field("The items of `a` that `b` lacks there.", [4])
+    b: list[int] = _field("The items of `b` that `a` lacks there.", [4, 5])
+
+
 class Diff(Page[Difference]):
     """A diff is a page of the differences between two pods."""
 
     a_pod: str = _field("The name of the pod that `a` came to.", "etl-driver")
     b_pod: str = _field("The same for `b`.", "etl-exec-1")
+    masked: list[str] = _field(
+        "The paths that are masked in both pods, and so may differ unseen.", ["containers[main].env[HF_TOKEN]"]
+    )
+    unmatched: dict[str, Unmatched] = _field("By path, for each difference between two lists, such as `args`.")
 
 
 class _OfLog(_Schema):

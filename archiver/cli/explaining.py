@@ -79,15 +79,18 @@ def diff(
         b_namespace = b_namespace or namespace
     second, b_pod = _side(client, b, RunChoice(namespace=b_namespace, run=b_run, owner=b_owner))
     found = list(client.diff(first, second, a_pod=a_pod, b_pod=b_pod))
+    masked = client.masked_in_diff(first, second, a_pod=a_pod, b_pod=b_pod)
     if output is Output.JSON:
-        print(json.dumps({"items": [each.json for each in found], "next_cursor": None}, indent=2))
+        print(json.dumps({"items": [each.json for each in found], "next_cursor": None, "masked": masked}, indent=2))
     elif not found:
-        note("The two pods were set up alike.")
+        note("No difference can be seen." if masked else "The two pods were set up alike.")
     else:
         print(styled(f"--- {a}", _RED), styled(f"+++ {b}", _GREEN), sep="\n")
         for each in found:
             print(styled(each.path, _BOLD))
             print(styled(f"  - {_value(each.a)}", _RED), styled(f"  + {_value(each.b)}", _GREEN), sep="\n")
+    if masked:
+        note(f"Masked in both, so these could not be compared in full: {printable(', '.join(masked))}")
 
 
 def _side(client: Client, text: str, which: RunChoice) -> tuple[Experiment, Pod | None]:

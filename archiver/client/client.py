@@ -185,11 +185,13 @@ class Client:
         self, a: Which, b: Which, *, a_pod: Pod | str | None = None, b_pod: Pod | str | None = None
     ) -> Iterator[Difference]:
         """The differences between a pod of each run, by default its leader."""
-        query: dict[str, object] = {}
-        for side, experiment, pod in (("a", a, a_pod), ("b", b, b_pod)):
-            query[side] = f"{_named(experiment)[0]}/{getattr(pod, 'uid', pod) or ''}"
-            query |= {f"{side}_{name}": value for name, value in _locate(experiment)[1].items()}
-        return map(Difference._of, self._items("/diff", query))
+        return map(Difference._of, self._items("/diff", _diff_query(a, a_pod, b, b_pod)))
+
+    def masked_in_diff(
+        self, a: Which, b: Which, *, a_pod: Pod | str | None = None, b_pod: Pod | str | None = None
+    ) -> list[str]:
+        """The paths of the settings that `diff` cannot compare in full, because they are masked in both pods."""
+        return list(self._get("/diff", _diff_query(a, a_pod, b, b_pod)).get("masked", ()))  # an older server sends none
 
     def open_bundle(self, experiment: Which, **which: Unpack[RunChoice]) -> contextlib.AbstractContextManager[LogReply]:
         """Streams the bytes of the run's `.tar.gz`."""
@@ -298,6 +300,14 @@ def _locate(experiment: Which, *parts: Pod | str, **which: object) -> tuple[str,
     names = name, *(getattr(part, "uid", part) for part in parts)
     path = "/experiments" + "".join(f"/{quote(str(name), safe='').replace('.', '%2E')}" for name in names)
     return path, given | own
+
+
+def _diff_query(a: Which, a_pod: Pod | str | None, b: Which, b_pod: Pod | str | None) -> dict[str, object]:
+    query: dict[str, object] = {}
+    for side, experiment, pod in (("a", a, a_pod), ("b", b, b_pod)):
+        query[side] = f"{_named(experiment)[0]}/{getattr(pod, 'uid', pod) or ''}"
+        query |= {f"{side}_{name}": value for name, value in _locate(experiment)[1].items()}
+    return query
 
 
 def _log_request(experiment: Which, pod: Pod | str | None, options: LogOptions) -> tuple[str, dict[str, object]]:

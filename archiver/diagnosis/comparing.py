@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from archiver.catalog import Database
 from archiver.catalog.query import pods
 from archiver.catalog.query.finding import leader_of
-from archiver.diagnosis.differences import Difference, differences
+from archiver.diagnosis.differences import Comparison, compare_manifests
 from archiver.model import Json
 from archiver.model.pod import Pod
 from archiver.model.run import Run
@@ -25,5 +25,6 @@ def read_side(database: Database, run: Run, name_or_uid: str) -> Side:
     return Side(pod, pods.pod_detail(database, pod).manifest)
 
 
-def compare(a: Side, b: Side) -> list[Difference]:
-    return differences(a.manifest, a.pod.main_container, b.manifest, b.pod.main_container)
+def compare(a: Side, b: Side) -> Comparison:
+    """How the two were set up differently."""
+    return compare_manifests(a.manifest, a.pod.main_container, b.manifest, b.pod.main_container)

@@ -1,14 +1,24 @@
 """Compares two pods' manifests, to show how they were set up differently."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any
 
+from archiver.masking.spans import MASK
 from archiver.model import Json
 
-_OF_A_CONTAINER = ("image", "command", "args", "workingDir", "envFrom")
-_OF_A_POD = ("nodeName", "affinity", "runtimeClassName", "priorityClassName", "schedulerName")
+_OF_A_CONTAINER = ("image", "command", "args", "workingDir", "envFrom", "securityContext")
+_OF_A_POD = (
+    *("nodeName", "affinity", "runtimeClassName", "priorityClassName", "schedulerName", "serviceAccountName"),
+    *("automountServiceAccountToken", "securityContext", "hostNetwork", "hostIPC", "hostPID", "imagePullSecrets"),
+)
+_GROUPS = {"initContainers": "initContainerStatuses", "containers": "containerStatuses"}
+# Kubernetes gives each pod this volume, under a name with a random end.
+_TOKEN_VOLUME = re.compile(r"^(kube-api-access)-[a-z0-9]{5}$")
+_LONGEST_ALIGNED = 2000  # aligning two lists can take the square of their length
 
 
 @dataclass(frozen=True)
@@ -20,18 +30,66 @@ class Difference:
     b: Any
 
 
-def differences(a: Json, a_main: str, b: Json, b_main: str) -> list[Difference]:
+@dataclass(frozen=True)
+class Unmatched:
+    """Holds, for each of two lists, the places of the items that the other lacks there."""
+
+    a: list[int]
+    b: list[int]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Holds how two pods differ, and the paths of the settings that are masked in both and so may differ unseen."""
+
+    differences: list[Difference]
+    masked: list[str]
+    unmatched: dict[str, Unmatched]  # by path, for the differences between two lists
+
+
+def compare_manifests(a: Json, a_main: str, b: Json, b_main: str) -> Comparison:
     """The main containers are compared whatever their names are: Spark's driver and executor have different ones."""
     main = a_main if a_main == b_main else f"{a_main}|{b_main}"
     first, second = dict(_settings(a, a_main, main)), dict(_settings(b, b_main, main))
-    paths = (path for path in sorted(first.keys() | second.keys()) if first.get(path) != second.get(path))
-    return [Difference(path, first.get(path), second.get(path)) for path in paths]
+    a_digests, b_digests = dict(_digests(a, a_main, main)), dict(_digests(b, b_main, main))
+    for path in a_digests.keys() & b_digests.keys():  # a container that never started has none to compare
+        first[path], second[path] = a_digests[path], b_digests[path]
+    values = [(path, first.get(path), second.get(path)) for path in sorted(first.keys() | second.keys())]
+    return Comparison(
+        [Difference(path, x, y) for path, x, y in values if x != y],
+        [path for path, x, y in values if MASK in json.dumps(x) and MASK in json.dumps(y)],
+        {path: _unmatched(x, y) for path, x, y in values if x != y and isinstance(x, list) and isinstance(y, list)},
+    )
+
+
+def _unmatched(a: list[Any], b: list[Any]) -> Unmatched:
+    first, second = ([json.dumps(item, sort_keys=True) for item in each] for each in (a, b))
+    matcher = SequenceMatcher(None, first, second, autojunk=len(second) > _LONGEST_ALIGNED)
+    changes = [each for each in matcher.get_opcodes() if each[0] != "equal"]
+    return Unmatched(
+        [n for each in changes for n in range(*each[1:3])], [n for each in changes for n in range(*each[3:])]
+    )
+
+
+def _digests(manifest: Json, own_main: str, main: str) -> Iterator[tuple[str, str]]:
+    """What each image's tag meant when it was pulled, without the name of the registry that served it."""
+    for group, statuses in _GROUPS.items():
+        for status in (manifest.get("status") or {}).get(statuses) or ():
+            if image := status.get("imageID"):
+                name = main if status["name"] == own_main else status["name"]
+                yield f"{group}[{name}].imageDigest", re.split("@|://", image)[-1]
+
+
+def _volume_name(name: str) -> str:
+    return _TOKEN_VOLUME.sub(r"\1", name)
 
 
 def _settings(manifest: Json, own_main: str, main: str) -> Iterator[tuple[str, Any]]:
     spec = manifest.get("spec") or {}
     yield from ((name, spec.get(name) or None) for name in _OF_A_POD)
     yield from ((f"nodeSelector[{key}]", value) for key, value in (spec.get("nodeSelector") or {}).items())
+    for volume in spec.get("volumes") or ():
+        yield f"volumes[{_volume_name(volume['name'])}]", {key: each for key, each in volume.items() if key != "name"}
     by_key: dict[str, list[Json]] = {}
     for toleration in spec.get("tolerations") or ():
         by_key.setdefault(toleration.get("key") or "*", []).append(toleration)
@@ -40,7 +98,7 @@ def _settings(manifest: Json, own_main: str, main: str) -> Iterator[tuple[str, A
             f"tolerations[{key}]",
             sorted(alike, key=lambda each: json.dumps(each, sort_keys=True)) if alike[1:] else alike[0],
         )
-    for group in ("initContainers", "containers"):
+    for group in _GROUPS:
         for container in spec.get(group) or ():
             name = main if container["name"] == own_main else container["name"]
             yield from ((f"{group}[{name}].{path}", value) for path, value in _of_container(container))
@@ -50,6 +108,10 @@ def _of_container(container: Json) -> Iterator[tuple[str, Any]]:
     yield from ((name, container.get(name) or None) for name in _OF_A_CONTAINER)
     for variable in container.get("env") or ():
         yield f"env[{variable['name']}]", variable.get("valueFrom") or variable.get("value", "")
+    for kind, place in (("volumeMounts", "mountPath"), ("volumeDevices", "devicePath")):
+        for mount in container.get(kind) or ():
+            rest = {key: each for key, each in mount.items() if key != place}
+            yield f"{kind}[{mount.get(place)}]", rest | {"name": _volume_name(mount.get("name", ""))}
     for bound in ("requests", "limits"):
         amounts = (container.get("resources") or {}).get(bound) or {}
         yield from ((f"resources.{bound}[{name}]", amount) for name, amount in amounts.items())

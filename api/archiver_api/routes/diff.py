@@ -33,9 +33,9 @@ async def get_diff(
     limit: PageSize = 100,
     cursor: PageCursor = None,
 ) -> Any:
-    """Their differences in image, command, env, resources, tolerations, node selector, affinity and node.
+    """Their differences in image and its digest, command, env, resources, volumes, service account and placement.
 
-    Secrets are masked before they are stored, so a difference between two of them does not show.
+    Secrets are masked before they are stored, so a difference between two of them does not show. `masked` names those.
     """
     sides = []
     for address, own_namespace, own_run, own_owner in (
@@ -47,7 +47,9 @@ async def get_diff(
         chosen = await choose_run(archive, caller, name, own_namespace or namespace, *which)
         sides.append(await archive.query(read_side, chosen, pod))
     first, second = sides
-    found = compare(first, second)
+    comparison = await archive.budget.queries.run(compare, first, second)
+    found = comparison.differences
     start = max(0, read_cursor(cursor, int)[0]) if cursor else 0
     listed = page(range(start, len(found)), limit, lambda index: [index + 1], found.__getitem__)
-    return vars(listed) | {"a_pod": first.pod.name, "b_pod": second.pod.name}
+    pods = {"a_pod": first.pod.name, "b_pod": second.pod.name}
+    return vars(listed) | pods | {"masked": comparison.masked, "unmatched": comparison.unmatched}
