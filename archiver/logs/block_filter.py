@@ -15,9 +15,9 @@ _MATCHES_ALL = b"\xff"
 # The only letters outside ASCII that RE2 takes for ASCII letters when it ignores case: the Kelvin sign and the long s.
 _LOOKALIKES = (("\u212a".encode(), b"k"), ("\u017f".encode(), b"s"))
 _SHORT, _LONG = 3, 7
-_FOLD = b"\xdf"  # a byte without the bit that tells `a` from `A`
+_SHORT_MASK, _LONG_MASK = np.uint64(0xDFDFDF), np.uint64(0xDFDFDFDFDFDFDF)  # without the bit that tells `a` from `A`
 _HASH, _HASH_BITS = np.uint64(0x9E3779B97F4A7C15), 20
-_WORDS_AT_ONCE = 1 << 15  # so that the arrays stay in the processor's cache
+_WORDS_AT_ONCE = 1 << 14  # so that the arrays stay in the processor's cache
 _ONE_PAGE = 7900  # PostgreSQL reads a value more quickly while its row fits in a page
 _LARGEST = 64 << 10
 
@@ -34,16 +34,17 @@ def of_block(stored: Block) -> bytes:
 
 def of_text(text: bytes) -> bytes:
     """Six bits for each distinct hash, down to two where there are many."""
-    hashes = _hashes(b"\n".join(dict.fromkeys(_plain(text).split(b"\n"))))
-    size = max(1, min(len(hashes) * 3 // 4, max(_ONE_PAGE, len(hashes) // 4), _LARGEST))
-    bits = np.zeros(8 * size, np.bool_)
-    bits[hashes % np.uint32(len(bits))] = True
-    return np.packbits(bits, bitorder="little").tobytes()
+    seen = _seen(b"\n".join(dict.fromkeys(_plain(text).split(b"\n"))))
+    count = int(np.count_nonzero(seen))
+    size = max(1, min(count * 3 // 4, max(_ONE_PAGE, count // 4), _LARGEST))
+    # Rows of the filter's size, laid over each other, put each hash at its remainder.
+    packed = np.packbits(seen, bitorder="little")
+    return bytes(np.bitwise_or.reduce(np.pad(packed, (0, -len(packed) % size)).reshape(-1, size)))
 
 
 def probes(literal: bytes) -> frozenset[int]:
     """The bits that are set in the filter of any text that has this literal, each modulo the filter's length."""
-    return frozenset(_hashes(_plain(literal)).tolist())
+    return frozenset(np.flatnonzero(_seen(_plain(literal))).tolist())
 
 
 def _plain(text: bytes) -> bytes:
@@ -53,21 +54,20 @@ def _plain(text: bytes) -> bytes:
     return text.translate(None, b"0123456789")
 
 
-def _hashes(text: bytes) -> NDArray[np.uint32]:
-    """The distinct hashes of the text's strings. A short one has two, since a short word has little else to go by."""
-    seen = np.zeros(1 << _HASH_BITS, np.bool_)
-    _mark(seen, text, _SHORT)
-    seen[_hashed(np.flatnonzero(seen).astype(np.uint64))] = True
-    _mark(seen, text, _LONG)
-    return np.flatnonzero(seen).astype(np.uint32)
-
-
-def _mark(seen: NDArray[np.bool_], text: bytes, length: int) -> None:
-    # A word of eight bytes begins at each byte. The mask keeps the string's own bytes, and folds their case.
-    words = np.ndarray(max(0, len(text) - length + 1), "<u8", text + bytes(8), strides=(1,))
-    mask = np.uint64(int.from_bytes(_FOLD * length, "little"))
+def _seen(text: bytes) -> NDArray[np.bool_]:
+    """Says for each hash whether one of the text's strings has it."""
+    short, long = np.zeros((2, 1 << _HASH_BITS), np.bool_)
+    # A word of eight bytes begins at each byte. A mask keeps a string's own bytes, and folds their case.
+    words = np.ndarray(max(0, len(text) - _SHORT + 1), "<u8", text + bytes(8), strides=(1,))
+    long_ones = len(text) - _LONG + 1
     for first in range(0, len(words), _WORDS_AT_ONCE):
-        seen[_hashed(words[first : first + _WORDS_AT_ONCE] & mask)] = True
+        some = words[first : first + _WORDS_AT_ONCE].copy()
+        short[_hashed(some & _SHORT_MASK)] = True
+        some &= _LONG_MASK
+        long[_hashed(some[: max(0, long_ones - first)])] = True
+    # A short string has a second hash, since a short word has little else to go by.
+    long[_hashed(np.flatnonzero(short).astype(np.uint64))] = True
+    return np.logical_or(long, short, out=long)
 
 
 def _hashed(words: NDArray[np.uint64]) -> NDArray[np.int64]:
