@@ -1,5 +1,6 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag experiment-archiver:0.1.0 .
-FROM python:3.11-slim AS build
+ARG BASE=python:3.11-slim
+FROM $BASE AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY archiver archiver
@@ -8,9 +9,9 @@ COPY migrations migrations
 RUN python -m venv --without-pip /opt/archiver \
     && pip --python /opt/archiver/bin/python install --no-cache-dir --constraint constraints.txt .
 
-FROM python:3.11-slim
+FROM $BASE
 COPY --from=build /opt/archiver /opt/archiver
-RUN useradd --uid 10001 --no-create-home archiver && install --directory --owner 10001 /data
+RUN useradd --uid 10001 --no-create-home archiver && install --directory --owner 10001 --group 0 --mode 775 /data
 ENV PATH=/opt/archiver/bin:$PATH ARCHIVER_DATA_DIR=/data/archiver ARCHIVER_HOST=0.0.0.0
 USER 10001
 EXPOSE 8470

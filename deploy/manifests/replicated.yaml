@@ -55,6 +55,16 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: experiment-archiver-api
+  namespace: "experiment-archiver"
+  labels:
+    app.kubernetes.io/name: experiment-archiver
+    app.kubernetes.io/instance: "experiment-archiver"
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: v1
 kind: ConfigMap
 metadata:
   name: experiment-archiver
@@ -127,6 +137,18 @@ rules:
   - {apiGroups: ["trainer.kubeflow.org"], resources: ["trainjobs"], verbs: [get]}
   - {apiGroups: ["workload.codeflare.dev"], resources: ["appwrappers"], verbs: [get]}
 ---
+# Tells the API which of the archive's clusters is its own.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: experiment-archiver-api
+  labels:
+    app.kubernetes.io/name: experiment-archiver
+    app.kubernetes.io/instance: "experiment-archiver"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -162,7 +184,19 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
 subjects:
-  - {kind: ServiceAccount, name: experiment-archiver, namespace: "experiment-archiver"}
+  - {kind: ServiceAccount, name: experiment-archiver-api, namespace: "experiment-archiver"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: experiment-archiver-api
+  labels:
+    app.kubernetes.io/name: experiment-archiver
+    app.kubernetes.io/instance: "experiment-archiver"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: experiment-archiver-api}
+subjects:
+  - {kind: ServiceAccount, name: experiment-archiver-api, namespace: "experiment-archiver"}
 ---
 apiVersion: v1
 kind: Service
@@ -249,7 +283,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: "/readyz", port: http}
             periodSeconds: 3
             timeoutSeconds: 3
           resources:
@@ -308,7 +342,7 @@ spec:
       annotations:
         checksum/config: 6c95b605baf756c5ca03f4ca1b2812f38f8affb26cdd47cc125a2b3b653ea2a1
     spec:
-      serviceAccountName: experiment-archiver
+      serviceAccountName: experiment-archiver-api
       automountServiceAccountToken: true
       enableServiceLinks: false
       securityContext:
@@ -352,7 +386,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: "/readyz", port: http}
             periodSeconds: 3
             timeoutSeconds: 3
           resources:
@@ -452,7 +486,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: "/readyz", port: http}
             periodSeconds: 3
             timeoutSeconds: 3
           resources:

@@ -172,7 +172,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: "/readyz?reading=true", port: http}
             periodSeconds: 3
             timeoutSeconds: 3
           resources:

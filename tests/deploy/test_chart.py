@@ -35,6 +35,20 @@ MODES = {
         **EXTRAS,
     },
     "replicated": REPLICATED,
+    "openshift-on-ipv6": {
+        **REPLICATED,
+        "namespaces": ["default"],
+        "fullnameOverride": "logs",
+        "host": "::",
+        "image": {"digest": "sha256:" + "0" * 64},
+        "podSecurityContext": None,
+        "podLabels": {"team": "ml", "app.kubernetes.io/component": "mine"},
+        "priorityClassName": "high",
+        "agent": REPLICATED["agent"] | {"podSecurityContext": {"runAsUser": 0}, "priorityClassName": "higher"},
+        "service": {"annotations": {"a": "b"}, "ipFamilyPolicy": "PreferDualStack"},
+        "serviceAccount": {"name": "mine"},
+        "storage": REPLICATED["storage"] | {"kmsKey": "k"},
+    },
     "everything": {**REPLICATED, **EXTRAS, "namespaces": ["default"], "retention": {"cronJob": True, "maxSize": "1Ti"}},
 }
 
@@ -79,6 +93,42 @@ def test_only_the_watchers_get_the_webhook(chart):
     (config,) = (yaml.safe_load(each["data"]["config.yaml"]) for each in manifests if each["kind"] == "ConfigMap")
     assert having == [f"{chart.name}-watcher"]
     assert (config["stall_after"], config["webhook_event"]) == ("0", ["run.failed", "run.succeeded"])
+
+
+def pods_in(manifests):
+    templates = (each["spec"]["template"] for each in manifests if "template" in each.get("spec", ()))
+    return {each["metadata"]["labels"]["app.kubernetes.io/component"]: each for each in templates}
+
+
+def test_the_usual_values_reach_every_pod(chart):
+    manifests = chart.render(MODES["openshift-on-ipv6"])
+    pods, kinds = pods_in(manifests), {each["kind"]: each for each in manifests}
+    facts = "serviceAccountName", "priorityClassName", "securityContext"
+    assert {name: [pod["spec"].get(fact) for fact in facts] for name, pod in pods.items()} == {
+        "agent": ["mine-agent", "higher", {"runAsUser": 0}],
+        "api": ["mine-api", "high", None],
+        "watcher": ["mine", "high", None],
+        "migrate": ["mine", "high", None],
+    }
+    for pod in pods.values():
+        assert (pod["metadata"]["labels"]["team"], "@sha256:" in pod["spec"]["containers"][0]["image"]) == ("ml", True)
+    assert [kinds["Service"]["metadata"][key] for key in ("name", "annotations")] == ["logs", {"a": "b"}]
+    assert yaml.safe_load(kinds["ConfigMap"]["data"]["config.yaml"])["host"] == "::"
+
+
+def test_the_api_may_only_review_unless_a_clouds_role_is_tied_to_the_main_account(chart):
+    manifests = chart.render(REPLICATED)
+    own = pods_in(manifests)["api"]["spec"]["serviceAccountName"]
+    bound = [each["roleRef"]["name"] for each in manifests if own in [s["name"] for s in each.get("subjects", ())]]
+    rules = [each["rules"] for each in manifests if each["kind"] == "ClusterRole" and each["metadata"]["name"] in bound]
+    assert (len(bound), "system:auth-delegator" in bound, [[r["resources"] for r in each] for each in rules]) == (
+        2,
+        True,
+        [[["namespaces"]]],
+    )
+    everything = chart.render(MODES["everything"])
+    assert pods_in(everything)["api"]["spec"]["serviceAccountName"] == chart.name
+    assert f'service=\\"{chart.name}-metrics' in json.dumps(everything)
 
 
 def test_the_plain_manifests_are_current(testbed, tmp_path):

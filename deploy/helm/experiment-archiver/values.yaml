@@ -2,8 +2,12 @@ image:
   # No image is published. Build deploy/Dockerfile, and push it where your nodes can pull it.
   repository: experiment-archiver
   tag: "" # default: the chart's appVersion
+  digest: "" # such as sha256:…; it comes before the tag
   pullPolicy: IfNotPresent
   pullSecrets: []
+
+fullnameOverride: "" # the start of every object's name
+host: 0.0.0.0 # the address that the pods listen on; "::" for IPv6 or both
 
 # The namespaces to archive. Empty: all, under a ClusterRole. Otherwise a Role in each.
 namespaces: []
@@ -24,6 +28,8 @@ database:
 storage:
   url: "" # s3://BUCKET/PREFIX; needed with PostgreSQL. Empty: a folder on the volume
   existingSecret: "" # its keys become variables: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_ENDPOINT_URL, …
+  encryption: "" # AES256, aws:kms or aws:kms:dsse. Empty: as the bucket does
+  kmsKey: ""
 
 spoolSize: 1Gi
 
@@ -86,6 +92,10 @@ agent:
   nodeSelector: {}
   tolerations:
     - operator: Exists
+  priorityClassName: ""
+  # Empty: those of the other pods. CRI-O needs {runAsUser: 0}, and SELinux {seLinuxOptions: {type: spc_t}}.
+  podSecurityContext: {}
+  securityContext: {}
   affinity: {}
 
 # The migration Job and the retention CronJob.
@@ -117,14 +127,21 @@ rbac:
     workload.codeflare.dev: [appwrappers] # TorchX on MCAD
 
 serviceAccount:
+  create: true # false: the main one exists already
+  name: "" # of the main one; the agent's and the API's add -agent and -api
+  # Whether the API's replicas get one of their own, with no right to read pods or logs. `auto`: unless the main one has
+  # annotations, is not made here, or has rights that are not, since the API would then lose what is tied to its name.
+  forApi: auto
   annotations: {} # for a cloud's workload identity; the agent's account does not get them
 
 podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-podSecurityContext:
+podSecurityContext: # null on OpenShift, which chooses the user
   runAsNonRoot: true
   runAsUser: 10001
   runAsGroup: 10001
@@ -140,6 +157,9 @@ securityContext:
 service:
   type: ClusterIP
   port: 8470
+  annotations: {}
+  ipFamilyPolicy: ""
+  ipFamilies: []
 
 ingress:
   enabled: false

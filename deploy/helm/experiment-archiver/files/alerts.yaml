@@ -2,6 +2,12 @@
 groups:
   - name: experiment-archiver
     rules:
+      - alert: ArchiverDown
+        expr: absent(archiver_watch_age_seconds{resource="events"})
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: No archiver that watches the cluster is up, so the pods that end now are lost.
       - alert: ArchiverLostLines
         expr: increase(archiver_closed_logs_total{completeness="partial"}[15m]) > 0
         labels: {severity: critical}
@@ -19,10 +25,16 @@ groups:
         annotations:
           summary: Lines are stored over a minute after they were written. Add watchers, or run the agent.
       - alert: ArchiverCannotWrite
-        expr: archiver_backlog_age_seconds > 120
+        expr: archiver_backlog_age_seconds > 120 or min_over_time(archiver_cannot_store[2m]) == 1
         labels: {severity: warning}
         annotations:
           summary: The database has taken nothing for two minutes, and lines wait in the spool.
+      - alert: ArchiverAgentCannotRead
+        expr: archiver_cannot_read_node == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An agent cannot read its node's log files, and leaves them to the watchers. Its own log says why.
       - alert: ArchiverSpoolFilling
         expr: archiver_spool_bytes > 0.5 * archiver_spool_limit_bytes
         labels: {severity: critical}

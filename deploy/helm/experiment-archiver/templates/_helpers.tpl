@@ -1,11 +1,24 @@
 {{- define "archiver.name" -}}
-{{- if contains .Chart.Name .Release.Name }}{{ .Release.Name | trunc 40 | trimSuffix "-" }}
+{{- if .Values.fullnameOverride }}{{ .Values.fullnameOverride | trunc 40 | trimSuffix "-" }}
+{{- else if contains .Chart.Name .Release.Name }}{{ .Release.Name | trunc 40 | trimSuffix "-" }}
 {{- else }}{{ printf "%s-archiver" .Release.Name | trunc 40 | trimSuffix "-" }}{{ end }}
 {{- end }}
 
 {{/* For what lies outside the release's namespace, where another release may have the same name. */}}
 {{- define "archiver.wideName" -}}
 {{ include "archiver.name" . }}{{ if ne (include "archiver.name" .) .Release.Namespace }}-{{ .Release.Namespace }}{{ end }}
+{{- end }}
+
+{{- define "archiver.account" -}}
+{{ .Values.serviceAccount.name | default (include "archiver.name" .) }}
+{{- end }}
+
+{{/* "-api" if the API has an account of its own. A cloud's role or the admin's own RBAC knows only the main one. */}}
+{{- define "archiver.apiSuffix" -}}
+{{- $account := .Values.serviceAccount -}}
+{{- $own := and .Values.rbac.create (not $account.annotations) (ne (toString $account.create) "false") -}}
+{{- if kindIs "bool" $account.forApi }}{{ $own = $account.forApi }}{{ end -}}
+{{- if and $own .Values.database.existingSecret }}-api{{ end -}}
 {{- end }}
 
 {{- define "archiver.selector" -}}
@@ -29,8 +42,8 @@ labels:
 
 {{- define "archiver.config" -}}
 {{- $v := .Values -}}
-{{- $config := dict "host" "0.0.0.0" "data_dir" "/data/archiver" "spool_size" $v.spoolSize "auth" $v.auth.mode -}}
-{{- $optional := dict "namespace" $v.namespaces "anonymous_namespace" $v.auth.anonymousNamespaces "storage" $v.storage.url -}}
+{{- $config := dict "host" ($v.host | default "0.0.0.0") "data_dir" "/data/archiver" "spool_size" $v.spoolSize "auth" $v.auth.mode -}}
+{{- $optional := dict "namespace" $v.namespaces "anonymous_namespace" $v.auth.anonymousNamespaces "storage" $v.storage.url "storage_encryption" $v.storage.encryption "storage_kms_key" $v.storage.kmsKey -}}
 {{- if not $v.retention.cronJob -}}
 {{- $optional = merge $optional (dict "retention" $v.retention.age "retention_failed" $v.retention.failedAge "retention_max_size" $v.retention.maxSize "retention_rules" $v.retention.rules "retention_schedule" $v.retention.schedule) -}}
 {{- end -}}

@@ -10,12 +10,18 @@ metadata:
   labels:
     {{- include "archiver.labels" .root | nindent 4 }}
     app.kubernetes.io/component: {{ .component }}
+    {{- with omit ($v.podLabels | default dict) "app.kubernetes.io/name" "app.kubernetes.io/instance" "app.kubernetes.io/version" "app.kubernetes.io/component" }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
   annotations:
     checksum/config: {{ include "archiver.config" .root | sha256sum }}
     {{- with $v.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  serviceAccountName: {{ $name }}{{ if $agent }}-agent{{ end }}
-  automountServiceAccountToken: {{ not $job }}
+  serviceAccountName: {{ include "archiver.account" .root }}{{ if $agent }}-agent{{ else if eq .component "api" }}{{ include "archiver.apiSuffix" .root }}{{ end }}
+  automountServiceAccountToken: {{ not (or $job (and (eq .component "api") (ne (lower $v.auth.mode) "kubernetes"))) }}
+  {{- with .place.priorityClassName | default $v.priorityClassName }}
+  priorityClassName: {{ . | quote }}
+  {{- end }}
   enableServiceLinks: false
   {{- if $job }}
   restartPolicy: Never
@@ -23,9 +29,12 @@ spec:
   {{- with $v.image.pullSecrets }}
   imagePullSecrets: {{- toYaml . | nindent 4 }}
   {{- end }}
-  securityContext:
-    {{- /* The runtime's log files belong to root, and its group may read them. */}}
-    {{- toYaml (ternary (set (deepCopy $v.podSecurityContext) "supplementalGroups" (list 0)) $v.podSecurityContext $agent) | nindent 4 }}
+  {{- $podSecurity := deepCopy ($v.podSecurityContext | default dict) }}
+  {{- /* containerd's log files belong to root, and its group may read them. */}}
+  {{- if $agent }}{{ $podSecurity = $v.agent.podSecurityContext | default (set $podSecurity "supplementalGroups" (list 0)) }}{{ end }}
+  {{- with $podSecurity }}
+  securityContext: {{- toYaml . | nindent 4 }}
+  {{- end }}
   {{- range $field := list "nodeSelector" "tolerations" "affinity" }}
   {{- with get $.place $field }}
   {{ $field }}: {{- toYaml . | nindent 4 }}
@@ -43,7 +52,7 @@ spec:
   {{- end }}
   containers:
     - name: archiver
-      image: "{{ $v.image.repository }}:{{ $v.image.tag | default .root.Chart.AppVersion }}"
+      image: "{{ $v.image.repository }}{{ with $v.image.digest }}@{{ . }}{{ else }}:{{ $v.image.tag | default .root.Chart.AppVersion }}{{ end }}"
       imagePullPolicy: {{ $v.image.pullPolicy }}
       args: {{ toJson .args }}
       env:
@@ -91,12 +100,15 @@ spec:
         timeoutSeconds: 5
         failureThreshold: 6
       readinessProbe:
-        httpGet: {path: /readyz, port: http}
+        {{- /* A server that cannot store must still get its readers. */}}
+        httpGet: {path: {{ ternary "/readyz?reading=true" "/readyz" (eq .component "server") | quote }}, port: http}
         periodSeconds: 3
         timeoutSeconds: 3
       {{- end }}
       resources: {{- toYaml .place.resources | nindent 8 }}
-      securityContext: {{- toYaml $v.securityContext | nindent 8 }}
+      {{- with .place.securityContext | default $v.securityContext }}
+      securityContext: {{- toYaml . | nindent 8 }}
+      {{- end }}
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts:
         - {name: config, mountPath: /etc/archiver, readOnly: true}

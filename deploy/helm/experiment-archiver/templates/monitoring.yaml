@@ -36,5 +36,8 @@ metadata:
   {{- include "archiver.metadata" (list . "") | nindent 2 }}
     {{- with $v.monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+  {{- /* Another release's archiver must not hide that this one is down. */}}
+  {{- $own := printf "{resource=\"events\",namespace=%q,service=\"%s-metrics\"}" .Release.Namespace (include "archiver.name" .) }}
+  {{- $any := "{resource=\"events\"}" }}
+  {{- .Files.Get "files/alerts.yaml" | replace $any (ternary $own $any $v.monitoring.serviceMonitor) | fromYaml | toYaml | nindent 2 }}
 {{- end }}

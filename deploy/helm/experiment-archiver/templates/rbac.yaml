@@ -1,14 +1,23 @@
 {{- $v := .Values }}
-{{- range $suffix := ternary (list "" "-agent") (list "") $v.agent.enabled }}
-{{- $name := printf "%s%s" (include "archiver.wideName" $) $suffix }}
+{{- $apiSuffix := include "archiver.apiSuffix" . }}
+{{- $account := include "archiver.account" . }}
+{{- $suffixes := ternary (list "" "-agent") (list "") $v.agent.enabled }}
+{{- range $suffix := append $suffixes $apiSuffix | uniq }}
+{{- if or $suffix (ne (toString $v.serviceAccount.create) "false") }}
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "archiver.metadata" (list $ $suffix) | nindent 2 }}
-  {{- if and $v.serviceAccount.annotations (not $suffix) }}
+  name: {{ $account }}{{ $suffix }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "archiver.labels" $ | nindent 4 }}
+  {{- if and $v.serviceAccount.annotations (ne $suffix "-agent") }}
   annotations: {{- toYaml $v.serviceAccount.annotations | nindent 4 }}
   {{- end }}
+{{- end }}
+{{- end }}
+{{- range $suffix := $suffixes }}
+{{- $name := printf "%s%s" (include "archiver.wideName" $) $suffix }}
 {{- if $v.rbac.create }}
 {{- range $namespace := $v.namespaces | default (list "") }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
@@ -49,7 +58,7 @@ metadata:
   labels: {{- include "archiver.labels" $ | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ include "archiver.name" $ }}{{ $suffix }}, namespace: {{ $.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $account }}{{ $suffix }}, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}
 {{- end }}
 {{- end }}
@@ -63,5 +72,26 @@ metadata:
   labels: {{- include "archiver.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
 subjects:
-  - {kind: ServiceAccount, name: {{ include "archiver.name" . }}, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $account }}{{ $apiSuffix }}, namespace: {{ .Release.Namespace | quote }}}
+{{- if and $apiSuffix (not $v.namespaces) }}
+{{- $name := printf "%s-api" (include "archiver.wideName" .) }}
+---
+# Tells the API which of the archive's clusters is its own.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "archiver.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "archiver.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}-api, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
 {{- end }}

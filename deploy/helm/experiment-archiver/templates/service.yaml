@@ -3,8 +3,16 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "archiver.metadata" (list . "") | nindent 2 }}
+  {{- with $v.service.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   type: {{ $v.service.type }}
+  {{- range $field := list "ipFamilyPolicy" "ipFamilies" }}
+  {{- with get $v.service $field }}
+  {{ $field }}: {{ toJson . }}
+  {{- end }}
+  {{- end }}
   selector:
     {{- include "archiver.selector" . | nindent 4 }}
     app.kubernetes.io/component: {{ ternary "server" "api" (empty $v.database.existingSecret) }}
