@@ -1,9 +1,24 @@
 """Local files that must survive a crash, and locks that must not."""
 
+import contextlib
 import fcntl
 import os
 from pathlib import Path
 from typing import BinaryIO
+
+_OVER_A_NETWORK = (
+    "nfs",
+    "cifs",
+    "smb",
+    "ceph",
+    "lustre",
+    "gpfs",
+    "beegfs",
+    "afs",
+    "9p",
+    "fuse.sshfs",
+    "fuse.glusterfs",
+)
 
 
 def write_durably(path: Path, data: bytes) -> None:
@@ -36,3 +51,22 @@ def try_lock(path: Path) -> BinaryIO | None:
         file.close()
         return None
     return file
+
+
+def network_file_system(path: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:
+    """The type of the file system that holds the path, if it is reached over a network. Only Linux tells."""
+    path = path.resolve()
+    found: list[tuple[int, int, str]] = []
+    with contextlib.suppress(OSError):
+        for _, place, kind, *_ in map(str.split, mounts.read_text(errors="replace").splitlines()):
+            if path.is_relative_to(folder := place.replace(r"\040", " ")):
+                found.append((len(folder), len(found), kind))  # of two mounts in one place, the later is on top
+    kind = max(found)[2] if found else ""
+    return kind if kind.startswith(_OVER_A_NETWORK) else None
+
+
+def network_warning(database_file: Path) -> str | None:
+    return (kind := network_file_system(database_file)) and (
+        f"{database_file} lies on {kind}, so SQLite does without its write-ahead log. It is slower, and safe only "
+        "while the file system's locks work. Choose a --data-dir on a local disk, or a PostgreSQL --database."
+    )

@@ -15,6 +15,9 @@ CAPTURE_LAG = Histogram(
     buckets=(0.5, 1, 2, 5, 15, 60, 300, 1800),
 )
 BACKLOG_AGE = Gauge("archiver_backlog_age_seconds", "For how long the oldest unwritten batch has waited")
+CANNOT_STORE = Gauge("archiver_cannot_store", "1 while the database has taken none of this process's writes for 10 s")
+CANNOT_READ_NODE = Gauge("archiver_cannot_read_node", "1 while this agent cannot read its node's log files")
+LEFT_TO_WATCHERS = Counter("archiver_logs_left_to_watchers", "Logs that this agent could not read, and has given back")
 SPOOL_BYTES = Gauge("archiver_spool_bytes", "Disk that the spool takes")
 SPOOL_LIMIT = Gauge("archiver_spool_limit_bytes", "The value of --spool-size")
 CLOSED_LOGS = Counter("archiver_closed_logs", "Logs that this process has ended, by completeness", ["completeness"])

@@ -53,10 +53,16 @@ class Outage:
     def __init__(self, logger: logging.Logger, what: str) -> None:
         self._logger, self._what = logger, what
         self.ongoing = False
+        self._since = 0.0
+
+    @property
+    def duration(self) -> float:
+        return time.monotonic() - self._since if self.ongoing else 0
 
     def failed(self, error: Exception) -> None:
         if not self.ongoing:
             self._logger.warning("%s is interrupted and will be retried. %s", self._what, error)
+            self._since = time.monotonic()
         self.ongoing = True
 
     def worked(self) -> None:

@@ -30,6 +30,8 @@ class Timings:
 
     # Lines are gathered for this long, so that one transaction carries many.
     batch: float = 0.5
+    # A process says that it cannot store after this long. A failover or a restart of the database is over sooner.
+    failing_to_store: float = 10
     # An item that a service has refused is tried again after the first pause. Each further pause is twice as long.
     first_retry: float = 2
     longest_retry: float = 5 * _MINUTE
@@ -84,6 +86,7 @@ class Timings:
     describing: float = _MINUTE  # after the first turn, only a process of the release before leaves any work
     reviewing_suspended: float = _HOUR  # the wait that it ends is a week long
     filtering: float = _MINUTE  # only an older release seals blocks without filters
+    trying_node_files: float = 5 * _MINUTE  # an agent that has stood aside then takes logs again
     sweeping: float = 10 * _MINUTE  # only crashes and failed deletions leave anything to sweep
 
     def next_retry(self, last_pause: float) -> float:

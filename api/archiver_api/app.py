@@ -28,7 +28,7 @@ class _App(FastAPI):
         return document
 
 
-def create_probes(unready: Callable[[], str | None], with_docs: bool = False) -> FastAPI:
+def create_probes(unready: Callable[[bool], str | None], with_docs: bool = False) -> FastAPI:
     """All that `watch` and `agent` serve. `unready` gives what the process is still waiting for."""
     app = _App(
         title="experiment-archiver",
@@ -46,9 +46,12 @@ def create_probes(unready: Callable[[], str | None], with_docs: bool = False) ->
         return "ok\n"
 
     @app.get("/readyz", tags=["probes"], response_class=PlainTextResponse, responses=problems.documented(503))
-    async def readyz() -> Response:
-        """200 once the schema is current and, where the process captures, it has taken its share of the pods."""
-        awaited = unready()
+    async def readyz(reading: bool = False) -> Response:
+        """200 once the schema is current and, where the process captures, it has taken its share of the pods.
+
+        It gives 503 again while the process cannot store, or an agent cannot read its node, unless `reading` is true.
+        """
+        awaited = unready(reading)
         return problems.problem("/readyz", 503, f"Waiting for {awaited}.") if awaited else PlainTextResponse("ok\n")
 
     @app.get("/metrics", tags=["probes"], response_class=PlainTextResponse)
@@ -60,7 +63,7 @@ def create_probes(unready: Callable[[], str | None], with_docs: bool = False) ->
 
 
 def create_app(
-    archive: Archive | None, unready: Callable[[], str | None], hosts: Collection[str] | None = None
+    archive: Archive | None, unready: Callable[[bool], str | None], hosts: Collection[str] | None = None
 ) -> FastAPI:
     app = create_probes(unready, with_docs=True)
     app.state.archive = archive
@@ -76,7 +79,7 @@ def create_app(
 
 
 def openapi_document() -> str:
-    return json.dumps(create_app(None, lambda: None).openapi(), indent=2) + "\n"
+    return json.dumps(create_app(None, lambda _: None).openapi(), indent=2) + "\n"
 
 
 if __name__ == "__main__":

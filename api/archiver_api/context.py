@@ -21,7 +21,7 @@ T = TypeVar("T")
 class Status(Protocol):
     """Tells the API how its process is doing, for the probes and for the replies that must end at shutdown."""
 
-    def unready(self) -> str | None:
+    def unready(self, for_reading: bool = False) -> str | None:
         """What the process is still waiting for."""
 
     def is_open(self) -> bool:

@@ -13,6 +13,7 @@ from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.spool import Spool
 from archiver.capture.follow.logapi.follower import ApiFollower
+from archiver.capture.follow.node.access import UnreadableFilesError, try_some_files
 from archiver.capture.follow.node.follower import NodeFollower
 from archiver.capture.follow.target import Target
 from archiver.capture.ownership.claiming import Claimer
@@ -92,6 +93,16 @@ class Capture:
     def ready(self) -> bool:
         return self._claimer.has_share
 
+    @property
+    def can_store(self) -> bool:
+        """False once the database has taken nothing for a while. A write that hangs counts too."""
+        patience = self._timings.failing_to_store
+        return self._claimer.outage.duration < patience and self._backlog.stuck_for < patience
+
+    @property
+    def stands_aside(self) -> bool:
+        return self._team.stands_aside
+
     def belong_to(self, cluster_id: int) -> None:
         """Takes the id that the database has given this cluster. Call it before `database_ready` is set."""
         self._scope = Scope(cluster_id, self._settings.namespace, self._team.me.node)
@@ -99,6 +110,8 @@ class Capture:
     async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:
         """Captures until `stop`, then stores what is in hand. It may start before the database is there."""
         self._expose_metrics()
+        if self._team.me.node:
+            await self._try_node_files()
         await self._claimer.recall(self._spool, self._scope)
         async with asyncio.TaskGroup() as group:
             cutter = group.create_task(self._outbox.run())
@@ -137,7 +150,11 @@ class Capture:
         assert self._scope is not None
         async with asyncio.TaskGroup() as group:
             group.create_task(self._claimer.run(self._scope, self._listed, lambda: self._backlog.behind))
-            if not self._team.me.node:
+            if self._team.me.node:
+                group.create_task(
+                    chores.every(self._timings.trying_node_files, "Trying the files", self._try_node_files)
+                )
+            else:
                 vanished = VanishedPods(
                     self._cluster, self._database, self._scope, self._tracker, self._events, self._owners
                 )
@@ -156,6 +173,8 @@ class Capture:
     def _expose_metrics(self) -> None:
         metrics.FOLLOWED_LOGS.set_function(lambda: len(self._dispatcher))
         metrics.BACKLOG_AGE.set_function(self._backlog.age)
+        metrics.CANNOT_STORE.set_function(lambda: not self.can_store)
+        metrics.CANNOT_READ_NODE.set_function(lambda: self.stands_aside)
         metrics.SPOOL_BYTES.set_function(lambda: self._spool.used)
         metrics.SPOOL_LIMIT.set(self._settings.spool_size)
         for resource, watches in (("pods", self._pod_watches), ("events", self._event_watches)):
@@ -183,12 +202,26 @@ class Capture:
 
     async def _follow(self, target: Target) -> None:
         settings = self._settings
-        if self._team.me.node:
+        if not self._team.me.node:
+            await ApiFollower(target, self._cluster, settings.kubelet_log_max_size).run()
+            return
+        try:
             await NodeFollower(
                 target, settings.pod_logs, settings.kubelet_log_max_size, settings.kubelet_log_max_files
             ).run()
-        else:
-            await ApiFollower(target, self._cluster, settings.kubelet_log_max_size).run()
+        except UnreadableFilesError as error:
+            logger.warning("The log of %s is left to the watchers: %s.", target, error)
+            self._team.stands_aside |= error.of_the_node
+            raise
+
+    async def _try_node_files(self) -> None:
+        try:
+            if await in_thread(try_some_files, self._settings.pod_logs):
+                self._team.stands_aside = False
+        except UnreadableFilesError as error:
+            if not self._team.stands_aside:
+                logger.warning("This node's logs are left to the watchers: %s.", error)
+            self._team.stands_aside = True
 
     def _pod_changed(self, feed: PodFeed, before: PodSnapshot) -> None:
         pod = feed.latest

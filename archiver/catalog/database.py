@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,25 +12,27 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from archiver.catalog.address import connection_parameters, location_of
 from archiver.errors import DatabaseError, RejectedError, SettingsError, first_line
+from archiver.files import network_file_system
 from archiver.masking import Masker
 from archiver.times import SECOND, now
 
 T = TypeVar("T")
 
-_POSTGRES_DEFAULTS = {
-    "application_name": "experiment-archiver",
-    "client_encoding": "UTF8",
-    "connect_timeout": "5",
-    # A link that dies silently must fail in seconds, not in the kernel's quarter of an hour.
-    "tcp_user_timeout": "15000",
-    "keepalives_idle": "5",
-    "keepalives_interval": "3",
-    "keepalives_count": "3",
-}
 # A paused process must not keep rows locked against the replica that takes over from it.
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '8s'"
 _PARAMETERS_PER_STATEMENT = 500
+_CONNECTION_LIFE = 120  # seconds; a connection that only reads would never notice that its server has been replaced
+_READ_ONLY = "25006"
+_SHARED = "Another program has tables in this database. Give the archiver a database of its own."
+_REMEDIES = {
+    _READ_ONLY: "It is a standby, or has been set read-only. Point --database at the primary, or list all the hosts.",
+    "42P07": _SHARED,
+    "42710": _SHARED,
+    "42501": "Grant the role that right. An agent's role gets its rights from `archiver migrate --agent-role`.",
+    "53100": "Its disk is full. Give it more room, or shorten the retention.",
+}
 # The SQLSTATE classes that blame the values: bad data, a constraint, a size limit, a trigger, and a damaged row.
 _REFUSALS = ("09", "21", "22", "23", "27", "2F", "38", "39", "44", "54", "P0", "XX001", "XX002")
 
@@ -39,23 +42,24 @@ class Database:
 
     def __init__(self, url: str, connections: int = 10, secret_names: Sequence[str] = ()) -> None:
         self.masker = Masker(secret_names)
-        try:
-            parsed = sa.make_url(url)
-        except (sa.exc.ArgumentError, ValueError):
-            raise SettingsError("--database is not a URL. Give postgresql://USER:PASSWORD@HOST:PORT/NAME.") from None
-        self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
         options: dict[str, Any] = {"pool_size": connections, "max_overflow": 0, "hide_parameters": True}
-        if self.file:
+        self.file: Path | None = None
+        if url.startswith("sqlite:"):
+            self.file = Path(sa.make_url(url).database or "")
             self.location = str(self.file)
-            self.engine = sa.create_engine(parsed, connect_args={"timeout": 30, "isolation_level": None}, **options)
-            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+            self.engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, **options)
+            # The write-ahead log needs memory that all users of the file share, which a network cannot give.
+            journal = "DELETE" if network_file_system(self.file) else "WAL"
+            sa.event.listen(self.engine, "connect", partial(_prepare_sqlite, journal))
         else:
-            if "@" in f"{parsed.host}{parsed.database}":  # they would show a part of it
-                raise SettingsError("The password in --database holds an '@'. Write it as %40.")
-            self.location = str(sa.URL.create("postgresql", None, None, parsed.host, parsed.port, parsed.database))
-            parsed = parsed.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **parsed.query})
-            self.engine = sa.create_engine(parsed, pool_pre_ping=True, pool_timeout=10, **options)
+            parameters = connection_parameters(url)
+            self.location = location_of(parameters)
+            options |= {"pool_pre_ping": True, "pool_timeout": 10, "pool_recycle": _CONNECTION_LIFE}
+            # Behind a pooler, the next transaction may meet another server connection, without the prepared statement.
+            arguments = {**parameters, "prepare_threshold": None}
+            self.engine = sa.create_engine("postgresql+psycopg://", connect_args=arguments, **options)
             sa.event.listen(self.engine, "connect", self._require_utf8)
+            sa.event.listen(self.engine, "handle_error", _leave_read_only_server)
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -98,7 +102,9 @@ class Database:
             remedy = (
                 "Check its permissions and the free space, or choose another --data-dir."
                 if self.file
-                else "Check that it is up, and the address, role and password in --database."
+                else _REMEDIES.get(
+                    sqlstate(error), "Check that it is up, and the address, role and password in --database."
+                )
             )
             cause = first_line(getattr(error, "orig", error)).rpartition(" failed: ")[2]
             raise DatabaseError(f"Cannot use the database {self.location}: {cause}. {remedy}") from error
@@ -109,9 +115,20 @@ def sqlstate(error: BaseException | None) -> str:
     return getattr(getattr(error, "orig", None), "sqlstate", None) or ""
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+def _leave_read_only_server(context: sa.engine.ExceptionContext) -> None:
+    """After a failover the pool's connections may lead to a server that now only reads. New ones find the primary."""
+    if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+        context.is_disconnect = True
+
+
+def _prepare_sqlite(journal: str, connection: sqlite3.Connection, _: object) -> None:
     # FULL, because a batch leaves the spool as soon as it is committed.
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
+    for pragma in (
+        f"journal_mode = {journal}",
+        "synchronous = FULL",
+        "foreign_keys = ON",
+        "journal_size_limit = 67108864",
+    ):
         connection.execute(f"PRAGMA {pragma}")
     # As in PostgreSQL, which counts from the lowest bit of the first byte.
     connection.create_function("get_bit", 2, lambda data, bit: data[bit >> 3] >> (bit & 7) & 1, deterministic=True)
@@ -128,6 +145,14 @@ def clock(connection: sa.Connection) -> int:
     if connection.dialect.name == "postgresql":
         return int(connection.execute(sa.text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one() * SECOND)
     return now()
+
+
+def server_start(database: Database) -> object:
+    """A value that changes when another server, or the same one after a crash, stands behind the address."""
+    if database.file:
+        return None
+    with database.reading() as connection:
+        return connection.scalar(sa.select(sa.func.pg_postmaster_start_time()))
 
 
 def upsert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from archiver.cli import upkeep
+from archiver.cli.doctor import doctor
 from archiver.cli.logging_setup import log_to_stderr
 from archiver.settings import Settings, load_settings
 from archiver.settings.loading import flag_name
@@ -47,7 +48,7 @@ def demo(
 
 def register(app: typer.Typer) -> None:
     admin = upkeep.migrate, upkeep.prune, upkeep.verify, upkeep.adopt, upkeep.rotate_key
-    for command in (serve, watch, api, agent, demo, *admin):
+    for command in (serve, watch, api, agent, demo, doctor, *admin):
         name = command.__name__.replace("_", "-")
         app.command(name)(_with_flags(command, USED_SETTINGS[name]))
 

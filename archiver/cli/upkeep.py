@@ -44,14 +44,14 @@ def prune(
     from archiver import retention
     from archiver.catalog.ingest import clusters
     from archiver.catalog.scope import Scope
-    from archiver.objects import open_storage
+    from archiver.objects import storage_of
     from archiver.service.upkeep import existing_database
 
     policy, count, size, items = retention.Policy.of(settings), 0, 0, []
     try:
         with existing_database(settings) as database:
             scope = Scope(clusters.id_of(database, settings.cluster) if settings.cluster else None, settings.namespace)
-            for gone in retention.prune(database, open_storage(settings.storage_location), policy, scope, dry_run):
+            for gone in retention.prune(database, storage_of(settings), policy, scope, dry_run):
                 if isinstance(gone, retention.Oversized):
                     note(str(gone))
                     continue
@@ -98,12 +98,12 @@ def verify(settings: Settings) -> None:
     from archiver.cli.progress import progress_bar
     from archiver.logs.reading.fetching import Fetcher
     from archiver.logs.storing import pairing, verifying
-    from archiver.objects import open_storage
+    from archiver.objects import storage_of
     from archiver.service.upkeep import existing_database
 
     checked = damaged = 0
     with existing_database(settings) as database, progress_bar() as bar:
-        pairing.pair(database, storage := open_storage(settings.storage_location), create=False)
+        pairing.pair(database, storage := storage_of(settings), create=False)
         task = bar.add_task("", total=(size := totals.text_size(database)))
         for log, faults in verifying.verify(Fetcher(database, storage), lambda done: bar.advance(task, done)):
             checked, damaged = checked + 1, damaged + bool(faults)
@@ -124,11 +124,11 @@ def adopt(
 ) -> None:
     """Make a restored or copied database the archive's own, so that it may delete from the storage."""
     from archiver.logs.storing import heartbeat
-    from archiver.objects import open_storage
+    from archiver.objects import storage_of
     from archiver.service.upkeep import existing_database
 
     with existing_database(settings) as database:
-        if heartbeat.adopt(database, storage := open_storage(settings.storage_location), without_objects):
+        if heartbeat.adopt(database, storage := storage_of(settings), without_objects):
             print("archive.json has been written again.")
     print(f"{database.location} is now the database of {storage.location}. No other one deletes anything there.")
 

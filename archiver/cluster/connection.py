@@ -1,27 +1,39 @@
-"""Configuration, credentials and requests. The package's own log and watch helpers lose lines, so they are not used."""
+"""Requests to the API server. The kubernetes package's log and watch helpers lose lines, so they are not used."""
 
 import asyncio
 import contextlib
-import copy
 import json
-import os
 import socket
 from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import aiohttp
+import aiohttp_socks
+from yarl import URL
 
+from archiver import __version__
+from archiver.cluster.credentials import Credentials, Grant, grant_of
 from archiver.cluster.decoding import decode
+from archiver.cluster.kubeconfig import NO_CLUSTER, Context, find_files, read_context
+from archiver.cluster.proxies import SOCKS, proxy_for
 from archiver.errors import ClusterError, SettingsError, first_line
 from archiver.model import Json
 
 Query = Mapping[str, str | int | bool | None]
 
-_NO_CLUSTER = "Give one with --kubeconfig, or run `archiver demo` to try the archiver on a simulated cluster."
 _ANSWER_TIMEOUT = 30
 _LONGEST_RETRY_AFTER = 60
-_TOKEN_LIFE = 60  # as client-go reads a token file again
+_HEADERS = {
+    "Accept": "application/json, */*",
+    "Accept-Encoding": "identity",  # compression would hold log lines back
+    "User-Agent": f"experiment-archiver/{__version__}",
+}
+_SOCKS_ERRORS = (
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+    EOFError,
+)
 
 
 class Reply:
@@ -47,9 +59,14 @@ class Reply:
 class Cluster:
     """A connection to the API server. Every failure is raised as a `ClusterError`."""
 
-    def __init__(self, api: Any, narrow_api: Any, credentials: "_Credentials") -> None:
-        self._api, self._narrow_api, self._credentials = api, narrow_api, credentials
-        self.address: str = api.configuration.host
+    def __init__(self, context: Context, proxy: URL | None, credentials: Credentials) -> None:
+        self.address, self._credentials = context.server, credentials
+        # A proxy's address may hold a password, which its origin lacks.
+        self.route = f"{self.address} through the proxy {proxy.origin()}" if proxy else self.address
+        self._usual, self._narrow = _session(proxy, narrow=False), _session(proxy, narrow=True)
+
+    async def close(self) -> None:
+        await asyncio.gather(self._usual.close(), self._narrow.close(), self._credentials.close())
 
     async def get(self, path: str, query: Query | None = None) -> Json:
         return await self._json(await self.open(path, query))
@@ -64,32 +81,34 @@ class Cluster:
 
         If `narrow`, the buffers are small, so that the sender soon stalls while nothing is read.
         """
-        api = self._narrow_api if narrow else self._api
-        with _translated(self.address):
+        session = self._narrow if narrow else self._usual
+        with _translated(self.route):
             async with asyncio.timeout(_ANSWER_TIMEOUT):
-                generation = await self._credentials.fresh()
-                response = await self._send(api, path, query or {}, body)
+                grant = await self._credentials.fresh()
+                response = await self._send(session, grant, path, query or {}, body)
                 if response.status == 401:
                     response.close()
-                    await self._credentials.renew(generation)
-                    response = await self._send(api, path, query or {}, body)
+                    response = await self._send(
+                        session, await self._credentials.renewed(grant), path, query or {}, body
+                    )
                 if response.status >= 300:
                     raise await _refusal(response)
         return Reply(response)
 
-    async def _send(self, api: Any, path: str, query: Query, body: Json | None) -> aiohttp.ClientResponse:
-        request = await self._api.param_serialize(
+    async def _send(
+        self, session: aiohttp.ClientSession, grant: Grant, path: str, query: Query, body: Json | None
+    ) -> aiohttp.ClientResponse:
+        given = {name: value for name, value in query.items() if value not in (None, "")}
+        return await session.request(
             "GET" if body is None else "POST",
-            path,
-            query_params=[(name, value) for name, value in query.items() if value not in (None, "")],
-            # Compression would hold log lines back.
-            header_params={"Accept": "application/json, */*", "Accept-Encoding": "identity"},
-            body=body,
-            auth_settings=["BearerToken"],
+            self.address + path,
+            params={
+                name: json.dumps(value) if isinstance(value, bool) else str(value) for name, value in given.items()
+            },
+            json=body,
+            headers=grant.headers,
+            ssl=grant.tls,
         )
-        reply = await api.call_api(*request, _request_timeout=aiohttp.ClientTimeout(total=None))
-        response: aiohttp.ClientResponse = reply.response
-        return response
 
     async def _json(self, reply: Reply) -> Json:
         with contextlib.closing(reply), contextlib.suppress(ValueError):
@@ -98,72 +117,37 @@ class Cluster:
         raise ClusterError(f"{self.address} does not answer as a Kubernetes API server. Check the kubeconfig.")
 
 
-class _Credentials:
-    """Tokens rotate and expire, so they are loaded again each minute and whenever the server refuses one."""
-
-    def __init__(self, configuration: Any, kubeconfig: str | None, context: str | None) -> None:
-        self._configuration, self._kubeconfig, self._context = configuration, kubeconfig, context
-        self._lock = asyncio.Lock()
-        self._loaded_at = 0.0
-
-    async def load(self) -> None:
-        from kubernetes.aio import config
-
-        if self._kubeconfig:
-            await config.load_kube_config(self._kubeconfig, self._context, self._configuration, persist_config=False)
-        else:
-            config.load_incluster_config(self._configuration)
-        self._loaded_at = asyncio.get_running_loop().time()
-
-    async def fresh(self) -> float:
-        stale = asyncio.get_running_loop().time() - self._loaded_at > _TOKEN_LIFE
-        if stale and not self._lock.locked():
-            with contextlib.suppress(ClusterError):  # the old token may well still be good
-                await self.renew(self._loaded_at)
-        return self._loaded_at
-
-    async def renew(self, generation: float) -> None:
-        async with self._lock:
-            if generation != self._loaded_at:
-                return
-            self._loaded_at = asyncio.get_running_loop().time()
-            try:
-                await self.load()
-            except Exception as error:
-                raise ClusterError(f"Cannot renew the cluster's credentials: {first_line(error)}.", 401) from error
-
-    def pin(self) -> None:
-        """Keeps to this cluster, even if the user later switches the kubeconfig's current context."""
-        from kubernetes.aio import config
-
-        if self._kubeconfig and not self._context:
-            self._context = config.list_kube_config_contexts(self._kubeconfig)[1]["name"]
-
-
 @contextlib.asynccontextmanager
-async def connect(kubeconfig: Path | None, context: str | None) -> AsyncIterator[Cluster]:
-    files = _find_kubeconfig(kubeconfig)
-    from kubernetes.aio import client  # slow to import
-
-    configuration = client.Configuration()
-    configuration.connection_pool_maxsize = 0  # no limit: every open log is a connection
-    configuration.client_session_kwargs = {"read_bufsize": 1 << 16}
-    credentials = _Credentials(configuration, files, context)
+async def connect(kubeconfig: Path | None, context_name: str | None) -> AsyncIterator[Cluster]:
+    files = find_files(kubeconfig)
     try:
-        credentials.pin()
-        await credentials.load()
-    except Exception as error:  # the loader lets through whatever a malformed file makes it raise
-        source = f"the kubeconfig {files}" if files else "the pod's service account"
-        raise SettingsError(f"Cannot find a cluster in {source}: {first_line(error)}. {_NO_CLUSTER}") from error
-    async with contextlib.AsyncExitStack() as stack:
-        api = await stack.enter_async_context(client.ApiClient(configuration))
-        connector = aiohttp.TCPConnector(ssl=api.rest_client.ssl_context, limit=0, socket_factory=_narrow_socket)
-        narrow = copy.copy(configuration)
-        narrow.client_session_kwargs = {
-            "read_bufsize": 1 << 16,
-            "connector": await stack.enter_async_context(connector),
-        }
-        yield Cluster(api, await stack.enter_async_context(client.ApiClient(narrow)), credentials)
+        context = read_context(files, context_name)
+        proxy, credentials = proxy_for(context), Credentials(files, context, await grant_of(context))
+    except Exception as error:  # a malformed file may raise anything
+        source = f"the kubeconfig {':'.join(map(str, files))}" if files else "the pod's service account"
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
+        raise SettingsError(f"Cannot find a cluster in {source}: {cause}. {NO_CLUSTER}") from error
+    cluster = Cluster(context, proxy, credentials)
+    try:
+        yield cluster
+    finally:
+        await cluster.close()
+
+
+def _session(proxy: URL | None, narrow: bool) -> aiohttp.ClientSession:
+    """It has no limit on connections, since every open log is one. It reads neither ~/.netrc nor any variable."""
+    connector: aiohttp.BaseConnector
+    if proxy and proxy.scheme in SOCKS:
+        connector, proxy = (
+            aiohttp_socks.ProxyConnector.from_url(str(proxy.with_scheme("socks5")), rdns=True, limit=0),
+            None,
+        )
+    else:
+        connector = aiohttp.TCPConnector(limit=0, socket_factory=_narrow_socket if narrow else None)
+    timeout = aiohttp.ClientTimeout(total=None)
+    return aiohttp.ClientSession(
+        connector=connector, proxy=proxy, headers=_HEADERS, timeout=timeout, read_bufsize=1 << 16
+    )
 
 
 def _narrow_socket(address: aiohttp.AddrInfoType) -> socket.socket:
@@ -171,19 +155,6 @@ def _narrow_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     narrow = socket.socket(*address[:3])
     narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16 << 10)
     return narrow
-
-
-def _find_kubeconfig(given: Path | None) -> str | None:
-    """Looks for the kubeconfig as kubectl does. None stands for the pod's service account."""
-    if given:
-        if not given.is_file():
-            raise SettingsError(f"The kubeconfig {given} does not exist. {_NO_CLUSTER}")
-        return str(given)
-    listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-    found = [str(path) for name in listed if (path := Path(name).expanduser()).is_file()]
-    if not found and "KUBERNETES_SERVICE_HOST" not in os.environ:
-        raise SettingsError(f"No Kubernetes cluster is configured. {_NO_CLUSTER}")
-    return os.pathsep.join(found) or None
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
@@ -201,6 +172,8 @@ async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
 def _translated(address: object) -> Iterator[None]:
     try:
         yield
-    except (aiohttp.ClientError, OSError) as error:
+    except (aiohttp.ClientError, OSError, *_SOCKS_ERRORS) as error:
         cause = "no answer in time" if isinstance(error, TimeoutError) else first_line(error)
+        if isinstance(error, aiohttp.ClientHttpProxyError):  # its own text has the proxy's password
+            cause = f"the proxy answered {error.status}"
         raise ClusterError(f"Cannot reach the cluster at {address}: {cause}.") from error

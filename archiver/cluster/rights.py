@@ -12,7 +12,7 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 async def check_rights(cluster: Cluster, namespaces: Sequence[str], rights: Sequence[Right]) -> None:
     for namespace in namespaces or ("",):
-        answers = await asyncio.gather(*(_allowed(cluster, namespace, right) for right in rights))
+        answers = await asyncio.gather(*(is_allowed(cluster, namespace, right) for right in rights))
         missing = ", ".join(" ".join(right) for right, allowed in zip(rights, answers, strict=True) if not allowed)
         if missing:
             where = f"in the namespace {namespace}" if namespace else "in all namespaces"
@@ -23,7 +23,7 @@ async def check_rights(cluster: Cluster, namespaces: Sequence[str], rights: Sequ
             )
 
 
-async def _allowed(cluster: Cluster, namespace: str, right: Right, group: str = "") -> bool:
+async def is_allowed(cluster: Cluster, namespace: str, right: Right, group: str = "") -> bool:
     try:
         review = await cluster.post(
             _REVIEWS, {"spec": {"resourceAttributes": attributes_of(right, namespace) | {"group": group}}}
@@ -44,7 +44,7 @@ async def check_review_rights(cluster: Cluster) -> None:
         ("tokenreviews", "authentication.k8s.io"),
         ("subjectaccessreviews", "authorization.k8s.io"),
     ):
-        if not await _allowed(cluster, "", ("create", resource), group):
+        if not await is_allowed(cluster, "", ("create", resource), group):
             raise SettingsError(
                 f"The cluster's RBAC does not let the archiver create {resource}, which --auth kubernetes needs. "
                 "Bind its account to the ClusterRole system:auth-delegator."

@@ -18,8 +18,9 @@ from archiver.catalog.maintenance import schema
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
+from archiver.files import network_warning
 from archiver.model.run import ClusterIdentity
-from archiver.objects import open_storage
+from archiver.objects import storage_of
 from archiver.service import starting
 from archiver.service.chores import run_chores
 from archiver.service.listening import address_of, listen, serve_http
@@ -72,7 +73,17 @@ class Service:
     def is_stopping(self) -> bool:
         return self._stop.is_set()
 
-    def unready(self) -> str | None:
+    def unready(self, for_reading: bool = False) -> str | None:
+        """What the process waits for. With `for_reading`, trouble that keeps no reader from its logs does not count."""
+        if awaited := self._starting():
+            return awaited
+        if for_reading or not self._capture:
+            return None
+        if not self._capture.can_store:
+            return "the database to take writes. Nothing can be stored, and lines wait in the spool"
+        return "access to the node's log files, which are left to the watchers" if self._capture.stands_aside else None
+
+    def _starting(self) -> str | None:
         if not self._opened.is_set():
             return "the database and its schema"
         return "the first list of pods" if self._capture and not self._capture.ready else None
@@ -111,12 +122,14 @@ class Service:
         settings, role = self._settings, self._role
         if role is Role.AGENT:
             _check_agent(settings)
-        self._storage = None if role is Role.AGENT else await in_thread(open_storage, settings.storage_location)
+        self._storage = None if role is Role.AGENT else await in_thread(storage_of, settings)
         reviews = self._serves_api and settings.auth == "kubernetes"
         cluster = None
         if role is not Role.API or reviews:
             cluster = await stack.enter_async_context(connect(settings.kubeconfig, settings.context))
         self._database = self._open_database(stack, {Role.API: 1, Role.AGENT: 1}.get(role, 8))
+        if self._database.file and (warning := network_warning(self._database.file)):
+            logger.warning("%s", warning)
         try:
             if cluster and role is not Role.API:
                 await self._prepare_capture(stack, cluster)
@@ -190,7 +203,7 @@ class Service:
             await run_chores(self._settings, self._timings, self._database, self._storage, watched)
 
     async def _announce(self, companion: Callable[["Service"], Awaitable[None]] | None) -> None:
-        while self.unready():  # noqa: ASYNC110
+        while self._starting():  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         if self._capture:
             logger.info(

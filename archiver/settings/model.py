@@ -24,11 +24,17 @@ class Settings(BaseSettings):
         description="Holds the embedded database, the local storage and the spool. Default: the user's data folder.",
     )
     database: values.DatabaseUrl | None = Field(
-        default=None, repr=False, description="A postgresql:// URL. Default: SQLite in the data folder."
+        default=None,
+        repr=False,
+        description="A postgresql:// URL, or any libpq address. Default: SQLite in the data folder.",
     )
     storage: values.StorageLocation | None = Field(
         default=None, description="A folder, or s3://BUCKET/PREFIX. Default: a folder in the data folder."
     )
+    storage_encryption: values.Encryption | None = Field(
+        default=None, description="Ask S3 to encrypt: AES256, aws:kms or aws:kms:dsse. Default: as the bucket does."
+    )
+    storage_kms_key: str | None = Field(default=None, description="The KMS key's id or ARN. It implies aws:kms.")
     spool_size: values.Size = Field(
         default=1 << 30, ge=0, description="Disk for lines that wait for the database. Default: 1Gi."
     )

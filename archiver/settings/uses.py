@@ -1,7 +1,7 @@
 """Which settings each command uses. Its `--help` shows only these, though it takes the others and ignores them."""
 
 _DATABASE = {"data_dir", "database"}
-_ARCHIVE = _DATABASE | {"storage"}
+_ARCHIVE = _DATABASE | {"storage", "storage_encryption", "storage_kms_key"}
 _PROCESS = _DATABASE | {"migrate", "host", "port", "log_format", "log_level"}
 _CLUSTER = {"kubeconfig", "context", "cluster"}
 _CHOICE_OF_PODS = {"namespace", "selector", "experiment_label", "platform", "platform_rules", "user_label"}
@@ -25,6 +25,10 @@ USED_SETTINGS = {
     "demo": {"host", "port", "auth", "log_format"},
     "migrate": _DATABASE,
     "prune": _ARCHIVE | _RETENTION | {"namespace", "cluster"},
+    "doctor": _ARCHIVE
+    | _CLUSTER
+    | _CHOICE_OF_PODS
+    | {"migrate", "auth", "kubelet_log_max_size", "kubelet_log_max_files"},
     "verify": _ARCHIVE,
     "adopt": _ARCHIVE,
     "rotate-key": _DATABASE,

@@ -71,8 +71,10 @@ def _path(value: Path) -> Path:
 
 def _database(value: str) -> str:
     # The value may hold a password, so it is not repeated.
-    if not re.match(r"postgres(ql(\+psycopg)?)?://|sqlite:///.", value):
-        raise ValueError("give postgresql://USER:PASSWORD@HOST:PORT/NAME or sqlite:///PATH")
+    if not re.match(r"postgres(ql(\+psycopg)?)?://|sqlite:///.|[a-z_]+ *=", value):
+        raise ValueError(
+            "give postgresql://USER:PASSWORD@HOST:PORT/NAME, libpq's host=HOST dbname=NAME, or sqlite:///PATH"
+        )
     return value
 
 
@@ -130,6 +132,14 @@ def _webhook_secret(value: str) -> str:
     return value
 
 
+def _encryption(value: object) -> object:
+    names = {"aes256": "AES256", "sses3": "AES256", "kms": "aws:kms", "ssekms": "aws:kms", "awskms": "aws:kms"}
+    word = re.sub(r"[-_: ]", "", str(value).lower())
+    if found := (names | {"awskmsdsse": "aws:kms:dsse"}).get(word):
+        return found
+    raise ValueError(f"{value!r} is not a kind of encryption. Give AES256, aws:kms or aws:kms:dsse")
+
+
 def _token(value: str) -> str:
     if not re.fullmatch(r"[!-~]+", value):
         raise ValueError("a token is printable ASCII without spaces")
@@ -170,6 +180,7 @@ Rules = Annotated[
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
 DurationOrOff = Annotated[int, BeforeValidator(_duration_or_off)]
 Schedule = Annotated[str, AfterValidator(_schedule)]
+Encryption = Annotated[str, BeforeValidator(_encryption)]
 Token = Annotated[str, AfterValidator(_token)]
 Size = Annotated[int, BeforeValidator(_size)]
 FullPath = Annotated[Path, AfterValidator(_path)]

@@ -25,6 +25,8 @@ class Faults:
         self.inotify_exhausted = False
         # As kubelets before about 1.29.1: a follow stays on the rotated file.
         self.silent_at_rotation = False
+        # Parameters of a log request that are passed over, as by some virtual kubelets.
+        self.ignored_log_parameters: set[str] = set()
         # New log requests get 500. Open ones go on unless they are cut.
         self.kubelet_down = False
         # Bytes of the node's file a second, for each stream.

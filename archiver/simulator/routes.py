@@ -47,6 +47,7 @@ class Routes:
                 web.get("/api/v1/namespaces/{namespace}/{resource:pods|events}", self._collection),
                 web.get("/api/v1/namespaces/{namespace}/pods/{name}", self._pod),
                 web.get("/api/v1/namespaces/{namespace}/pods/{name}/log", self._log),
+                web.get("/api/v1/nodes/{name}/proxy/configz", self._kubelet_config),
                 web.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", self._review),
             ]
         )
@@ -74,6 +75,10 @@ class Routes:
         version = {"major": "1", "minor": "34", "gitVersion": "v1.34.0-simulated"}
         return web.json_response(version | dict.fromkeys(unknown, ""))
 
+    async def _kubelet_config(self, request: web.Request) -> web.Response:
+        self._authorize(request, "get", "nodes/proxy")
+        return web.json_response({"kubeletconfig": {"containerLogMaxSize": "10Mi", "containerLogMaxFiles": 5}})
+
     async def _system_namespace(self, request: web.Request) -> web.Response:
         self._authorize(request, "get", "namespaces")
         metadata = {"name": request.match_info["name"], "uid": self._cluster_uid, "resourceVersion": "1"}
@@ -97,7 +102,10 @@ class Routes:
     async def _log(self, request: web.Request) -> web.StreamResponse:
         self._authorize(request, "get", "pods/log")
         pod = self._store.get("pods", **request.match_info)
-        options = LogOptions.parse(pod, request.query)
+        heeded = {
+            name: value for name, value in request.query.items() if name not in self._faults.ignored_log_parameters
+        }
+        options = LogOptions.parse(pod, heeded)
         if self._faults.kubelet_down:
             path = "/containerLogs/{namespace}/{name}/".format_map(request.match_info) + options.container
             kubelet = f"{self._node.name}:10250"

@@ -1,3 +1,6 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 
 from archiver.errors import StorageError
@@ -37,3 +40,79 @@ def test_a_missing_bucket_and_wrong_credentials_say_so(bucket, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(StorageError, match="AWS_SECRET_ACCESS_KEY"):
         open_storage(f"s3://{bucket.name}").get("a")
+
+
+def test_a_bucket_with_object_lock_and_encryption_takes_objects(bucket):
+    client, name = bucket.client, f"{bucket.name}-locked"
+    client.create_bucket(Bucket=name, ObjectLockEnabledForBucket=True)
+    lock = {"ObjectLockEnabled": "Enabled", "Rule": {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}}
+    client.put_object_lock_configuration(Bucket=name, ObjectLockConfiguration=lock)
+    for asked, kind in ((("AES256", None), "AES256"), ((None, "testbed"), "aws:kms")):
+        storage = open_storage(f"s3://{name}", *asked)
+        storage.put("a", b"0123456789")
+        stored = client.head_object(Bucket=name, Key="a")
+        assert (stored["ObjectLockMode"], stored["ServerSideEncryption"]) == ("GOVERNANCE", kind)
+        assert storage.get("a", 2, 3) == b"234"
+        storage.delete("a")
+        assert storage.get("a") is None
+
+
+@pytest.fixture
+def store(monkeypatch):
+    """A server that gives every request the error in `answer`, and keeps the requests' headers."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def refuse(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.asked.append(self.headers)
+            status, code, message = server.answer
+            body = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode()
+            self.send_response(status)
+            self.send_header("Content-Length", len(body))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_GET = do_PUT = do_DELETE = refuse  # noqa: N815
+        protocol_version = "HTTP/1.1"
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked = []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_DEFAULT_REGION"):
+            monkeypatch.setenv(name, "mock")
+        yield server
+        server.shutdown()
+
+
+def test_a_store_may_answer_404_to_deleting_what_is_not_there(store):
+    storage = open_storage("s3://logs")
+    store.answer = 404, "NoSuchKey", "The specified key does not exist."
+    storage.delete("a")
+    store.answer = 404, "NoSuchBucket", ""
+    with pytest.raises(StorageError, match="Create it"):
+        storage.delete("a")
+
+
+def test_a_refusal_is_passed_on_with_its_own_remedy(store):
+    storage = open_storage("s3://logs")
+    for code, call, remedy in (
+        ("ExpiredToken", lambda: storage.get("a"), "Renew"),
+        ("RequestTimeTooSkewed", lambda: storage.get("a"), "clock"),
+        ("AccessDenied", lambda: storage.get("a"), "s3:ListBucket"),
+        ("AccessDenied", lambda: storage.put("a", b""), "--storage-encryption"),
+    ):
+        store.answer = 403, code, "In the store's\nown words."
+        with pytest.raises(StorageError, match=f"{code}: In the store's own words. .*{remedy}"):
+            call()
+    assert store.asked[-1]["Content-MD5"] == "1B2M2Y8AsgTpgAmY7PhCfg=="
+
+
+@pytest.mark.parametrize(("given", "attempts"), [("", 2), ("1", 1)])
+def test_the_number_of_attempts_can_be_set(store, monkeypatch, given, attempts):
+    if given:
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", given)
+    store.answer = 503, "SlowDown", ""
+    with pytest.raises(StorageError, match="SlowDown"):
+        open_storage("s3://logs").get("a")
+    assert len(store.asked) == attempts

@@ -86,11 +86,20 @@ class Api:
 
 
 class Process(Api):
-    def __init__(self, folder, role, flags, env=None):
+    def __init__(self, folder, role, flags, env=None, under=()):
         super().__init__()
         folder.mkdir(parents=True, exist_ok=True)
         self.data_dir, self._output, self._env = folder / "data", folder / "output", env or {}
-        self._argv = [*COMMAND, role, "--data-dir", str(self.data_dir), "--port", str(self.port), *map(str, flags)]
+        self._argv = [
+            *under,
+            *COMMAND,
+            role,
+            "--data-dir",
+            str(self.data_dir),
+            "--port",
+            str(self.port),
+            *map(str, flags),
+        ]
         self.process = None
 
     @property
@@ -138,8 +147,9 @@ class Processes:
         for each in self.started:
             each.kill()
 
-    def start(self, role, *flags, env=None, wait=True):
-        self.started.append(Process(self._folder / f"process{len(self.started)}", role, flags, env))
+    def start(self, role, *flags, env=None, wait=True, under=()):
+        """`under` is a command that runs it, such as one that takes its rights away."""
+        self.started.append(Process(self._folder / f"process{len(self.started)}", role, flags, env, under))
         return self.started[-1].start(wait)
 
     def tracebacks(self):

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 from typing import Any
+from urllib.parse import urlsplit
 
 import boto3
 import httpx
@@ -102,6 +103,10 @@ class Testbed:
     def sql(self, statement):
         with psycopg.connect(self.env["TESTBED_POSTGRES"], autocommit=True) as connection:
             return connection.execute(statement).statusmessage
+
+    def pooled(self, url):
+        """The same database behind PgBouncer."""
+        return url.replace(f":{urlsplit(url).port}/", f":{urlsplit(self.env['TESTBED_POOLER']).port}/")
 
     @property
     def s3_env(self):

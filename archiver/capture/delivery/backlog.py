@@ -50,6 +50,7 @@ class Backlog:
         self._database = Outage(logger, "Writing to the database")
         self._disk = Outage(logger, "Spooling to disk")
         self._spilling = asyncio.Lock()
+        self._stored_at = time.monotonic()
         self.changed = Signal()
 
     def __len__(self) -> int:
@@ -66,6 +67,11 @@ class Backlog:
     @property
     def behind(self) -> bool:
         return bool(self._entries) and (self.failing or self.age() > _PATIENCE)
+
+    @property
+    def stuck_for(self) -> float:
+        """For how long batches have waited with none being stored."""
+        return min(self.age(), time.monotonic() - self._stored_at)
 
     def age(self) -> float:
         return time.monotonic() - self._entries[0].queued_at if self._entries else 0
@@ -122,6 +128,7 @@ class Backlog:
                 await backoff.wait()
                 continue
             self._database.worked()
+            self._stored_at = time.monotonic()
             backoff.reset()
             for _ in entries:
                 self._drop_oldest()

@@ -12,6 +12,7 @@ from archiver.capture.ownership.dispatcher import Dispatcher
 from archiver.capture.ownership.workers import Team
 from archiver.capture.pods.tracker import PodTracker
 from archiver.catalog import Database
+from archiver.catalog.database import server_start
 from archiver.catalog.ingest import claims
 from archiver.catalog.scope import Scope
 from archiver.errors import DatabaseError, RejectedError
@@ -22,6 +23,7 @@ from archiver.threads import in_thread
 logger = logging.getLogger(__name__)
 
 _ROUND = 1
+_SERVER_ROUND = 5
 _FULL_ROUND = 30  # also goes through this worker's own logs, which may be thousands
 
 
@@ -35,6 +37,9 @@ class Claimer:
         self._database, self._team, self._dispatcher, self._tracker = database, team, dispatcher, tracker
         self._next_full_round = 0.0
         self.has_share = False
+        self.outage = Outage(logger, "The heartbeat")
+        self._server: object = None
+        self._next_look_at_server = 0.0
 
     async def recall(self, spool: Spool, scope: Scope | None) -> None:
         """Tells the dispatcher which logs are not new. It would read those from their start, only to be refused.
@@ -54,22 +59,34 @@ class Claimer:
         self._dispatcher.remember(begun, removed, (log for log in own if log.worker == self._team.me.id), spooled)
 
     async def run(self, scope: Scope, listed: Callable[[], bool], behind: Callable[[], bool]) -> None:
-        outage = Outage(logger, "The heartbeat")
+        outage = self.outage
         while True:
             try:
                 await self._heartbeat(scope, behind())
+                await self._notice_failover()
                 if listed():
                     await self._claim(scope)
                     self.has_share = True
                 outage.worked()
             except (DatabaseError, RejectedError) as error:
                 outage.failed(error)
-                self._next_full_round = 0
+                self._next_full_round = self._next_look_at_server = 0
             await asyncio.sleep(_ROUND if self.has_share or outage.ongoing else _ROUND / 5)
 
     async def _heartbeat(self, scope: Scope, behind: bool) -> None:
-        me = replace(self._team.me, behind=behind)
+        me = replace(self._team.announced, behind=behind)
         self._team.hear(await in_thread(claims.heartbeat, self._database, me, scope.cluster_id))
+
+    async def _notice_failover(self) -> None:
+        """A standby that takes over may lack the last commits. Pods are filed again, and their logs then read again."""
+        if time.monotonic() < self._next_look_at_server:
+            return
+        before, self._server = self._server, await in_thread(server_start, self._database)
+        self._next_look_at_server = time.monotonic() + _SERVER_ROUND
+        if before not in (None, self._server):
+            logger.info("The database's server has changed, so the present pods are filed again")
+            self._tracker.publish_all()
+            self._next_full_round = 0
 
     async def _claim(self, scope: Scope) -> None:
         me = self._team.me
@@ -83,6 +100,8 @@ class Claimer:
             keepers.append(me.id)
         self._dispatcher.has_dropped = False
         free = await in_thread(claims.open_logs, self._database, scope, keepers)
+        if unreadable := self._dispatcher.to_give_back(free):
+            await in_thread(claims.give_back, self._database, me.id, unreadable)
         if wanted := self._dispatcher.choose(free, self._tracker.latest):
             for log in await in_thread(claims.claim, self._database, me.id, wanted):
                 self._dispatcher.take_over(log, self._tracker.feed_for(log.pod, log.attempt))

@@ -8,8 +8,10 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from weakref import WeakKeyDictionary
 
+from archiver import metrics
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.writer import LogWriter
+from archiver.capture.follow.node.access import UnreadableFilesError
 from archiver.capture.follow.proof import end
 from archiver.capture.follow.target import Target
 from archiver.capture.ownership.workers import Team
@@ -41,6 +43,7 @@ class Dispatcher:
         self._removed: set[str] = set()
         self._own: dict[LogKey, tuple[int, LogState]] = {}
         self._free_since: dict[LogKey, float] = {}
+        self._unreadable: set[LogKey] = set()  # this agent leaves them to the watchers
         self._failures: Counter[LogKey] = Counter()
         self._stopped = False
         self.pulse = Pulse()
@@ -75,10 +78,21 @@ class Dispatcher:
             elif self._team.prefers_me(pod.uid, pod.node):
                 self._start(feed, key, FIRST_EPOCH, LogState(), as_it_happens)
 
+    def to_give_back(self, logs: list[OpenLog]) -> list[LogKey]:
+        """Of the logs that have no other agent as their writer, those that this one holds and cannot read."""
+        held = [log.key for log in logs if log.key in self._unreadable and log.worker == self._team.me.id]
+        # The append with which it took such a log may not have been stored yet.
+        on_their_way = {key for key in self._unreadable if self._outbox.holds(key)}
+        self.has_dropped |= bool(on_their_way)
+        self._unreadable &= on_their_way | {log.key for log in logs}
+        return held
+
     def choose(self, logs: list[OpenLog], latest: Callable[[str], PodSnapshot | None]) -> list[OpenLog]:
         """Picks the logs to claim now, from those that have no living writer or that this worker may take from one."""
         at, me = time.monotonic(), self._team.me
-        unfollowed = [log for log in logs if log.key not in self._running]
+        if self._team.stands_aside:
+            logs = [log for log in logs if log.worker == me.id]
+        unfollowed = [log for log in logs if log.key not in self._running and log.key not in self._unreadable]
         idle = [log for log in unfollowed if not self._outbox.holds(log.key)]
         self.has_dropped |= len(idle) < len(unfollowed)
         self._free_since = {log.key: self._free_since.get(log.key, at) for log in idle}
@@ -127,6 +141,12 @@ class Dispatcher:
         writer = target.writer
         try:
             await self._follow(target)
+        except UnreadableFilesError:
+            metrics.LEFT_TO_WATCHERS.inc()
+            self._unreadable.add(writer.key)
+            self.has_dropped = True
+            del self._running[writer.key]
+            return
         except Exception:
             if not await self._gives_up(target):
                 self.has_dropped = True

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from dataclasses import replace
 
 from archiver.catalog.ingest.claims import Worker
 from archiver.times import SECOND
@@ -19,6 +20,12 @@ class Team:
         self._silence: dict[Worker, float] = {}
         self._heard_at: float | None = None
         self._patient_until = 0.0
+        self.stands_aside = False  # an agent that cannot read its node's files takes no new log
+
+    @property
+    def announced(self) -> Worker:
+        """This worker as its heartbeat shows it. The others count on no worker whose scope differs from theirs."""
+        return replace(self.me, scope="") if self.stands_aside else self.me
 
     def hear(self, silence: dict[Worker, int]) -> None:
         at = time.monotonic()
@@ -43,6 +50,8 @@ class Team:
 
         Everyone gives the same answer without asking, so a new log is opened at once and by one.
         """
+        if self.stands_aside:
+            return False
         alike = [
             self.me,
             *(w for w, silence in self._silence.items() if w.scope == self.me.scope and silence < _PROMPT),

@@ -183,8 +183,7 @@ class PodHistory:
         last = max(self._main_attempts, key=lambda attempt: attempt.number, default=None)
         if last is None or last.exit_code is None:
             return None
-        policy = self.manifest["spec"].get("restartPolicy")
-        for_good = policy == "Never" or (policy == "OnFailure" and last.exit_code == 0)
+        for_good = not statuses.restarts(self.manifest, last.container, last.exit_code)
         return last if for_good or self.phase in FINAL_PHASES else None
 
     @property
@@ -201,4 +200,4 @@ class PodHistory:
 
     @property
     def _restarts(self) -> bool:
-        return bool(self.manifest["spec"].get("restartPolicy") != "Never")
+        return statuses.restarts(self.manifest, self.membership.main_container)

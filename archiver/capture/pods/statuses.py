@@ -53,6 +53,9 @@ def restarts(pod: Json, container: str, exit_code: int | None = None) -> bool:
         return True
     if spec in (pod["spec"].get("ephemeralContainers") or ()):
         return False
+    rules = (rule for each in container_specs(pod) for rule in each.get("restartPolicyRules") or ())
+    if any(rule.get("action") == "RestartAllContainers" for rule in rules):
+        return True
     policy = spec.get("restartPolicy") or pod["spec"].get("restartPolicy") or "Always"
     runs_once = spec in (pod["spec"].get("initContainers") or ()) and spec.get("restartPolicy") != "Always"
     return policy != "Never" and not (exit_code == 0 and (policy == "OnFailure" or runs_once))

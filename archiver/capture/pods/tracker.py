@@ -70,6 +70,11 @@ class PodTracker:
         pod.feed.publish(pod.history.snapshot())
         return pod.feed
 
+    def publish_all(self) -> None:
+        for pod in list(self._pods.values()):
+            if pod.history.version >= 0:
+                self._publish(pod)
+
     def changed(self, item: Json) -> None:
         if pod := self._find(item):
             self._strays.discard(pod.history.uid)

@@ -121,6 +121,14 @@ def _claim_all(database: Database, worker_id: str, wanted: Sequence[OpenLog]) ->
     return claimed
 
 
+def give_back(database: Database, worker_id: str, keys: Sequence[LogKey]) -> None:
+    """Leaves logs to nobody, so that another worker claims them."""
+    with database.writing() as connection:
+        for key in sorted(keys):
+            update = logs.update().filter_by(**key._asdict(), worker=worker_id).where(IS_CAPTURING)
+            connection.execute(update.values(worker=None, epoch=logs.c.epoch + 1))
+
+
 def present_pods(database: Database, scope: Scope) -> list[PodName]:
     """The pods that have not been seen to leave the cluster, including those whose run has been removed."""
     queries = (

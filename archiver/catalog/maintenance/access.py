@@ -43,5 +43,18 @@ def grant_agent(database: Database, role: str) -> None:
         )
         if name is None:
             raise SettingsError(f"The database has no role {role!r}. Make it with CREATE ROLE … LOGIN PASSWORD ….")
-        for right in _AGENT_RIGHTS:
-            connection.exec_driver_sql(f"GRANT {right} TO {name.replace('%', '%%')}")
+        # A hardened database lets nobody in by default.
+        schema, base = connection.execute(
+            sa.text("SELECT quote_ident(current_schema), quote_ident(current_catalog)")
+        ).one()
+        entry = f"CONNECT ON DATABASE {base}", f"USAGE ON SCHEMA {schema}"
+        for right in (*entry, *_AGENT_RIGHTS):
+            connection.exec_driver_sql(f"GRANT {right} TO {name}".replace("%", "%%"))
+        # PostgreSQL only warns of a right that this role may not pass on.
+        held = sa.select(
+            sa.func.has_database_privilege(role, sa.func.current_database(), "CONNECT"),
+            sa.func.has_schema_privilege(role, sa.func.current_schema(), "USAGE"),
+        )
+        for right, is_held in zip(entry, connection.execute(held).one(), strict=True):
+            if not is_held:
+                raise SettingsError(f"This role may not let the agent in. As its owner, run: GRANT {right} TO {name};")

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, lock, sqlstate
 from archiver.catalog.rows import columns
-from archiver.catalog.tables import archive, signing_key
+from archiver.catalog.tables import archive, metadata, signing_key, workers
 from archiver.errors import DatabaseError
 
 _PACKAGED = Path(__file__).parents[2] / "_migrations"
@@ -69,6 +69,19 @@ def _upgrade(database: Database) -> bool:
             connection.execute(archive.insert().values(id=str(uuid.uuid4()), paired=False))
             connection.execute(signing_key.insert().values(secret=secrets.token_hex(32)))
     return True
+
+
+def try_writing(database: Database) -> None:
+    """Raises what a write would, and changes nothing."""
+    with database.writing() as connection:
+        connection.execute(workers.update().where(sa.false()).values(behind=False))
+
+
+def try_creating(database: Database) -> None:
+    """Raises what the first migration would, and leaves the database empty."""
+    with database.writing() as connection:
+        metadata.create_all(connection, checkfirst=False)
+        connection.rollback()
 
 
 def identity(database: Database) -> Identity:

@@ -54,3 +54,8 @@ def test_a_record_of_many_megabytes_is_not_held_whole():
     parsed = parse([HEADER, *[b"x" * (1 << 19)] * 12, b"\n"])
     assert max(len(lines.text) for lines in parsed) < 2 << 20
     assert join(parsed).text == b"x" * (6 << 20) + b"\n"
+
+
+def test_conmon_ends_a_last_line_with_a_record_that_has_no_space():
+    records = b"2026-01-05T00:00:00.1Z stdout P 50%\n2026-01-05T00:00:01.1Z stdout F\n2026-01-05T00:00:02.1Z stderr F\n"
+    assert [lines.text for lines in RecordParser().feed(records)] == [b"50%\n\n"]

@@ -1,18 +1,28 @@
 """Several capturing processes on one PostgreSQL."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
 
-from tests.support.archivers import LABELS, numbers
+from tests.support.archivers import LABELS, command, numbers
 from tests.support.waiting import eventually
 
 NAMES = [f"p{n}" for n in range(16)]
 
 
 @pytest.fixture
-def start(process, cluster, postgres_url, tmp_path):
-    shared = "--kubeconfig", cluster.kubeconfig, "--database", postgres_url, "--storage", tmp_path / "objects"
-    return lambda role, *flags: process(role, *shared, *flags)
+def start(process, cluster, testbed, postgres_url, tmp_path):
+    """They reach the database through PgBouncer, where no state outlasts a transaction."""
+    shared = (
+        "--kubeconfig",
+        cluster.kubeconfig,
+        "--database",
+        testbed.pooled(postgres_url),
+        "--storage",
+        tmp_path / "objects",
+    )
+    return lambda role, *flags, **options: process(role, *shared, *flags, **options)
 
 
 def count(postgres_url, query):
@@ -62,3 +72,50 @@ def test_an_agent_takes_its_nodes_logs_and_a_watcher_takes_them_back(cluster, st
     runs["p"].exit()
     archiver.assert_whole(numbers(1, 40))
     assert archiver.pods()[0]["logs"][0]["source"] == "api"
+
+
+@pytest.mark.parametrize("fault", ["refused from the start", "refused later", "another folder"])
+def test_an_agent_that_cannot_read_leaves_the_logs_to_the_watchers(cluster, start, tmp_path, fault):
+    def begin(name, hidden):
+        pod = cluster.create_pod(name, labels=LABELS)
+        if hidden:
+            folder = cluster.pod_logs / f"default_{name}_{pod.uid}" / "main"
+            folder.mkdir(parents=True, exist_ok=True)
+            folder.chmod(0)
+        (attempt := pod.start("main")).write(numbers(1, 10))
+        return attempt
+
+    archiver = start("serve")
+    runs = {"early": begin("early", fault == "refused from the start")}
+    (tmp_path / "empty").mkdir()
+    folder = tmp_path / "empty" if fault == "another folder" else cluster.pod_logs
+    # Without these two capabilities, root is refused as anybody else is.
+    as_anybody = "setpriv", "--bounding-set=-dac_override,-dac_read_search"
+    agent = start(
+        "agent", "--node", cluster.node, "--pod-logs", folder, under=as_anybody, wait=fault == "refused later"
+    )
+    eventually(lambda: "The archiver is ready" in agent.output, 60)
+    runs["p"] = begin("p", True)
+    eventually(lambda: "left to the watchers" in agent.http.get("/readyz").text)
+    assert ("--pod-logs" if fault == "another folder" else "Permission denied") in agent.output
+    assert "archiver_cannot_read_node 1" in agent.http.get("/metrics").text
+    runs["late"] = begin("late", True)
+    write(archiver, runs, 11, 20)
+    for name, attempt in runs.items():
+        attempt.exit()
+        archiver.assert_whole(numbers(1, 20), name)
+    assert archiver.ended("p")["logs"][0]["source"] == "api"
+
+
+def test_reads_follows_and_retention_work_behind_a_pooler(cluster, start, testbed, postgres_url, tmp_path):
+    archiver, attempt = start("serve"), cluster.create_pod("p", labels=LABELS).start("main")
+    write(archiver, {"p": attempt}, 1, 10)
+    with ThreadPoolExecutor(9) as pool:
+        follow = pool.submit(archiver.log, follow=True)
+        assert set(pool.map(lambda _: archiver.log(), range(80))) == {numbers(1, 10)}
+        attempt.write(numbers(11, 20))
+        attempt.exit()
+        assert follow.result() == numbers(1, 20)
+    stores = "--database", testbed.pooled(postgres_url), "--storage", tmp_path / "objects"
+    eventually(lambda: b"Removed 1 run" in command("prune", "--retention", "1s", *stores).stdout)
+    assert "WARNING" not in archiver.output

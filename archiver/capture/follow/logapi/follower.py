@@ -9,6 +9,7 @@ from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.follow.logapi.resuming import Resumer
 from archiver.capture.follow.logapi.session import Session
 from archiver.capture.follow.logapi.stream import LogStream
+from archiver.capture.follow.logapi.unstamped import UnstampedFollower, may_lack_stamps
 from archiver.capture.follow.proof import end, identity, start
 from archiver.capture.follow.proof.facts import Ending
 from archiver.capture.follow.target import Target
@@ -42,7 +43,9 @@ class ApiFollower:
         try:
             try:
                 while not await self._read():
-                    pass
+                    if self._refused_since and may_lack_stamps(self._target) and await self._requests.lacks_stamps():
+                        await UnstampedFollower(self._target, self._requests).run()
+                        return
             except LogGoneError:
                 await self._end_without_confirmation()
             self._writer.add_gap(identity.of_last_file(self._target.observed()))

@@ -36,6 +36,12 @@ class StampedParser:
     def holding(self) -> bool:
         return bool(self._rest)
 
+    @property
+    def began_unstamped(self) -> bool:
+        """Whether the very first line has no stamp, and is no error of a kubelet: those are short, with no newline."""
+        line = self.error or b""
+        return not self._last_stamp and (line.endswith(b"\n") or len(line) >= _HELD) and not _ERROR.match(line)
+
     def feed(self, data: bytes) -> Lines:
         if self.error is not None:
             return NO_LINES

@@ -7,7 +7,8 @@ from archiver.capture.follow.logapi.parser import StampedParser
 from archiver.capture.follow.logapi.stream import LogStream
 from archiver.capture.follow.proof.identity import Whose, whose
 from archiver.capture.follow.target import Target
-from archiver.cluster import Cluster
+from archiver.cluster import Cluster, Reply
+from archiver.cluster.connection import Query
 from archiver.errors import ClusterError
 from archiver.times import SECOND, format_time
 
@@ -36,25 +37,36 @@ class LogRequests:
         narrow: bool = False,
         **limits: int,
     ) -> LogStream:
-        pod, previous = self._target.pod, self._previous()
-        if previous is None:
-            raise LogGoneError
         query = {
-            "container": self._target.writer.key.container,
             "timestamps": True,
             "follow": follow or None,
-            "previous": previous or None,
             "sinceTime": format_time(since - since % SECOND) if since else None,
-            **limits,
         }
+        previous, parser = self._previous(), StampedParser(fragments_before)
+        reply = await self._request({**query, **limits}, narrow)
+        return LogStream(reply, parser, follow, bool(previous), self._target.pod.uid.encode())
+
+    async def open_plain(self) -> Reply:
+        return await self._request({}, narrow=False)
+
+    async def lacks_stamps(self) -> bool:
+        """Whether the log begins with a line that has no stamp."""
+        with contextlib.suppress(ClusterError), contextlib.closing(await self.open(False)) as stream:
+            await stream.peek(_PROBE_TIMEOUT)
+            return stream.parser.began_unstamped
+        return False
+
+    async def _request(self, query: Query, narrow: bool) -> Reply:
+        if (previous := self._previous()) is None:
+            raise LogGoneError
+        which = {"container": self._target.writer.key.container, "previous": previous or None}
         try:
-            reply = await self._cluster.open(f"{pod.path}/log", query, narrow=narrow)
+            return await self._cluster.open(f"{self._target.pod.path}/log", {**which, **query}, narrow=narrow)
         except ClusterError as error:
             # A kubelet that does not know the pod yet says 404 too.
             if error.status in (400, 404) and not await self._target.feed.refresh():
                 raise LogGoneError from None
             raise
-        return LogStream(reply, StampedParser(fragments_before), follow, previous, pod.uid.encode())
 
     async def head(self) -> int | None:
         """The first stamp of the live file, which tells one file from another. None while it is empty."""

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from archiver.capture.delivery.anchors import Seeker
+from archiver.capture.follow.node.access import UnreadableFilesError
 from archiver.capture.follow.node.files import READ_ERRORS, AttemptFiles, NodeFile
 from archiver.capture.follow.node.parser import RecordParser
 from archiver.capture.follow.proof import end, middle, start
@@ -38,6 +39,7 @@ class NodeFollower:
         self._unscanned = 0.0  # for how long nothing had looked when the files were found gone
         self._previous: tuple[NodeFile, Observed, int | None] | None = None  # kept open, in case it grows
         self._failure_reported = False
+        self._refusal: PermissionError | None = None
 
     async def run(self) -> None:
         scanner = asyncio.create_task(self._keep_scanning())
@@ -61,8 +63,12 @@ class NodeFollower:
         files, was_present = self._files, self._files.present
         try:
             files.scan()
+        except PermissionError as error:
+            self._refusal = error
         except OSError as error:
-            self._report(f"{error.strerror}. The agent must be allowed to read there")
+            self._report(f"{error.strerror}. It is tried again")
+        else:
+            self._refusal = None
         if files.present:
             self._last_present = time.monotonic()
         elif was_present:
@@ -76,12 +82,20 @@ class NodeFollower:
     async def _find_files(self) -> bool:
         self._scan()
         while not self._files.queue:
+            self._raise_refusal()
             if time.monotonic() - self._last_present > _MISSING_PATIENCE:
-                if self._target.exited or self._target.pod.deleted_at:
+                if self._target.pod.deleted_at:
                     return False
-                self._report("there is no file. Check --pod-logs and --node")
+                # The kubelet removes an ended attempt's files by itself, but never the folder of a pod that exists.
+                is_elsewhere = not (self._target.exited or self._files.folder.parent.exists())
+                problem = f"there is no file in {self._files.folder}. Check --pod-logs and --node"
+                raise UnreadableFilesError(problem, of_the_node=is_elsewhere)
             await asyncio.sleep(SCAN_INTERVAL)
         return True
+
+    def _raise_refusal(self) -> None:
+        if self._refusal:
+            raise UnreadableFilesError.refused(self._refusal)
 
     async def _read_files(self) -> None:
         queue, writer = self._files.queue, self._writer
@@ -143,8 +157,10 @@ class NodeFollower:
                     is_new = False
             if data:
                 quiet_since = time.monotonic()
-            elif over:
-                break
+            else:
+                self._raise_refusal()  # there may be a later file
+                if over:
+                    break
             if exited_since is None and self._target.exited:
                 self._scan()
                 exited_since = time.monotonic()

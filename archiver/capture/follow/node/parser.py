@@ -8,7 +8,10 @@ from archiver.capture.follow import bulk_parsing
 from archiver.capture.follow.stamp_cache import Seconds
 from archiver.logs.lines import Lines, join
 
-_HEADER = rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) std(?:out|err) ([FP])(?::[^ \n]{0,40})? "
+_HEADER = (
+    rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) std(?:out|err) ([FP])(?::[^ \n]{0,40})?"
+    rb"(?: |(?<=F)(?=\n|\Z))"  # conmon 2.2.0 ends an unfinished last line with a record that has no space
+)
 _FIRST_HEADER = re.compile(_HEADER)
 _NEXT_HEADER = re.compile(rb"\n" + _HEADER)
 _WHOLE_LINES = b" stdout F ", b" stderr F "

@@ -1,0 +1,83 @@
+"""Finds and merges kubeconfigs as kubectl does, down to the cluster and the user of one context."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from archiver.errors import SettingsError
+from archiver.model import Json
+
+NO_CLUSTER = "Give one with --kubeconfig, or run `archiver demo` to try the archiver on a simulated cluster."
+
+_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+_PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+@dataclass(frozen=True, repr=False)
+class Context:
+    """A cluster and a user, with the keys that a kubeconfig gives them. Their paths are absolute."""
+
+    name: str | None
+    cluster: Json
+    user: Json
+
+    @property
+    def server(self) -> str:
+        server = str(self.cluster["server"]).rstrip("/")
+        return server if "://" in server else f"https://{server}"
+
+
+def find_files(given: Path | None) -> list[Path]:
+    """An empty list stands for the pod's service account."""
+    if given:
+        if not given.is_file():
+            raise SettingsError(f"The kubeconfig {given} does not exist. {NO_CLUSTER}")
+        return [given]
+    listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+    found = [path for name in listed if (path := Path(name).expanduser()).is_file()]
+    if not found and "KUBERNETES_SERVICE_HOST" not in os.environ:
+        raise SettingsError(f"No Kubernetes cluster is configured. {NO_CLUSTER}")
+    return found
+
+
+def read_context(files: list[Path], name: str | None) -> Context:
+    """The first file that sets a value, or that has an entry of some name, wins."""
+    if not files:
+        return _of_service_account()
+    entries: dict[str, dict[str, Json]] = {"cluster": {}, "user": {}, "context": {}}
+    for file in files:
+        config = yaml.safe_load(file.read_bytes()) or {}
+        name = name or config.get("current-context")
+        for kind, known in entries.items():
+            for entry in config.get(f"{kind}s") or ():
+                known.setdefault(str(entry["name"]), _anchored(entry.get(kind) or {}, file.absolute().parent))
+    if not name:
+        raise ValueError("no context is the current one, and --context names none")
+    context = _entry(entries, "context", name)
+    # kubectl also goes on without credentials where the user is not listed.
+    user = entries["user"].get(str(context.get("user")), {})
+    return Context(str(name), _entry(entries, "cluster", context.get("cluster")), user)
+
+
+def _entry(entries: dict[str, dict[str, Json]], kind: str, name: object) -> Json:
+    if str(name) not in entries[kind]:
+        raise ValueError(f"there is no {kind} {name!r}; there are: {', '.join(entries[kind]) or 'none'}")
+    return entries[kind][str(name)]
+
+
+def _anchored(entry: Json, folder: Path) -> Json:
+    """Paths count from the file's own folder. A command without a slash is looked for on the PATH."""
+    anchored = entry | {key: str(folder / entry[key]) for key in _PATHS if entry.get(key)}
+    if os.sep in (command := (entry.get("exec") or {}).get("command", "")):
+        anchored["exec"] = entry["exec"] | {"command": str(folder / command)}
+    return anchored
+
+
+def _of_service_account() -> Context:
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    return Context(
+        None, {"server": server, "certificate-authority": f"{_ACCOUNT}/ca.crt"}, {"tokenFile": f"{_ACCOUNT}/token"}
+    )
