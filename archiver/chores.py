@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
+from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.base import BaseTrigger
 from apscheduler.triggers.interval import IntervalTrigger
@@ -42,13 +43,10 @@ class _CronTrigger(BaseTrigger):  # type: ignore[misc]
 async def _repeat(trigger: BaseTrigger, what: str, work: Work, at_once: bool) -> None:
     # The scheduler only rings. So turns never overlap, a bug is raised and not just logged, and work can be cancelled.
     due, outage = asyncio.Event(), Outage(logger, what)
-
-    async def ring() -> None:
-        due.set()
-
-    scheduler = AsyncIOScheduler(timezone=UTC)
+    # This executor rings at once. The usual one starts a task, and logs an error if a stop cancels that.
+    scheduler = AsyncIOScheduler(timezone=UTC, executors={"default": DebugExecutor()})
     # By default a turn that is a second late would be skipped.
-    scheduler.add_job(ring, trigger, misfire_grace_time=None, coalesce=True, max_instances=10)
+    scheduler.add_job(due.set, trigger, misfire_grace_time=None, coalesce=True, max_instances=10)
     scheduler.start()
     if at_once:
         due.set()
