@@ -54,7 +54,7 @@ def _file_run(database, name, count, steps):
 
 
 def _diagnose(database, run):
-    culprit = diagnose_run(Fetcher(database, None), run, Losses()).diagnosis.culprit
+    culprit = diagnose_run(Fetcher(database, None), run, Losses()).culprit
     assert (culprit.rank, culprit.process_rank) == (_CULPRIT, _CULPRIT)
 
 

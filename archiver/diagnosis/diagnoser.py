@@ -78,7 +78,7 @@ class Diagnoser:
         return None
 
     def _work_out(self, run: Run, losses: Losses) -> Diagnosis:
-        found = diagnose_run(self._fetcher, run, losses, self._table).diagnosis
+        found = diagnose_run(self._fetcher, run, losses, self._table)
         return redacted(self._database, with_stall(self._fetcher, run, found))
 
     def _store(self, run: Run, inputs: str, found: Diagnosis, before: Stored | None) -> int:

@@ -133,6 +133,13 @@ def test_new_rules_renew_old_runs_after_those_that_have_just_ended(run, database
     assert worked_out == [run.name, fresh.name, run.name]
 
 
+def test_a_new_signature_counts_for_runs_that_are_stored_already(run, database, replica):
+    run.pod("p", {1: traceback("AcmeError: the vault is sealed")}, code=1)
+    replica().renew()
+    assert listed(database, run)[0] == "exception"
+    assert replica(signatures=[{"pattern": "vault is sealed", "cause": "storage"}]).ask(run).cause == "storage"
+
+
 def test_it_holds_no_secret_even_by_a_name_that_is_added_later(run, database, replica):
     run.pod("p", {1: traceback("ValueError: postgresql://me:hunter2@db refuses TEAM_HANDLE=falcon9")}, code=1)
     replica().renew()
