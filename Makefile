@@ -2,16 +2,17 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-browser test-cluster campaign benchmarks lint openapi
+.PHONY: help demo test test-browser test-cluster test-launchers campaign benchmarks lint openapi
 
 help:
-	@echo "make demo          archive jobs on a simulated cluster, and serve the viewer"
-	@echo "make test          the tests that need no root and no cluster"
-	@echo "make test-browser  the tests of the viewer (needs Chromium)"
-	@echo "make test-cluster  the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
-	@echo "make campaign      the fault campaign, on the same testbed; SEED=2 for another run"
-	@echo "make benchmarks    the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
-	@echo "make lint          ruff, mypy and import-linter"
+	@echo "make demo            archive jobs on a simulated cluster, and serve the viewer"
+	@echo "make test            the tests that need no root and no cluster"
+	@echo "make test-browser    the tests of the viewer (needs Chromium)"
+	@echo "make test-cluster    the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
+	@echo "make test-launchers  Airflow, Dagster, Prefect, Metaflow and Spark, on the same testbed; ONLY=dagster for one"
+	@echo "make campaign        the fault campaign, on the same testbed; SEED=2 for another run"
+	@echo "make benchmarks      the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
+	@echo "make lint            ruff, mypy and import-linter"
 
 demo: .venv/.runtime
 	$(BIN)/archiver demo
@@ -26,6 +27,9 @@ test-cluster: .venv/.dev .venv/submarine
 	testbed/testbed up
 	$(BIN)/pytest -n 3 -m 'testbed and not alone'
 	$(BIN)/pytest -m alone
+
+test-launchers: .venv/.dev
+	$(BIN)/pytest -m testbed tests/launchers/test_launchers.py $(if $(ONLY),-k $(ONLY))
 
 campaign: .venv/.dev
 	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1)
