@@ -17,7 +17,7 @@ from tests.support.records import START, lines_of, pod_record, store_log
 NEEDS_TESTBED = False
 _MANY, _FEW, _CULPRIT = 1000, 100, 57
 # The diagnosis reads all of a short log. Of long ones it reads less as there are more, which would flatter the ratio.
-_STEPS = {"short": 300, "long": 10_000}
+_STEPS = {"short": 300, "long": 6000}
 
 
 def measure(lab, figures):
@@ -26,7 +26,7 @@ def measure(lab, figures):
             many, few = (_file_run(archive.database, f"{length}-{count}", count, steps) for count in (_MANY, _FEW))
             for _ in lab.runs:
                 times = (_seconds(_diagnose, archive.database, run) for run in (many, few))
-                figures.ratio(f"Diagnose 1,000 pods with {length} logs", "100 pods", *times, "s", 12)
+                figures.ratio(f"Diagnose 1,000 pods with {length} logs: CPU", "100 pods", *times, "s", 12)
             tracemalloc.start()
             _diagnose(archive.database, many)
             figures.value(
@@ -59,6 +59,6 @@ def _diagnose(database, run):
 
 
 def _seconds(work, *arguments):
-    began = time.perf_counter()
+    began = time.process_time()
     work(*arguments)
-    return time.perf_counter() - began
+    return time.process_time() - began

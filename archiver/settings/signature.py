@@ -19,10 +19,12 @@ _QUIET.log_errors = False
 
 
 def _pattern(text: str) -> str:
+    if odd := next((each for each in text if not each.isprintable() and each != "\t"), None):
+        raise ValueError(f"{text!r} has an invisible character. Remove it, or write it as \\x{{{ord(odd):x}}}")
     try:
         compiled = re2.compile(text, _QUIET)
-    except (re2.error, UnicodeError) as error:
-        said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else "it is not Unicode"
+    except re2.error as error:
+        said = error.args[0].decode(errors="replace")
         raise ValueError(
             f"{text!r} is not a pattern: {said}. Use the syntax of RE2, which has no lookaround or backreferences"
         ) from None
@@ -83,7 +85,7 @@ class Signature(BaseModel):
     @classmethod
     def _has_known_keys(cls, given: object) -> object:
         keys = ", ".join(cls.model_fields)
-        if not isinstance(given, dict) or "pattern" not in given:
+        if not isinstance(given, dict) or given.get("pattern") is None:
             raise ValueError(f"a signature is a mapping with a pattern. Its keys are {keys}")
         if unknown := sorted(given.keys() - cls.model_fields.keys()):
             raise ValueError(f"{unknown[0]!r} is not a key of a signature. Use {keys}")

@@ -60,6 +60,18 @@ RAISED = {
     ],
 }
 PRINTED = [
+    ("hardware", traceback("RuntimeError: CUDA error: unknown error") + "\nNVRM: Xid (PCI:0000:3b:00): 79, pid=1", 1),
+    (
+        "exception",
+        "terminate called after throwing an instance of 'c10::DistBackendError'\n"
+        "  what():  watchdog thread terminated with exception: CUDA error: misaligned address",
+        134,
+    ),
+    (
+        "shared_memory",
+        traceback("OSError: [Errno 28] No space left on device").replace("/app/train", "/lib/multiprocessing/heap"),
+        1,
+    ),
     ("diverged", "Loss is nan, stopping training", 1),
     ("disk_full", "tar: data/a.jpg: Cannot write: No space left on device\ntar: Exiting with failure status", 2),
     ("network", "curl: (6) Could not resolve host: data.example", 6),
@@ -87,6 +99,7 @@ PRINTED = [
     ("signal", "[rank: 1] Child process with PID 12 terminated with code -9. Forcefully terminating all others", 137),
 ]
 HEALTHY = [
+    "WARNING the optional upload failed\n" + traceback("PermissionError: [Errno 13] Permission denied"),
     "WARNING urllib3 Retrying (Retry(total=4)) after connection broken by 'ConnectionResetError(104)'",
     "WARNING cannot write the cache: [Errno 28] No space left on device",
     "[deepspeed] OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768",
@@ -168,3 +181,8 @@ def test_only_a_training_loss_that_stays_not_finite_is_a_divergence(form, values
 def test_an_error_about_nan_after_the_loss_has_diverged_is_that_divergence():
     error = traceback("ValueError: Input contains NaN.")
     assert verdict(pod("worker-0", {**STEPS, 35: "step 4 loss nan", 40: error}, 1)) == ("diverged", "worker-0")
+
+
+def test_a_log_that_goes_on_for_minutes_has_survived_its_traceback_in_whatever_words():
+    folds = {60 * n: f"fold {n}: auc 0.9" for n in range(1, 8)}
+    assert verdict(pod("worker-0", {5: traceback("ImportError: no plots"), **folds}, 0), phase="Succeeded")[0] == "none"

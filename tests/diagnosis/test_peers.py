@@ -79,6 +79,8 @@ def test_neither_a_launcher_nor_a_worker_is_blamed_if_all_ranks_raise_or_the_hos
 def test_a_rank_is_not_placed_by_guessing_and_a_launchers_own_error_is_its_own():
     assert launched(prefixed("[1,5]<stderr>:", OWN), owner_spec={}) == ("exception", None)
     assert launched(f"+ mpirun -np 12 --map-by node python a.py\n{OWN}\n{FIRST}") == ("exception", ("j-worker-2", 5))
+    hosts = "+ horovodrun -np 8 -H j-master:4,j-worker-2:4 python a.py"
+    assert launched(f"{hosts}\n{prefixed('[5]<stderr>:', OWN)}", "master") == ("exception", ("j-worker-2", 5))
     assert launched(OWN) == ("exception", ("j-launcher", None))
 
 

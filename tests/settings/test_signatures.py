@@ -26,6 +26,7 @@ def test_a_flag_a_variable_and_the_file_give_the_same_signature(tmp_path, monkey
     [
         ({"pattern": r"(a+)\1"}, "RE2"),
         ({"pattern": "error(?!s)"}, "lookaround"),
+        ({"pattern": "no\xa0space"}, "invisible"),
         ({"pattern": ".*"}, "matches every line"),
         ({"pattern": "x.{1000}.{1000}"}, "too large"),
         ({"pattern": "(?P<who>x)"}, "one of host, rank"),

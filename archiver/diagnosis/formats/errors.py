@@ -23,6 +23,7 @@ _IGNORED = Pattern(r"Exception ignored|Error in atexit|--- Logging error ---|Err
 _LOGGED = Pattern(
     r"\b(?:WARN|WARNING|INFO|DEBUG)\b|^\[?[WI]\d{3,4} |\[[WI] |Warning: |(?i:retrying|will retry|skipping)"
 )
+_WARNING = Pattern(r"\bWARN(?:ING)?\b")
 _ANNOUNCES = Pattern(
     r"Py4JJavaError|ProcessRaisedException|PythonException|Caught \w+ in ",
     r"Traceback$|(?:error|errors|exception|trace):? *$",
@@ -38,6 +39,7 @@ _FATAL = Pattern(
 )
 _R_ERROR = Pattern(r"^Error(?: in .*)?:")
 _SAME_ERROR = 5 * SECOND  # the parts of one traceback or chain are not printed further apart
+_ONE_RECORD = SECOND // 1000
 _LONGEST_CHAIN = 12
 
 
@@ -156,6 +158,8 @@ class ErrorFinder:
         traceback = writer.traceback = _Traceback(stamp, stamp, link, _IGNORED.is_in(before[-1]))
         if lead.startswith("traceback : "):  # torchrun says that the rank died of it
             traceback.weight = Weight.FATAL
+        elif _WARNING.is_in(before[-1]) and stamp - writer.before[-1].line.stamp < _ONE_RECORD:
+            traceback.weight = Weight.CAUGHT  # a logger prints it below the warning of which it is a part
         if opened and not opened.file:  # Ray has just said whose traceback this is
             traceback.host, traceback.rank = opened.host, opened.rank
 

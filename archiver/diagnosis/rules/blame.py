@@ -14,7 +14,8 @@ _SHORTLY_BEFORE = 30 * SECOND  # a victim may end before the pod that harmed it
 def blame(case: Case, tries: Tries, suspect: Suspect, victims: Sequence[Victim]) -> Diagnosis:
     pod, log, deed = suspect.pod, suspect.log, suspect.deed.rstrip(".")
     quoted = [each.evidence for each in sorted(victims, key=lambda each: each.sign.began) if each.pod is not pod][:2]
-    evidence = list(dict.fromkeys([*suspect.evidence, *quoted]))
+    first_try = [each.evidence[0] for each in tries.failures_before(pod)[:1]]
+    evidence = list(dict.fromkeys([*suspect.evidence, *first_try, *quoted]))
     if suspect.is_unplaced:
         summary = f"A process that {pod.name} started {deed}; nothing singles out one of the other pods"
         return Diagnosis(suspect.cause, summary, evidence=evidence)

@@ -43,9 +43,12 @@ class Tries:
         """How each try ended that failed and was followed by another."""
         return [found for pods in self._earlier.values() for pod in pods if (found := self._failure(pod))]
 
+    def failures_before(self, pod: Pod) -> list[Suspect]:
+        return list(filter(None, map(self._failure, self._earlier.get(pod.uid, ()))))
+
     def story(self, last: Suspect) -> str:
         """What a summary adds about the tries before this one."""
-        earlier = list(filter(None, map(self._failure, self._earlier.get(last.pod.uid, ()))))
+        earlier = self.failures_before(last.pod)
         if not earlier or last.is_looping:
             return ""
         if all(likeness(each) == likeness(last) for each in earlier):
@@ -67,8 +70,7 @@ class Tries:
 
     def _unmended(self, pod: Pod) -> Pod | None:
         """The earlier try whose failure this pod has not made good, although it has not failed by itself."""
-        own, earlier = self._failure(pod), self._earlier[pod.uid]
-        failures = list(filter(None, map(self._failure, earlier)))
+        own, failures = self._failure(pod), self.failures_before(pod)
         if not failures or self._case.phase == "Succeeded" or (own and Tier.NEVER_STARTED < own.tier < Tier.DOUBTFUL):
             return None
         last = failures[-1]

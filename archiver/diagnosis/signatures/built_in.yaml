@@ -10,7 +10,7 @@
     - 'NCCL INFO |async event ?: (port active|client reregistration|GID table change)'
     - 'Local rendezvous is aborting with status: OUT_OF_RANGE|leaked (semaphore|shared_memory) objects'
     - 'OVERFLOW! .*Skipping step|[Gg]radient overflow.*([Ss]kipping|ignoring)|NaN or Inf found in input tensor'
-    - '^Exception raised from \w+ at |^\+ '
+    - '^terminate called after throwing|^Exception raised from \w+ at |^\+ '
 
 - about: restart
   pattern: 'Worker group \w+\. \d+/\d+ attempts left; will restart'
@@ -121,6 +121,8 @@
 
 # ---- Numbers that are no longer finite ----
 - cause: diverged
+  pattern: '(?i)\bloss (is|became) (nan|-?inf)\b.*\b(stopping|exiting|aborting|terminating)\b'
+- cause: diverged
   alone: false
   pattern:
     - '(?i)(loss|gradients?|grad.?norm)\w*( \w+)? (is|are|was|became|becomes|went|turned|contains?|has|diverged to) (infinite or |an? )?-?(nan|inf|infinite|infinity)s?\b'
@@ -196,6 +198,7 @@
     - 'Rendezvous(Connection|Closed)Error|failed to send a keep-alive heartbeat'
     - '\[c10d\] (recvValue|recvVector|sendBytes)\w* failed|Failed to check the .should dump. flag'
     - 'Received a dump signal due to a collective timeout from +rank|Observed flight recorder dump signal'
+    - 'Terminating the process after attempting to dump debug info, due to collective timeout'
     - 'Received a (dump signal|global timeout) from another rank|Some NCCL operations have failed or timed out'
 
 - about: wait
@@ -206,7 +209,7 @@
     - '(?s)Barrier timed out.*timed out task names:(?P<task>(?:\s*/job:\S+)+)'
     - '\[missing ranks: (?P<rank>\d[\d, ]*)\]'
     - '(?s)waiting for remainder of ranks for more than.*(?:Missing|Stalled) ranks:\s*(?P<rank>(?:\d+!?: \[[^\]]*\]\s*)+)'
-    - '(?P<work>Heartbeat monitor timed out|watchdog got stuck for)'
+    - '(?P<work>Heartbeat monitor timed out|watchdog got stuck for|due to ProcessGroupNCCL watchdog hang)'
     - 'Timed out waiting \d+ms for (recv|send) operation|gloo.*([Tt]imed out|[Tt]imeout)'
     - 'Watchdog caught collective operation timeout|Timeout at NCCL work|collective timeout from this local rank'
     - 'Timed out (after \d+ seconds waiting for clients|initializing process group)|successfully reached monitoredBarrier'

@@ -16,6 +16,10 @@ _RETRYING = 3 * MINUTE  # a client that cannot reach its peer says so again with
 
 def deciding(standing: Sequence[Sign]) -> Sign | None:
     chosen = _first_grave(standing)
+    fault = next((each for each in standing if each.cause is Cause.HARDWARE and each.about is About.NODE), None)
+    if chosen and fault and chosen.cause is Cause.EXCEPTION and "cuda" in chosen.words.lower():
+        # A script may ask nvidia-smi or the kernel's log what is wrong only once the program has failed.
+        return replace(chosen, meaning=fault.meaning, detail=(fault.line, *chosen.detail))
     return chosen and _explained(chosen, [each for each in standing if each.line.number < chosen.line.number])
 
 
@@ -50,6 +54,8 @@ def _among_complaints(first: Sign, weighty: Sequence[Sign]) -> Sign:
         return rival
     if first.weight >= Weight.CAUGHT:
         return first
+    if fatal and fatal[0].about in OWN and fatal[0].cause in TELLING:
+        return fatal[0]
     late = next((sign for sign in fatal if sign.about in OF_PEERS or sign.began - first.began > QUIET), None)
     if late is None or late.about not in OF_PEERS:
         return late or first

@@ -13,6 +13,7 @@ from archiver.diagnosis.patterns import Pattern
 from archiver.diagnosis.signatures.table import OF_PEERS, OWN, About, Meaning, Table
 
 _IN_A_COLLECTIVE = ("/torch/distributed/", "/xgboost/collective", "/horovod/", "/jax/_src/distributed")
+_IN_SHARED_MEMORY = tuple(f"/multiprocessing/{name}.py" for name in ("synchronize", "shared_memory", "heap"))
 _SIGNAL_WORDS = {
     "killed": signal.SIGKILL,
     "segmentation fault": signal.SIGSEGV,
@@ -128,6 +129,8 @@ def _sign_of_error(table: Table, lines: Sequence[Plain], error: Error, chain: Ch
     if meaning.about is About.SERVER and any(part in error.file for part in _IN_A_COLLECTIVE):
         is_cut_off = not any(words in error.words.lower() for words in ("reset", "refused", "pipe"))
         meaning = replace(meaning, about=About.PEER, cause=Cause.NETWORK if is_cut_off else Cause.UNKNOWN)
+    if meaning.cause is Cause.DISK_FULL and error.file.endswith(_IN_SHARED_MEMORY):
+        meaning = table.look_up("/dev/shm: No space left on device") or meaning
     sign = _sign(meaning, plain, error.words, rest, chain.weight)
     process = sign.process
     if error.host or error.rank is not None:

@@ -13,8 +13,12 @@ from archiver.model.pod import Pod
 _LAUNCHERS = ("launcher", "mpimaster", "submitter")  # they run no rank, and print what the ranks print
 _NO_RANKS = (*_LAUNCHERS, "ps", "evaluator", "tensorboard", "head", "driver")
 _PER_POD = Pattern(
-    r"(?:nproc[-_]per[-_]node|NPROC_PER_NODE|-npernode|--?N|-ppn|ppr)[=: ]+(\d{1,4})\b", r"-H [\w.-]+:(\d{1,4})\b"
+    r"(?:nproc[-_]per[-_]node|NPROC_PER_NODE|-npernode|--?N|-ppn|ppr)[=: ]+(\d{1,4})\b",
 )
+_TO_OTHER_HOSTS = Pattern(r" --?(?:H|hosts?|hostfile)[= ]")
+_HOSTS, _HOST = Pattern(r" --?(?:H|hosts?)[= ]+(\S+)"), Pattern(r"([\w.-]+):(\d{1,4})")
+_ORDINAL = Pattern(r"-(\d{1,6})$")
+_MPI = Pattern(r"mpirun|mpiexec|horovodrun|deepspeed ")
 _IN_ALL = Pattern(r" --?(?:np|n|num-proc)[= ]+(\d{1,6})\b")
 _BY_TURNS = Pattern(r"map-by[= ]+node|-bynode")
 
@@ -45,18 +49,23 @@ class Places:
             return self._by_printed_rank.get(rank) or self._in_order(rank, self.per_pod)
         if host := self._case.end_of(main_log(speaker)).ranks.get(rank):
             return self.by_host(host, at)
+        command, first = self._command(speaker), 0
+        for name, slots in () if _BY_TURNS.is_in(command) else _HOST.all(_HOSTS.first(command) or ""):
+            if (first := first + int(slots)) > rank:
+                return self.by_host(name, at)
         return self._by_slots(rank, speaker)
 
     def is_launcher(self, pod: Pod) -> bool:
         """Whether the pod starts processes in other pods, so that its log has their errors."""
-        starts = pod.role in _LAUNCHERS or "-hostfile" in self._command(pod) or " -H " in self._command(pod)
+        command = self._command(pod)
+        starts = pod.role in _LAUNCHERS or (_MPI.is_in(command) and _TO_OTHER_HOSTS.is_in(command))
         return starts and any(each is not pod for each in self.ranked)
 
     @cached_property
     def ranked(self) -> list[Pod]:
         """The pods that run ranks, in the order of their ranks."""
         pods = (pod for pod in self._standing if pod.role not in _NO_RANKS)
-        return sorted(pods, key=lambda pod: (pod.rank or 0, pod.role not in ("master", "chief"), pod.index or 0))
+        return sorted(pods, key=lambda pod: (pod.rank or 0, pod.role not in ("master", "chief"), _index(pod) or 0))
 
     @cached_property
     def per_pod(self) -> int | None:
@@ -73,7 +82,7 @@ class Places:
     @cached_property
     def _is_ordered(self) -> bool:
         """Whether the pods' order is known, and none is missing from it."""
-        orders = ([pod.rank for pod in self.ranked], [pod.index for pod in self.ranked if pod.role != "master"])
+        orders = ([pod.rank for pod in self.ranked], [_index(pod) for pod in self.ranked if pod.role != "master"])
         return any(order == list(range(len(order))) for order in orders)
 
     def _in_order(self, rank: int, per_pod: int | None) -> Pod | None:
@@ -86,7 +95,7 @@ class Places:
         spec = next((each for each in specs if isinstance(each, dict) and "slotsPerWorker" in each), {})
         if len(workers) == 1 and not spec.get("runLauncherAsWorker"):
             return workers[0]
-        if not self._is_ordered or launcher.role == "submitter":
+        if not self._is_ordered or launcher.role not in ("launcher", "mpimaster"):
             return None
         hosts = [launcher, *workers] if spec.get("runLauncherAsWorker") else workers
         if _BY_TURNS.is_in(command):
@@ -98,7 +107,7 @@ class Places:
 
     def _by_task(self, role: str | None, index: int) -> Pod | None:
         if role == "jax_worker":
-            return self._in_order(index, (self._is_ordered and 1) or None)
+            return self._in_order(index, 1 if self._is_ordered else None)
         pods = self._by_role.get((role, index), ())
         return pods[0] if len(pods) == 1 else None
 
@@ -136,3 +145,9 @@ class Places:
 
     def _gpus(self, pod: Pod) -> int:
         return gpu_count(spec_of(self._case.details[pod.uid].manifest, pod.main_container))
+
+
+def _index(pod: Pod) -> int | None:
+    """Older operators number their workers only in their names."""
+    ordinal = _ORDINAL.first(pod.name)
+    return int(ordinal) if pod.index is None and ordinal else pod.index

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from archiver.diagnosis.formats.lines import is_progress
+from archiver.diagnosis.patterns import Pattern
 from archiver.diagnosis.rules.case import (
     Case,
     Cause,
@@ -28,6 +29,7 @@ from archiver.model.pod import Pod
 from archiver.times import MINUTE, SECOND
 
 _SILENT_BY_NATURE = ("ps", "evaluator", "tensorboard", "submitter", "launcher", "head")
+_FAREWELL = Pattern(r"(?i)\b(finished|exiting|stopping|completed?)\b")
 _TOGETHER = 2 * SECOND
 _Silent = tuple[Pod, Log]
 
@@ -153,7 +155,7 @@ def _leaver(case: Case, pod: Pod, log: Log) -> Suspect:
     last = case.end_of(log).last[-1:]
     if pod.ended_by_deletion:
         cause, deed = Cause.SIGNAL, "was deleted while the others still needed it"
-    elif log.unfinished or any(is_progress(line.text) for line in last):
+    elif log.unfinished or any(is_progress(line.text) and not _FAREWELL.is_in(line.text) for line in last):
         cause = Cause.SIGNAL
         deed = (
             "broke off its work without a word, as a killed process does; a shell or a pipe can make that exit code 0"

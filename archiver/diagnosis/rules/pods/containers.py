@@ -150,12 +150,17 @@ class Examination:
 
     def _raised(self, sign: Sign) -> Suspect:
         cause = self._cause_of(sign)
-        sure = sign.about is not About.SERVER and (sign.weight is Weight.FATAL or bool(self._code))
+        ended_it = bool(self._code) or (sign.weight is Weight.FATAL and not self._went_on_for_long(sign))
+        sure = ended_it and sign.about is not About.SERVER
         tier = Tier.DOUBTFUL if not sure else Tier.RAISED if sign.weight >= Weight.CAUGHT else Tier.EXITED
         suspect = self._by_a_sign(sign, cause, tier, deed_of(sign, cause))
         node = self._pod.node if sign.about is About.NODE and cause is sign.cause else None
-        needs_victims = not (sure or self._code or sign.weight is Weight.FATAL)
-        return replace(suspect, at=sign.began, node=node, needs_victims=needs_victims)
+        return replace(suspect, at=sign.began, node=node, needs_victims=not ended_it)
+
+    def _went_on_for_long(self, sign: Sign) -> bool:
+        """Whether the log goes on as a healthy one does, in words that are not known as progress."""
+        last = self._end.last[-1] if self._end.last else sign.line
+        return last.stamp - sign.line.stamp > 2 * MINUTE and last.number - sign.line.number >= 5
 
     def _killed(self, sign: Sign) -> Suspect:
         hidden = ", although its container exited with code 0" if self._code == 0 else ""
