@@ -1,8 +1,11 @@
 """Diagnoses a failed run of 1,000 pods and one of 100, and reads logs that are made to be slow."""
 
+import contextlib
 import time
 import tracemalloc
 
+from archiver.catalog import Database
+from archiver.catalog.maintenance import schema
 from archiver.catalog.query import runs
 from archiver.diagnosis import read_signs
 from archiver.diagnosis.gathering import diagnose_run
@@ -21,14 +24,15 @@ _STEPS = {"short": 300, "long": 6000}
 
 
 def measure(lab, figures):
-    with lab.archive(sqlite=True) as archive:
+    with contextlib.closing(Database(f"sqlite:///{lab.folder}/archive.db")) as database:
+        schema.migrate(database)
         for length, steps in _STEPS.items():
-            many, few = (_file_run(archive.database, f"{length}-{count}", count, steps) for count in (_MANY, _FEW))
+            many, few = (_file_run(database, f"{length}-{count}", count, steps) for count in (_MANY, _FEW))
             for _ in lab.runs:
-                times = (_seconds(_diagnose, archive.database, run) for run in (many, few))
+                times = (_seconds(_diagnose, database, run) for run in (many, few))
                 figures.ratio(f"Diagnose 1,000 pods with {length} logs: CPU", "100 pods", *times, "s", 12)
             tracemalloc.start()
-            _diagnose(archive.database, many)
+            _diagnose(database, many)
             figures.value(
                 f"Peak heap for 1,000 pods with {length} logs", tracemalloc.get_traced_memory()[1] / 2**20, "MiB"
             )
