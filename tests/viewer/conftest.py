@@ -1,26 +1,33 @@
-import shutil
+import contextlib
+import itertools
+from dataclasses import dataclass
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-_OFFLINE = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server")
+from archiver.catalog import Database
+from archiver.catalog.maintenance import schema
+from tests.support.archivers import Threaded
+from tests.viewer.chromium import chromium
+
+PACE = 0.1  # of the pauses between a page's refreshes
 expect.set_options(timeout=30_000)
+_numbers = itertools.count()
 
 
 @pytest.fixture(scope="package")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "These tests need Chromium on the PATH: apt-get install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def page(browser):
     """No script of a page may fail, break the content security policy, or ask another host for anything."""
     context = browser.new_context(
-        viewport={"width": 1280, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
+        viewport={"width": 1280, "height": 800}, permissions=["clipboard-read", "clipboard-write"], timezone_id="UTC"
     )
+    context.add_init_script(f"location.host && localStorage.setItem('archiver-pace', {PACE})")
     opened, faults = context.new_page(), []
     opened.on("pageerror", lambda error: faults.append(error.stack))
     opened.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
@@ -37,4 +44,32 @@ def database_url(tmp_path):
 
 @pytest.fixture
 def api(threaded, database, database_url):
+    """An archiver of the test's own, for one that stops it or needs an empty archive."""
     return threaded("api", database=database_url)
+
+
+@dataclass
+class Shared:
+    """The archiver that most tests share, and an experiment's id that no other test has."""
+
+    api: Threaded
+    database: Database
+    name: str
+
+    def address(self, query=""):
+        return f"{self.api.url}/?experiment={self.name}{query}"
+
+
+@pytest.fixture(scope="package")
+def _shared_archiver(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    with contextlib.closing(Database(url := f"sqlite:///{folder}/test.db")) as database:
+        schema.migrate(database)
+        archiver = Threaded("api", database=url, data_dir=folder).start()
+        yield archiver, database
+        archiver.stop()
+
+
+@pytest.fixture
+def shared(_shared_archiver):
+    return Shared(*_shared_archiver, f"job{next(_numbers)}x")

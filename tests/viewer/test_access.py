@@ -1,4 +1,5 @@
 import contextlib
+import http.cookiejar
 import http.server
 import threading
 
@@ -20,9 +21,7 @@ def under_a_prefix():
         def do_GET(self):
             if not self.path.startswith("/logs/"):
                 return self.send_error(404)
-            reply = httpx.request(
-                self.command, server.target + self.path[5:], headers=self.headers.items(), trust_env=False
-            )
+            reply = client.request(self.command, server.target + self.path[5:], headers=self.headers.items())
             self.send_response(reply.status_code)
             for name, value in reply.headers.multi_items():
                 if name != "transfer-encoding":
@@ -32,7 +31,11 @@ def under_a_prefix():
 
         do_POST = do_DELETE = do_GET  # noqa: N815
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ingress) as server:
+    class Server(http.server.ThreadingHTTPServer):
+        request_queue_size = 64
+
+    no_cookies = http.cookiejar.CookieJar(http.cookiejar.DefaultCookiePolicy(allowed_domains=[]))
+    with Server(("127.0.0.1", 0), Ingress) as server, httpx.Client(trust_env=False, cookies=no_cookies) as client:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -63,6 +66,10 @@ def test_a_token_a_dashboards_link_and_a_signed_link_under_a_prefix(page, thread
         expect(page.locator(".line.chosen .text")).to_have_text("mine")
         page.get_by_role("link", name="Experiment archive").click()
         expect(page.locator(NAMES)).to_have_text(["own"])
+        expect(page.get_by_role("navigation", name="Pages").get_by_role("link")).to_have_count(0)
+        for view in ("search&grep=theirs", "failures"):
+            page.goto(f"{base}/?view={view}&link={httpx.URL(link).params['link']}")
+            expect(page.get_by_text("This link is for one run")).to_be_visible()
         assert page.goto(link.replace("link=", "link=x")).status == 401
         expect(page.get_by_role("alert")).to_contain_text("expired or is not valid")
 

@@ -1,4 +1,4 @@
-"""These routes give the viewer what the public API lacks: who is signed in, and windows of lines."""
+"""This route gives the viewer windows of lines. Its router also carries the viewer's other routes."""
 
 from typing import Annotated, Any
 
@@ -11,21 +11,21 @@ from archiver.logs.reading.windows import Place, WindowLine, Windows
 from archiver.model.log import PodLog
 from archiver.times import format_stamp
 from archiver_api import schemas
-from archiver_api.access.visibility import ChosenRun, Who
+from archiver_api.access.visibility import ChosenRun
 from archiver_api.context import OpenArchive
 from archiver_api.parameters import LARGEST, Moment, text_query
 from archiver_api.routes.logs import ChosenLogs
+from archiver_api.viewer import state
+from archiver_api.viewer.drawing import Drawn, draw
+from archiver_api.viewer.terminal import REACH
 
 router = APIRouter(prefix="/viewer/api", include_in_schema=False)
+router.include_router(state.router)
 
 _MOST_LOGS = 1000  # a place has a count for each log, and must fit into an address
-Count = Annotated[int, Query(ge=0, le=500)]
+_MOST_READ = 500_000  # lines, since each log must be read as far as the window might go
+Count = Annotated[int, Query(ge=0, le=5000)]
 PlaceText = Annotated[str | None, Query(pattern=r"^([0-9a-f]{1,14}(\.[0-9a-f]{1,14})*)?$")]
-
-
-@router.get("/caller")
-async def get_caller(caller: Who) -> Any:
-    return {"auth": caller.authority is not None, "signed_in": caller.identity is not None}
 
 
 @router.get("/experiments/{id}/lines")
@@ -39,11 +39,11 @@ async def get_lines(
     log: Annotated[str | None, text_query("UID/CONTAINER/ATTEMPT, which `line` is a line of.")] = None,
     line: Annotated[int, Query(ge=1, le=LARGEST)] = 1,
     time: Moment | None = None,
-    index: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
+    nth: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
     before: Count = 0,
     after: Count = 0,
 ) -> Response:
-    """The lines around a place, which is given as it came, as a line, as a time or as an index."""
+    """The lines around a place, which is given as it came, as a line, as a time or as so many lines from the start."""
 
     def reply() -> Response:
         entries = logs_of_run(archive.database, run, wanted)
@@ -56,15 +56,23 @@ async def get_lines(
         elif log in keys:
             middle = windows.at_line(keys.index(log), line)
         else:
-            middle = windows.at_index(index) if time is None else windows.at_time(time)
-        earlier, start = windows.before(middle, before)
-        later, end = windows.after(middle, after, None if limit is None else _read(limit, windows.end))
-        anchor = len(earlier) + next(
-            (n for n, each in enumerate(later) if (keys[each.log], each.number) == (log, line)), 0
-        )
-        places = {"start": _written(start), "end": _written(end), "index": sum(start), "anchor": anchor}
+            middle = windows.at_index(nth) if time is None else windows.at_time(time)
+        most = _MOST_READ // max(1, len(entries))
+        earlier, start = windows.before(middle, min(before, most))
+        later, end = windows.after(middle, min(after, most), None if limit is None else _read(limit, windows.end))
+        sought = next((n for n, each in enumerate(later) if (keys[each.log], each.number) == (log, line)), 0)
+        drawing = draw(archive.fetcher, entries, window := earlier + later)
+        lines = [
+            _line_json(each, sum(start) + offset, drawing.lines[each.log, each.number])
+            for offset, each in enumerate(window)
+            if (each.log, each.number) in drawing.lines
+        ]
+        # The logs whose next lines may still redraw some of these.
+        unsettled = sorted({each.log for each in window if each.number > windows.end[each.log] - REACH})
+        places = {"start": _written(start), "end": _written(end), "index": sum(start), "count": len(window)}
+        places |= {"anchor": sum(middle) + sought, "unsettled": unsettled, "goes_up": drawing.goes_up}
         lost = {f"{each.uid}/{each.container}/{each.attempt}": each.notice for each in windows.losses.all()}
-        content = {"logs": list(map(_log_json, entries)), "lines": list(map(_line_json, earlier + later))}
+        content = {"logs": list(map(_log_json, entries)), "lines": lines}
         return JSONResponse({**content, **places, "live": run.finished_at is None, "unreadable": lost})
 
     async with archive.budget.reads.enter(request.receive) as reader:
@@ -80,9 +88,8 @@ def _log_json(entry: PodLog) -> dict[str, Any]:
     return schemas.Log.model_validate(entry.log).model_dump(by_alias=True) | more
 
 
-def _line_json(line: WindowLine) -> tuple[object, ...]:
-    text = line.text.decode(errors="replace")
-    return line.log, line.number, format_stamp(line.stamp), text, line.is_cut, line.is_lost
+def _line_json(line: WindowLine, index: int, drawn: Drawn) -> tuple[object, ...]:
+    return line.log, line.number, format_stamp(line.stamp), drawn.text, drawn.is_cut, line.is_lost, index, drawn.styles
 
 
 def _read(text: str, end: Place) -> Place:

@@ -1,56 +1,109 @@
 // Chooses the page from the address, and keeps the header.
 
-import { address, get, here, route, runAddress, routeOf, send } from "./api.js";
-import { button, el, failure, fill, loading } from "./dom.js";
+import { Place, address, go, here, isSigned, route, runAddress, stored } from "./address.js";
+import { get, send } from "./api.js";
+import { awaited, button, drawer, el, empty, show } from "./dom.js";
+import { failuresPage } from "./failures.js";
+import { chosenFilters } from "./filters.js";
 import { listPage } from "./list.js";
 import { logPage } from "./log.js";
+import { Feed } from "./refresh.js";
+import { RunData } from "./run-data.js";
 import { runPage } from "./run.js";
+import { searchPage } from "./search.js";
 import { signInPage } from "./sign-in.js";
 
 const main = document.getElementById("page");
 const THEME = "archiver-theme";
+const ACROSS_RUNS = [
+  { view: null, title: "Runs", open: listPage },
+  { view: "search", title: "Search", open: searchPage },
+  { view: "failures", title: "Failures", open: failuresPage },
+];
 let leaving = new AbortController();
 
-async function show() {
-  leaving.abort();
-  leaving = new AbortController();
-  const { signal } = leaving;
-  const query = here();
-  main.className = "";
-  fill(main, loading(query.experiment ?? "the experiments"));
-  setTrail([]);
-  let caller = null;
-  try {
-    caller = await get(route("viewer/api/caller"), signal);
-    setAccount(caller);
-    // `/go` gives this page only to have its reader sign in.
-    if (location.pathname.endsWith("/go") || "sign-in" in query) return signInPage(main);
-    if (!query.experiment) return await listPage(main, signal);
-    const run = await get(routeOf({ id: query.experiment, namespace: query.namespace, run: query.run }), signal);
-    const trail = [[run.namespace, address({ namespace: run.namespace })], [run.id, runAddress(run)]];
-    setTrail(query.view === "log" ? [...trail, ["Log", location.href]] : trail);
-    await (query.view === "log" ? logPage : runPage)(main, signal, run, caller);
-  } catch (error) {
-    if (signal.aborted) return;
-    main.className = "";
-    if (!caller) setAccount({});
-    if (error.status === 401) return signInPage(main, query.link && error.message);
-    fill(main, failure(error, show));
+/** What each page is given. It ends with its signal, when the reader goes elsewhere. */
+export class Page {
+  /** @type {Caller} */
+  caller = null;
+  /** @type {() => Content} the page as it should be now; each page puts its own here */
+  content = () => null;
+  /** Is called after each draw. */
+  onDrawn = () => {};
+
+  /** @param {AbortSignal} signal */
+  constructor(signal) {
+    this.signal = signal;
+    this.place = new Place();
+    this.draw = drawer(signal, () => {
+      drawHeader(this.caller);
+      show(main, el(".page", { key: this.content }, this.content()));
+      this.onDrawn();
+    });
+    addEventListener("chosen", this.draw, { signal });
   }
 }
 
+function open() {
+  leaving.abort();
+  leaving = new AbortController();
+  for (const box of document.querySelectorAll("dialog")) box.close();
+  const [page, query, opening] = [new Page(leaving.signal), here(), new AbortController()];
+  const data = query.experiment && new RunData(page, { id: query.experiment, namespace: query.namespace, run: query.run });
+  setTrail([]);
+
+  function enter() {
+    const wantsSignIn = location.pathname.endsWith("/go") || "sign-in" in query; // `/go` gives this page only for that
+    if (wantsSignIn || feed.error?.status === 401) signInPage(page, query.link && feed.error?.message);
+    else if (!feed.loadedAt) return page.draw();
+    else if (data) {
+      const trail = [[data.run.namespace, address({ namespace: data.run.namespace })], [data.run.id, runAddress(data.run)]];
+      setTrail(query.view === "log" ? [...trail, ["Log", location.href]] : trail);
+      data.keepFresh();
+      (query.view === "log" ? logPage : runPage)(page, data);
+    } else {
+      const chosen = ACROSS_RUNS.find(({ view }) => view === query.view) ?? ACROSS_RUNS[0];
+      if (chosen.view) document.title = `${chosen.title} · ${document.title}`;
+      if (chosen.view && isSigned()) page.content = () => empty("This link is for one run", "Sign in to look across runs.");
+      else chosen.open(page);
+    }
+    opening.abort();
+    page.draw();
+  }
+
+  const feed = new Feed(AbortSignal.any([page.signal, opening.signal]), {
+    load: async (signal) => {
+      page.caller = await get(route("viewer/api/caller"), signal);
+      if (data) await data.loadState(signal);
+    },
+    draw: enter,
+    every: 3000,
+    patience: 10_000,
+    showsOwnError: true,
+  });
+  page.content = () => awaited(feed, query.experiment ?? "the experiments");
+  page.draw();
+  scrollTo(0, 0);
+}
+
+/** @param {string[][]} steps pairs of a label and an address */
 function setTrail(steps) {
-  fill(document.getElementById("trail"), steps.map(([label, href]) => el("a", { href }, label)));
+  show(document.getElementById("trail"), steps.map(([label, href]) => el("a", { href }, label)));
   document.title = [...steps.slice(1).map(([label]) => label).reverse(), "Experiment archive"].join(" · ");
 }
 
-function setAccount(caller) {
+/** @param {Caller | null} caller */
+function drawHeader(caller) {
+  const query = here();
   const signOut = () => send("api/v1/session", { method: "DELETE" }).finally(() => location.assign("./"));
-  const signIn = el("a.button", { href: address({ ...here(), link: null, "sign-in": "" }) }, "Sign in");
-  fill(
+  const signIn = el("a.button", { href: address({ ...query, link: null, "sign-in": "" }) }, "Sign in");
+  const link = ({ view, title }) =>
+    el("a", { href: address({ view, ...(!query.experiment && chosenFilters()) }), "aria-current": !query.experiment && view === (query.view ?? null) ? "page" : null }, title);
+  show(document.getElementById("pages"), !isSigned() && ACROSS_RUNS.map(link));
+  show(
     document.getElementById("account"),
     button("◐", switchTheme, { "aria-label": "Switch between light and dark", title: "Light or dark" }),
-    caller.auth && (caller.signed_in ? button("Sign out", signOut) : signIn),
+    caller?.auth && !("sign-in" in query) && (caller.signed_in ? button("Sign out", signOut) : signIn),
   );
 }
 
@@ -58,35 +111,24 @@ function switchTheme() {
   const root = document.documentElement.dataset;
   const isDark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.theme = isDark ? "light" : "dark";
-  remember((storage) => storage.setItem(THEME, root.theme));
-}
-
-/** A browser may refuse storage. */
-function remember(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return null;
-  }
-}
-
-function go(href) {
-  history.pushState(null, "", href);
-  scrollTo(0, 0);
-  main.focus({ preventScroll: true });
-  show();
+  stored(() => localStorage.setItem(THEME, root.theme));
 }
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[href]");
+  const link = /** @type {Element} */ (event.target).closest("a");
   const plain = !(event.defaultPrevented || event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
-  if (link && plain && link.origin + link.pathname === new URL("./", location).href) {
+  if (link && plain && link.origin + link.pathname === new URL("./", location.href).href) {
     event.preventDefault();
     go(link.href);
   }
 });
-addEventListener("go", (event) => go(event.detail));
-addEventListener("popstate", show);
-document.getElementById("home").href = address();
-document.documentElement.dataset.theme = remember((storage) => storage.getItem(THEME)) ?? "";
-show();
+addEventListener("gone", () => {
+  main.focus({ preventScroll: true });
+  open();
+});
+addEventListener("popstate", open);
+history.scrollRestoration = "manual";
+document.getElementById("home").setAttribute("href", address());
+document.documentElement.dataset.theme = stored(() => localStorage.getItem(THEME)) ?? "";
+main.replaceChildren();
+open();

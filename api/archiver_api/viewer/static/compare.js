@@ -1,43 +1,127 @@
-// How two pods were set up differently: two of this run, or one of it and one of another experiment.
+// How two pods were set up differently. By default one is of this run, and the other is its like in the last run that worked.
 
-import { get, route } from "./api.js";
-import { el, empty, failure, fill, loading, select, table } from "./dom.js";
+import { here, route } from "./address.js";
+import { ApiError, get, getAll } from "./api.js";
+import { awaited, el, empty, select, table } from "./dom.js";
 import { yaml } from "./format.js";
+import { podLabels } from "./pods.js";
+import { Feed } from "./refresh.js";
 
-export function compareSection(run, pods, short, culprit, signal) {
-  const choices = pods.map((pod) => [pod.uid, short.get(pod.name)]);
-  const chosen = { a: pods[0].uid, b: (culprit?.uid !== pods[0].uid && culprit?.uid) || pods.at(-1).uid };
-  const other = el("input.wide", { placeholder: "or another experiment: ID or ID/POD", "aria-label": "Another experiment", onchange: load });
-  const result = el("div");
-  let asked = 0;
+const COMPARED = "Images and their known digests, commands, env, resources, volumes, mounts, service account, security context and placement";
 
-  async function load() {
-    const turn = ++asked;
-    const typed = other.value.trim();
-    if (!typed && chosen.a === chosen.b) return fill(result, empty("Choose two pods", "Or name another experiment, such as the last one that worked."));
-    fill(result, loading("the differences"));
-    const b = typed ? { b: typed } : { b: `${run.id}/${chosen.b}`, b_run: run.run };
-    try {
-      const found = await get(route("api/v1/diff", { a: `${run.id}/${chosen.a}`, a_run: run.run, ...b, namespace: run.namespace, limit: 1000 }), signal);
-      if (turn === asked) fill(result, differences(found, short));
-    } catch (error) {
-      if (turn === asked) fill(result, failure(error));
-    }
+/** @param {import("./app.js").Page} page @param {import("./run-data.js").RunData} data */
+export function compareSection(page, data) {
+  /** @type {Feed} */
+  let feed = null;
+  let [asked, result, draft] = ["", null, here().other ?? ""];
+
+  /** Which pod of this run, and which other run, the address means. `other` is what was typed: `ID` or `ID/POD`. */
+  function question() {
+    const { run, pods, others } = data;
+    const query = here();
+    const succeeded = others.filter((each) => each.phase === "Succeeded");
+    const worked = succeeded.find((each) => each.run < run.run) ?? succeeded.at(-1);
+    const [id, pod] = (query.other ?? run.id).trim().split("/");
+    const isOwn = id === run.id;
+    const fallback = query.other && !pod ? (worked ?? others.find((each) => each.run < run.run) ?? others.at(-1)) : worked;
+    const number = isOwn ? Number(query.b_run) || (fallback?.run ?? run.run) : null;
+    const culprit = data.diagnosis?.culprit?.uid;
+    const a = pods.find((each) => each.uid === (query.a ?? (number === run.run ? null : culprit))) ?? pods[0];
+    const beside = number === run.run && ((culprit !== a.uid && culprit) || pods.findLast((each) => each !== a)?.uid);
+    return { a, id, number, b: query.b ?? (pod || beside || null) };
   }
 
-  const picker = (side, label) =>
-    select(label, choices, chosen[side], (value) => {
-      chosen[side] = value;
-      if (side === "b") other.value = "";
-      load();
-    });
-  load();
-  return [el(".row.padded", picker("a", "First pod"), el("span.quiet", "with"), picker("b", "Second pod"), other), result];
+  /** @param {AbortSignal} signal */
+  async function load(signal) {
+    const { run } = data;
+    const { a, id, number, b } = question();
+    const other = number === run.run ? run : await get(route(`api/v1/experiments/${encodeURIComponent(id)}`, { namespace: run.namespace, run: number }), signal);
+    /** @type {Pod[]} */
+    const pods = other === run ? data.pods : await getAll(other, "/pods", signal);
+    const alike = pods.findLast((pod) => pod.name === a.name) ?? pods.findLast((pod) => a.role && pod.role === a.role && pod.index === a.index) ?? pods[0];
+    const chosen = b ? pods.findLast((pod) => [pod.uid, pod.name].includes(b)) : alike;
+    if (!chosen) throw new ApiError(`Run ${other.run} of ${other.id} has no pod${b ? ` ${b}` : ""}.`, 404);
+    const query = { a: `${run.id}/${a.uid}`, a_run: run.run, b: `${other.id}/${chosen.uid}`, b_run: other.run, namespace: run.namespace, limit: 1000 };
+    const found = chosen.uid === a.uid ? null : await get(route("api/v1/diff", query), signal);
+    while (found?.next_cursor) {
+      const more = await get(route("api/v1/diff", { ...query, cursor: found.next_cursor }), signal);
+      Object.assign(found, { items: [...found.items, ...more.items], next_cursor: more.next_cursor });
+    }
+    result = { other, labels: podLabels(other, pods), chosen, found };
+  }
+
+  function content() {
+    const { run } = data;
+    const { a, id, number, b } = question();
+    if (asked !== (asked = JSON.stringify([a.uid, id, number, b]))) {
+      result = null;
+      if (feed) feed.now(true);
+      else feed = new Feed(page.signal, { load, draw: page.draw, every: 120_000, showsOwnError: true });
+    }
+    const runs = [[String(run.run), "this run"], ...data.others.map((each) => [String(each.run), `run ${each.run} (${each.phase})`]), ...(number ? [] : [["", id]])];
+    const chooseRun = (value) => {
+      draft = "";
+      data.choose({ a: a.uid, b_run: value, b: null, other: null });
+    };
+    const typed = {
+      placeholder: "or another experiment: ID or ID/POD",
+      "aria-label": "Another experiment",
+      value: draft,
+      oninput: (event) => (draft = event.target.value),
+      onchange: () => data.choose({ other: draft.trim(), b_run: null, b: null }),
+    };
+    const title = (of, label) => (result.other === run || result.other.run === run.run && result.other.id === run.id ? label : `${label} of ${of.id === run.id ? "" : `${of.id} `}run ${of.run}`);
+    return [
+      el(
+        ".row.padded",
+        select("First pod", [...data.labels], a.uid, (value) => data.choose({ a: value })),
+        el("span.quiet", "with"),
+        select("Second pod", [...(result?.labels ?? [])], result?.chosen.uid, (value) => data.choose({ a: a.uid, b_run: number, b: value })),
+        el("span.quiet", "of"),
+        select("Other run", runs, String(number ?? ""), chooseRun),
+        el("input.wide", typed),
+      ),
+      !result
+        ? awaited(feed, "the differences")
+        : result.found
+          ? differences(result.found, [title(run, data.labels.get(a.uid)), title(result.other, result.labels.get(result.chosen.uid))])
+          : empty("Choose two pods", data.others.length ? "Or choose another run." : "This experiment has no other run. Name another experiment to compare with."),
+    ];
+  }
+
+  return { content, isSettled: () => !feed || Boolean(result || feed.error) };
 }
 
-function differences(found, short) {
-  if (!found.items.length) return empty("They were set up alike", "Image, command, env, resources, tolerations, node selector and node are the same.");
-  const value = (each) => el("td.prose", each === null ? el("span.absent", "none") : el("code", typeof each === "string" ? each : yaml(each)));
-  const rows = found.items.map((item) => el("tr", el("td", el("code", item.path)), value(item.a), value(item.b)));
-  return table(["Setting", ...[found.a_pod, found.b_pod].map((name) => short.get(name) ?? name)], rows);
+/** @param {{items: any[], masked: string[], unmatched: Record<string, {a: number[], b: number[]}>}} found @param {string[]} titles */
+function differences({ items, masked, unmatched }, titles) {
+  const unseen = masked.length > 0 && el("p.masked", "Masked in both, so these could not be compared in full: ", masked.map((path, index) => [index > 0 && ", ", el("code", path)]));
+  if (!items.length) return [empty(unseen ? "No difference can be seen" : "They were set up alike", `${COMPARED} were compared.`), unseen];
+  const rows = items.map(({ path, a, b }) => {
+    const only = unmatched[path];
+    return el("tr", { key: path }, el("td.prose", el("code", path)), cell(a, only?.a, b, only?.b), cell(b, only?.b, a, only?.a));
+  });
+  return [table(["Setting", ...titles], rows), unseen];
+}
+
+/** One side's value, with the items of a list that differ marked. @param {any} value @param {number[] | null} only @param {any} other @param {number[] | null} otherOnly */
+function cell(value, only, other, otherOnly) {
+  if (value === null) return el("td.prose", el("span.absent", "none"));
+  const text = (each) => (typeof each === "string" ? each : yaml(each));
+  if (!only) return el("td.prose", el("code", other === null ? text(value) : markedWords(text(value), text(other))));
+  const item = (each, index) => {
+    if (!only.includes(index)) return text(each);
+    return only.length === otherOnly.length ? markedWords(text(each), text(other[otherOnly[only.indexOf(index)]]), true) : el("mark", text(each));
+  };
+  return el("td.prose", el("code", value.map((each, index) => el("div", item(each, index)))));
+}
+
+/** Marks what lies between the words with which both texts begin and end. @param {string} text @param {string} other */
+function markedWords(text, other, orAll = false) {
+  const [words, others] = [text, other].map((each) => each.split(/(?<=\s)(?=\S)|(?<=\S)(?=\s)/));
+  let [start, end] = [0, 0];
+  while (start < words.length && words[start] === others[start]) start++;
+  while (end < Math.min(words.length, others.length) - start && words.at(-1 - end) === others.at(-1 - end)) end++;
+  const middle = words.slice(start, words.length - end).join("");
+  if (!middle || start + end === 0) return orAll ? el("mark", text) : text;
+  return [words.slice(0, start).join(""), el("mark", middle), words.slice(words.length - end).join("")];
 }

@@ -1,47 +1,67 @@
-// The verdict, and its evidence as links into the logs.
+// The diagnosis, and its evidence as links into the logs.
 
-import { runAddress } from "./api.js";
-import { el } from "./dom.js";
-import { number } from "./format.js";
+import { address, isSigned, runAddress } from "./address.js";
+import { causeInWords } from "./causes.js";
+import { badge, el } from "./dom.js";
+import { literal, number, recent } from "./format.js";
+import { staleSince } from "./refresh.js";
 
-const TITLES = {
-  none: "Nothing failed",
-  exception: "Exception",
-  oom_killed: "Out of memory",
-  gpu_out_of_memory: "GPU out of memory",
-  signal: "Killed by a signal",
-  hang: "Hang",
-  crash_loop: "Crash loop",
-  exit_code: "Exit code",
-  evicted: "Evicted",
-  deadline: "Deadline passed",
-  unschedulable: "Cannot be scheduled",
-  image: "Image not available",
-  config: "Cannot start",
-  unknown: "Cause unknown",
-};
 const KINDS = { event: "Event", status: "status", neighbour: "on the same node" };
+const LONGEST_ERROR = 160;
 
-export function diagnosisSection(run, found, pods, short) {
-  const tone = { none: "good", unknown: "unsure" }[found.cause] ?? "bad";
-  const doubt = found.cause !== "none" && !found.culprit && el("p.quiet", "The evidence does not single out a pod.");
+/** @param {import("./run-data.js").RunData} data */
+export function diagnosisSection(data) {
+  const { run, diagnosis: found } = data;
+  const { culprit, cause } = found;
+  // That nothing has failed is only true of the moment at which it was heard.
+  const asOf = cause === "none" && !run.finished_at && staleSince();
+  const isPending = cause === "none" && run.phase === "Failed";
+  const isUneasy = cause === "none" && found.warnings.some((warning) => warning.kind !== "restarted");
+  const tone = asOf || isPending ? "unknown" : isUneasy || cause === "unknown" ? "unsure" : cause === "none" ? "good" : "bad";
+  if (asOf) return el(`section.card.diagnosis.is-${tone}`, { "aria-label": "Diagnosis" }, el("h2", "Out of date"), el("p.summary", `No failure was known by ${recent(asOf)}. The run may have failed since.`), warnings(data));
+  const across = (query, text) => !isSigned() && el("a", { href: address(query) }, text);
+  const facts = [
+    found.node && ["Node at fault: ", el("b", across({ node: found.node }, found.node) || found.node)],
+    culprit?.process_rank != null && ["First process to fail: ", el("b", `rank ${culprit.process_rank}`)],
+    cause !== "none" && !culprit && run.pod_count > 0 && "The evidence does not single out a pod.",
+    cause !== "none" && (errorOf(found) ? across({ view: "search", grep: errorOf(found), regex: 1, case: 1 }, "Other runs with this error") : across({ cause }, "Other runs with this cause")),
+  ].filter(Boolean);
   return el(
     `section.card.diagnosis.is-${tone}`,
     { "aria-label": "Diagnosis" },
-    el("h2", TITLES[found.cause] ?? found.cause),
+    el("h2", causeInWords(cause)),
     el("p.summary", found.summary),
-    doubt,
+    found.advice && el("p.advice", el("b", "Try: "), found.advice),
+    facts.length > 0 && el("p.facts.quiet", facts.map((fact) => el("span", fact))),
+    warnings(data),
     found.unreadable.map(({ pod, container, detail }) => el("p.problem.unread", `Not read: ${pod}/${container}. ${detail}`)),
-    found.evidence.length > 0 && el("ol.evidence", found.evidence.map((each) => el("li", quoted(run, each, found, pods, short)))),
+    found.evidence.length > 0 && el("ol.evidence", found.evidence.map((each) => el("li", quoted(data, each)))),
   );
 }
 
-function quoted(run, evidence, found, pods, short) {
+/** A pattern for the deciding line as another run would print it: with other numbers, and from another rank. @param {Diagnosis} found */
+function errorOf({ evidence: [first] }) {
+  if (first?.kind !== "log") return null;
+  const [line] = first.text.split("\n");
+  const error = line.slice(Math.max(0, line.search(/\b[A-Z]\w*(Error|Exception)\b/))).replace(/^(\[[^\]]*\]:?\s*)+/, "").trim().slice(0, LONGEST_ERROR);
+  const parts = error.split(/\[redacted\]|…/)[0].split(/(0x[0-9a-f]+|\d+(?:\.\d+)*)/);
+  return /[a-z]{3}/i.test(parts.join("")) ? parts.map((part, index) => (index % 2 ? (part.startsWith("0x") ? "\\w+" : "[\\d.]+") : literal(part))).join("") : null;
+}
+
+/** @param {import("./run-data.js").RunData} data */
+function warnings({ run, diagnosis }) {
+  return diagnosis.warnings.map(({ kind, text, pod, line }) =>
+    el("p.caution", badge(kind, "warning"), " ", text, pod && [" ", el("a", { href: runAddress(run, { view: "log", pod, line }) }, line ? `line ${number(line)}` : "its log")]),
+  );
+}
+
+/** @param {import("./run-data.js").RunData} data @param {Evidence} evidence */
+function quoted(data, evidence) {
+  const { culprit, evidence: [first] } = data.diagnosis;
   const { uid, container, attempt, line } = evidence;
   const place = line ? `line ${number(line)}${attempt ? ` of attempt ${attempt}` : ""}` : (KINDS[evidence.kind] ?? evidence.kind);
-  const content = [el("span.source", evidence.pod && el("b", short.get(evidence.pod) ?? evidence.pod), " ", place), el("code", evidence.text)];
-  const log = pods.find((pod) => pod.uid === uid)?.logs.find((each) => each.container === container && each.attempt === attempt);
-  const weight = evidence === found.evidence[0] ? ".deciding" : found.culprit && uid && uid !== found.culprit.uid ? ".victim" : "";
-  if (!log) return el(`.quote${weight}`, content);
-  return el(`a.quote${weight}`, { href: runAddress(run, { view: "log", pod: uid, container, attempt, line: line ?? (log.lines || null) }) }, content);
+  const content = [el("span.source", evidence.pod && el("b", data.label(uid, evidence.pod)), " ", place), el("code", evidence.text)];
+  const weight = evidence === first ? ".deciding" : culprit && uid && uid !== culprit.uid ? ".victim" : "";
+  if (!uid || !container || attempt === null) return el(`.quote${weight}`, content);
+  return el(`a.quote${weight}`, { href: runAddress(data.run, { view: "log", pod: uid, container, attempt, line }) }, content);
 }

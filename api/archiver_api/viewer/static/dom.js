@@ -1,73 +1,122 @@
-// Builds elements. Text only ever becomes a text node, so nothing in a log or a name is taken for HTML.
+// Describes elements, and has Preact bring the page into line with them. Only what differs is touched, so a refresh
+// disturbs nothing. Text only ever becomes a text node, so nothing in a log or a name is taken for HTML.
 
-/** `el("a.quiet", {href, onclick}, child, ...)`. A false or null attribute or child is left out. */
+import { h, render } from "./preact.js";
+
+const LONGEST_PRESS = 2000;
+
+/** `el("a.quiet", {href, onclick}, child, ...)`. A false or null attribute or child is left out. @param {string} spec @param {any[]} rest */
 export function el(spec, ...rest) {
   const [tag, ...classes] = spec.split(".");
-  const node = document.createElement(tag || "div");
-  node.classList.add(...classes.filter(Boolean));
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
-  for (const [name, value] of Object.entries(attributes)) {
-    if (value === false || value == null) continue;
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.assign(node.style, value);
-    else node.setAttribute(name, value === true ? "" : value);
-  }
-  return fill(node, ...rest);
+  return h(tag || "div", { class: classes.join(" ").trim() || null, ...attributes }, ...rest.map((child) => (child === "" ? null : child)));
 }
 
-export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
-  return node;
+/** Makes `parent` hold the content. An element that only moves keeps the focus and the selection. @param {Element} parent @param {Content[]} content */
+export function show(parent, ...content) {
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
+  const selection = getSelection();
+  const { anchorNode, anchorOffset, focusNode, focusOffset } = selection;
+  const fits = (node, offset) => node?.isConnected && node instanceof Text && offset <= node.length;
+  render(content, parent);
+  if (focused?.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  const hasSlipped = selection.anchorNode !== anchorNode || selection.focusNode !== focusNode || selection.focusOffset !== focusOffset;
+  if (hasSlipped && fits(anchorNode, anchorOffset) && fits(focusNode, focusOffset)) selection.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
 }
 
-export function button(label, onclick, attributes = {}) {
-  return el("button", { type: "button", onclick, ...attributes }, label);
+/** @type {Set<() => void> | null} the draws that wait while a button is down, because a click needs its target to stay put */
+let held = null;
+let pressTimer = 0;
+
+function release() {
+  const waiting = held ?? [];
+  held = null;
+  for (const draw of waiting) draw();
 }
 
-/** `choices` are pairs of a value and its label. */
+addEventListener("pointerdown", (event) => {
+  if (!(/** @type {Element} */ (event.target).closest?.("a, button"))) return;
+  held ??= new Set();
+  clearTimeout(pressTimer);
+  pressTimer = setTimeout(release, LONGEST_PRESS);
+}, true);
+for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(release), true);
+addEventListener("click", release, true);
+
+/** Gives a function that calls `draw`, though not during a click and not after the signal has ended. @param {AbortSignal} signal @param {() => void} draw */
+export function drawer(signal, draw) {
+  const guarded = () => {
+    if (held) held.add(guarded);
+    else if (!signal.aborted) draw();
+  };
+  return guarded;
+}
+
+/** @param {Content} label @param {(event: MouseEvent) => unknown} onclick */
+export const button = (label, onclick, attributes = {}) => el("button", { type: "button", onclick, ...attributes }, label);
+
+/** @param {string} label @param {string[][]} choices pairs of a value and its label @param {string} chosen @param {(value: string) => void} onchange */
 export function select(label, choices, chosen, onchange) {
-  const options = choices.map(([value, text]) => el("option", { value, selected: value === chosen }, text));
-  return el("select", { "aria-label": label, onchange: (event) => onchange(event.target.value) }, options);
+  const options = choices.map(([value, text]) => el("option", { key: value, value }, text));
+  return el("select", { "aria-label": label, value: chosen ?? "", onchange: (event) => onchange(event.target.value) }, options);
 }
 
+/** @param {Content[]} headings each is text, or a whole `th` @param {Content} rows */
 export function table(headings, rows) {
-  const head = el("tr", headings.map((heading) => el("th", { scope: "col" }, heading)));
+  const head = el("tr", headings.map((heading) => (typeof heading === "string" ? el("th", { scope: "col" }, heading) : heading)));
   return el(".scrolls", el("table", el("thead", head), el("tbody", rows)));
 }
 
-export function badge(word, tone = word) {
-  return el(`span.badge.is-${String(tone).toLowerCase().replace(/\W/g, "")}`, word);
-}
+/** @param {string} word */
+export const badge = (word, tone = word, attributes = {}) => el(`span.badge.is-${tone.toLowerCase().replace(/\W/g, "")}`, attributes, word);
 
-export function loading(what) {
-  return el("p.state.loading", { role: "status" }, `Loading ${what}…`);
-}
+const MEANINGS = {
+  complete: "Every line is stored, once and in order",
+  capturing: "Still being captured",
+  unverified: "No loss is known, but one could not be ruled out",
+  partial: "Lines are known to be missing",
+};
 
-export function empty(title, ...hint) {
-  return el(".state", el("h2", title), el("p", hint));
-}
+/** @param {string | null} word a completeness */
+export const completeness = (word) => (word ? el(`span.verdict.is-${word}`, { title: MEANINGS[word] }, word) : el("span.quiet", "none"));
 
+/** @param {string} what */
+export const loading = (what) => el("p.state.loading", { role: "status" }, `Loading ${what}…`);
+
+/** @param {string} title @param {Content[]} hint */
+export const empty = (title, ...hint) => el(".state", el("h2", title), el("p", hint));
+
+/** @param {{message: string, status?: number}} error @param {() => unknown} [retry] */
 export function failure(error, retry) {
   const title = error.status === 404 ? "Not found" : "That did not work";
-  return el(".state.failure", { role: "alert" }, el("h2", title), el("p", error.message), retry && button("Try again", retry));
+  return el(".state.failure", { role: "alert" }, el("h2", title), el("p", error.message), retry && button("Try again", () => retry()));
 }
 
+/** What stands in the place of something that its feed has not loaded yet. @param {import("./refresh.js").Feed} feed @param {string} what */
+export const awaited = (feed, what) => (feed?.error ? failure(feed.error, () => feed.now()) : loading(what));
+
+/** Opens a dialog, and gives a function that replaces its content. @param {string} title @param {Content[]} content */
 export function dialog(title, ...content) {
-  const close = button("Close", () => box.close());
-  const box = el("dialog", { "aria-label": title, onclose: () => box.remove() }, el("header", el("h2", title), close), content);
-  document.body.append(box);
+  const box = document.body.appendChild(document.createElement("dialog"));
+  const update = (/** @type {Content[]} */ ...shown) => show(box, el("header", el("h2", title), button("Close", () => box.close())), shown);
+  box.setAttribute("aria-label", title);
+  box.onclose = () => box.remove();
+  update(...content);
   box.showModal();
-  return box;
+  return update;
 }
 
+let toastTimer = 0;
+
+/** @param {string} text */
 export function toast(text) {
   const place = document.getElementById("toast");
-  const note = el("span", text);
-  fill(place, note);
-  setTimeout(() => note.remove(), 2500);
+  show(place, el("span", text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => show(place), 3500);
 }
 
-/** Calls `handlers[key]`, unless the user is typing or a dialog is open. */
+/** Calls `handlers[key]`, unless the user is typing or a dialog is open. @param {AbortSignal} signal @param {Record<string, () => unknown>} handlers */
 export function onKeys(signal, handlers) {
   const listener = (event) => {
     const busy = event.target.closest("input, select, textarea, dialog") || event.ctrlKey || event.metaKey || event.altKey;
@@ -77,3 +126,5 @@ export function onKeys(signal, handlers) {
   };
   document.addEventListener("keydown", listener, { signal });
 }
+
+export const focusSearch = () => /** @type {HTMLElement} */ (document.querySelector("main input[type=search]"))?.focus();

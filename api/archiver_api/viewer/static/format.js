@@ -1,44 +1,59 @@
 // Numbers and times in words. Times are shown in the reader's own zone.
 
+/** @param {number} value */
 export const number = (value) => value.toLocaleString("en");
 
+/** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** Milliseconds since the epoch. @param {Stamp | null} stamp */
 export const moment = (stamp) => (stamp ? Date.parse(stamp) : null);
 
 const two = (value) => String(value).padStart(2, "0");
 
+/** @param {number} at */
 export function clock(at, exactly = false) {
   const date = new Date(at);
   const time = [date.getHours(), date.getMinutes(), date.getSeconds()].map(two).join(":");
   return exactly ? `${time}.${String(date.getMilliseconds()).padStart(3, "0")}` : time;
 }
 
+/** @param {number} at */
 export function day(at) {
   const date = new Date(at);
   return `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
 }
 
+/** @param {number} at */
 export const dateTime = (at) => `${day(at)} ${clock(at)}`;
 
+/** Its two largest units. @param {number} milliseconds */
 export function duration(milliseconds) {
   const seconds = Math.max(0, Math.round(milliseconds / 1000));
+  /** @type {[number, string][]} */
   const parts = [[seconds / 86400, "d"], [(seconds / 3600) % 24, "h"], [(seconds / 60) % 60, "min"], [seconds % 60, "s"]];
   const first = parts.findIndex(([count]) => count >= 1);
-  const shown = first < 0 ? [[0, "s"]] : parts.slice(first, first + 2).filter(([count]) => count >= 1);
+  if (first < 0) return "0 s";
+  const shown = parts.slice(first, first + 2).filter(([count]) => count >= 1);
   return shown.map(([count, unit]) => `${Math.floor(count)} ${unit}`).join(" ");
 }
 
+/** @param {Run} run */
 export const lasted = (run) => duration((moment(run.finished_at) ?? Date.now()) - moment(run.created_at));
 
-/** What the pods' names have after their experiment's id, if that tells them apart and is a word. */
-export function shortNames(run, names) {
-  const all = [...new Set(names)];
-  const short = all.map((name) => (name.startsWith(`${run.id}-`) ? name.slice(run.id.length + 1) : name));
-  const serves = all.length > 1 && new Set(short).size === all.length && short.every((name) => /^[a-z]/.test(name));
-  return new Map(all.map((name, index) => [name, serves ? short[index] : name]));
-}
+/** The time of day if it is today, and else the date too. @param {number} at */
+export const recent = (at) => (day(at) === day(Date.now()) ? clock(at) : dateTime(at));
 
+/** @param {Run} run */
+export const spansDays = (run) => day(moment(run.created_at)) !== day(moment(run.finished_at) ?? Date.now());
+
+/** A time of this run. It has its date unless all of the run lies on that day. @param {Run} run @param {number} at */
+export const timeIn = (run, at, exactly = false) => `${spansDays(run) || day(at) !== day(moment(run.created_at)) ? `${day(at)} ` : ""}${clock(at, exactly)}`;
+
+/** A pattern that matches this very text, in RE2 and in the browser. @param {string} text */
+export const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** @param {unknown} value @returns {string} */
 export function yaml(value, indent = "") {
   const isLeaf = (each) => each === null || typeof each !== "object" || !Object.keys(each).length;
   const plain = /^[A-Za-z/][\w./@:-]*$(?<!:)(?<!^(true|false|null|yes|no|on|off))/i;

@@ -1,80 +1,83 @@
-// The experiments, newest first.
+// The runs, newest first.
 
-import { address, get, here, pause, route, runAddress } from "./api.js";
-import { badge, button, el, empty, failure, fill, loading, onKeys, select, table } from "./dom.js";
-import { dateTime, lasted, moment, number } from "./format.js";
+import { address, choose, here, route, runAddress } from "./address.js";
+import { get } from "./api.js";
+import { causeInWords } from "./causes.js";
+import { awaited, badge, button, completeness, el, empty, focusSearch, onKeys, table } from "./dom.js";
+import { chosenFilters, filterBar, filterQuery } from "./filters.js";
+import { counted, dateTime, lasted, moment, recent } from "./format.js";
+import { Feed } from "./refresh.js";
 
-const PHASES = ["Failed", "Running", "Pending", "Succeeded", "Stopped", "Unknown"];
-const AGES = [["", "Any time"], ["1", "Last 24 hours"], ["7", "Last 7 days"], ["30", "Last 30 days"]];
-const HEADINGS = ["Experiment", "Phase", "Namespace", "Platform", "Pods", "Started", "Lasted", "Logs"];
-const REFRESH = 5000;
+const HEADINGS = ["Experiment", "Phase", "Cause", "User", "Started", "Ended", "Logs"];
+const STEP = 100;
 
-export async function listPage(main, signal) {
-  const filters = Object.fromEntries(["q", "phase", "namespace", "platform", "days"].map((name) => [name, here()[name] || null]));
-  const results = el("section.card", loading("the experiments"));
-  let runs = [];
-  let asked = 0;
-  let paged = false;
+/** @param {import("./app.js").Page} page */
+export function listPage(page) {
+  /** @type {{runs: Run[], hasMore: boolean} | null} */
+  let shown = null;
+  const wanted = () => Math.max(STEP, Math.floor(Number(here().rows)) || 0);
 
-  async function load(cursor) {
-    const { days, ...others } = filters;
-    const since = days && Date.now() - days * 86400_000;
-    const turn = ++asked;
-    const page = await get(route("api/v1/experiments", { ...others, since, cursor }), signal);
-    if (turn !== asked) return;
-    paged = Boolean(cursor);
-    runs = cursor ? [...runs, ...page.items] : page.items;
-    const focused = results.contains(document.activeElement) && document.activeElement.href;
-    const more = page.next_cursor && el(".more", button("Show more", () => reload(page.next_cursor)));
-    fill(results, runs.length ? [table(HEADINGS, runs.map(row)), more] : nothing(Object.values(filters).some(Boolean)));
-    [...results.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
+  /** Every row is loaded anew, however many "Show more" has added. @param {AbortSignal} signal */
+  async function load(signal) {
+    const [runs, query] = [[], filterQuery()];
+    let cursor;
+    while (cursor !== null && runs.length < wanted()) {
+      const found = await get(route("api/v1/experiments", { ...query, cursor, limit: Math.min(1000, wanted() - runs.length) }), signal);
+      runs.push(...found.items);
+      cursor = found.next_cursor;
+    }
+    feed.unwatched = runs.some((run) => !run.finished_at) ? await get(route("viewer/api/unwatched", query), signal) : [];
+    shown = { runs, hasMore: cursor !== null };
   }
 
-  const reload = (cursor) => load(cursor).catch((error) => signal.aborted || fill(results, failure(error, () => reload())));
-
-  function set(name, value) {
-    filters[name] = value.trim() || null;
-    history.replaceState(null, "", address(filters));
-    reload();
+  function showMore() {
+    choose({ rows: shown.runs.length + STEP });
+    feed.now();
   }
 
-  const input = (name, label, kind = "input") =>
-    el(kind, { type: "search", placeholder: label, "aria-label": label, value: filters[name], oninput: (event) => set(name, event.target.value) });
-  const search = input("q", "Search by the start of an id", "input.wide");
-  const phase = select("Phase", [["", "Any phase"], ...PHASES.map((each) => [each, each])], filters.phase, (value) => set("phase", value));
-  const age = select("Started", AGES, filters.days, (value) => set("days", value));
-  const tools = el(".row.filters", { role: "search" }, search, phase, age, input("namespace", "Namespace"), input("platform", "Platform"));
-  fill(main, el("h1", "Experiments"), tools, results);
-  onKeys(signal, { "/": () => search.focus() });
-  await reload();
-  while (await pause(REFRESH, signal)) {
-    if (!paged && !document.hidden && getSelection().isCollapsed) await reload();
+  function results() {
+    if (!shown || (feed.error && !feed.loadedAt)) return awaited(feed, "the experiments");
+    return shown.runs.length ? [table(HEADINGS, shown.runs.map(row)), shown.hasMore && el(".more", button("Show more", showMore))] : nothing();
   }
+
+  const feed = new Feed(page.signal, { load, draw: page.draw, every: 5000, patience: 8000, showsOwnError: true });
+  const filters = filterBar(page, () => feed.now(true));
+  page.content = () => [el("h1", "Experiments"), filters(), el("section.card.runs", results())];
+  page.onDrawn = () => shown && page.place.resumeScrolling(page.signal);
+  onKeys(page.signal, { "/": focusSearch });
 }
 
+/** A run's phase, with the owner's reason and any stall. @param {Run} run */
+export const phaseOf = (run) => [
+  badge(run.phase),
+  run.stalled_since && [" ", badge("stalled", "warning", { title: `Silent since ${recent(moment(run.stalled_since))}` })],
+  run.reason && [" ", el("span.quiet.reason", run.reason)],
+];
+
+/** @param {Run} run */
 function row(run) {
-  const name = el("a.name", { href: runAddress(run) }, run.id);
+  const place = run.cluster === "default" ? run.namespace : `${run.namespace} on ${run.cluster}`;
+  const hasFailure = run.cause && run.cause !== "none";
   return el(
     "tr.linked",
-    el("td", name, run.run > 1 && el("span.quiet", ` run ${run.run}`), run.pinned && [" ", badge("pinned")]),
-    el("td", badge(run.phase)),
-    [run.cluster === "default" ? run.namespace : `${run.namespace} on ${run.cluster}`, run.platform, number(run.pod_count), dateTime(moment(run.created_at)), lasted(run)].map((text) => el("td", text)),
-    el("td", verdict(run.completeness)),
+    { key: `${run.namespace}/${run.id}/${run.run}` },
+    el(
+      "td.which",
+      el("a.name", { href: runAddress(run) }, run.id),
+      run.run > 1 && el("span.quiet", ` run ${run.run}`),
+      run.pinned && [" ", badge("pinned")],
+      el(".under", `${place} · ${run.platform} · ${counted(run.pod_count, "pod")}`),
+    ),
+    el("td", phaseOf(run)),
+    el("td.why", hasFailure && [causeInWords(run.cause), el(".under", { title: run.summary }, run.summary)], run.stalled_since && `Silent since ${recent(moment(run.stalled_since))}`),
+    el("td", run.user),
+    el("td.when", dateTime(moment(run.created_at))),
+    el("td.when", run.finished_at && dateTime(moment(run.finished_at)), el(".under", run.finished_at ? `after ${lasted(run)}` : `${lasted(run)} so far`)),
+    el("td", completeness(run.completeness)),
   );
 }
 
-const MEANINGS = {
-  complete: "Every line is stored, once and in order",
-  capturing: "Still being captured",
-  unverified: "No loss is known, but one could not be ruled out",
-  partial: "Lines are known to be missing",
-};
-
-export function verdict(completeness) {
-  return completeness ? el(`span.verdict.is-${completeness}`, { title: MEANINGS[completeness] }, completeness) : el("span.quiet", "none");
-}
-
-function nothing(filtered) {
-  if (filtered) return empty("No experiment matches", "The search is for the start of an id, with its case. ", el("a", { href: address() }, "Show all"));
+function nothing() {
+  if (Object.keys(chosenFilters()).length) return empty("No experiment matches", "All the filters must hold. ", el("a", { href: address() }, "Show all"));
   return empty("No experiments yet", "A pod is archived if a training operator made it, or if it has the label ", el("code", "experiment-id"), ".");
 }

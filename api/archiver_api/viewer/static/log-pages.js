@@ -1,90 +1,98 @@
 // The part of a log that is in hand: a few pages that follow one another. The rest stays on the server.
 
-import { get, routeOf } from "./api.js";
+import { routeOf } from "./address.js";
+import { get } from "./api.js";
 import { moment } from "./format.js";
 
 const PAGE = 200;
-const MOST_PAGES = 4;
+const LARGEST_PAGE = 5000; // where nearly all lines are drawn over, as by progress bars, pages grow to this
+const MOST_LINES = 800;
+const MOST_PAGES = 1000;
 
+/** How many lines of each log lie before a place. @param {string} place */
+export const countsOf = (place) => place.split(".").map((count) => parseInt(count, 16) || 0);
+
+const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
+const isFull = (pages) => sum(pages, (page) => page.lines.length) > MOST_LINES || pages.length > MOST_PAGES;
+const sizeBeside = (/** @type {LinePage} */ page) => (page.lines.length * 4 < page.count ? Math.min(LARGEST_PAGE, Math.max(PAGE, page.count * 4)) : PAGE);
+
+/** Its methods that load must be called one at a time. One whose signal ends changes nothing. */
 export class LogPages {
-  #pages = [];
-  #generation = 0;
+  /** @type {LinePage[]} */
+  pages = [];
+  /** @type {WindowLog[]} */
   logs = [];
   live = false;
-  unreadable = new Map(); // what the server has said of each log that it could not read, by the log's key
+  /** @type {Map<string, string>} what the server has said of each log that it could not read, by the log's key */
+  unreadable = new Map();
 
-  constructor(run, filter, signal) {
-    this.fetch = (query) => get(routeOf(run, "/lines", { ...filter, ...query }, "viewer/api"), signal);
-  }
-
-  get lines() {
-    return this.#pages.flatMap((page) => page.lines);
+  /** @param {Run} run @param {Query} filter */
+  constructor(run, filter) {
+    this.run = run;
+    this.filter = filter;
   }
 
   get total() {
-    return this.logs.reduce((sum, log) => sum + log.lines, 0);
+    return sum(this.logs, (log) => log.lines);
   }
 
   get first() {
-    return this.#pages[0]?.index ?? 0;
+    return this.pages[0]?.index ?? 0;
   }
 
-  get atEnd() {
-    return this.first + this.#pages.reduce((sum, page) => sum + page.lines.length, 0) >= this.total;
+  /** How many lines come after those in hand. */
+  get behind() {
+    return this.total - this.first - sum(this.pages, (page) => page.count);
   }
 
-  /** Gives the line that was sought, or the last; `false` if a later seek has overtaken this one. */
-  async seek(where) {
-    const generation = ++this.#generation;
-    const page = await this.#load({ ...where, before: PAGE / 2, after: PAGE });
-    if (generation !== this.#generation) return false;
-    this.#pages = [page];
-    return page.lines[page.anchor] ?? page.lines.at(-1) ?? null;
+  /** Gives the line that was sought, or the next that shows, or the last. @param {Query} where @param {AbortSignal} signal */
+  async seek(where, signal) {
+    const page = await this.read({ ...where, before: PAGE / 2, after: PAGE }, signal);
+    this.pages = [page];
+    return page.lines.find((line) => line.index >= page.anchor) ?? page.lines.at(-1) ?? null;
   }
 
-  earlier() {
-    return this.#change(async (pages) => [await this.#load({ place: pages[0].start, before: PAGE }), ...pages].slice(0, MOST_PAGES));
+  /** @param {AbortSignal} signal */
+  async earlier(signal) {
+    const pages = [await this.read({ place: this.pages[0].start, before: sizeBeside(this.pages[0]) }, signal), ...this.pages];
+    while (isFull(pages)) pages.pop();
+    this.pages = pages;
   }
 
-  /** Without `dropping`, it only learns how long the logs are, once the pages in hand are many. */
-  later(dropping = true) {
-    return this.#change(async (pages) => {
-      const last = pages.at(-1);
-      const isShort = last.lines.length < PAGE;
-      const page = await this.#load({ place: last.end, after: dropping || isShort || pages.length < MOST_PAGES ? PAGE : 0 });
-      const joined = isShort ? [...pages.slice(0, -1), { ...last, end: page.end, lines: [...last.lines, ...page.lines] }] : [...pages, page];
-      return page.lines.length ? joined.slice(-MOST_PAGES) : pages;
-    });
+  /** Without `dropping`, it only learns how long the logs are, once the lines in hand are many. @param {AbortSignal} signal */
+  async later(signal, dropping = true) {
+    const last = this.pages.at(-1);
+    const size = dropping || sum(this.pages, (page) => page.lines.length) + PAGE <= MOST_LINES ? sizeBeside(last) : 0;
+    const page = await this.read({ place: last.end, after: size }, signal);
+    const pages = [];
+    for (const each of this.pages) pages.push(await this.#redrawn(each, page.goes_up, signal));
+    if (page.count && last.count < PAGE) {
+      const short = pages.pop();
+      const unsettled = [...new Set([...short.unsettled, ...page.unsettled])];
+      pages.push({ ...page, start: short.start, index: short.index, count: short.count + page.count, lines: [...short.lines, ...page.lines], unsettled });
+    } else if (page.count) pages.push(page);
+    while (isFull(pages)) pages.shift();
+    this.pages = pages;
   }
 
-  /** Reads again the pages with a line that was unfinished and has grown since, as a progress bar does. */
-  redraw() {
-    const hasGrown = (line) => line.openAt !== null && this.logs[line.log].bytes !== line.openAt;
-    const again = async (page) => {
-      const fresh = await this.#load({ place: page.start, limit: page.end, after: page.lines.length });
-      const byKey = new Map(fresh.lines.map((line) => [line.key, line]));
-      return { ...page, lines: page.lines.map((line) => (hasGrown(line) && byKey.get(line.key)) || line) };
-    };
-    return this.#change((pages) => Promise.all(pages.map((page) => (page.lines.some(hasGrown) ? again(page) : page))));
+  /** Reads a page again if a log has grown in a way that may have drawn over its lines. @param {LinePage} page @param {boolean} goesUp @param {AbortSignal} signal */
+  async #redrawn(page, goesUp, signal) {
+    const hasChanged = (log) => this.logs[log].bytes !== page.logs[log].bytes && (goesUp || page.goes_up || page.logs[log].unfinished);
+    if (!page.unsettled.some(hasChanged)) return page;
+    const again = await this.read({ place: page.start, limit: page.end, after: Math.min(LARGEST_PAGE, page.count) }, signal);
+    return again.count === page.count ? again : page;
   }
 
-  async #change(change) {
-    const [generation, before] = [this.#generation, this.#pages];
-    const pages = await change(before);
-    if (generation === this.#generation && before === this.#pages) this.#pages = pages;
-  }
-
-  async #load(query) {
-    const page = await this.fetch(query);
-    if (page.logs.reduce((sum, log) => sum + log.bytes + 1, 0) >= this.logs.reduce((sum, log) => sum + log.bytes + 1, 0)) {
-      [this.logs, this.live] = [page.logs, page.live];
-    }
-    for (const [key, notice] of Object.entries(page.unreadable)) this.unreadable.has(key) || this.unreadable.set(key, notice);
-    const lines = page.lines.map(([log, number, stamp, text, isCut, isLost]) => {
-      const entry = page.logs[log];
-      const openAt = entry.unfinished && number === entry.lines ? entry.bytes : null;
-      return { key: `${entry.key}:${number}`, log, number, stamp, time: moment(stamp), text, isCut, isLost, openAt };
-    });
+  /** Gives a page without taking it in hand. @param {Query} query @param {AbortSignal} signal @returns {Promise<LinePage>} */
+  async read(query, signal) {
+    const page = await get(routeOf(this.run, "/lines", { ...this.filter, ...query }, "viewer/api"), signal);
+    signal.throwIfAborted();
+    // Another replica may lag behind, and logs never shrink.
+    if (sum(page.logs, (log) => log.bytes + 1) >= sum(this.logs, (log) => log.bytes + 1)) [this.logs, this.live] = [page.logs, page.live];
+    for (const [key, notice] of Object.entries(page.unreadable)) if (!this.unreadable.has(key)) this.unreadable.set(key, notice);
+    const lines = page.lines.map(([log, number, stamp, text, isCut, isLost, index, styles]) => (
+      { key: `${page.logs[log].key}:${number}`, log, number, index, stamp, time: moment(stamp), text, styles, isCut, isLost }
+    ));
     return { ...page, lines };
   }
 }

@@ -1,78 +1,89 @@
-// The rows of a log: its lines, and between them the Events, the gaps and the containers' ends.
+// The rows of a log: the lines in hand, and the notes that belong between them.
 
-import { routeOf } from "./api.js";
-import { coloured } from "./ansi.js";
+import { routeOf } from "./address.js";
 import { el } from "./dom.js";
-import { clock, moment, number } from "./format.js";
+import { counted, number, spansDays, timeIn } from "./format.js";
+import { notesOf } from "./log-notes.js";
+import { countsOf } from "./log-pages.js";
+import { styled } from "./text.js";
 
-const GAPS = {
-  never_read: "it was gone before it could be read",
-  late_start: "capture began late",
-  rotated: "the node rotated the log meanwhile",
-  lines_skipped: "capture could not keep up",
-  resume_failed: "capture could not find its place again",
-  end_unseen: "its end was not seen",
-  foreign_lines: "some lines may be those of a restart",
-  damaged_file: "the node's file was damaged",
-};
+const MOST_NORMAL = 50; // notes in a row that tell of nothing wrong
 
-function gapInWords(log, gap) {
-  return `Lines ${log.completeness === "partial" ? "are or may be" : "may be"} missing here: ${GAPS[gap.reason] ?? gap.reason}`;
-}
-
-/** Each row has a key, and `make` for when it is not on the screen yet. */
-export function rowsOf(pages, view) {
-  const { lines, logs } = pages;
+/** A row's key changes whenever it would look different. @param {import("./log-pages.js").LogPages} held @param {import("./log-view.js").LogView} view @returns {Row[]} */
+export function rowsOf(held, view) {
+  const { pages, logs } = held;
+  if (!pages.length) return [];
+  /** @type {Row[]} */
   const rows = [];
-  const note = (key, spec, time, who, text) =>
-    rows.push({ key, make: () => el(`.line.note${spec}`, el("span.number"), el("time", time && clock(time)), view.merged && el("span.who", who), el("span.text", text)) });
-  const gaps = (log, after) =>
-    log.gaps.filter((gap) => gap.after_line === after).forEach((gap) => note(`${log.key} gap ${after} ${gap.reason}`, ".gap", null, view.label(log), gapInWords(log, gap)));
-  const ending = (log) => {
-    const words = `The container exited with code ${log.exit_code}${["Error", "Completed", null].includes(log.reason) ? "" : ` (${log.reason})`}`;
-    if (log.exit_code !== null && log.completeness !== "capturing") note(`${log.key} end`, log.exit_code ? ".failed" : "", moment(log.finished_at), view.label(log), words);
-  };
-  let next = pages.first === 0 ? 0 : view.events.findIndex((event) => event.time > lines[0]?.time);
-  const events = (until) => {
-    for (; next >= 0 && next < view.events.length && view.events[next].time <= until; next++) {
-      const event = view.events[next];
-      const text = `${event.reason}${event.count > 1 ? ` ×${event.count}` : ""}: ${event.message}`;
-      note(`${next} ${event.time} ${text}`, event.type === "Warning" ? ".warning" : "", event.time, event.who, text);
-    }
-  };
-  const unwritten = (log) => {
-    gaps(log, 0);
-    ending(log);
-  };
+  const dated = spansDays(view.run);
+  let waiting = notesOf(logs, view);
+  const bound = Map.groupBy(waiting.filter((note) => note.log !== undefined), (note) => note.log);
+  const placed = new Set();
+  let passed = countsOf(pages[0].start);
 
-  lines.forEach((line, offset) => {
-    const log = logs[line.log];
-    events(line.time);
-    if (line.number === 1) gaps(log, 0);
-    rows.push({ key: `${line.key} ${line.openAt} ${view.sought} ${view.evidence.get(line.key)}`, line, index: pages.first + offset, make: () => lineRow(line, log, view) });
-    gaps(log, line.number);
-    if (line.number === log.lines) ending(log);
-  });
-  if (pages.atEnd) {
-    events(Infinity);
-    logs.filter((log) => !log.lines).forEach(unwritten);
+  /** The notes that stand before this line and have no place yet. @param {Line} line */
+  function due(line) {
+    const overtaken = bound.get(line.log)?.filter((note) => note.after < line.number && !placed.has(note)) ?? [];
+    const ripe = [];
+    for (const note of waiting) {
+      if (note.at > line.time) break;
+      if (note.log === undefined || (passed[note.log] ?? 0) >= note.after) ripe.push(note);
+    }
+    const found = [...new Set([...ripe, ...overtaken])];
+    for (const note of found) placed.add(note);
+    if (found.length) waiting = waiting.filter((note) => !placed.has(note));
+    return found;
   }
+
+  /** @param {import("./log-notes.js").Note[]} notes */
+  function add(notes) {
+    const left = new Set(notes.filter((note) => !note.tone).slice(0, -MOST_NORMAL));
+    const [first] = left;
+    for (const note of notes) {
+      const shown = note === first ? { ...note, who: "", text: `${counted(left.size, "Normal Event")} or clean exits are left out here` } : !left.has(note) && note;
+      if (shown) rows.push({ key: `${note.key} ${shown.who} ${dated} ${shown.text}`, make: () => noteRow(shown, view) });
+    }
+  }
+
+  let isFirst = held.first > 0;
+  for (const page of pages) {
+    for (const line of page.lines) {
+      const notes = due(line);
+      if (!isFirst) add(notes); // those before the first line in hand may lie far above it
+      isFirst = false;
+      passed[line.log] = line.number;
+      const log = logs[line.log];
+      const look = [view.marker, view.evidence.get(line.key), line.key === view.chosen, dated, view.merged && view.label(log), line.isLost, line.text, line.styles.length && JSON.stringify(line.styles)];
+      rows.push({ key: `${line.key} ${look.join(" ")}`, line, make: () => lineRow(line, log, view) });
+    }
+    passed = countsOf(page.end);
+  }
+  if (held.behind <= 0) add(waiting);
   return rows;
 }
 
+/** @param {import("./log-notes.js").Note} note @param {import("./log-view.js").LogView} view */
+function noteRow({ key, tone, time, who, text }, view) {
+  return el(`.line.note${tone}`, { key }, el("span.number"), el("time", time && timeIn(view.run, time)), view.merged && el("span.who", who), el("span.text", text));
+}
+
+/** The route of one whole line. @param {Run} run @param {LogName} log @param {Line} line */
+export const wholeLine = (run, log, line, clean = false) =>
+  routeOf(run, `/pods/${encodeURIComponent(log.uid)}/logs`, { container: log.container, attempt: log.attempt, from_line: line.number, limit: 1, clean });
+
+/** @param {Line} line @param {WindowLog} log @param {import("./log-view.js").LogView} view */
 function lineRow(line, log, view) {
-  const query = { container: log.container, attempt: log.attempt, from_line: line.number, limit: 1 };
-  const rest = line.isCut && [" ", el("a", { href: routeOf(view.run, `/pods/${encodeURIComponent(log.uid)}/logs`, query) }, "… the whole line")];
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    view.choose(line);
+    view.onChoose(line);
   };
   return el(
-    `.line${line.isLost ? ".lost" : (view.evidence.get(line.key) ?? "")}`,
+    `.line${line.isLost ? ".lost" : (view.evidence.get(line.key) ?? "")}${line.key === view.chosen ? ".chosen" : ""}`,
+    { key: line.key },
     el("a.number", { href: view.permalink(log, line.number), tabindex: -1, "aria-label": `Link to line ${line.number}`, onclick }, number(line.number)),
-    line.isLost ? el("time") : el("time", { title: line.stamp }, clock(line.time, true)), // a lost line's stamp is a guess
+    line.isLost ? el("time") : el("time", { title: line.stamp }, timeIn(view.run, line.time, true)), // a lost line's stamp is a guess
     view.merged && el("span.who", { style: { color: view.colour(log) }, title: `${log.pod}/${log.container}` }, view.label(log)),
-    line.isLost ? el("span.text", "This line cannot be read") : el("span.text", coloured(line.text, view.sought), rest),
+    el("span.text", line.isLost ? "This line cannot be read" : styled(line.text, view.marker, line.styles), line.isCut && [" ", el("a", { href: wholeLine(view.run, log, line) }, "… the whole line")]),
   );
 }

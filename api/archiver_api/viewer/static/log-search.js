@@ -1,105 +1,142 @@
-// Searches the whole log on the server, and lists the matches as they come.
+// Searches the whole log on the server, and lists the matches as they come. The address holds what is sought.
 
-import { routeOf, send } from "./api.js";
-import { marked } from "./ansi.js";
-import { button, el, fill } from "./dom.js";
-import { number } from "./format.js";
+import { here, routeOf } from "./address.js";
+import { send } from "./api.js";
+import { button, el } from "./dom.js";
+import { counted, literal, number } from "./format.js";
+import { excerpt, markerOf } from "./text.js";
 
 const MOST_MATCHES = 500;
 const MOST_TEXT = 16 << 20;
 
-const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
 export class LogSearch {
   #running = new AbortController();
+  /** @type {(LogName & {line: number, text: Content})[]} */
   #matches = [];
   #current = -1;
-  #unread = []; // the logs that the server could not read in full
+  /** @type {string[]} the logs that the server could not read in full */
+  #unread = [];
+  /** @type {Content} null while nothing is sought */
+  #status = null;
+  /** @type {Content} the list as last described, since the page is drawn again at each scroll */
+  #list = null;
+  #draft = here().find ?? "";
 
-  /** `onSought` gets the pattern to mark, and `onMatch` the match to show. */
-  constructor(view, filter, signal, onSought, onMatch) {
-    Object.assign(this, { view, filter, signal, onSought, onMatch });
-    const onkeydown = (event) => event.key === "Escape" && this.close();
-    this.input = el("input.wide", { type: "search", placeholder: "Search the whole log", "aria-label": "Search the whole log", onkeydown });
-    this.isPattern = el("input", { type: "checkbox", onchange: () => this.start() });
+  /**
+   * @param {import("./app.js").Page} page @param {import("./log-view.js").LogView} view
+   * @param {() => void} onMarker is called when the view has a new marker
+   * @param {(match: LogName & {line: number}) => void} onMatch
+   */
+  constructor(page, view, onMarker, onMatch) {
+    this.page = page;
+    this.view = view;
+    this.onMarker = onMarker;
+    this.onMatch = onMatch;
+  }
+
+  form() {
+    const label = "Search the whole log";
     const onsubmit = (event) => {
       event.preventDefault();
-      if (this.input.value === this.last && this.#matches.length) this.step(1);
-      else this.start();
+      if (this.#draft === here().find && this.#matches.length) this.step(1);
+      else this.#seek({});
     };
-    this.form = el("form.row.grows", { role: "search", onsubmit }, this.input, el("label", this.isPattern, " Regex"));
-    this.status = el("span", { role: "status" });
-    this.list = el("ol");
-    const controls = [button("Previous", () => this.step(-1)), button("Next", () => this.step(1)), button("Close", () => this.close())];
-    this.panel = el("section.matches", { hidden: true, "aria-label": "Matches" }, el(".row", this.status, controls), this.list);
+    const typing = { value: this.#draft, oninput: (event) => (this.#draft = event.target.value), onkeydown: (event) => event.key === "Escape" && this.#close() };
+    return el(
+      "form.row.grows",
+      { role: "search", onsubmit },
+      el("input.wide", { type: "search", placeholder: label, "aria-label": label, ...typing }),
+      el("label", el("input", { type: "checkbox", checked: Boolean(here().regex), onchange: (event) => this.#seek({ regex: event.target.checked && 1 }) }), " Regex"),
+    );
   }
 
-  close() {
-    this.#running.abort();
-    this.panel.hidden = true;
-    [this.input.value, this.#matches] = ["", []];
-    this.onSought(null);
+  panel() {
+    const item = (match, index) => {
+      const who = this.view.merged && el("span.who", { style: { color: this.view.colour(match) } }, this.view.label(match));
+      return el("li", { "aria-current": index === this.#current ? "true" : null }, button([el("span.number", number(match.line)), who, el("span.text", match.text)], () => this.#show(index)));
+    };
+    const controls = [button("Previous", () => this.step(-1)), button("Next", () => this.step(1)), button("Close", () => this.#close())];
+    this.#list ??= el("ol", this.#matches.map(item));
+    return this.#status && el("section.matches", { "aria-label": "Matches" }, el(".row", el("span", { role: "status" }, this.#status), controls), this.#list);
   }
 
+  /** @param {number} count */
   step(count) {
     const { length } = this.#matches;
-    if (length) this.#show((this.#current + count + length) % length);
+    if (length) this.#show((Math.max(this.#current, count < 0 ? 0 : -1) + count + length) % length);
   }
 
-  async start() {
-    const text = (this.last = this.input.value);
-    if (!text) return this.close();
+  /** Searches for what the address says. @param {boolean} goesThere whether to show the first match */
+  async start(goesThere) {
+    const { find, regex } = here();
     this.#running.abort();
     this.#running = new AbortController();
-    const signal = AbortSignal.any([this.signal, this.#running.signal]);
-    // Case matters once a capital is typed. Only plain text is marked: the browser's patterns are not RE2.
-    const ignoreCase = text === text.toLowerCase();
-    const sought = this.isPattern.checked ? null : new RegExp(escaped(text), ignoreCase ? "gi" : "g");
-    const query = { grep: sought ? escaped(text) : text, ignore_case: ignoreCase, clean: true, format: "ndjson", limit: MOST_MATCHES };
-    [this.#matches, this.#unread, this.#current, this.panel.hidden] = [[], [], -1, false];
-    fill(this.list);
-    fill(this.status, "Searching…");
-    this.onSought(sought);
+    const signal = AbortSignal.any([this.page.signal, this.#running.signal]);
+    const ignoreCase = find === find?.toLowerCase(); // case matters once a capital is typed
+    [this.#matches, this.#unread, this.#current, this.#list] = [[], [], -1, null];
+    this.view.marker = find && !regex ? markerOf(find, ignoreCase) : null;
+    this.onMarker();
+    this.#report(find ? "Searching…" : null);
+    if (!find) return;
+    const query = { grep: regex ? find : literal(find), ignore_case: ignoreCase, clean: true, format: "ndjson", limit: MOST_MATCHES };
     try {
-      const isWhole = await this.#read(await send(routeOf(this.view.run, "/logs", { ...this.filter, ...query }), { signal }), sought);
+      const isWhole = await this.#read(await send(routeOf(this.view.run, "/logs", { ...this.view.filter, ...query }), { signal }), goesThere);
       const { length } = this.#matches;
-      const found = length ? `${number(length)} matching line${length === 1 ? "" : "s"}` : "No line matches";
+      const found = length ? counted(length, "matching line") : "No line matches";
       const lost = this.#unread.length > 0 && el("span.problem", ` · Some lines of ${this.#unread.join(", ")} cannot be read, and were not searched`);
-      fill(this.status, isWhole && length < MOST_MATCHES ? found : `The first ${number(length)} matches. Narrow the search to see the rest.`, lost);
+      const soFar = !this.view.run.finished_at && [" when it was searched ", button("Search again", () => this.start(false))];
+      if (!signal.aborted) this.#report([isWhole && length < MOST_MATCHES ? [found, soFar] : `The first ${number(length)} matches. Narrow the search to see the rest.`, lost]);
     } catch (error) {
-      if (!signal.aborted) fill(this.status, el("span.problem", error.status ? error.message : "The search was cut short. Try again."));
+      if (!signal.aborted) this.#report([el("span.problem", error.status ? error.message : "The search was cut short."), " ", button("Try again", () => this.start(goesThere))]);
     }
   }
 
-  async #read(reply, sought) {
+  /** @param {Query} choices */
+  #seek(choices) {
+    this.view.data.choose({ find: this.#draft, ...choices });
+    this.start(true);
+  }
+
+  #close() {
+    this.#draft = "";
+    this.#seek({});
+    document.getElementById("lines").focus();
+  }
+
+  /** @param {Content} status */
+  #report(status) {
+    this.#status = status;
+    this.page.draw();
+  }
+
+  /** Gives whether it read all of the reply. @param {Response} reply @param {boolean} goesThere */
+  async #read(reply, goesThere) {
     const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+    const matches = this.#matches;
     for (let rest = "", size = 0; size < MOST_TEXT; ) {
       // After naming a log that it could not read, the server may abort the reply, so that it does not pass for whole.
-      const { value, done } = await reader.read().catch((error) => (this.#unread.length && error.name !== "AbortError" ? { done: true } : Promise.reject(error)));
-      if (done) return true;
+      const { value, done } = await reader.read().catch((error) => (this.#unread.length && error.name !== "AbortError" ? { value: "", done: true } : Promise.reject(error)));
+      if (done || matches !== this.#matches) return true;
       const rows = (rest + value).split("\n");
       [rest, size] = [rows.pop(), size + value.length];
-      for (const row of rows) this.#add(JSON.parse(row), sought);
+      for (const { text, unreadable, ...match } of rows.map((row) => JSON.parse(row))) {
+        if (unreadable) this.#unread.push(this.view.label(match));
+        else matches.push({ ...match, text: excerpt(text, this.view.marker) });
+      }
+      this.#list = null;
+      if (!goesThere) this.#current = matches.findIndex((match) => `${match.uid}/${match.container}/${match.attempt}:${match.line}` === this.view.chosen);
+      if (goesThere && this.#current < 0 && matches.length) this.#show(0);
+      this.page.draw();
     }
     await reader.cancel();
     return false;
   }
 
-  #add({ text, unreadable, ...match }, sought) {
-    if (unreadable) return this.#unread.push(this.view.label(match));
-    const index = this.#matches.push(match) - 1;
-    const start = sought ? Math.max(0, text.search(sought) - 100) : 0;
-    const who = this.view.merged && el("span.who", { style: { color: this.view.colour(match) } }, this.view.label(match));
-    const content = [el("span.number", number(match.line)), who, el("span.text", start > 0 && "…", marked(text.slice(start, start + 400), sought))];
-    this.list.append(el("li", button(content, () => this.#show(index))));
-    if (index === 0) this.#show(0);
-  }
-
+  /** @param {number} index */
   #show(index) {
-    this.list.children[this.#current]?.removeAttribute("aria-current");
-    this.#current = index;
-    this.list.children[index].setAttribute("aria-current", true);
-    this.list.children[index].scrollIntoView({ block: "nearest" });
+    [this.#current, this.#list] = [index, null];
+    this.page.draw();
+    document.querySelector(".matches [aria-current]")?.scrollIntoView({ block: "nearest" });
     this.onMatch(this.#matches[index]);
   }
 }

@@ -1,18 +1,18 @@
-// The log view, merged or of one attempt. It opens at the line that its address names, else at the failure, else at the end.
+// The log view, merged or of one attempt. It opens where the reader left it, else at the line that its address names,
+// else at the failure, else at the end.
 
-import { ApiError, get, getAll, here, newestLog, pause, routeOf, runAddress } from "./api.js";
-import { button, dialog, el, empty, fill, onKeys, select, table } from "./dom.js";
-import { counted, moment, number, shortNames } from "./format.js";
-import { verdict } from "./list.js";
+import { choose, go, here, routeOf, runAddress } from "./address.js";
+import { get } from "./api.js";
+import { awaited, button, completeness, dialog, el, empty, failure, focusSearch, onKeys, select, table, toast } from "./dom.js";
+import { counted, moment, number, spansDays } from "./format.js";
+import { wasLost } from "./log-notes.js";
 import { LogPages } from "./log-pages.js";
 import { LogScroller } from "./log-scroller.js";
 import { LogSearch } from "./log-search.js";
-import { copy, shareButton } from "./share.js";
+import { LogView, keyOf } from "./log-view.js";
+import { newestLog, tellingLog } from "./pods.js";
+import { copyLink, shareButton } from "./share.js";
 
-const POLL = 1000;
-const POLLS_FOR_EVENTS = 5;
-const FAR_BEHIND = 200;
-const COLOURS = [6, 2, 5, 3, 4].map((index) => `var(--ansi-${index})`);
 const WORST_FIRST = ["partial", "unverified", "capturing", "complete"];
 const KEYS = [
   ["/", "search"],
@@ -24,203 +24,226 @@ const KEYS = [
   ["f", "follow"],
 ];
 
-const keyOf = ({ uid, container, attempt }) => `${uid}/${container}/${attempt}`;
+const showKeys = () => dialog("Keys", table(["Key", "Does"], KEYS.map(([key, does]) => el("tr", el("td", el("code", key)), el("td", does)))));
 
-export async function logPage(main, signal, run, caller) {
-  const query = here();
-  const diagnosis = get(routeOf(run, "/diagnosis"), signal).catch(() => ({ evidence: [] }));
-  const [pods, events] = await Promise.all([getAll(run, "/pods", signal), getAll(run, "/events", signal)]);
-  const pod = query.pod && pods.findLast((each) => [each.uid, each.name].includes(query.pod));
-  if (query.pod && !pod) throw new ApiError(`This run has no pod ${query.pod}.`, 404);
-  const container = pod && (query.container ?? pod.main_container);
-  const attempt = pod && Number(query.attempt ?? newestLog(pod, container)?.attempt ?? 0);
-  const filter = pod ? { pod: pod.uid, container, attempt } : { role: query.role };
-  const view = describe(run, pods, filter);
-  view.setEvents(events);
-  const page = new LogPage(signal, view, filter);
-  main.className = "fills";
-  fill(main, page.toolbar(picker(run, pods, view, filter), shareButton(run, caller)), page.parts);
-  page.scroller.port.focus();
-
-  const named = /^\d+$/.test(query.line ?? "") && Number(query.line) > 0 && { log: pod ? keyOf({ ...filter, uid: pod.uid }) : query.log, line: query.line };
-  if (named) await page.show(named.log, named.line);
-  page.learn(await diagnosis, pods);
-  if (!named) await (page.failure ? page.toFailure() : page.toEnd());
-  await page.keepUp();
+/** Waits for the run's pods, and for the log that the address names to exist. @param {import("./app.js").Page} page @param {import("./run-data.js").RunData} data */
+export function logPage(page, data) {
+  let absent = null;
+  /** @type {Map<string, string[]>} the containers of a pod, which are asked for only if the address names one with no log */
+  const containers = new Map();
+  page.content = () => (absent ? failure({ message: absent, status: 404 }) : awaited(data.podsFeed, "the log"));
+  data.onChange = () => {
+    if (!data.pods) return;
+    const query = here();
+    if (!query.pod) return new LogPage(page, data, { role: query.role });
+    const pod = data.pods.findLast((each) => [each.uid, each.name].includes(query.pod));
+    if (!pod) return (absent = `This run has no pod ${query.pod}.`);
+    const container = query.container ?? (query.attempt ? null : tellingLog(pod)?.container) ?? pod.main_container;
+    const attempt = Number(query.attempt ?? newestLog(pod, container)?.attempt ?? 0);
+    const attempts = pod.logs.filter((log) => log.container === container).map((log) => log.attempt);
+    if (!attempts.length && container !== pod.main_container) {
+      if (!containers.has(pod.uid)) return containersOf(data.run, pod, page.signal).then((names) => names && containers.set(pod.uid, names) && data.podsFeed.now());
+      if (!containers.get(pod.uid).includes(container)) return (absent = `The pod ${pod.name} has no container ${container}. It has ${containers.get(pod.uid).join(", ")}.`);
+    }
+    if (!attempts.includes(attempt) && (attempt !== 0 || attempts.length)) {
+      return (absent = `The container ${container} of ${pod.name} has no attempt ${query.attempt}. ${attempts.length ? `Its last is ${attempts.at(-1)}.` : "It has not started."}`);
+    }
+    new LogPage(page, data, { pod: pod.uid, container, attempt });
+  };
 }
 
-/** What the rows and the search need to know of the run. */
-function describe(run, pods, filter) {
-  const short = shortNames(run, pods.map((pod) => pod.name));
-  const byUid = new Map(pods.map((pod, index) => [pod.uid, { ...pod, index }]));
-  const view = { run, short, merged: !filter.pod, evidence: new Map(), sought: null, chosen: null };
-  view.has = (uid) => (filter.pod ? uid === filter.pod : !filter.role || byUid.get(uid)?.role === filter.role);
-  view.label = (log) => {
-    const isMain = [log.container, undefined].includes(byUid.get(log.uid)?.main_container);
-    return `${short.get(log.pod) ?? log.pod}${isMain ? "" : `/${log.container}`}${log.attempt ? ` #${log.attempt}` : ""}`;
-  };
-  view.colour = (log) => COLOURS[(byUid.get(log.uid)?.index ?? log.pod.length) % COLOURS.length];
-  view.permalink = (log, line) => runAddress(run, { view: "log", ...filter, log: view.merged && keyOf(log), line });
-  view.setEvents = (events) => {
-    const shown = events.filter((event) => (event.object_kind === "Pod" ? view.has(event.object_uid) : view.merged));
-    const who = (event) => (event.object_kind === "Pod" ? (short.get(event.object_name) ?? event.object_name) : event.object_kind);
-    view.events = shown.map((event) => ({ ...event, time: Math.floor(moment(event.first_at) / 1000) * 1000, who: who(event) }));
-  };
-  return view;
-}
-
-function picker(run, pods, view, filter) {
-  const choice = (label, query) => [runAddress(run, { view: "log", ...query }), label];
-  const roles = [...new Set(pods.map((pod) => pod.role))].filter(Boolean);
-  const logs = pods.flatMap((pod) => (pod.logs.length ? pod.logs : [{ container: pod.main_container, attempt: 0 }]).map((log) => ({ ...log, uid: pod.uid, pod: pod.name })));
-  const choices = [
-    choice("All pods, merged", {}),
-    ...(roles.length > 1 ? roles.map((role) => choice(`Every ${role}, merged`, { role })) : []),
-    ...logs.map((log) => choice(view.label(log), { pod: log.uid, container: log.container, attempt: log.attempt })),
-  ];
-  return select("Which log", choices, choice("", filter)[0], (href) => dispatchEvent(new CustomEvent("go", { detail: href })));
+/** Gives null if the request fails. The next refresh then asks again. @param {Run} run @param {Pod} pod @param {AbortSignal} signal @returns {Promise<string[] | null>} */
+async function containersOf(run, pod, signal) {
+  const found = await get(routeOf(run, `/pods/${encodeURIComponent(pod.uid)}`), signal).catch(() => null);
+  const { initContainers, containers, ephemeralContainers } = found?.manifest.spec ?? {};
+  return found && [initContainers, containers, ephemeralContainers].flatMap((group) => group ?? []).map((each) => each.name);
 }
 
 class LogPage {
-  following = false;
-  failure = null;
+  /** @type {LogScroller | null} */
+  scroller = null;
+  #gapsSeen = 0;
+  /** @type {{pods: Pod[], content: Content} | null} */
+  #picker = null;
 
-  constructor(signal, view, filter) {
-    Object.assign(this, { signal, view, filter });
-    this.pages = new LogPages(view.run, filter, signal);
-    this.scroller = new LogScroller(this.pages, view);
-    this.search = new LogSearch(view, filter, signal, (sought) => this.#mark(sought), (match) => this.show(keyOf(match), match.line));
-    this.problem = el(".banner", { role: "alert" });
-    this.losses = el(".banner.losses", { role: "alert" });
-    this.nothing = el("div");
-    this.status = el("span.grows");
-    this.follow = button("Follow", () => this.#toggleFollow(), { "aria-pressed": "false", hidden: true });
-    this.failureButton = button("Go to failure", () => this.toFailure(), { hidden: true });
-    const keys = button("Keys", () => dialog("Keys", table(["Key", "Does"], KEYS.map(([key, does]) => el("tr", el("td", el("code", key)), el("td", does))))));
-    this.parts = [this.problem, this.losses, this.nothing, this.scroller.node, this.search.panel, el("footer.row", this.status, keys)];
-    view.choose = (line) => this.#choose(line);
-    view.onPlace = (before, count) => this.#report(before, count);
-    view.onLeave = () => this.#setFollowing(false);
-    view.onError = (error, retry) => signal.aborted || fill(this.problem, error && [error.message, " ", retry && button("Try again", retry)]);
-    this.scroller.port.addEventListener("scroll", () => this.scroller.atBottom || this.isMoving || this.#setFollowing(false));
-    const toStart = () => this.#leaveFor({ index: 0 });
-    onKeys(signal, {
-      "/": () => this.search.input.focus(),
+  /** @param {import("./app.js").Page} page @param {import("./run-data.js").RunData} data @param {LogView["filter"]} filter */
+  constructor(page, data, filter) {
+    this.page = page;
+    this.data = data;
+    this.filter = filter;
+    this.view = new LogView(data, filter);
+    this.held = new LogPages(data.run, filter);
+    this.search = new LogSearch(page, this.view, () => this.scroller.draw(), (match) => this.#show({ log: keyOf(match), line: match.line }));
+    this.view.onChoose = (line) => this.#choose(line);
+    this.wasNewest = !this.#sequel();
+    data.onChange = () => this.#update();
+    page.content = () => this.#content();
+    page.onDrawn = () => this.scroller ?? this.#open();
+  }
+
+  #open() {
+    const { page, view } = this;
+    const scroller = (this.scroller = new LogScroller(document.querySelector(".scroller"), this.held, view, page.signal, () => this.#moved()));
+    const [named, { left }] = [view.named(), page.place];
+    view.chosen = named && `${named.log}:${named.line}`;
+    if (left.following || (here().follow && !left.goal)) scroller.follow(true);
+    else if (left.goal) scroller.seek(left.goal);
+    else if (named) this.#show(named);
+    else if (view.failure) this.#show(view.failure);
+    else {
+      this.awaitsDiagnosis = !this.data.diagnosis;
+      scroller.follow(true);
+    }
+    if (here().find) this.search.start(!named && !left.goal);
+    scroller.port.focus();
+    onKeys(page.signal, {
+      "/": focusSearch,
       n: () => this.search.step(1),
       N: () => this.search.step(-1),
-      j: () => this.#choose(this.scroller.step(1)),
-      k: () => this.#choose(this.scroller.step(-1)),
-      y: () => copy(location.href),
-      e: () => this.toFailure(),
+      j: () => this.#choose(scroller.step(1)),
+      k: () => this.#choose(scroller.step(-1)),
+      y: () => copyLink(location.href),
+      e: () => this.#show(view.failure),
       f: () => this.#toggleFollow(),
-      Home: toStart,
-      End: () => this.toEnd(),
-      "?": () => keys.click(),
+      Home: () => scroller.seek({ where: { nth: 0 } }),
+      End: () => scroller.follow(true),
+      "?": showKeys,
     });
   }
 
-  toolbar(picker, share) {
-    const { run } = this.view;
-    const { pod, ...others } = this.filter;
-    const raw = el("a.button", { href: pod ? routeOf(run, `/pods/${encodeURIComponent(pod)}/logs`, others) : routeOf(run, "/logs", others) }, "Raw");
-    return el(".row.toolbar", picker, this.search.form, this.failureButton, this.follow, raw, share);
-  }
-
-  /** Marks the diagnosis's lines. In a victim's log, the failure is its own error. */
-  learn({ evidence, culprit }, pods) {
-    const shown = evidence.filter((each) => each.container && (this.view.merged ? this.view.has(each.uid) : keyOf(each) === keyOf({ ...this.filter, uid: this.filter.pod })));
-    for (const each of shown.filter(({ line }) => line)) {
-      this.view.evidence.set(`${keyOf(each)}:${each.line}`, !culprit || culprit.uid === each.uid ? ".evidence" : ".echo");
+  /** Takes in what has become known of the run. */
+  #update() {
+    const { view, scroller, data } = this;
+    view.update();
+    if (!scroller) return;
+    if (this.awaitsDiagnosis && data.diagnosis) {
+      this.awaitsDiagnosis = false;
+      if (scroller.following) this.#show(view.failure);
     }
-    const [first] = shown;
-    const log = first && pods.find((pod) => pod.uid === first.uid)?.logs.find((each) => keyOf({ ...each, uid: first.uid }) === keyOf(first));
-    this.failure = log?.lines ? { log: keyOf(first), line: first.line ?? log.lines } : null;
-    this.failureButton.hidden = !this.failure;
-    if (this.pages.logs.length) this.scroller.draw();
-  }
-
-  toFailure() {
-    return this.failure && this.show(this.failure.log, this.failure.line);
-  }
-
-  async show(log, line) {
-    this.#choose(await this.#leaveFor({ log, line }, 0.55));
-  }
-
-  async toEnd() {
-    this.isMoving = true;
-    await this.scroller.toEnd();
-    this.isMoving = false;
-    this.#setFollowing(this.pages.live);
-  }
-
-  async keepUp() {
-    const { pages, scroller, signal } = this;
-    for (let polls = 1; pages.live && (await pause(POLL, signal)); polls++) {
-      try {
-        if (document.hidden) continue;
-        await pages.later(this.following);
-        await pages.redraw();
-        if (polls % POLLS_FOR_EVENTS === 0 || !pages.live) this.view.setEvents(await getAll(this.view.run, "/events", signal));
-        scroller.draw();
-        this.view.onError(null);
-        if (!this.following) continue;
-        scroller.port.scrollTop = scroller.port.scrollHeight;
-        if (pages.total - pages.first - pages.lines.length > FAR_BEHIND) await this.toEnd();
-      } catch (error) {
-        if (error.status === 401 || error.status === 404) throw error;
-        this.view.onError(error);
-      }
+    const size = JSON.stringify([data.run.finished_at, data.run.pod_count, data.run.finished_at && data.run.stored_bytes]);
+    if (size !== (this.size ?? size) && !this.held.live) scroller.feed.now();
+    this.size = size;
+    scroller.draw();
+    const sequel = this.#sequel();
+    if (sequel && this.wasNewest && scroller.following) {
+      this.page.place.keep({ following: false, goal: scroller.place });
+      toast(`${sequel.news} Back leads to the log before.`);
+      go(runAddress(data.run, { view: "log", ...sequel.query, follow: 1 }));
     }
-    this.#setFollowing(false);
   }
 
-  #leaveFor(where, share) {
-    this.#setFollowing(false);
-    return this.scroller.seek(where, share);
+  /** The log that carries this one on: the container's next attempt, or that of a newer pod with the same name. */
+  #sequel() {
+    const { pod: uid, container, attempt } = this.filter;
+    const pod = this.data.pods.find((each) => each.uid === uid);
+    if (!pod) return null;
+    const heir = this.data.pods.findLast((each) => each.name === pod.name && each !== pod && moment(each.created_at) >= moment(pod.created_at) && (pod.deleted_at || pod.finished_at) && each.logs.length);
+    const next = newestLog(pod, container);
+    if (next?.attempt > attempt && next.started_at) return { news: "The container has restarted.", link: `Go to attempt ${next.attempt}`, query: { pod: uid, container, attempt: next.attempt } };
+    const isLater = heir && this.data.pods.indexOf(heir) > this.data.pods.indexOf(pod);
+    return isLater ? { news: "A new pod has taken this one's name.", link: "Go to its log", query: { pod: heir.uid, container } } : null;
+  }
+
+  #moved() {
+    const { scroller, page } = this;
+    if (!scroller || page.signal.aborted) return;
+    const goal = scroller.place;
+    if (goal) page.place.keep({ goal, following: scroller.following && this.held.live });
+    if (!scroller.following && here().follow) choose({ follow: null });
+    page.draw();
   }
 
   #toggleFollow() {
-    return this.following ? this.#setFollowing(false) : this.toEnd();
+    const wanted = !this.scroller.following;
+    this.scroller.follow(wanted);
+    if (wanted) this.data.choose({ follow: 1 });
   }
 
-  #setFollowing(following) {
-    this.following = following;
-    this.follow.setAttribute("aria-pressed", following);
+  /** @param {{log: string, line: number} | null} where */
+  #show(where) {
+    if (where) this.scroller.seek({ where, share: 0.55, then: (line) => this.#choose(line) });
   }
 
+  /** @param {Line | null} line */
   #choose(line) {
-    if (!line || this.signal.aborted) return;
+    if (!line || this.page.signal.aborted) return;
     this.view.chosen = line.key;
-    history.replaceState(null, "", this.view.permalink(this.pages.logs[line.log], line.number));
+    this.scroller.follow(false);
+    this.data.choose(this.view.naming(this.held.logs[line.log], line.number));
     this.scroller.draw();
   }
 
-  #mark(sought) {
-    this.view.sought = sought;
-    this.scroller.draw();
-    if (!sought && this.search.panel.hidden) this.scroller.port.focus();
-  }
-
-  #report(before, count) {
-    const { logs, total, live, unreadable } = this.pages;
-    const worst = unreadable.size ? "partial" : WORST_FIRST.find((each) => logs.some((log) => log.completeness === each));
-    const gaps = logs.flatMap((log) => log.gaps.map((gap) => ({ log, gap })));
-    const place = total ? `Lines ${number(before + 1)} to ${number(before + count)} of ${number(total)}` : "No lines";
-    const nextGap = () => {
-      const { log, gap } = gaps[(this.gapsSeen = (this.gapsSeen ?? -1) + 1) % gaps.length];
-      this.#leaveFor({ log: log.key, line: Math.max(1, gap.after_line) }, 0.4);
+  #content() {
+    const { view, held, scroller, data } = this;
+    const { run } = data;
+    const { pod, ...others } = this.filter;
+    const raw = pod ? routeOf(run, `/pods/${encodeURIComponent(pod)}/logs`, others) : routeOf(run, "/logs", { ...others, mark_attempts: true });
+    const which = pod ? [data.pods.find((each) => each.uid === pod)?.name, others.container, `attempt-${others.attempt}`] : [others.role ?? "merged"];
+    const file = `${[run.id, `run-${run.run}`, ...which].join("_").replace(/[^\w.-]/g, "-")}.log`;
+    const sequel = this.#sequel();
+    const onward = [sequel && el("span.onward", `${sequel.news} `, el("a", { href: runAddress(run, { view: "log", ...sequel.query }) }, sequel.link)), data.successor({ view: "log" })];
+    const widest = [...held.logs.map((log) => view.label(log)), ...view.events.map((event) => view.subject(event))].reduce((most, label) => Math.max(most, label.length), 8);
+    const style = {
+      "--who": `${Math.min(32, widest)}ch`,
+      "--number": `${number(Math.max(100, ...held.logs.map((log) => log.lines))).length}ch`,
+      "--time": spansDays(run) ? "23ch" : "12ch",
     };
-    const report = `${place} ${worst} ${gaps.length} ${live} ${unreadable.size}`;
-    if (report === this.reported) return;
-    this.reported = report;
-    fill(this.status, place, worst && [" · ", verdict(worst)], gaps.length > 0 && [" ", button(`Show ${counted(gaps.length, "gap")}`, nextGap)]);
-    fill(this.losses, [...unreadable.values()].map((notice) => el("div", notice)));
-    this.follow.hidden = !live;
-    const why = logs.length ? "The container has printed nothing" : "No container has started";
-    fill(this.nothing, !total && empty(live ? "No lines yet" : "No lines", `${why}${live ? " so far" : ""}.`));
-    const widest = Math.max(8, ...logs.map((log) => this.view.label(log).length), ...this.view.events.map((event) => event.who.length));
-    this.scroller.node.parentNode.style.setProperty("--who", `${Math.min(32, widest)}ch`);
-    this.scroller.node.parentNode.style.setProperty("--number", `${number(Math.max(100, ...logs.map((log) => log.lines))).length}ch`);
+    return el(
+      ".fills",
+      { style },
+      el(
+        ".row.toolbar",
+        this.#pickerOf(data.pods),
+        this.search.form(),
+        view.failure && button("Go to failure", () => this.#show(view.failure)),
+        held.live && button("Follow", () => this.#toggleFollow(), { "aria-pressed": String(scroller.following) }),
+        el("a.button", { href: raw }, "Raw"),
+        el("a.button", { href: raw, download: file }, "Download"),
+        shareButton(run, this.page.caller),
+      ),
+      held.unreadable.size > 0 && el(".banner.losses", { role: "alert" }, [...held.unreadable.values()].map((notice) => el("div", notice))),
+      held.pages.length ? !held.total && this.#nothing() : awaited(scroller?.feed, "the log"),
+      el(".scroller", { key: "scroller" }),
+      this.search.panel(),
+      el("footer.row", el("span.grows", this.#status()), onward, button("Keys", showKeys)),
+    );
+  }
+
+  /** @param {Pod[]} pods */
+  #pickerOf(pods) {
+    if (this.#picker?.pods === pods) return this.#picker.content;
+    const choice = (label, query) => [runAddress(this.data.run, { view: "log", ...query }), label];
+    const roles = [...new Set([...pods.map((pod) => pod.role), this.filter.role])].filter(Boolean);
+    const logs = pods.flatMap((pod) => {
+      const awaitedOnes = [pod.main_container, ...(pod.uid === this.filter.pod ? [this.filter.container] : [])].filter((name) => !newestLog(pod, name));
+      return [...[...new Set(awaitedOnes)].map((container) => ({ container, attempt: 0 })), ...pod.logs].map((log) => ({ ...log, uid: pod.uid, pod: pod.name }));
+    });
+    const choices = [
+      choice("All pods, merged", {}),
+      ...(roles.length > 1 || this.filter.role ? roles.map((role) => choice(`Every ${role}, merged`, { role })) : []),
+      ...logs.map((log) => choice(this.view.label(log), { pod: log.uid, container: log.container, attempt: log.attempt })),
+    ];
+    this.#picker = { pods, content: select("Which log", choices, choice("", this.filter)[0], go) };
+    return this.#picker.content;
+  }
+
+  /** Why there are no lines. */
+  #nothing() {
+    const { logs, live } = this.held;
+    if (logs.some(wasLost)) return empty("The log was lost", "The container was gone before its log could be read. What it printed is not known.");
+    if (logs.some((log) => log.gaps.length)) return empty("No lines were captured", "The container may have printed some, which were lost.");
+    const isOpen = logs.length ? logs.some((log) => log.completeness === "capturing") : live;
+    return empty(isOpen ? "No lines yet" : "No lines", `${logs.length ? "The container has printed nothing" : "No container has started"}${isOpen ? " so far" : ""}.`);
+  }
+
+  #status() {
+    const { logs, total, unreadable, pages } = this.held;
+    if (!pages.length) return null;
+    const { visible } = this.scroller;
+    const worst = unreadable.size ? "partial" : WORST_FIRST.find((each) => logs.some((log) => log.completeness === each));
+    const gaps = logs.flatMap((log) => log.gaps.map((gap) => ({ log: log.key, line: Math.max(1, gap.after_line) })));
+    const nextGap = () => this.scroller.seek({ where: gaps[this.#gapsSeen++ % gaps.length], share: 0.4 });
+    const place = visible.length ? `Lines ${number(visible[0].line.index + 1)} to ${number(visible.at(-1).line.index + 1)} of ${number(total)}` : total ? counted(total, "line") : "No lines";
+    return [place, worst && [" · ", completeness(worst)], gaps.length > 0 && [" ", button(`Show ${counted(gaps.length, "gap")}`, nextGap)]];
   }
 }

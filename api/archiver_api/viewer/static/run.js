@@ -1,124 +1,97 @@
-// One run: why it failed, its pods, its timeline, how its pods differ, and its Events.
+// One run: why it failed, its pods, its timeline, what differs from another run, and its Events.
 
-import { get, getAll, newestLog, pause, routeOf, runAddress } from "./api.js";
+import { here, routeOf, runAddress } from "./address.js";
 import { compareSection } from "./compare.js";
 import { diagnosisSection } from "./diagnosis.js";
-import { badge, button, dialog, el, empty, failure, fill, loading, table } from "./dom.js";
-import { clock, counted, dateTime, lasted, moment, number, shortNames, yaml } from "./format.js";
-import { verdict } from "./list.js";
+import { awaited, badge, button, completeness, dialog, el, empty, focusSearch, onKeys, select, table } from "./dom.js";
+import { counted, dateTime, lasted, moment, number, timeIn, yaml } from "./format.js";
+import { phaseOf } from "./list.js";
+import { podTable } from "./pod-table.js";
+import { arrange } from "./pods.js";
 import { shareButton } from "./share.js";
 import { timeline } from "./timeline.js";
 
-const REFRESH = 3000;
-const MOST_EVENTS = 500;
+const EVENTS_AT_ONCE = 200;
+const PODS_AT_ONCE = 200;
 
-export async function runPage(main, signal, first, caller) {
-  const names = ["head", "diagnosis", "pods", "timeline", "compare", "events"];
-  const parts = Object.fromEntries(names.map((name) => [name, el("div")]));
-  const drawn = {};
-  let lacksLog = false; // the catalog's verdict is about capture, and only reading finds an object that was lost later
-  // Drawing again would lose the focus and the selection.
-  const draw = (name, data, content) => {
-    if (drawn[name] !== (drawn[name] = JSON.stringify(data))) fill(parts[name], content());
-  };
-  fill(parts.diagnosis, el("section.card", loading("the diagnosis")));
-  fill(main, Object.values(parts));
+/** @param {import("./app.js").Page} page @param {import("./run-data.js").RunData} data */
+export function runPage(page, data) {
+  const compare = compareSection(page, data);
 
-  async function load(run) {
-    const drawHead = () => draw("head", [run, lacksLog], () => head(lacksLog ? { ...run, completeness: "partial" } : run, caller));
-    drawHead();
-    const diagnosis = get(routeOf(run, "/diagnosis"), signal).catch((error) => ({ error }));
-    const [pods, events] = await Promise.all([getAll(run, "/pods", signal), getAll(run, "/events", signal)]);
-    const short = shortNames(run, pods.map((pod) => pod.name));
-    const drawPods = (found) => {
-      draw("pods", [pods, found], () => section("Pods", podTable(run, pods, short, found)));
-      draw("timeline", [pods, events, found, run.finished_at ?? Date.now()], () => section("Timeline", timeline(run, pods, events, short, found)));
-    };
-    if (!drawn.pods) drawPods(null);
-    draw("events", events, () => section("Events", eventTable(events, short)));
-    const found = await diagnosis;
-    lacksLog = found.unreadable?.length > 0;
-    drawHead();
-    const retry = () => load(run);
-    draw("diagnosis", found, () => (found.error ? el("section.card", failure(found.error, retry)) : diagnosisSection(run, found, pods, short)));
-    drawPods(found.error ? null : found);
-    draw("compare", pods.map((pod) => pod.uid), () => section("Compare", compareSection(run, pods, short, found.culprit, signal)));
+  function details() {
+    if (!data.pods) return section("Pods", awaited(data.podsFeed, "the pods"));
+    const events = section("Events", eventTable(data), data.events.length > 0 && select("Which Events", [["", "All Events"], ["warnings", "Only Warnings"]], here().events, (events) => data.choose({ events })));
+    if (!data.pods.length) return [section("Pods", empty("No pods", data.run.reason === "Suspended" ? "The run is suspended." : "None has been created.")), events];
+    const all = arrange(data.pods, data.diagnosis, here());
+    const groups = all.slice(0, Number(here().rows) || PODS_AT_ONCE);
+    const more = groups.length < all.length && el(".more", button("Show more pods", () => data.choose({ rows: groups.length + PODS_AT_ONCE })));
+    const label = "Filter by name, node or phase";
+    const filter = el("input", { type: "search", placeholder: label, "aria-label": label, value: here().pods ?? "", oninput: (event) => data.choose({ pods: event.target.value }) });
+    return [
+      section("Pods", groups.length ? [podTable(data, groups), more] : empty("No pod matches"), (data.pods.length > 1 || here().pods) && filter),
+      groups.length > 0 && section("Timeline", timeline(data, groups)),
+      section("Compare", compare.content()),
+      events,
+    ];
   }
 
-  await load(first);
-  // The pods are deleted, and Events about that arrive, after the run has ended.
-  for (let run = first; (!run.finished_at || Date.now() - moment(run.finished_at) < 60_000) && (await pause(REFRESH, signal)); ) {
-    try {
-      if (!document.hidden) await load((run = await get(routeOf(run), signal)));
-    } catch (error) {
-      if (error.status === 401 || error.status === 404) throw error;
-    }
-  }
+  page.content = () => [head(data, page.caller), data.diagnosis ? diagnosisSection(data) : el("section.card", awaited(data.diagnosisFeed, "the diagnosis")), details()];
+  page.onDrawn = () => data.pods && (data.diagnosis || data.diagnosisFeed.error) && compare.isSettled() && page.place.resumeScrolling(page.signal);
+  onKeys(page.signal, { "/": focusSearch });
 }
 
-function section(title, content) {
-  return el("section", { "aria-label": title }, el("h2", title), el(".card", content));
+/** @param {string} title @param {Content} content @param {Content} [tools] */
+function section(title, content, tools) {
+  return el("section", { key: title, "aria-label": title }, el(".row.titled", el("h2", title), tools), el(".card", content));
 }
 
-function head(run, caller) {
-  const facts = [`run ${run.run}`, ...(run.cluster === "default" ? [] : [`cluster ${run.cluster}`]), run.platform, counted(run.pod_count, "pod"), `started ${dateTime(moment(run.created_at))}`];
-  if (run.finished_at) facts.push(`lasted ${lasted(run)}`);
+/** @param {import("./run-data.js").RunData} data @param {Caller} caller */
+function head(data, caller) {
+  const { run } = data;
+  const facts = [
+    `run ${run.run}`,
+    run.cluster !== "default" && `cluster ${run.cluster}`,
+    run.user && `by ${run.user}`,
+    run.platform,
+    counted(run.pod_count, "pod"),
+    `started ${dateTime(moment(run.created_at))}`,
+    run.finished_at && `lasted ${lasted(run)}`,
+  ];
+  // The catalog's word is about capture, and only reading finds an object that was lost later.
+  const logs = data.diagnosis?.unreadable.length ? "partial" : run.completeness;
   const owners = run.owners.filter((owner) => owner.manifest).slice(0, 1);
   return el(
     ".head",
-    el("div", el("h1", run.id, " ", badge(run.phase), run.pinned && badge("pinned")), el("p.quiet", facts.join(" · "), run.completeness && [" · logs ", verdict(run.completeness)])),
+    el("div", el("h1", run.id, " ", phaseOf(run), run.pinned && badge("pinned")), el("p.quiet", facts.filter(Boolean).join(" · "), logs && [" · logs ", completeness(logs)]), data.successor()),
     el(
       ".row",
-      el("a.button.primary", { href: runAddress(run, { view: "log" }) }, "Merged log"),
+      run.pod_count > 0 && el("a.button.primary", { href: runAddress(run, { view: "log" }) }, "Merged log"),
       owners.map((owner) => button(owner.kind, () => dialog(`${owner.kind} ${owner.name}`, el("pre.manifest", { tabindex: 0 }, yaml(owner.manifest))))),
-      el("a.button", { href: routeOf(run, "/bundle"), download: true }, "Download bundle"),
+      el("a.button", { href: routeOf(run, "/bundle"), download: "" }, "Download bundle"),
       shareButton(run, caller),
     ),
   );
 }
 
-function podTable(run, pods, short, diagnosis) {
-  const rows = pods.map((pod) => {
-    const log = newestLog(pod, pod.main_container);
-    // A later attempt that only may have run has the gap, which this row must show.
-    const last = pod.logs.findLast((each) => each.container === pod.main_container);
-    const blamed = diagnosis?.culprit?.uid === pod.uid;
-    const reason = pod.reason ?? (pod.ended_by_deletion ? "deleted" : log?.reason === "OOMKilled" && log.reason);
-    return el(
-      blamed ? "tr.blamed" : "tr",
-      el("td", pod.rank ?? "–"),
-      el("td", el("a.name", { href: runAddress(run, { view: "log", pod: pod.uid }), title: pod.name }, short.get(pod.name)), blamed && [" ", badge("began here", "culprit")]),
-      el("td", badge(pod.phase, pod.ended_by_deletion ? "stopped" : pod.phase), reason && el("span.quiet", ` ${reason}`)),
-      [log?.exit_code, log?.attempt, pod.node, log && number(log.lines)].map((value) => el("td", value ?? "–")),
-      el("td", verdict(diagnosis?.unreadable.some((each) => each.uid === pod.uid) ? "partial" : last?.completeness)),
-      el("td.end", button("Manifest", () => showManifest(run, pod), { "aria-label": `Manifest of ${pod.name}` })),
-    );
-  });
-  return table(["Rank", "Pod", "Phase", "Exit code", "Restarts", "Node", "Lines", "Log", ""], rows);
-}
-
-async function showManifest(run, pod) {
-  const content = el("div", loading("the manifest"));
-  dialog(pod.name, content);
-  try {
-    const { manifest } = await get(routeOf(run, `/pods/${encodeURIComponent(pod.uid)}`));
-    fill(content, el("pre.manifest", { tabindex: 0 }, yaml(manifest)));
-  } catch (error) {
-    fill(content, failure(error));
-  }
-}
-
-function eventTable(events, short) {
+/** Every Warning is shown. Of the other Events, the last ones are. @param {import("./run-data.js").RunData} data */
+function eventTable(data) {
+  const { run, events } = data;
   if (!events.length) return empty("No Events", "Kubernetes has reported none for these pods or their owners.");
-  const rows = events.slice(-MOST_EVENTS).map((event) =>
+  const isWarning = (event) => event.type === "Warning";
+  const normal = here().events === "warnings" ? [] : events.filter((event) => !isWarning(event));
+  const kept = new Set(normal.slice(-(Number(here().event_rows) || EVENTS_AT_ONCE)));
+  const row = (/** @type {RunEvent} */ event, key) =>
+    (isWarning(event) || kept.has(event)) &&
     el(
-      event.type === "Warning" ? "tr.warning" : "tr",
-      el("td", { title: event.first_at }, clock(moment(event.first_at))),
-      el("td", event.object_kind === "Pod" ? (short.get(event.object_name) ?? event.object_name) : event.object_kind),
-      el("td.reason", event.reason, event.count > 1 && el("span.quiet", ` ×${event.count}`)),
+      isWarning(event) ? "tr.warning" : "tr",
+      { key },
+      el("td", { title: event.first_at }, timeIn(run, moment(event.first_at))),
+      el("td", event.object_kind === "Pod" ? data.label(event.object_uid, event.object_name) : event.object_kind),
+      el("td.reason", event.reason, event.count > 1 && el("span.quiet", ` ×${event.count}, until ${timeIn(run, moment(event.last_at))}`)),
       el("td.prose", event.message),
-    ),
-  );
-  const left = events.length > MOST_EVENTS && el("p.more.quiet", `These are the last ${MOST_EVENTS}. The bundle has all.`);
-  return [table(["Time", "Object", "Reason", "Message"], rows), left];
+    );
+  const rows = events.map(row).filter(Boolean);
+  const more = button("Show more Events", () => data.choose({ event_rows: kept.size + EVENTS_AT_ONCE }));
+  const left = kept.size < normal.length && el(".more.quiet", `${number(normal.length - kept.size)} earlier Normal Events are left out. `, more);
+  return rows.length ? [table(["Time", "Object", "Reason", "Message"], rows), left] : empty("No Warnings");
 }

@@ -1,0 +1,56 @@
+"""These routes tell the viewer who is signed in, what is around a run, and whether the archive itself is up to date."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from archiver.catalog.query import owners, surroundings
+from archiver.catalog.query.lookup import Sight
+from archiver.catalog.query.run_filter import RunFilter
+from archiver.model import Json
+from archiver.times import SECOND, format_time
+from archiver_api import schemas
+from archiver_api.access.visibility import ChosenRun, Who
+from archiver_api.context import Archive, OpenArchive
+from archiver_api.run_filters import ChosenRuns
+
+router = APIRouter()
+
+_MISSED_REPORTS = 3  # after so many, a cluster counts as unwatched
+
+
+@router.get("/caller")
+async def get_caller(caller: Who) -> Any:
+    return {"auth": caller.authority is not None, "signed_in": caller.identity is not None}
+
+
+@router.get("/experiments/{id}/state")
+async def get_state(archive: OpenArchive, caller: Who, run: ChosenRun) -> Any:
+    """All that a run's pages ask for every few seconds. Its cost does not grow with the run's pods."""
+    first_owners = await archive.query(owners.list_owners, run, 10, None)
+    detail = schemas.ExperimentDetail.model_validate(vars(run) | {"owners": first_owners.items})
+    sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())
+    others = await archive.query(surroundings.other_runs, sight, run)
+    return {
+        "run": detail.model_dump(by_alias=True),
+        "others": [{"run": number, "phase": phase} for number, phase in others.items()],
+        "unwatched": [] if run.finished_at else await _unwatched(archive, RunFilter(Sight(only_run=run.id))),
+    }
+
+
+@router.get("/unwatched")
+async def list_unwatched(archive: OpenArchive, wanted: ChosenRuns) -> Any:
+    """The clusters of which the archive hears nothing, so that their open runs may have gone on without it."""
+    return await _unwatched(archive, wanted)
+
+
+@router.get("/choices")
+async def get_choices(archive: OpenArchive, wanted: ChosenRuns) -> Any:
+    """The values that the filters offer."""
+    return await archive.query(surroundings.known_values, wanted)
+
+
+async def _unwatched(archive: Archive, wanted: RunFilter) -> list[Json]:
+    silence = int(_MISSED_REPORTS * archive.timings.reporting_watch * SECOND)
+    found = await archive.query(surroundings.unwatched_clusters, wanted, silence)
+    return [{"cluster": name, "since": format_time(since)} for name, since in found.items()]
