@@ -82,8 +82,9 @@ def test_one_pod_through_a_restart(page, shared):
 def test_a_restart_and_an_outage_of_the_server_on_the_real_cluster(page, start, servers, namespace):
     server = start("serve", *servers)
     script = (
-        "if [ -e /state/ran ]; then echo second; until [ -e /state/end ]; do sleep 0.1; done; echo meanwhile; sleep 600;"
-        " else touch /state/ran; echo first; until [ -e /state/crash ]; do sleep 0.1; done; exit 3; fi"
+        "if [ -e /state/ran ]; then echo second; until [ -e /state/end ]; do sleep 0.1; done; echo meanwhile;"
+        " sleep 600; else touch /state/ran; echo first; until [ -e /state/crash ]; do sleep 0.1; done;"
+        " exit 3; fi"
     )
     container = namespace.container(script, volumeMounts=[{"name": "state", "mountPath": "/state"}])
     volumes = [{"name": "state", "emptyDir": {}}]

@@ -125,6 +125,7 @@ class LogPage {
     this.size = size;
     scroller.draw();
     const sequel = this.#sequel();
+    if (sequel) data.choose(this.filter); // or the address would now mean the newer log
     if (sequel && this.wasNewest && scroller.following) {
       this.page.place.keep({ following: false, goal: scroller.place });
       toast(`${sequel.news} Back leads to the log before.`);
