@@ -1,8 +1,9 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
+JS_TOOLS := tests/viewer/lint
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-browser test-cluster test-launchers campaign benchmarks lint openapi
+.PHONY: help demo test test-browser test-cluster test-launchers campaign benchmarks lint lint-viewer openapi
 
 help:
 	@echo "make demo            archive jobs on a simulated cluster, and serve the viewer"
@@ -13,6 +14,7 @@ help:
 	@echo "make campaign        the fault campaign, on the same testbed; SEED=2 for another run"
 	@echo "make benchmarks      the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
 	@echo "make lint            ruff, mypy and import-linter"
+	@echo "make lint-viewer     eslint and tsc, for the viewer's JavaScript (needs npm)"
 
 demo: .venv/.runtime
 	$(BIN)/archiver demo
@@ -46,6 +48,14 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-viewer: $(JS_TOOLS)/node_modules/.installed
+	$(JS_TOOLS)/node_modules/.bin/eslint --config $(JS_TOOLS)/eslint.config.mjs api/archiver_api/viewer/static
+	$(JS_TOOLS)/node_modules/.bin/tsc --project $(JS_TOOLS)
+
+$(JS_TOOLS)/node_modules/.installed: $(JS_TOOLS)/package.json
+	cd $(JS_TOOLS) && npm install --silent --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts
+	@touch $@
 
 .venv/.runtime: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
