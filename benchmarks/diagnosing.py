@@ -20,26 +20,36 @@ from tests.support.records import START, lines_of, pod_record, store_log
 NEEDS_TESTBED = False
 _MANY, _FEW, _CULPRIT = 1000, 100, 57
 # The diagnosis reads all of a short log. Of long ones it reads less as there are more, which would flatter the ratio.
-_STEPS = {"short": 300, "long": 6000}
+_SHORT, _LONG = 300, 1000  # lines; 1,000 pods with long logs fill all that is ever read of them
 
 
 def measure(lab, figures):
     with contextlib.closing(Database(f"sqlite:///{lab.folder}/archive.db")) as database:
         schema.migrate(database)
-        for length, steps in _STEPS.items():
-            many, few = (_file_run(database, f"{length}-{count}", count, steps) for count in (_MANY, _FEW))
-            for _ in lab.runs:
-                times = (_seconds(_diagnose, database, run) for run in (many, few))
-                figures.ratio(f"Diagnose 1,000 pods with {length} logs: CPU", "100 pods", *times, "s", 12)
-            tracemalloc.start()
-            _diagnose(database, many)
-            figures.value(
-                f"Peak heap for 1,000 pods with {length} logs", tracemalloc.get_traced_memory()[1] / 2**20, "MiB"
-            )
-            tracemalloc.stop()
+        _compare(lab, figures, database)
+        _weigh(figures, database)
+    _read_hostile_logs(lab, figures)
+
+
+def _compare(lab, figures, database):
+    many, few = (_file_run(database, f"short-{count}", count, _SHORT) for count in (_MANY, _FEW))
+    for _ in lab.runs:
+        times = (_seconds(_diagnose, database, run) for run in (many, few))
+        figures.ratio("Diagnose 1,000 pods: CPU", "100 pods", *times, "s", 12)
+
+
+def _weigh(figures, database):
+    run = _file_run(database, "long", _MANY, _LONG)
+    tracemalloc.start()
+    _diagnose(database, run)
+    figures.value("Peak heap to diagnose 1,000 pods with long logs", tracemalloc.get_traced_memory()[1] / 2**20, "MiB")
+    tracemalloc.stop()
+
+
+def _read_hostile_logs(lab, figures):
     for _ in lab.runs:
         slowest = max(_seconds(read_signs, hostile_rows(name, 1 << 20)) for name in HOSTILE_LINES)
-        figures.value(f"The slowest of {len(HOSTILE_LINES)} hostile logs of up to 1 MiB", slowest, "s")
+        figures.value(f"The slowest of {len(HOSTILE_LINES)} hostile logs of up to 1 MiB: CPU", slowest, "s")
 
 
 def _file_run(database, name, count, steps):

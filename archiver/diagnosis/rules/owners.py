@@ -13,9 +13,9 @@ from archiver.diagnosis.rules.case import (
     from_status,
     shortened,
 )
+from archiver.model.owner_status import POD_REFUSALS
 
 _DEADLINE = ("DeadlineExceeded", "longer than specified deadline", "exceeded its deadline")
-_REFUSED = ("FailedCreate", "FailedCreatePod", "FailedPodCreate")
 _PREEMPTED = Pattern(r"(?i)\bpreempted\b|\bpreemption\b")
 _EVICTED = Pattern(
     r"(?i)^(Stopped|Evicted\w*): .*(evict|PodsReady timeout|is stopped|deactivated|maximum execution time)"
@@ -46,7 +46,7 @@ def deadline(case: Case) -> list[Evidence]:
 def refused_pods(case: Case) -> list[Evidence]:
     """The evidence that a quota or a webhook refused to create a pod, unless a pod has been created since."""
     newest = max((pod.created_at for pod in case.pods), default=0)
-    refusals = [each for each in case.events if each.reason in _REFUSED and "already exists" not in each.message]
+    refusals = [each for each in case.events if each.reason in POD_REFUSALS and "already exists" not in each.message]
     return [from_event(each) for each in refusals if each.last_at >= newest and each.type == "Warning"][-1:]
 
 
