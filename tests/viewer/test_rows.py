@@ -58,6 +58,17 @@ def test_bars_colours_a_match_across_them_and_the_download(page, shared):
     assert download.value.path().read_bytes() == text
 
 
+def test_the_top_line_stays_when_the_window_narrows(page, shared):
+    text = b"".join(b"%d %s\n" % (n, b"word " * 20) for n in range(1, 251))
+    store_log(shared.database, pod_record(experiment=shared.name, **ENDED), text)
+    page.goto(shared.address("&view=log&pod=p&line=90"))
+    expect(page.locator(".line.chosen")).to_be_in_viewport()
+    top = re.search(r"Lines (\d+) to", page.locator("footer").inner_text())[1]
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.locator(".line.chosen")).not_to_be_in_viewport()
+    expect(page.get_by_role("link", name=f"Link to line {int(top) + 1}", exact=True)).to_be_in_viewport()
+
+
 def test_exits_gaps_and_repeated_events_stand_at_their_time(page, shared):
     run = run_named(shared.database, shared.name)
     run.pod("master", {1: "quiet from here"}, 0, end=30)

@@ -47,6 +47,17 @@ def test_dates_namesakes_and_all_that_a_diagnosis_says(page, shared):
     expect(page.get_by_label("Which log").locator(":checked")).to_have_text("w (2 of 2)")
 
 
+def test_a_run_that_has_no_pods(page, shared):
+    run_named(shared.database, shared.name).waiting("p", None)
+    state = shared.api.get(f"/{shared.name}").json()
+    suspended = {"run": state | {"reason": "Suspended", "pod_count": 0}, "others": [], "unwatched": []}
+    page.route("**/state*", lambda route: route.fulfill(json=suspended))
+    page.route("**/pods?*", lambda route: route.fulfill(json={"items": [], "next_cursor": None}))
+    page.goto(shared.address())
+    expect(page.locator("h1")).to_have_text(f"{shared.name} Pending Suspended")
+    expect(page.get_by_role("region", name="Pods")).to_contain_text("The run is suspended")
+
+
 def test_a_run_is_compared_with_the_last_that_worked(page, shared):
     run = run_named(shared.database, shared.name)
     for number, (rate, claim, code) in enumerate([(1, "v0", 0), (2, "v1", 0), (3, "v1", 1), (4, "v2", 1)]):

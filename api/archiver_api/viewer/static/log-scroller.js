@@ -30,6 +30,8 @@ export class LogScroller {
   /** @type {number | null} */
   #dragged = null;
   #top = 0;
+  /** @type {{node: HTMLElement, shift: number, width: number} | null} the line that was last at the top of the screen */
+  #first = null;
   #isLoading = false;
 
   /**
@@ -62,7 +64,7 @@ export class LogScroller {
     this.draw = drawer(signal, () => this.#draw());
     const every = () => (held.live || !view.run.finished_at ? 1000 : 60_000);
     this.feed = new Feed(signal, { load: (signal) => this.#load(signal), draw: () => this.#loaded(), every, patience: 15_000, showsOwnError: true });
-    const resizing = new ResizeObserver(() => signal.aborted || this.draw());
+    const resizing = new ResizeObserver(() => signal.aborted || this.#resized());
     resizing.observe(this.port);
     signal.addEventListener("abort", () => resizing.disconnect());
   }
@@ -194,6 +196,14 @@ export class LogScroller {
     if (hasRisen && !this.#goal) this.follow(false);
   }
 
+  /** At another width the lines wrap anew, and the one at the top must stay there. */
+  #resized() {
+    const { node, shift, width } = this.#first ?? {};
+    if (node?.isConnected && width !== this.port.clientWidth) this.#scrollTo(node.offsetTop - shift);
+    this.#first = null;
+    this.draw();
+  }
+
   #scrolled() {
     this.#noteScrolling();
     this.#placeThumb();
@@ -204,6 +214,9 @@ export class LogScroller {
   #placeThumb() {
     const { visible } = this;
     const { total, behind } = this.held;
+    const { node } = visible[0] ?? {};
+    const width = this.port.clientWidth;
+    if (node && width === (this.#first?.width ?? width)) this.#first = { node, shift: node.offsetTop - this.port.scrollTop, width };
     const before = visible[0]?.line.index ?? 0;
     const share = this.#dragged ?? (this.atBottom && behind <= 0 ? 1 : Math.min(1, before / Math.max(1, total - visible.length)));
     const height = `max(2rem, ${(100 * Math.min(1, visible.length / (total || 1))).toFixed(2)}%)`;
