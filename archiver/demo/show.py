@@ -1,6 +1,7 @@
 """`archiver demo`: the real service, watching a simulated cluster on which jobs succeed and fail."""
 
 import asyncio
+import contextlib
 import socket
 import sys
 import tempfile
@@ -10,13 +11,16 @@ from pathlib import Path
 
 import httpx
 
-from archiver.demo import failures, story
+from archiver.catalog.maintenance import schema
+from archiver.demo import failures, history, story
 from archiver.errors import ArchiverError
 from archiver.model import Json
 from archiver.service.process import Role, Service
+from archiver.service.starting import open_database
 from archiver.settings import Settings
 from archiver.simulator.cluster import SimulatedCluster
 from archiver.threads import in_thread
+from archiver.times import HOUR, format_time, now
 
 _PATIENCE = 60
 _FAILURES = (failures.failed_run, failures.crash_loop, failures.unschedulable, failures.broken_node)
@@ -37,12 +41,17 @@ def show(given: Settings, once: bool) -> None:
             auth=given.auth if given.auth == "none" else None,
             stall_after=_STALL_AFTER,
         )
-        _say("The cluster in this demo is simulated. The archiver is the real one, in a temporary folder.\n")
+        _say("The cluster in this demo is simulated, and so are two weeks of earlier runs.")
+        _say("The archiver is the real one, in a temporary folder.\n")
+        with contextlib.closing(open_database(settings, 1)) as database:
+            schema.migrate(database)
+            history.file_earlier_runs(database)
         Service(Role.SERVE, settings).run(partial(_tell, cluster, once))
 
 
 async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None:
     printed: dict[str, bytes] = {}
+    lately = format_time(now() - HOUR)  # the earlier runs are older than this
     success, stalled, *failed = await asyncio.gather(
         in_thread(story.play, cluster, _say, printed),
         in_thread(failures.stalled_run, cluster),
@@ -58,7 +67,7 @@ async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None
             lines = reply.text.splitlines()
             _say(f"  {name}: {len(lines)} lines, {reply.headers['Log-Completeness']}\n    {lines[-1]}")
         _say("\nFour other jobs went wrong meanwhile, and the archive says why:\n")
-        await _wait_for(client, f"/{failed[0]}", lambda run: run.get("finished_at"))
+        await _wait_for(client, f"/{failed[0]}", lambda run: run.get("finished_at") and run["created_at"] > lately)
         for name in failed:
             found = await _wait_for(client, f"/{name}/diagnosis", lambda found: found.get("culprit"))
             _say(f"  {name}: {found['cause']}\n    {found['summary']}")
@@ -79,6 +88,7 @@ async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None
         f"why {failed[0]}",
         f"why {stalled}",
         f"grep Error {failed[0]}",
+        "failures --by node",
         "logs resnet-sweep --follow",
     ):
         _say(f"  {program} {command} --server {service.address}")
