@@ -23,6 +23,7 @@ from benchmarks import (
     reading,
     searching,
     slow_readers,
+    viewing,
 )
 from benchmarks.figures import Figures
 from benchmarks.lab import Lab
@@ -44,6 +45,7 @@ BENCHMARKS = {
         following,
         crowd,
         keeping,
+        viewing,
         diagnosing,
     )
 }
