@@ -40,6 +40,16 @@ def test_a_copy_has_the_logs_text_and_nothing_else_however_long(page, shared):
     page.keyboard.press("Control+a")
     expect_copy(page, "\n".join(lines))
 
+    page.keyboard.press("Home")
+    page.get_by_text("frame 5", exact=True).click()  # or the press would drag the selected text away
+    page.get_by_text("frame 0", exact=True).hover(**start)
+    page.mouse.down()
+    page.mouse.move(600, 400)
+    eventually(lambda: page.mouse.wheel(0, 1400) or page.get_by_text("last", exact=True).count(), 60)
+    page.get_by_text("last", exact=True).hover()
+    page.mouse.up()
+    expect_copy(page, "\n".join(lines[4:]))
+
 
 def test_bars_colours_a_match_across_them_and_the_download(page, shared):
     text = b"start\n" + nested_bars(3, 400) + b"\x1b[31mred\nstill \x1b[1mred\x1b[0m plain\n"

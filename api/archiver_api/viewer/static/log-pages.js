@@ -23,6 +23,8 @@ export class LogPages {
   /** @type {WindowLog[]} */
   logs = [];
   live = false;
+  /** No page is dropped while this is set. */
+  keepsAll = false;
   /** @type {Map<string, string>} what the server has said of each log that it could not read, by the log's key */
   unreadable = new Map();
 
@@ -55,7 +57,7 @@ export class LogPages {
   /** @param {AbortSignal} signal */
   async earlier(signal) {
     const pages = [await this.read({ place: this.pages[0].start, before: sizeBeside(this.pages[0]) }, signal), ...this.pages];
-    while (isFull(pages)) pages.pop();
+    while (!this.keepsAll && isFull(pages)) pages.pop();
     this.pages = pages;
   }
 
@@ -71,7 +73,7 @@ export class LogPages {
       const unsettled = [...new Set([...short.unsettled, ...page.unsettled])];
       pages.push({ ...page, start: short.start, index: short.index, count: short.count + page.count, lines: [...short.lines, ...page.lines], unsettled });
     } else if (page.count) pages.push(page);
-    while (isFull(pages)) pages.shift();
+    while (!this.keepsAll && isFull(pages)) pages.shift();
     this.pages = pages;
   }
 

@@ -25,6 +25,9 @@ export class LogSelection {
     this.onSelect = onSelect;
     document.addEventListener("selectionchange", () => this.read(), { signal });
     document.addEventListener("copy", (event) => this.#copy(event), { signal });
+    // The browser gives up a drag when the row in which it began is removed.
+    scroller.port.addEventListener("pointerdown", (event) => (scroller.held.keepsAll = event.button === 0), { signal });
+    for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (scroller.held.keepsAll = false), { signal });
     const selectAll = (event) => {
       if (event.key !== "a" || !(event.ctrlKey || event.metaKey) || event.target.closest("input, dialog")) return;
       event.preventDefault();
