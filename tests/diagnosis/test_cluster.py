@@ -126,7 +126,7 @@ def tries(*endings):
 
 def test_three_tries_that_fail_alike_are_one_story():
     found = judge(*tries(*[(OWN, 1)] * 3))
-    assert (found.summary, found.consequences) == ("j-try-2 raised ValueError: bad; all 3 tries failed alike", [])
+    assert (found.summary, found.consequences) == ("j-try-0 raised ValueError: bad; all 3 tries failed alike", [])
 
 
 def test_a_run_that_succeeds_after_failed_tries_has_only_a_warning():

@@ -148,3 +148,26 @@ def test_any_mixture_of_lines_gets_a_diagnosis_that_can_be_stored(lines):
     found = judge(pod("launcher", {5: "\n".join(lines)}, 1), pod("worker-0", deleted=9), pod("worker-1", deleted=9))
     assert found.cause != "none"
     assert (found.summary + quotes(found)).encode()
+
+
+def test_a_native_check_that_java_has_wrapped_is_the_root():
+    log = (
+        'Exception in thread "main" java.lang.RuntimeException: fold 2 failed\n\tat a.B.main(B.java:6)\n'
+        "Caused by: a.NativeError: x.cc:75: Check failed: label < classes\n\tat a.B.call(B.java:4)"
+    )
+    assert "raised a.NativeError: x.cc:75: Check failed" in judge(pod("worker-0", {9: log}, 1)).summary
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "diverged"),
+    [
+        ("Epoch  box_loss  Size", "3/16  {}  640: 100%|##| 12/12", True),
+        ("| step | loss |\n|---|---|", "| 7 | {} |", True),
+        ("step,loss,mAP", "7,0.3,{}", False),
+        ("the loss is fine", "x y z {}", False),
+    ],
+)
+def test_a_loss_is_read_from_the_column_of_a_table(heading, row, diverged):
+    log = "\n".join([heading, *(row.format(value) for value in ("0.9", "nan", "nan", "nan"))])
+    warnings = judge(pod("worker-0", {9: log}, 0), phase="Succeeded").warnings
+    assert [each.kind for each in warnings] == ["diverged"] * diverged

@@ -191,15 +191,17 @@ class ErrorFinder:
     def _read_single(self, index: int, plain: Plain, writer: _Writer) -> bool:
         """Reads an error that has no Python traceback above it. Returns whether the line was one."""
         text, stamp = plain.text, plain.line.stamp
+        is_inner = text.startswith(("Caused by: ", ": "))
         if text.startswith("Execution halted") and writer.chain:  # R's last words
             writer.chain.weight = Weight.FATAL
         elif words := _FATAL.first(text):
-            self._add(writer, Error(index, words), Weight.FATAL, stamp)
+            # A native library's last words may be the message of an error that Java has wrapped.
+            error = Error(index, class_in(text) or words, Link.INNER) if is_inner else Error(index, words)
+            self._add(writer, error, Weight.FATAL, stamp)
         elif words := text if _R_ERROR.is_in(text) else class_in(text):
             has_stack = any(_JAVA_FRAME.is_in(each.text) for each in self._lines[index + 1 : index + 3])
             weight = Weight.CAUGHT if has_stack else Weight.HINT if _LOGGED.is_in(text) else Weight.MENTION
-            link = Link.INNER if text.startswith(("Caused by: ", ": ")) else writer.link
-            self._add(writer, Error(index, words, link), weight, stamp)
+            self._add(writer, Error(index, words, Link.INNER if is_inner else writer.link), weight, stamp)
         else:
             return False
         return True

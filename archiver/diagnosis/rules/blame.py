@@ -11,15 +11,17 @@ from archiver.times import SECOND
 _SHORTLY_BEFORE = 30 * SECOND  # a victim may end before the pod that harmed it
 
 
-def blame(case: Case, tries: Tries, suspect: Suspect, victims: Sequence[Victim]) -> Diagnosis:
+def blame(case: Case, tries: Tries, last: Suspect, victims: Sequence[Victim]) -> Diagnosis:
+    # Where the last try has harmed others or points at a node, it is the one to look at.
+    suspect = last if victims or last.node or last.is_unplaced else tries.first_alike(last)
     pod, log, deed = suspect.pod, suspect.log, suspect.deed.rstrip(".")
     quoted = [each.evidence for each in sorted(victims, key=lambda each: each.sign.began) if each.pod is not pod][:2]
-    first_try = [each.evidence[0] for each in tries.failures_before(pod)[:1]]
-    evidence = list(dict.fromkeys([*suspect.evidence, *first_try, *quoted]))
+    other_tries = [each.evidence[0] for each in (*tries.failures_before(last.pod)[:1], last) if each is not suspect]
+    evidence = list(dict.fromkeys([*suspect.evidence, *other_tries, *quoted]))
     if suspect.is_unplaced:
         summary = f"A process that {pod.name} started {deed}; nothing singles out one of the other pods"
         return Diagnosis(suspect.cause, summary, evidence=evidence)
-    consequences = _consequences(tries, [suspect], victims)
+    consequences = _consequences(tries, [last], victims)
     who = named(pod)
     if suspect.container != pod.main_container:
         who = f"The container {suspect.container} of {who}"
@@ -29,7 +31,7 @@ def blame(case: Case, tries: Tries, suspect: Suspect, victims: Sequence[Victim])
     culprit = Culprit(
         pod.name, pod.uid, suspect.container, log.attempt if log else None, pod.rank, suspect.process_rank
     )
-    summary, advice = f"{who} {deed}{tries.story(suspect)}{after}", advice_for(case, suspect, suspect.node)
+    summary, advice = f"{who} {deed}{tries.story(last)}{after}", advice_for(case, suspect, suspect.node)
     return Diagnosis(suspect.cause, summary, culprit, evidence, consequences, node=suspect.node, advice=advice)
 
 

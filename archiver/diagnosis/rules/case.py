@@ -14,7 +14,7 @@ from archiver.model.log import Log
 from archiver.model.pod import EventRecord, OwnerView, Pod, PodDetail
 
 # Raise this with every change to the rules that may change an answer, so that stored diagnoses are worked out again.
-RULES_VERSION = 6
+RULES_VERSION = 7
 LONGEST_QUOTE = 1000
 _UNREAD = LogEnd()
 

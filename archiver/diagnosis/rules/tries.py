@@ -46,12 +46,17 @@ class Tries:
     def failures_before(self, pod: Pod) -> list[Suspect]:
         return list(filter(None, map(self._failure, self._earlier.get(pod.uid, ()))))
 
+    def first_alike(self, last: Suspect) -> Suspect:
+        """The try in which the failure began: the first, if all have failed alike."""
+        earlier = self.failures_before(last.pod)
+        return earlier[0] if earlier and not last.is_looping and _are_alike(earlier, last) else last
+
     def story(self, last: Suspect) -> str:
         """What a summary adds about the tries before this one."""
         earlier = self.failures_before(last.pod)
         if not earlier or last.is_looping:
             return ""
-        if all(likeness(each) == likeness(last) for each in earlier):
+        if _are_alike(earlier, last):
             return f"; {'both' if len(earlier) == 1 else f'all {len(earlier) + 1}'} tries failed alike"
         return f"; it was try {len(earlier) + 1}, and the first {earlier[0].deed.rstrip('.')}"
 
@@ -92,6 +97,10 @@ class Tries:
             for each in self._victims
             if each.pod is not successor
         )
+
+
+def _are_alike(earlier: Sequence[Suspect], last: Suspect) -> bool:
+    return all(likeness(each) == likeness(last) for each in earlier)
 
 
 def _lateness(pod: Pod) -> tuple[int, int]:
