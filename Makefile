@@ -3,13 +3,14 @@ BIN := .venv/bin
 JS_TOOLS := tests/viewer/lint
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-browser test-cluster test-launchers campaign benchmarks lint lint-viewer openapi
+.PHONY: help demo test test-browser test-cluster test-slow test-launchers campaign benchmarks lint lint-viewer openapi
 
 help:
 	@echo "make demo            archive jobs on a simulated cluster, and serve the viewer"
 	@echo "make test            the tests that need no root and no cluster"
 	@echo "make test-browser    the tests of the viewer (needs Chromium)"
 	@echo "make test-cluster    the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
+	@echo "make test-slow       the tests on that testbed that CI has no time for, such as outages of its services"
 	@echo "make test-launchers  Airflow, Dagster, Prefect, Metaflow and Spark, on the same testbed; ONLY=dagster for one"
 	@echo "make campaign        the fault campaign, on the same testbed; SEED=2 for another run"
 	@echo "make benchmarks      the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
@@ -27,7 +28,11 @@ test-browser: .venv/.dev
 
 test-cluster: .venv/.dev .venv/submarine
 	testbed/testbed up
-	$(BIN)/pytest -n 3 -m 'testbed and not alone'
+	$(BIN)/pytest -n 3 -m 'testbed and not alone and not slow'
+
+test-slow: .venv/.dev .venv/submarine
+	testbed/testbed up
+	$(BIN)/pytest -n 3 -m slow
 	$(BIN)/pytest -m alone
 
 test-launchers: .venv/.dev
