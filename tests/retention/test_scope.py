@@ -134,7 +134,7 @@ def test_ls_filters_by_cluster_and_shows_it_where_it_tells_something(spread, thr
     west, default = (
         command("ls", "--server", api.url, "--cluster", name).stdout.splitlines() for name in ("West", "default")
     )
-    assert ([row.split()[-1] for row in west], len(default), b"CLUSTER" in default[0]) == (
+    assert ([row.split()[10] for row in west], len(default), b"CLUSTER" in default[0]) == (
         [b"CLUSTER", b"west"],
         3,
         False,

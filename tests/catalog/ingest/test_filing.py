@@ -4,7 +4,7 @@ import pytest
 
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.ingest.filing import mark_vanished
-from archiver.catalog.query import pods, runs
+from archiver.catalog.query import pods, run_filter, runs
 from archiver.catalog.query.run_filter import RunFilter
 from archiver.model.batch import Batch
 from archiver.model.pod import Attempt, Owner
@@ -78,9 +78,9 @@ def test_an_attempt_that_was_never_read_has_an_entry_with_a_gap(database):
     assert found == [(0, "unverified", ["never_read"]), (0, "capturing", [])]
 
 
-@pytest.mark.parametrize("common", [1, 2000])
+@pytest.mark.parametrize("common", [0, 99])
 def test_namespaces_and_prefixes_are_found_however_common_they_are(database, monkeypatch, common):
-    monkeypatch.setattr(runs, "_COMMON", common)
+    monkeypatch.setattr(run_filter, "_COMMON", common)
     assert runs.namespaces(database) == []
     places = ("b", "bert-1"), ("a", "bert-2"), ("b", "gpt"), ("a-1", "bert"), ("a", "Bert"), ("a", "ber")
     write_batch(database, "w", Batch([pod_record(experiment=name, namespace=place) for place, name in places]))

@@ -9,12 +9,12 @@ import contextlib
 import logging
 
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
-from archiver.capture.follow.proof import end
+from archiver.capture.follow.proof import end, middle, start
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.block import BLOCK_SIZE
 from archiver.logs.lines import Lines
-from archiver.model.log import Gap, GapReason
+from archiver.model.log import GapReason
 from archiver.times import now
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class UnstampedFollower:
     async def run(self) -> None:
         target, failures = self._target, 0
         logger.warning("The log of %s comes without stamps. It is polled, and cannot be proved whole", target)
-        self._writer.add_gap(Gap(0, target.attempt.started_at, None, GapReason.LATE_START))
+        self._writer.add_gap(start.of_unstamped_log(target.observed()))
         while failures < _TRIES_AFTER_EXIT:
             exited = target.exited
             try:
@@ -56,26 +56,26 @@ class UnstampedFollower:
         self._writer.add_gap(end.of_unreadable_log(target.observed()))
 
     async def _fetch(self) -> tuple[int, bytes]:
-        """The end of the log, and its position in the reply."""
-        start, text = 0, bytearray()
+        """How many bytes of the reply's start were dropped, and the rest."""
+        dropped, text = 0, bytearray()
         with contextlib.closing(await self._requests.open_plain()) as reply:
             while data := await asyncio.wait_for(reply.read(), self._target.timings.stream_silence):
                 text += data
                 if (excess := len(text) - _MOST_KEPT) > 0:
-                    start += excess
+                    dropped += excess
                     del text[:excess]
-        return start, bytes(text)
+        return dropped, bytes(text)
 
-    async def _store(self, start: int, text: bytes) -> None:
+    async def _store(self, dropped: int, text: bytes) -> None:
         if not text:
             return
-        writer, offset = self._writer, self._position - start
+        writer, offset = self._writer, self._position - dropped
         if not (0 <= offset <= len(text) and text.endswith(self._overlap, 0, offset)):
             # The server keeps only the log's end, so the text has moved.
             found = text.find(self._overlap) if self._overlap else -1
             offset = found + len(self._overlap) if found >= 0 else 0
-            writer.add_gap(None if found >= 0 else self._target.observed().gap(GapReason.RESUME_FAILED, now()))
-        self._position, self._overlap = start + len(text), text[-_OVERLAP:]
+            writer.add_gap(middle.of_resumed_line(self._target.observed(), found >= 0, now()))
+        self._position, self._overlap = dropped + len(text), text[-_OVERLAP:]
         if new := text[offset:]:
             writer.begin_file()
             lines = Lines(new, [now()] * (new.count(b"\n", 0, -1) + 1))

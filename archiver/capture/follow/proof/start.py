@@ -50,5 +50,10 @@ def of_node_files(
     return _late_start(seen, first_stamp)
 
 
+def of_unstamped_log(seen: Observed) -> Gap:
+    """No rule can hold without stamps. The gap has no end, because it stands for the whole log."""
+    return _late_start(seen, None)
+
+
 def _late_start(seen: Observed, until: int | None) -> Gap:
     return Gap(0, seen.unknown_since or None, until, GapReason.LATE_START)
