@@ -28,6 +28,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.testbed)
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
+        if item.get_closest_marker("slow_on_postgres") and item.get_closest_marker("testbed"):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,11 +15,11 @@ from tests.support.records import pod_record, store_log
 
 
 class Archive:
-    def __init__(self, database, storage, keys):
+    def __init__(self, database, url, storage, keys):
         self.database, self.storage, self.keys = database, storage, keys
         self.flags = (
             "--database",
-            database.engine.url.render_as_string(hide_password=False),
+            url,
             "--storage",
             storage.location,
         )
@@ -47,10 +47,12 @@ class Archive:
 
 
 @pytest.fixture
-def archive(database, folder_storage, request, tmp_path):
+def archive(database, database_url, folder_storage, request, tmp_path):
     """SQLite with a folder, and PostgreSQL with S3."""
     if database.file:
         root = tmp_path / "objects"
-        return Archive(database, folder_storage, lambda: [str(path.relative_to(root)) for path in root.rglob("*.*")])
+        return Archive(
+            database, database_url, folder_storage, lambda: [str(path.relative_to(root)) for path in root.rglob("*.*")]
+        )
     bucket = request.getfixturevalue("bucket")
-    return Archive(database, open_storage(f"s3://{bucket.name}"), bucket.keys)
+    return Archive(database, database_url, open_storage(f"s3://{bucket.name}"), bucket.keys)

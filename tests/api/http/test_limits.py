@@ -67,6 +67,7 @@ def test_readers_that_stall_hold_no_connection_and_capture_goes_on(threaded, clu
         eventually(lambda: "its reader had stopped reading" in caplog.text)
 
 
+@pytest.mark.slow_on_postgres
 def test_schemathesis_finds_no_server_error(threaded, database, database_url, tmp_path):
     api = threaded("api", database=database_url)
     add_teams(database, "mine", "theirs")

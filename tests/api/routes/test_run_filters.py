@@ -8,6 +8,7 @@ from archiver.catalog.maintenance import removal
 from archiver.catalog.query import run_filter, runs
 from archiver.catalog.tables import experiments
 from archiver.client import Client, ClientError
+from archiver.diagnosis.renewing import Renewer
 from archiver.model.gpus import gpus_in
 from archiver.model.pod import Attempt, Membership
 from archiver.times import DAY, HOUR, format_time, now
@@ -34,12 +35,17 @@ def add(database, name, pod, days, phase, node, user=None, gpus=0, hours=1, **la
     store_log(database, record, b"line\n", close=end is not None)
 
 
+@pytest.fixture(autouse=True)
+def _keep_the_planted_causes(monkeypatch):
+    monkeypatch.setattr(Renewer, "renew_next", lambda _: False)
+
+
 @pytest.fixture
 def client(api, database):
-    add(database, "going", "g", 30, "Running", "n1", "ann", 8)
-    add(database, "bert-small", "s", 20, "Succeeded", "n1", "ann", 8, team="nlp")
-    add(database, "bert-large", "l0", 3, "Failed", "n1", "bob", 4, 2, team="nlp", role="master")
-    add(database, "bert-large", "l1", 3, "Failed", "n2", "bob", 4, 3, team="nlp", role="worker", spot="")
+    add(database, "going", "g", 30, "Running", "n1", "user1", 8)
+    add(database, "bert-small", "s", 20, "Succeeded", "n1", "user1", 8, team="nlp")
+    add(database, "bert-large", "l0", 3, "Failed", "n1", "user2", 4, 2, team="nlp", role="master")
+    add(database, "bert-large", "l1", 3, "Failed", "n2", "user2", 4, 3, team="nlp", role="worker", spot="")
     add(database, "resnet", "r", 2, "Failed", "n2", gpus=1, team="vision")
     removal.set_pinned(database, runs.find_run(database, "bert-small"), True)
     with database.writing() as connection:
@@ -59,7 +65,7 @@ CASES = [
     ({"label": "team!=nlp"}, "resnet going"),
     ({"label": "role=master,spot"}, ""),
     ({"label": ["role=master", "spot="]}, "bert-large"),
-    ({"label": "team", "user": " ann"}, "bert-small"),
+    ({"label": "team", "user": " user1"}, "bert-small"),
     ({"phase": ["failed", "Running"]}, "resnet bert-large going"),
     ({"phase": "Succeeded,Running", "node": "N1"}, "bert-small going"),
     ({"cause": "OOMKilled"}, "resnet"),
@@ -87,13 +93,13 @@ def test_failures_by_each_key(client, api):
 
     assert counts("cause") == [("hardware", 1, 1, 20), ("oom_killed", 1, 1, 1), (None, 2, 0, 0)]
     assert counts("node") == [("n2", 2, 2, 21), ("n1", 3, 0, 0)]
-    assert counts("user") == [("bob", 1, 1, 20), (None, 1, 1, 1), ("ann", 2, 0, 0)]
+    assert counts("user") == [("user2", 1, 1, 20), (None, 1, 1, 1), ("user1", 2, 0, 0)]
     assert (counts("namespace"), counts("platform")) == ([("default", 4, 2, 21)], [("label", 4, 2, 21)])
     assert [key for key, *_ in counts("day")] == [format_time(TODAY - days * DAY)[:10] for days in (3, 2, 30, 20)]
     first = api.http.get("/api/v1/failures?by=user&limit=2").json()
     rest = api.http.get("/api/v1/failures", params={"by": "user", "cursor": first["next_cursor"]}).json()
     assert ([each["key"] for each in first["items"] + rest["items"]], rest["next_cursor"]) == (
-        ["bob", None, "ann"],
+        ["user2", None, "user1"],
         None,
     )
 

@@ -2,6 +2,7 @@ import heapq
 import json
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -36,6 +37,7 @@ def ascending(log):
     return replace(log, stamps=sorted(log.stamps))
 
 
+@pytest.mark.slow_on_postgres
 @settings(max_examples=150)
 @given(several=st.lists(logs, min_size=1, max_size=3), share=st.sampled_from([9, 400, 2000, 1 << 20]), data=st.data())
 def test_any_selection_in_any_form_matches_a_plain_merge(database, folder_storage, monkeypatch, several, share, data):
@@ -61,6 +63,7 @@ def test_any_selection_in_any_form_matches_a_plain_merge(database, folder_storag
     ]
 
 
+@pytest.mark.slow_on_postgres
 @settings(max_examples=60)
 @given(several=st.lists(logs, min_size=2, max_size=3), data=st.data())
 def test_a_follow_gives_each_line_once_whole_and_in_its_own_order(database, folder_storage, several, data):

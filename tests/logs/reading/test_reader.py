@@ -3,6 +3,7 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -109,6 +110,7 @@ def test_a_search_that_passes_over_blocks_still_gives_the_context(database, fold
     assert found == [number for number, *_ in expected(log, selection)]
 
 
+@pytest.mark.slow_on_postgres
 @settings(max_examples=100)
 @given(log=logs, data=st.data())
 def test_a_follow_gives_the_same_as_a_read_afterwards(database, folder_storage, monkeypatch, log, data):

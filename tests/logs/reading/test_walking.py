@@ -4,6 +4,7 @@ import itertools
 import json
 from dataclasses import replace
 
+import pytest
 import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,6 +31,7 @@ from tests.support.records import lines_of, pod_record, store_log
 names = (f"walk{n}" for n in itertools.count())
 
 
+@pytest.mark.slow_on_postgres
 @settings(max_examples=150)
 @given(log=logs, capacity=st.sampled_from([0, 100, 2000]), share=st.sampled_from([1, 700]), data=st.data())
 def test_dropped_buffers_and_sealing_midway_change_nothing(
@@ -49,6 +51,7 @@ def test_dropped_buffers_and_sealing_midway_change_nothing(
     assert pool.size == 0
 
 
+@pytest.mark.slow_on_postgres
 @settings(max_examples=150)
 @given(log=logs, share=st.sampled_from([9, 1 << 20]), data=st.data())
 def test_a_hole_costs_only_the_lines_that_it_touches(database, monkeypatch, log, share, data):
