@@ -12,8 +12,6 @@ from benchmarks.meters import MB
 from benchmarks.varied_text import job_lines
 from tests.support.records import lines_of
 
-_BEFORE = "3817aeb"
-
 
 def measure(lab, figures):
     texts, before = {f"p{n}": b"".join(job_lines(n, 6 * MB)) for n in range(LOGS)}, _checked_out(lab.folder / "before")
@@ -35,10 +33,12 @@ def measure(lab, figures):
 
 
 def _checked_out(folder):
-    """The environment in which the archiver's command runs that commit's code."""
-    packed = subprocess.run(
-        ["git", "-C", Path(__file__).parents[1], "archive", _BEFORE], capture_output=True, check=True
+    """The environment in which the archiver's command runs the code of the commit before the filters."""
+    git = "git", "-C", Path(__file__).parents[1]
+    added = subprocess.check_output(
+        [*git, "log", "--diff-filter=A", "--format=%H", "--", block_filter.__file__], text=True
     )
+    packed = subprocess.run([*git, "archive", f"{added.split()[-1]}^"], capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as files:
         files.extractall(folder, filter="data")
     return {"PYTHONPATH": f"{folder}:{folder}/api", "PYTHONSAFEPATH": "1"}
