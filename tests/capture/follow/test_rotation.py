@@ -1,9 +1,11 @@
 """Rotation, through the log API."""
 
 import random
+from itertools import takewhile
 
 import pytest
 
+from archiver.capture.follow.logapi.requests import LogRequests
 from tests.capture.conftest import MAX_SIZE
 from tests.support.archivers import LABELS, numbers
 from tests.support.waiting import eventually
@@ -16,6 +18,11 @@ def filling(n):
 
 def follows(cluster):
     return sum("follow=true" in path for path in cluster.requests)
+
+
+def polls_since_the_last_follow(cluster):
+    latest = takewhile(lambda path: "follow=true" not in path, reversed(cluster.requests))
+    return sum("limitBytes" in path for path in latest)
 
 
 @pytest.mark.parametrize("old_kubelet", [False, True])
@@ -45,11 +52,36 @@ def test_a_follower_that_falls_several_files_behind(cluster, begun, archiver, se
             attempt.rotate()
             attempt.write(part := filling(n) + choose.choice([b"", b"split "]))
             text += part
-            eventually(lambda: follows(cluster) > opened)  # noqa: B023
+            # The first poll confirms whose the new stream is, and the second shows that it has been answered.
+            eventually(lambda: follows(cluster) > opened and polls_since_the_last_follow(cluster) > 1)  # noqa: B023
     if choose.random() < 0.5:
         archiver.has(filling(3))
     attempt.exit()
     archiver.assert_whole(text)
+
+
+def test_a_file_that_is_rotated_away_while_it_is_being_opened_is_admitted(cluster, begun, archiver, monkeypatch):
+    _, attempt = begun()
+    attempt.write(filling(1))
+    archiver.has(filling(1))
+    plain_open, rotations = LogRequests.open, [filling(3)]
+
+    async def open_and_rotate(self, follow, *args, **options):
+        stream = await plain_open(self, follow, *args, **options)
+        if follow and rotations:
+            attempt.rotate()
+            attempt.write(rotations.pop())
+        return stream
+
+    monkeypatch.setattr(LogRequests, "open", open_and_rotate)
+    with cluster.faults.paused_logs(follows_only=True):
+        opened = follows(cluster)
+        attempt.rotate()
+        attempt.write(filling(2))
+        eventually(lambda: follows(cluster) > opened + 1 and polls_since_the_last_follow(cluster) > 1)
+    archiver.has(filling(3))
+    attempt.exit()
+    assert archiver.result() == (b"first\n" + filling(1) + filling(3), "unverified", [(402, "rotated")])
 
 
 def test_a_container_that_writes_nothing_after_a_rotation(cluster, begun, archiver):

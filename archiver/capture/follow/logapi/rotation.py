@@ -70,7 +70,8 @@ class RotationWatch:
         self._heads: set[int | None] = set()
         self._known_until, self._answering_since = 0.0, math.inf
         self._stalled_read: LogStream | None = None
-        self._poll_is_due = self._live_is_empty = self._has_skipped = self._closed = False
+        self._poll_is_due = self._live_is_empty = self._closed = False
+        self._missed: Border | None = None  # says why a file that a poll has shown was not opened
         self._task: asyncio.Task[None] | None = None
 
     @property
@@ -212,18 +213,19 @@ class RotationWatch:
 
     async def _open_later(self, head: int, watched: bool) -> None:
         if len(self._later) >= _MOST_FILES:
-            self._has_skipped = True
+            self._missed = Border.FILES_SKIPPED
             return
         stream = await self._requests.open(follow=True)
         with contextlib.ExitStack() as unless_queued:
             unless_queued.callback(stream.close)
             if await self._requests.head() != head:
+                self._missed = self._missed or Border.FILE_MISSED  # the stream may be either file's
                 raise ClusterError("The live file changed again.")
             self._heads.add(head)
-            border = Border.FILES_SKIPPED if self._has_skipped else Border.WATCHED if watched else Border.UNWATCHED
+            border = self._missed or (Border.WATCHED if watched else Border.UNWATCHED)
             self._later.append(file := LaterFile(stream, head, border))
             self._recent.append(file)
-            self._has_skipped = False
+            self._missed = None
             unless_queued.pop_all()
 
     async def _hold_file_open(self) -> None:

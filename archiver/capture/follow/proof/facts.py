@@ -90,6 +90,7 @@ class Border(Enum):
 
     WATCHED = auto()  # they were too close together for another file to come and go
     UNWATCHED = auto()
+    FILE_MISSED = auto()  # they showed a file that was gone at once; the old stream may have passed through it
     FILES_SKIPPED = auto()  # they showed files that could not be opened
 
 

@@ -48,6 +48,8 @@ def of_border(seen: Observed, border: Border, next_head: int) -> Gap | None:
     """M6: no file came and went between two that were read. Polls show that, or the stamps on both sides."""
     if border is Border.FILES_SKIPPED:
         return seen.gap(GapReason.LINES_SKIPPED, next_head, known_loss=True)
+    if border is Border.FILE_MISSED:
+        return seen.gap(GapReason.ROTATED, next_head)
     close_stamps = seen.last_stamp is not None and next_head - seen.last_stamp < SHORTEST_FILE_LIFE * SECOND
     return None if border is Border.WATCHED or close_stamps else seen.gap(GapReason.ROTATED, next_head)
 
