@@ -43,6 +43,7 @@ async def _run_filter(
     user: Annotated[str | None, text_query("Only the runs that this user launched.")] = None,
     cause: Annotated[str | None, text_query("Only this cause of its stored diagnosis.", "hardware")] = None,
     node: Annotated[str | None, text_query("One of its pods ran on this node.")] = None,
+    blamed_node: Annotated[str | None, text_query("Its culprit ran on this node, or its diagnosis names it.")] = None,
     pod: Annotated[str | None, text_query("One of its pods has this name.")] = None,
     pinned: Annotated[bool | None, Query(description="Only pinned runs, or only the others.")] = None,
 ) -> RunFilter:
@@ -64,6 +65,7 @@ async def _run_filter(
         user=user and user.strip(),
         cause=cause and _word("cause", cause, (each.value for each in Cause)),
         node=_tidy(node),
+        blamed_node=_tidy(blamed_node),
         pod=_tidy(pod),
         pinned=pinned,
     )

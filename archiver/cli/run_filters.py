@@ -25,6 +25,7 @@ _OPTIONS = {
     "cause": _text(meaning="Only this cause, such as hardware."),
     "user": _text(meaning="Only this user's runs."),
     "node": _text(meaning="Only if a pod ran on this node."),
+    "blamed_node": _text(meaning="Only if the failure began on this node."),
     "pod": _text(meaning="Only if a pod has this name."),
     "contains": _text(metavar="TEXT", meaning="Only ids that contain this; a launcher's own id counts too."),
     "platform": _text(meaning="Only this platform."),

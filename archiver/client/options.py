@@ -26,6 +26,7 @@ class RunFilters(TypedDict, total=False):
     user: str | None
     cause: str | None
     node: str | None
+    blamed_node: str | None
     pod: str | None
     prefix: str | None
     contains: str | None

@@ -45,6 +45,7 @@ class RunFilter:
     pod: str | None = None
     active_since: int | None = None
     pinned: bool | None = None
+    blamed_node: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ def _uncertain_conditions(wanted: RunFilter, on_sqlite: bool) -> Iterator[tuple[
         if value:
             own = sa.select(pods.c.experiment_id).where(pods.c.experiment_id == _RUN.id, unindexed(column, "") == value)
             yield for_each_run(own), [sa.select(pods.c.experiment_id).where(column == value)]
+    if blamed := wanted.blamed_node:
+        either = _RUN.culprit_node, _RUN.fault_node
+        by_index = _IDS.where(sa.or_(*(column == blamed for column in either)))
+        yield sa.or_(*(unindexed(column, "") == blamed for column in either)), [by_index]
     for terms in wanted.selectors:
         yield has_matching_pod(terms), [runs_with_label(term) for term in terms if not term.negated]
     if wanted.prefix:

@@ -69,6 +69,8 @@ CASES = [
     ({"phase": ["failed", "Running"]}, "resnet bert-large going"),
     ({"phase": "Succeeded,Running", "node": "N1"}, "bert-small going"),
     ({"cause": "OOMKilled"}, "resnet"),
+    ({"blamed_node": "N2"}, "resnet bert-large"),
+    ({"blamed_node": "n1"}, ""),
     ({"pod": "l1", "contains": "T-LAR"}, "bert-large"),
     ({"active_since": "1w"}, "resnet bert-large going"),
     ({"since": "7d", "until": format_time(TODAY - 2 * DAY)[:10]}, "bert-large"),

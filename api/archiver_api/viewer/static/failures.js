@@ -46,7 +46,7 @@ export function failuresPage(page) {
       el(
         ".beside",
         chart("By cause", "From each failed run's diagnosis.", bars("cause", causes, (key) => (key ? causeInWords(key) : "Not diagnosed yet"))),
-        chart("By node", "Failures that began there. A bar leads to all failed runs with a pod there.", bars("node", nodes, String)),
+        chart("By node", "Failures that began there.", bars("node", nodes, String)),
       ),
     ];
   }
@@ -93,7 +93,7 @@ function bars(name, counts, labelOf) {
   const bar = (count) =>
     el(
       "a.count",
-      { key: count.key ?? "", href: runsOf(count.key ? { [name]: count.key } : {}), "aria-label": `${labelOf(count.key)}: ${inWords(count)}` },
+      { key: count.key ?? "", href: runsOf(count.key ? { [name === "node" ? "blamed_node" : name]: count.key } : {}), "aria-label": `${labelOf(count.key)}: ${inWords(count)}` },
       el("span.label", { title: labelOf(count.key) }, labelOf(count.key)),
       el("span", el("i", { style: { width: `${(100 * size(count)) / most}%` } })),
       el("b", number(count.failed), name === "node" && el("span.quiet", ` of ${number(count.runs)}`)),

@@ -13,6 +13,7 @@ const FURTHER = {
   platform: "Platform",
   cluster: "Cluster",
   node: "Node",
+  blamed_node: "Failure began on",
   pod: "Pod's name",
   label: "Label selector",
   q: "Start of the id",
