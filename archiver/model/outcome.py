@@ -94,13 +94,13 @@ def _deciding(pods: Sequence[PodOutcome]) -> Sequence[PodOutcome]:
 
 
 def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None]) -> Standing:
-    successes = sorted((pod for pod in pods if pod.succeeded), key=_lateness)
-    last_success = {place: _lateness(pod) for pod in successes for place in places_of(pod)}
+    successes = sorted((pod for pod in pods if pod.succeeded), key=lateness)
+    last_success = {place: lateness(pod) for pod in successes for place in places_of(pod)}
 
     def was_made_good(pod: PodOutcome) -> bool:
         # Creation times are whole seconds. Within one, a name is reused only by a later pod; another place is not.
         by_name, *by_others = (last_success.get(place, (-1, -1)) for place in places_of(pod))
-        return by_name >= _lateness(pod) or any(success > _lateness(pod) for success in by_others)
+        return by_name >= lateness(pod) or any(success > lateness(pod) for success in by_others)
 
     open_ends = [pod for pod in pods if not (pod.succeeded or was_made_good(pod))]
     # A Job that passes its deadline deletes its pod, so that only the Job tells of the failure.
@@ -118,7 +118,8 @@ def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None])
     return Standing("Stopped" if all(pod.ended_by_deletion for pod in pods) else "Unknown")
 
 
-def _lateness(pod: PodOutcome) -> tuple[int, int]:
+def lateness(pod: PodOutcome | Pod) -> tuple[int, int]:
+    """Orders the tries of one piece of work, the earliest first."""
     return pod.try_number or 0, pod.created_at
 
 

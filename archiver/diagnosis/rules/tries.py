@@ -7,7 +7,7 @@ from archiver.diagnosis.rules.case import Case, Suspect, Tier, Victim, main_log
 from archiver.diagnosis.rules.pods.attempts import has_outlived
 from archiver.diagnosis.rules.pods.examining import Finding, as_crash_loop
 from archiver.diagnosis.rules.ties import likeness
-from archiver.model.outcome import places_of
+from archiver.model.outcome import lateness, places_of
 from archiver.model.pod import Pod
 from archiver.times import MINUTE
 
@@ -21,12 +21,12 @@ class Tries:
         self._case, self._findings = case, findings
         self._looping: dict[str, Sequence[Finding]] = {}  # for a try that stands for a whole loop of them
         self._newest: dict[object, Pod] = {}
-        for pod in sorted(case.pods, key=_lateness):
+        for pod in sorted(case.pods, key=lateness):
             if findings[pod.uid] or (pod.phase == "Succeeded" and not pod.ended_by_deletion) or _runs(pod):
                 self._newest |= dict.fromkeys(places_of(pod), pod)
         self._earlier: defaultdict[str, list[Pod]] = defaultdict(list)  # by the UID of the pod that replaced them
         standing = {pod.uid: pod for pod in case.pods}
-        for pod in sorted(case.pods, key=_lateness):
+        for pod in sorted(case.pods, key=lateness):
             if successor := self._successor(pod):
                 self._earlier[successor.uid].append(standing.pop(pod.uid))
         self._victims = [each for uid in standing for each in findings[uid] if isinstance(each, Victim)]
@@ -65,7 +65,7 @@ class Tries:
         for later in (self._newest.get(place, pod) for place in places_of(pod)):
             is_next_try = (later.try_number or 0) > (pod.try_number or 0)
             follows = later.name == pod.name or is_next_try or (end is not None and later.created_at >= end)
-            if later is not pod and follows and _lateness(later) >= _lateness(pod):
+            if later is not pod and follows and lateness(later) >= lateness(pod):
                 return later
         return None
 
@@ -101,10 +101,6 @@ class Tries:
 
 def _are_alike(earlier: Sequence[Suspect], last: Suspect) -> bool:
     return all(likeness(each) == likeness(last) for each in earlier)
-
-
-def _lateness(pod: Pod) -> tuple[int, int]:
-    return pod.try_number or 0, pod.created_at
 
 
 def _runs(pod: Pod) -> bool:
