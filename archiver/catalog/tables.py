@@ -53,6 +53,7 @@ archive = sa.Table(
     sa.Column("storage", sa.Text),  # where the marker was last seen
     _required("heartbeat_at", _Time, server_default="0"),
     sa.Column("adoption", sa.Text),  # a new random word at each `archiver adopt`
+    sa.Column("rebuild", sa.Text),  # `begun`, then `done` until a process has served the database
 )
 
 clusters = sa.Table(
@@ -322,6 +323,38 @@ subscriptions = sa.Table(
     sa.Column("scope", _Name, primary_key=True),
     sa.Column("type", _Name, primary_key=True),
     _required("since", _Time),
+)
+
+# Triggers add a row here for each write to a run, or to its pods, owners, Events, closed logs or diagnosis. So a writer
+# need do nothing to keep the run's record in the storage current. Migration 0008 has them.
+run_changes = sa.Table(
+    "run_changes",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    _required("experiment_id", _Id),
+)
+
+# The runs that have a record in the storage, or are to get one.
+records = sa.Table(
+    "records",
+    metadata,
+    sa.Column(
+        "experiment_id", _Id, sa.ForeignKey("experiments.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    ),
+    sa.Column("due_at", _Time),  # null while the record is current
+    _required("changes", sa.BigInteger, server_default="0"),  # tells a writer that the run changed meanwhile
+    _required("leased_until", _Time, server_default="0"),
+    _required("tries", sa.Integer, server_default="0"),  # failures in a row
+    _index_where_set("records", "due_at"),
+)
+
+# The removals that have yet to be noted in the storage.
+removal_notes = sa.Table(
+    "removal_notes",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    _required("content", sa.JSON),
+    sqlite_autoincrement=True,
 )
 
 # What is removed stays removed, although its pods may still be in the cluster, and its number is not used again.
