@@ -27,6 +27,10 @@ class Timings:
     status_after_exit: float = 0.5
     status_normally: float = 2
     status_after_outage: float = 12
+    # An agent holds a removed file open this long, and a new pod's files while it cannot tell whether they are wanted.
+    holding_files: float = 2 * _MINUTE
+    # The kubelet removes the folders of deleted pods once a minute. Until then, a container may still start there.
+    folder_removal: float = 90
 
     # Lines are gathered for this long, so that one transaction carries many.
     batch: float = 0.5
@@ -86,6 +90,7 @@ class Timings:
     describing: float = _MINUTE  # after the first turn, only a process of the release before leaves any work
     reviewing_suspended: float = _HOUR  # the wait that it ends is a week long
     filtering: float = _MINUTE  # only an older release seals blocks without filters
+    mending: float = 1  # asks the database only about an agent's logs that have just ended, or have no follower
     trying_node_files: float = 5 * _MINUTE  # an agent that has stood aside then takes logs again
     sweeping: float = 10 * _MINUTE  # only crashes and failed deletions leave anything to sweep
 

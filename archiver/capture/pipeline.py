@@ -15,9 +15,11 @@ from archiver.capture.delivery.spool import Spool
 from archiver.capture.follow.logapi.follower import ApiFollower
 from archiver.capture.follow.node.access import UnreadableFilesError, try_some_files
 from archiver.capture.follow.node.follower import NodeFollower
+from archiver.capture.follow.node.pod_folders import PodFolders
 from archiver.capture.follow.target import Target
 from archiver.capture.ownership.claiming import Claimer
 from archiver.capture.ownership.dispatcher import Dispatcher
+from archiver.capture.ownership.mending import Mender
 from archiver.capture.ownership.workers import Team
 from archiver.capture.pods.awaited import AwaitedPods
 from archiver.capture.pods.events import EventMatcher
@@ -87,6 +89,8 @@ class Capture:
         events = WithNodeEvents(self._events, self._nodes)
         self._event_watches = [Watch(cluster, "events", each, {}, events, timings) for each in namespaces if not node]
         self._node_watches = [] if node else [Watch(cluster, "nodes", None, {}, self._nodes, timings, optional=True)]
+        self._folders = PodFolders(settings.pod_logs, settings.namespace, timings)
+        self._mender = Mender(database, spool.worker, self._folders, self._dispatcher, self._tracker.latest, timings)
         self._claimer = Claimer(database, self._team, self._dispatcher, self._tracker)
 
     @property
@@ -123,6 +127,7 @@ class Capture:
                 self._awaited.run(self._timings),
                 self._dispatcher.pulse.run(),
                 self._keep_in_step(database_ready),
+                *([self._folders.run()] if self._team.me.node else []),
             )
             tasks = [group.create_task(each) for each in (*watches, *loops)]
             try:
@@ -154,6 +159,8 @@ class Capture:
                 group.create_task(
                     chores.every(self._timings.trying_node_files, "Trying the files", self._try_node_files)
                 )
+                review = partial(self._mender.review, self._scope)
+                group.create_task(chores.every(self._timings.mending, "Mending logs", review))
             else:
                 vanished = VanishedPods(
                     self._cluster, self._database, self._scope, self._tracker, self._events, self._owners
@@ -207,7 +214,7 @@ class Capture:
             return
         try:
             await NodeFollower(
-                target, settings.pod_logs, settings.kubelet_log_max_size, settings.kubelet_log_max_files
+                target, self._folders, settings.kubelet_log_max_size, settings.kubelet_log_max_files
             ).run()
         except UnreadableFilesError as error:
             logger.warning("The log of %s is left to the watchers: %s.", target, error)
@@ -227,6 +234,8 @@ class Capture:
         pod = feed.latest
         assert pod.record is not None
         self._outbox.add_pod(pod.record, pod.settled)
+        if self._team.me.node:
+            self._folders.of(pod)
         self._dispatcher.offer(feed, as_it_happens=all(watch.watching for watch in self._pod_watches))
         if not pod.settled:
             return

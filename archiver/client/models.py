@@ -96,7 +96,7 @@ class Pod(_Model):
         """By default the main container's newest attempt that is known to have run. None if it has not started."""
         named = container or self.main_container
         entries = (log for log in self.logs if log.container == named and attempt in (None, log.attempt))
-        return max(entries, key=lambda log: (log.started_at is not None, log.attempt), default=None)
+        return max(entries, key=lambda log: (bool(log.started_at or log.bytes), log.attempt), default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,6 +69,17 @@ class Anchor:
 
 
 @dataclass(frozen=True)
+class Mark:
+    """One place, both in the stored log and in the node's files. Two marks let an agent compare the text between."""
+
+    size: int = 0
+    lines: int = 0
+    crc: int = 0  # the cursor's, at this place
+    file_head: int | None = None
+    anchor: Anchor | None = None
+
+
+@dataclass(frozen=True)
 class Cursor:
     """Where capture stands in the node's files, so that any writer can go on from here."""
 
@@ -78,6 +89,8 @@ class Cursor:
     empty_until: int | None = None  # the last time that the file was known to have no record
     unwatched: int = 0  # for how long before its first record nothing was reading
     open_line: int | None = None  # the stamp of the log's last line, while that lacks its newline
+    crc: int = 0  # runs over the text that is stored while the log has a gap, or may yet get one at its start
+    marks: tuple[Mark, ...] = ()  # where the gaps lie, but for one at the start
 
 
 @dataclass(frozen=True)
@@ -97,6 +110,9 @@ class LogState:
         if any(gap.known_loss for gap in self.gaps):
             return Completeness.PARTIAL
         return Completeness.UNVERIFIED if self.gaps else Completeness.COMPLETE
+
+
+NEVER_READ = LogState(gaps=(Gap(0, None, None, GapReason.NEVER_READ),), closed=True)  # of an attempt that nobody saw
 
 
 @dataclass(frozen=True)
@@ -153,6 +169,11 @@ class Log:
     completeness: Completeness
     gaps: tuple[Gap, ...]
     unfinished: bool  # its last line lacks a newline
+
+    @property
+    def has_run(self) -> bool:
+        """Whether a status or its text shows that the attempt ran. Otherwise it only may have."""
+        return self.started_at is not None or self.size > 0
 
 
 @dataclass(frozen=True)

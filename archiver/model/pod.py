@@ -215,7 +215,7 @@ class Pod:
     def log(self, container: str, attempt: int | None = None) -> Log | None:
         """The entry of one attempt. By default, of the newest attempt that is known to have run."""
         entries = (log for log in self.logs if log.container == container and attempt in (None, log.attempt))
-        return max(entries, key=lambda log: (log.started_at is not None, log.attempt), default=None)
+        return max(entries, key=lambda log: (log.has_run, log.attempt), default=None)
 
 
 @dataclass(frozen=True)

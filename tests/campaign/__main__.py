@@ -1,4 +1,7 @@
-"""`make campaign`. Exits 1 on a loss that no gap states, a misplaced or foreign line, or a log that stays open."""
+"""`make campaign`. Exits 1 on a loss that no gap states, a misplaced or foreign line, or a log that stays open.
+
+With a steady agent it also does on any loss at all, and unless 99 logs in 100 are complete.
+"""
 
 import argparse
 import shutil
@@ -11,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from archiver.cli.terminal import table
+from tests.campaign.judging import complaints
 from tests.campaign.running import run_campaign
 from tests.support.isolation import isolate
 from tests.support.testbed import Testbed
@@ -57,23 +61,33 @@ def _report(findings, unseen, staged):
     print(f"Faults: {staged.total()}", dict(staged))
 
 
-def main():
+def _options():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--logs", type=int, default=520, help="stop starting pods at so many logs")
+    parser.add_argument("--seed", type=int, nargs="+", default=[1], help="one run for each")
+    parser.add_argument("--logs", type=int, default=520, help="stop starting pods at so many logs, over all seeds")
     parser.add_argument("--calm", type=float, default=6, help="seconds between two faults")
-    options = parser.parse_args()
-    testbed, began = Testbed(), time.monotonic()
-    folder = Path(tempfile.mkdtemp(prefix="campaign-", dir=testbed.pod_logs.parent))
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(monkeypatch, folder)
-        findings, unseen, staged = run_campaign(testbed, folder, options.seed, options.logs, options.calm)
+    parser.add_argument("--steady-agent", action="store_true", help="an agent stays up, and nothing may be lost")
+    return parser.parse_args()
+
+
+def main():
+    options, testbed = _options(), Testbed()
+    findings, unseen, staged = [], 0, Counter()
+    for done, seed in enumerate(options.seed):
+        folder, began = Path(tempfile.mkdtemp(prefix="campaign-", dir=testbed.pod_logs.parent)), time.monotonic()
+        share = (options.logs - len(findings)) / (len(options.seed) - done)
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            isolate(monkeypatch, folder)
+            found, missed, faults = run_campaign(testbed, folder, seed, share, options.calm, options.steady_agent)
+        findings, unseen, staged = findings + found, unseen + missed, staged + faults
+        print(f"Seed {seed}: {len(found)} logs and {faults.total()} faults in {time.monotonic() - began:.0f} s")
+        doubted = [each for each in found if options.steady_agent and each.completeness != "complete"]
+        if worth_a_look := dict.fromkeys([*complaints(found, missed, options.steady_agent), *doubted]):
+            print(*worth_a_look, f"The archivers' output and the node's files are in {folder}", sep="\n", flush=True)
+        else:
+            shutil.rmtree(folder)
     _report(findings, unseen, staged)
-    print(f"Seed {options.seed}, {time.monotonic() - began:.0f} s")
-    if faults := [each for each in findings if each.is_fault]:
-        print(*faults, f"The archivers' output and the node's files are in {folder}", sep="\n")
-        sys.exit(1)
-    shutil.rmtree(folder)
+    sys.exit(bool(complaints(findings, unseen, options.steady_agent)))
 
 
 main()

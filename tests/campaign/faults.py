@@ -7,12 +7,13 @@ from functools import partial
 
 class Faults:
     def __init__(self, choose, testbed, watchers, agent, links):
+        """Without `agent`, no fault starts or kills one."""
         self._choose, self._testbed, self._watchers, self._agent, self._links = choose, testbed, watchers, agent, links
         self._kinds = {
             "a watcher killed": lambda: self._restart(choose.choice(watchers)),
             "both watchers killed": lambda: self._restart(*watchers),
             "a watcher paused": self._pause,
-            "the agent started, and later killed": self._start_agent,
+            **({"the agent started, and later killed": self._start_agent} if agent else {}),
             **{f"{name} killed": partial(self._stop, name) for name in ("kubelet", "apiserver", "postgres", "minio")},
             **{f"link to {name} cut": partial(self._cut, link) for name, link in links.items()},
         }

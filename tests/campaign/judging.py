@@ -29,7 +29,19 @@ class Finding:
     @property
     def is_fault(self):
         wrong_lines = bool(self.doubled or self.foreign) or not self.explained
-        return self.false_complete or wrong_lines or self.completeness == "capturing"
+        false_loss = self.completeness == "partial" and self.exact
+        return self.false_complete or false_loss or wrong_lines or self.completeness == "capturing"
+
+
+def complaints(findings, unseen, steady_agent):
+    """All that fails a campaign. Where an agent stays up, so does any loss, and more than one log in 100 with a gap."""
+    found = [each for each in findings if each.is_fault or (steady_agent and not each.exact)]
+    in_doubt = sum(each.completeness != "complete" for each in findings)
+    if steady_agent and unseen:
+        found.append(f"{unseen} pods wrote something and are not in the archive")
+    if steady_agent and 100 * in_doubt > len(findings):
+        found.append(f"{in_doubt} of {len(findings)} logs are not complete")
+    return found
 
 
 def judge_pod(pod, run_completeness, stored, written, workload="?"):

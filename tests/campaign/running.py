@@ -23,16 +23,18 @@ _FEWEST_FAULTS = 5
 _ENDINGS = {"deleted after its end": 6, "deleted while it runs": 3, "deleted by force": 1}
 
 
-def run_campaign(testbed, folder, seed, logs, calm=6):
-    """Returns the findings, the number of pods that ran and were never seen, and the faults staged.
+def run_campaign(testbed, folder, seed, logs, calm=6, steady_agent=False):
+    """Returns the findings, the number of pods that wrote something and were never seen, and the faults staged.
 
-    `folder` must be on the file system of the testbed's pod logs.
+    `folder` must be on the file system of the testbed's pod logs. A `steady_agent` stays up through all the faults.
     """
     with contextlib.ExitStack() as stack:
         namespace, processes = stack.enter_context(testbed.new_namespace()), Processes(folder)
         api, watchers, agent, links = _start_archivers(stack, processes, namespace, folder)
+        if not steady_agent:
+            agent.stop()
         truth = stack.enter_context(Truth(testbed.pod_logs, namespace.name, folder / "truth"))
-        faults = Faults(random.Random(seed), testbed, watchers, agent, links)
+        faults = Faults(random.Random(seed), testbed, watchers, None if steady_agent else agent, links)
         pods = _Pods(
             namespace,
             random.Random(f"pods {seed}"),
@@ -44,11 +46,22 @@ def run_campaign(testbed, folder, seed, logs, calm=6):
             thread.join(calm)
             if thread.is_alive():
                 faults.stage_one()
-        with contextlib.suppress(AssertionError):  # a log that stays open is reported as a fault
-            eventually(lambda: api.get("/e").json()["finished_at"], 120)
+        if steady_agent:
+            _wait_for(lambda: not truth.has_folders, 120)  # only their removal rules out a further attempt
+            _wait_for(lambda: api.get("/e").json()["completeness"] == "complete", 15)
+            assert agent.running, agent.output
+        _wait_for(lambda: api.get("/e").json()["finished_at"], 120)
+        if agent.running:  # or it might reopen a log while that is being judged
+            agent.stop()
+            _wait_for(lambda: api.get("/e").json()["finished_at"], 60)
         findings, unseen = _judge(api, truth, pods.workloads)
         assert not processes.tracebacks()
         return findings, unseen, faults.staged
+
+
+def _wait_for(condition, timeout):
+    with contextlib.suppress(AssertionError):  # the judge reports what has not come about
+        eventually(condition, timeout)
 
 
 def _start_archivers(stack, processes, namespace, folder):
@@ -68,7 +81,6 @@ def _start_archivers(stack, processes, namespace, folder):
     api, *watchers, agent = (
         processes.start(role, *flags, *namespace.flags, env=env) for role in ("api", "watch", "watch", "agent")
     )
-    agent.stop()
     return api, watchers, agent, links
 
 
@@ -122,5 +134,7 @@ def _judge(api, truth, workloads):
             written = {attempt: truth.text((each, attempt)) for each, attempt in truth.keys if each == uid}
             findings += judge_pod(pod, run_completeness, stored, written, workloads.get(uid, "?"))
         if not page["next_cursor"]:
-            return findings, len({uid for uid, _ in truth.keys} - judged)
+            return findings, len(
+                {uid for uid, attempt in truth.keys if uid not in judged and truth.text((uid, attempt))}
+            )
         cursor = {"cursor": page["next_cursor"]}

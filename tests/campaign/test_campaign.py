@@ -1,9 +1,10 @@
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from tests.campaign.judging import compare, judge_pod
+from tests.campaign.judging import Finding, compare, complaints, judge_pod
 from tests.campaign.running import run_campaign
 
 
@@ -79,6 +80,20 @@ def test_the_judge_wants_a_missing_attempt_to_show_in_its_pod_and_its_run():
     assert faults([(TRUTH, [])], twice) == [1]
     assert faults([(TRUTH, [6])], twice, run_completeness="complete") == [1]
     assert faults([(TRUTH, [6])], twice) == faults([(TRUTH, []), (b"", [0])], twice) == []
+
+
+def test_the_judge_asks_more_of_a_steady_agent():
+    whole = Finding("u", 0, "instant", "node", "complete", (), 6, 0, 0, 0, exact=True, explained=True)
+    doubted = replace(whole, completeness="unverified", reasons=("end_unseen",))
+    lossy = replace(doubted, lost=1, exact=False)
+    assert complaints([whole] * 99 + [doubted], 0, True) == complaints([lossy], 1, False) == []
+    assert complaints([whole] * 98 + [doubted], 0, True) == ["1 of 99 logs are not complete"]
+    assert complaints([whole] * 99 + [lossy], 0, True) == [lossy]
+    assert complaints([whole], 2, True) == ["2 pods wrote something and are not in the archive"]
+
+
+def test_the_judge_finds_a_loss_that_is_claimed_and_did_not_happen():
+    assert Finding("u", 0, "instant", "node", "partial", ("rotated",), 6, 0, 0, 0, exact=True, explained=True).is_fault
 
 
 @pytest.mark.alone

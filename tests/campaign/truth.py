@@ -33,6 +33,10 @@ class Truth:
         """Pod UID and attempt."""
         return set(self._files)
 
+    @property
+    def has_folders(self):
+        return any(self._pod_logs.glob(f"{self._namespace}_*"))
+
     def text(self, key):
         parts = []
         for path in self._files[key]:

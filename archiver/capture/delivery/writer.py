@@ -1,12 +1,13 @@
 """One log on its way to the catalog: takes lines as each node file shows them, and keeps the cursor and the gaps."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from archiver.capture.delivery.anchors import Seeker, Trail
 from archiver.logs import block
 from archiver.logs.lines import Lines, join
-from archiver.model.log import Anchor, Append, Gap, GapReason, LogKey, LogState, Source
+from archiver.model.log import Anchor, Append, Gap, GapReason, LogKey, LogState, Mark, Source
 
 _RECORD_OVERHEAD = 40  # a node file's stamp, stream and tag
 _PIECE_SIZE = 16 << 10  # a longer line is several records
@@ -41,6 +42,7 @@ class LogWriter:
         self.file_head, self.file_size = cursor.file_head, cursor.file_size
         self.empty_until, self.unwatched = cursor.empty_until, cursor.unwatched
         self._cursor, self._open_line = cursor, cursor.open_line
+        self._crc, self._marks = cursor.crc, cursor.marks
         self._trail: Trail | None = None if cursor.anchor else Trail()
         self._parts: list[Lines] = []
         self.pending_size = 0
@@ -53,6 +55,11 @@ class LogWriter:
     def last_stamp(self) -> int | None:
         anchor = self.anchor
         return anchor.stamp if anchor else None
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        """The log's start, the places of its gaps, and its present end."""
+        return Mark(), *self._marks, Mark(self.size, self.lines, self._crc, self.file_head, self.anchor)
 
     def add(self, lines: Lines, zone_width: int = 0) -> None:
         """Takes the next lines of the file that is being read."""
@@ -103,12 +110,20 @@ class LogWriter:
             last = self.gaps[-1]
             self.gaps = (*self.gaps[:-1], replace(last, end=gap.end, known_loss=last.known_loss or gap.known_loss))
         else:
+            # A line can have several gaps. The mark of the first covers them all.
+            if 0 < gap.after_line == self.lines and all(each.after_line != self.lines for each in self.gaps):
+                self._marks = self.marks[1:]
             others = (each for each in self.gaps if (each.after_line, each.reason) != (gap.after_line, gap.reason))
             self.gaps = tuple(sorted((*others, gap), key=lambda each: each.after_line))
         self.touch()
 
     def retract(self, gap: Gap) -> None:
-        self.gaps = tuple(each for each in self.gaps if each is not gap)
+        self.revise_gaps(tuple(each for each in self.gaps if each is not gap))
+
+    def revise_gaps(self, gaps: tuple[Gap, ...]) -> None:
+        """Keeps only these of the gaps, as a rule of the proof has returned them."""
+        places = {gap.after_line for gap in gaps}
+        self.gaps, self._marks = gaps, tuple(mark for mark in self._marks if mark.lines in places)
         self.touch()
 
     def close(self) -> None:
@@ -132,6 +147,8 @@ class LogWriter:
             empty_until=self.empty_until,
             unwatched=self.unwatched,
             open_line=self._open_line,
+            crc=self._crc,
+            marks=self._marks,
         )
         state = LogState(self.size, self.lines, self._cursor, self.gaps, self.closed)
         parts, self._parts, self.pending_size = self._parts, [], 0
@@ -143,6 +160,8 @@ class LogWriter:
 
     def _store(self, lines: Lines) -> None:
         self._parts.append(lines)
+        if self.gaps or self.unwatched:  # other text is never compared, and so costs nothing
+            self._crc = zlib.crc32(lines.text, self._crc)
         self.size += len(lines.text)
         self.lines += lines.begun
         self._open_line = lines.stamps[-1] if lines.unfinished else None

@@ -78,6 +78,10 @@ class Dispatcher:
             elif self._team.prefers_me(pod.uid, pod.node):
                 self._start(feed, key, FIRST_EPOCH, LogState(), as_it_happens)
 
+    def is_busy_with(self, key: LogKey) -> bool:
+        """Whether the log is being followed here, or its last lines are on their way to the catalog."""
+        return key in self._running or self._outbox.holds(key)
+
     def to_give_back(self, logs: list[OpenLog]) -> list[LogKey]:
         """Of the logs that have no other agent as their writer, those that this one holds and cannot read."""
         held = [log.key for log in logs if log.key in self._unreadable and log.worker == self._team.me.id]
@@ -153,7 +157,6 @@ class Dispatcher:
                 del self._running[writer.key]
                 return
             writer.add_gap(end.of_unreadable_log(target.observed()))
-        writer.add_gap(end.of_departed_pod(target.observed()))
         writer.close()
         report(Ending(target.pod.namespace, target.pod.name, writer.key.container, writer.key.attempt, writer.gaps))
         del self._running[writer.key], self._failures[writer.key]

@@ -16,7 +16,7 @@ from archiver.catalog.rows import HISTORY, build, state_columns
 from archiver.catalog.tables import events, experiments, logs, owners, pods, removed_pods
 from archiver.model import Json
 from archiver.model.gpus import gpus_in
-from archiver.model.log import Gap, GapReason, LogState, Source
+from archiver.model.log import NEVER_READ, LogState, Source
 from archiver.model.pod import (
     FINAL_PHASES,
     LIVE_PHASES,
@@ -31,7 +31,6 @@ from archiver.model.pod import (
 from archiver.times import now
 
 _ATTEMPT_FACTS = ("container_id", "started_at", "finished_at", "exit_code", "reason", "message")
-_NEVER_READ = LogState(gaps=(Gap(0, None, None, GapReason.NEVER_READ),), closed=True)
 _STORED = sa.select(*(column for column in pods.c if column is not pods.c.manifest))
 
 
@@ -215,10 +214,10 @@ def _file_attempts(connection: sa.Connection, pod: PodName, attempts: Sequence[A
                 connection.execute(logs.update().where(logs.c.id == row.id), news)
         else:
             key = {"pod_uid": pod.uid, "container": attempt.container, "attempt": attempt.number}
-            state = state_columns(LogState() if attempt.container_id else _NEVER_READ)
+            state = state_columns(LogState() if attempt.container_id else NEVER_READ)
             new.append(key | facts | state)
             if not attempt.container_id:
-                never_read.append(Ending(pod.namespace, pod.name, attempt.container, attempt.number, _NEVER_READ.gaps))
+                never_read.append(Ending(pod.namespace, pod.name, attempt.container, attempt.number, NEVER_READ.gaps))
     if new:
         connection.execute(
             logs.insert().values(source=Source.API, epoch=0, created_at=now(), sealed_size=0, stored_bytes=0), new

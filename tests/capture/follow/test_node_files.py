@@ -6,10 +6,12 @@ import gzip
 import pytest
 
 from archiver.capture.follow.node.follower import NodeFollower
+from archiver.capture.follow.node.pod_folders import PodFolders
 from archiver.capture.follow.target import Target
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.logs import block
 from archiver.model.pod import Attempt
+from archiver.tasks import cancel
 from archiver.timings import Timings
 from tests.support.archivers import numbers
 from tests.support.records import append_of, new_writer
@@ -28,13 +30,15 @@ class Agent:
             pass
 
         async def both():
-            follower = asyncio.create_task(NodeFollower(target, self.cluster.pod_logs, 1000, 5).run())
+            folders = PodFolders(self.cluster.pod_logs, (), Timings())
+            looking = asyncio.create_task(folders.run())
+            follower = asyncio.create_task(NodeFollower(target, folders, 1000, 5).run())
             async with asyncio.timeout(30):
                 await script()
                 if self.attempt.ending:
                     await follower
                     self.writer.close()
-            follower.cancel()
+            await cancel(follower, looking)
 
         self.feed, self.writer = PodFeed(self.snapshot()), new_writer(self.pod.uid, state=self.state)
         target = Target(self.feed, self.writer, room, Timings())
@@ -125,3 +129,24 @@ def test_a_damaged_file_is_a_known_loss_and_the_rest_is_kept(cluster):
     first, _, third = gzip.decompress(compressed.read_bytes()).splitlines(keepends=True)
     compressed.write_bytes(gzip.compress(first + b"\0\0\0\n" + third))
     assert agent.follow(agent.exit) == (b"a\nc\nd\n", "partial", [(1, "damaged_file")])
+
+
+def test_what_a_removal_has_left_for_a_moment_is_not_taken_for_later_files(cluster):
+    agent = Agent(cluster)
+    agent.write_files(b"a\n", b"b\n")
+    agent.attempt.write(b"c\n")
+
+    async def script():
+        await agent.stored(3)
+        agent.attempt.files.path.unlink()
+        await agent.exit()
+
+    assert agent.follow(script) == (b"a\nb\nc\n", "complete", [])
+
+
+def test_rotated_files_without_their_live_one_are_not_the_whole_log(cluster):
+    agent = Agent(cluster)
+    agent.write_files(b"a\n")
+    agent.attempt.write(b"b\n")
+    agent.attempt.files.path.unlink()
+    assert agent.follow(agent.exit) == (b"a\n", "unverified", [(1, "end_unseen")])

@@ -8,7 +8,17 @@ import pytest
 
 from archiver.capture import follow
 from archiver.capture.follow.proof import end, identity, middle, start
-from archiver.capture.follow.proof.facts import Border, Ending, FileEnd, Observed, Pace, Polls, StreamEnd
+from archiver.capture.follow.proof.facts import (
+    Border,
+    Ending,
+    FileEnd,
+    FolderHistory,
+    LastFile,
+    Observed,
+    Pace,
+    Polls,
+    StreamEnd,
+)
 from archiver.times import SECOND
 
 
@@ -21,6 +31,7 @@ WATCHED = replace(NEW, start_was_watched=True)
 READ = replace(NEW, lines=5, file_head=at(11), last_stamp=at(20))
 EXITED = replace(READ, exited=True, finished_at=at(21))
 GONE = replace(READ, pod_is_gone=True, may_have_restarted=True)
+REMOVED = FolderHistory(is_removed=True, last_attempt=1, last_entered=1, blind_seconds=0.2)
 CLEAN = StreamEnd(Ending.CLEAN, at(22), Pace(silence=1))
 BEHIND = replace(CLEAN, pace=Pace(lag=1, burst=10**6, total=10**6))
 
@@ -68,10 +79,17 @@ CASES = [
     ("E2", end.of_lost_stream(EXITED, replace(BEHIND, kubelet_was_steady=True), True), None),
     ("E3", end.of_lost_stream(NEW, None, False), "never_read"),
     ("E3", end.of_unreadable_log(READ), "end_unseen"),
-    ("E4", end.of_node_files(EXITED, False, 9), None),
-    ("E4", end.of_node_files(EXITED, True, 1.1), "end_unseen"),
-    ("E5", end.of_departed_pod(replace(GONE, may_have_restarted=False)), None),
-    ("E5", end.of_departed_pod(GONE), "end_unseen"),
+    ("E4", end.of_node_files(EXITED, True, LastFile.SMALL, 9), None),
+    ("E4", end.of_node_files(EXITED, True, LastFile.FULL, 1.1), "end_unseen"),
+    ("E4", end.of_node_files(EXITED, True, LastFile.ROTATED, 0), "end_unseen"),
+    ("E4", end.of_node_files(READ, False, LastFile.SMALL, 0), "end_unseen"),
+    ("E5", end.of_departed_pod(replace(GONE, may_have_restarted=False), 1), None),
+    ("E5", end.of_departed_pod(GONE, 1), "end_unseen"),
+    ("E5", end.of_departed_pod(GONE, 1, FolderHistory(last_attempt=2, last_entered=2)), None),
+    ("E6", end.of_departed_pod(GONE, 1, REMOVED), None),
+    ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, is_removed=False)), "end_unseen"),
+    ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, last_attempt=2)), "end_unseen"),
+    ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, blind_seconds=0.6)), "end_unseen"),
     ("I2", identity.of_last_file(replace(GONE, finished_at=at(21))), None),
     ("I2", identity.of_last_file(replace(GONE, successor_since=at(10.5))), "foreign_lines"),
 ]
@@ -108,5 +126,5 @@ def test_the_manual_and_the_code_have_the_same_rules_and_no_follower_makes_a_gap
     folder = Path(follow.__file__).parent
     manual = (Path(__file__).parents[3] / "docs" / "completeness.md").read_text()
     code = "".join(file.read_text() for file in (folder / "proof").glob("*.py"))
-    assert set(re.findall(r"^\| ([SMEI]\d+) \|", manual, re.MULTILINE)) == set(re.findall(r"\b[SMEI]\d+\b", code))
+    assert set(re.findall(r"^\| ([SMEIC]\d+) \|", manual, re.MULTILINE)) == set(re.findall(r"\b[SMEIC]\d+\b", code))
     assert [file for file in folder.rglob("*.py") if "proof" not in file.parts and "Gap(" in file.read_text()] == []

@@ -15,16 +15,16 @@ export function podLabels(run, pods) {
   return new Map([...byName.values()].flatMap((namesakes) => namesakes.map(labelled)));
 }
 
-/** An attempt with no start time only may have run, so one that is known to have run comes first. @param {Pod} pod @param {string} container */
+/** An attempt with no start time and no text only may have run, so one that is known to have run comes first. @param {Pod} pod @param {string} container */
 export function newestLog(pod, container) {
   const logs = pod.logs.filter((log) => log.container === container);
-  return logs.findLast((log) => log.started_at) ?? logs.at(-1);
+  return logs.findLast((log) => log.started_at || log.lines) ?? logs.at(-1);
 }
 
 /** The main container's log or, if that never started, the log of the container that holds it up. @param {Pod} pod */
 export function tellingLog(pod) {
   const main = newestLog(pod, pod.main_container);
-  if (main?.started_at) return main;
+  if (main?.started_at || main?.lines) return main;
   const others = pod.logs.filter((log) => log.container !== pod.main_container && newestLog(pod, log.container) === log);
   return others.find((log) => log.exit_code) ?? others.find((log) => log.attempt > 0 && log.exit_code === null) ?? main;
 }

@@ -51,6 +51,7 @@ class ApiFollower:
             self._writer.add_gap(identity.of_last_file(self._target.observed()))
             if self._witnesses:
                 await asyncio.wait(self._witnesses, timeout=_WITNESS_PATIENCE)
+            self._writer.add_gap(end.of_departed_pod(self._target.observed(), self._writer.key.attempt))
         finally:
             await cancel(*self._witnesses)
 

@@ -3,23 +3,24 @@
 import asyncio
 import logging
 import time
-from pathlib import Path
 
 from archiver.capture.delivery.anchors import Seeker
 from archiver.capture.follow.node.access import UnreadableFilesError
-from archiver.capture.follow.node.files import READ_ERRORS, AttemptFiles, NodeFile
+from archiver.capture.follow.node.files import READ_ERRORS, SCAN_INTERVAL, AttemptFiles, NodeFile
 from archiver.capture.follow.node.parser import RecordParser
-from archiver.capture.follow.proof import end, middle, start
-from archiver.capture.follow.proof.facts import Observed
+from archiver.capture.follow.node.pod_folders import PodFolders
+from archiver.capture.follow.node.surveying import survey
+from archiver.capture.follow.proof import comparison, end, middle, start
+from archiver.capture.follow.proof.facts import LastFile, Observed
 from archiver.capture.follow.target import Target
 from archiver.logs.lines import Lines
+from archiver.model.log import Gap
+from archiver.model.pod import FINAL_PHASES
 from archiver.tasks import cancel
 from archiver.times import now
 
 logger = logging.getLogger(__name__)
 
-SCAN_INTERVAL = 0.2  # the files can be gone half a second after the pod
-_READ_SIZE = 512 << 10
 _LAST_WRITE_DELAY = 1  # the runtime still writes to a file just after it has been rotated, or removed
 _EXIT_DELAY = 0.3
 _MISSING_PATIENCE = 3
@@ -28,13 +29,11 @@ _MISSING_PATIENCE = 3
 class NodeFollower:
     """Reads an attempt's files in their order, while a task of its own keeps looking for new ones."""
 
-    def __init__(self, target: Target, pod_logs: Path, max_size: int, max_files: int) -> None:
+    def __init__(self, target: Target, folders: PodFolders, max_size: int, max_files: int) -> None:
         self._target, self._writer, self._max_size, self._max_files = target, target.writer, max_size, max_files
-        pod, key = target.pod, target.writer.key
-        # A static pod's folder has the kubelet's own UID for it.
-        uid = (pod.manifest["metadata"].get("annotations") or {}).get("kubernetes.io/config.mirror", "")
-        folder = f"{pod.namespace}_{pod.name}_{uid if uid.isalnum() and pod.is_static else pod.uid}"
-        self._files = AttemptFiles(pod_logs / folder / key.container, key.attempt)
+        _, self._container, self._attempt = target.writer.key
+        self._folder = folders.of(target.pod)
+        self._files = AttemptFiles(self._folder.path / self._container, self._attempt)
         self._last_present = time.monotonic()
         self._unscanned = 0.0  # for how long nothing had looked when the files were found gone
         self._previous: tuple[NodeFile, Observed, int | None] | None = None  # kept open, in case it grows
@@ -53,6 +52,7 @@ class NodeFollower:
             self._files.close()
             if self._previous:
                 self._previous[0].close()
+        await self._prove_no_successor()
 
     async def _keep_scanning(self) -> None:
         while True:
@@ -79,7 +79,16 @@ class NodeFollower:
             logger.warning("Cannot read the log of %s in %s: %s", self._target, self._files.folder, problem)
         self._failure_reported = True
 
+    def _take_held_files(self) -> None:
+        """Begins with the files that the agent holds open, because the kubelet may have removed them by now."""
+        if (held := self._folder.attempts.get((self._container, self._attempt))) and held.files:
+            self._files.queue.extend(file.copy() for file in held.files)
+            self._files.present = held.removed_at is None
+            self._last_present = held.removed_at or self._folder.looked_at
+            self._unscanned = held.unscanned
+
     async def _find_files(self) -> bool:
+        self._take_held_files()
         self._scan()
         while not self._files.queue:
             self._raise_refusal()
@@ -99,8 +108,10 @@ class NodeFollower:
 
     async def _read_files(self) -> None:
         queue, writer = self._files.queue, self._writer
+        if writer.gaps:
+            await self._compare()
         if writer.anchor is None:
-            self._prove_start()
+            writer.add_gap(self._judge_start())
         seeker = self._resume() if writer.anchor else None
         while True:
             file = queue[0]
@@ -111,12 +122,44 @@ class NodeFollower:
                 break
             self._previous = queue.popleft(), self._target.observed(), queue[0].head
             seeker = self._seek_if_begun(queue[0]) if seeker and not seeker.found else None
-        writer.add_gap(end.of_node_files(self._target.observed(), file.size >= self._max_size, self._unscanned))
+        self._prove_end(file)
 
-    def _prove_start(self) -> None:
+    async def _compare(self) -> None:
+        """Settles the gaps that earlier writers have left. Reading then goes on in the same files."""
+        writer, files = self._writer, list(self._files.queue)
+        has_the_start = self._judge_start() is None
+        if len(files) > 1:
+            await asyncio.sleep(files[-1].found + _LAST_WRITE_DELAY - time.monotonic())
+        gaps = comparison.remaining_gaps(writer.gaps, writer.marks, await survey(files, writer.marks, has_the_start))
+        if withdrawn := len(writer.gaps) - len(gaps):
+            logger.info(
+                "The node's files settle %d of %d gaps in the log of %s", withdrawn, len(writer.gaps), self._target
+            )
+        writer.revise_gaps(gaps)
+
+    def _judge_start(self) -> Gap | None:
         queue, seen = self._files.queue, self._target.observed()
         live_is_full = queue[-1].size >= self._max_size
-        self._writer.add_gap(start.of_node_files(seen, now(), queue[0].head, len(queue), self._max_files, live_is_full))
+        return start.of_node_files(seen, now(), queue[0].head, len(queue), self._max_files, live_is_full)
+
+    def _prove_end(self, last: NodeFile) -> None:
+        by_size = LastFile.FULL if last.size >= self._max_size else LastFile.SMALL
+        has_ended = self._target.exited or not self._files.present
+        last_file = by_size if last.was_found_live else LastFile.ROTATED
+        self._writer.add_gap(end.of_node_files(self._target.observed(), has_ended, last_file, self._unscanned))
+
+    async def _prove_no_successor(self) -> None:
+        """Where a restart cannot be ruled out yet, the rest of the folder's life may still tell."""
+
+        def gap() -> Gap | None:
+            return end.of_departed_pod(self._target.observed(), self._attempt, self._folder.history(self._container))
+
+        def is_decided() -> bool:
+            history = self._folder.history(self._container)
+            return gap() is None or (history.is_removed and history.last_attempt <= self._attempt)
+
+        await self._folder.changed.until(is_decided, self._target.timings.folder_removal)
+        self._writer.add_gap(gap())
 
     def _resume(self) -> Seeker | None:
         queue, writer = self._files.queue, self._writer
@@ -141,7 +184,7 @@ class NodeFollower:
             await self._target.room()
             over = self._is_over(file, quiet_since, exited_since)
             try:
-                data = file.read(_READ_SIZE)
+                data = file.read()
             except READ_ERRORS:
                 self._admit_damage()
                 break
@@ -177,9 +220,13 @@ class NodeFollower:
             return at - files.queue[1].found > _LAST_WRITE_DELAY
         if exited_since is not None:
             return at - exited_since > _EXIT_DELAY
+        pod = self._target.pod
+        # No status will report the exit of an attempt that even the pod's last one does not show.
+        if pod.phase in FINAL_PHASES and not (pod.deleted_at or self._target.attempt.container_id):
+            return at - quiet_since > self._target.timings.status_after_outage
         # A pod that is deleted by force never reports its exit, but the files go only after it.
         gone_for = 0 if files.present else at - max(self._last_present, quiet_since)
-        return gone_for > _LAST_WRITE_DELAY and self._target.pod.deleted_at is not None
+        return gone_for > _LAST_WRITE_DELAY and pod.deleted_at is not None
 
     def _seek(self, file: NodeFile, seeker: Seeker, lines: Lines | None) -> Lines:
         rest = seeker.give_up() if lines is None else seeker.feed(lines)

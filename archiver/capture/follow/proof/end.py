@@ -1,6 +1,6 @@
 """The end of a log is whole if it was read after the container's last line had been written."""
 
-from archiver.capture.follow.proof.facts import Ending, Observed, Pace, StreamEnd
+from archiver.capture.follow.proof.facts import Ending, FolderHistory, LastFile, Observed, Pace, StreamEnd
 from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
@@ -9,6 +9,7 @@ _IDLE = 0.9  # seconds; at the end of a file the kubelet looks once a second whe
 _NO_LAG, LITTLE_LAG = 0.25, 2.0
 _LITTLE_TEXT = 32 << 10  # so much is sent at once
 _LONGEST_BLINK = 1.0  # seconds; in a longer time without a look, a file can be made and removed
+_SHORTEST_ATTEMPT = 0.5  # seconds from a container's start to the removal of its file, if it is stopped at once
 
 
 def is_confirmed(began_after_exit: bool, ending: Ending, had_new_text: bool) -> bool:
@@ -59,14 +60,28 @@ def of_unreadable_log(seen: Observed) -> Gap:
     return Gap(seen.lines, seen.last_stamp or seen.started_at, seen.finished_at, reason)
 
 
-def of_node_files(seen: Observed, last_is_full: bool, seconds_unscanned: float) -> Gap | None:
+def of_node_files(seen: Observed, has_ended: bool, last_file: LastFile, seconds_unscanned: float) -> Gap | None:
     """E4: the last file was read after the exit. If it was full, no later one may have come and gone between looks."""
-    may_have_rotated = last_is_full and seconds_unscanned > _LONGEST_BLINK
-    return seen.gap(GapReason.END_UNSEEN, seen.finished_at) if may_have_rotated else None
+    may_have_rotated = last_file is LastFile.FULL and seconds_unscanned > _LONGEST_BLINK
+    is_whole = has_ended and not may_have_rotated and last_file is not LastFile.ROTATED
+    return None if is_whole else seen.gap(GapReason.END_UNSEEN, seen.finished_at)
 
 
-def of_departed_pod(seen: Observed) -> Gap | None:
-    """E5: if the pod left before a status showed this attempt's end, another attempt may have followed it unseen."""
+def of_departed_pod(seen: Observed, attempt: int, folder: FolderHistory | None = None) -> Gap | None:
+    """E5: if the pod left before a status showed this attempt's end, another attempt may have followed it unseen.
+
+    An agent may know from the pod's folder that none did, or that the one which did has an entry of its own.
+    """
+    if folder and (folder.last_entered > attempt or never_ran(folder, attempt + 1)):
+        return None
     if seen.pod_is_gone and seen.may_have_restarted and not (seen.exited or seen.has_gaps):
         return Gap(seen.lines, seen.last_stamp or seen.started_at, seen.finished_at, GapReason.END_UNSEEN)
     return None
+
+
+def never_ran(folder: FolderHistory, attempt: int) -> bool:
+    """E6: the pod's folder was watched until its removal, and never had a file of this attempt or of a later one.
+
+    The kubelet removes a container's older attempts first, so one can only be missed where none is left afterwards.
+    """
+    return folder.is_removed and folder.last_attempt < attempt and folder.blind_seconds <= _SHORTEST_ATTEMPT

@@ -43,6 +43,32 @@ class Observed:
         return Gap(self.lines, self.last_stamp, until, reason, known_loss)
 
 
+@dataclass(frozen=True)
+class Sighting:
+    """Where the node's files have one of a log's marks."""
+
+    offset: int  # in their text, from the start of the oldest file
+    crc: int | None = None  # the mark before's checksum, run on over their text up to here; None if they lack that mark
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the node's files hold of a stored log."""
+
+    sightings: tuple[Sighting | None, ...]  # one for each mark
+    first_stamp: int | None  # of the oldest file
+
+
+@dataclass(frozen=True)
+class FolderHistory:
+    """What an agent has seen of one container's attempts in its pod's folder."""
+
+    is_removed: bool = False  # the kubelet removes the folder once it will start nothing more in the pod
+    last_attempt: int = -1  # the highest that had a file
+    last_entered: int = -1  # the highest of those that are known to have an entry in the catalog
+    blind_seconds: float = 0  # the longest time between two looks in which the container's last file may have gone
+
+
 class Ending(Enum):
     """How a stream of the log API has ended."""
 
@@ -83,6 +109,14 @@ class FileEnd(Enum):
     CROSSED_SOMEWHERE = auto()  # it passed into a later file, and repeated text leaves the place in doubt
     SILENT = auto()  # it is open and sends nothing
     ENDED = auto()
+
+
+class LastFile(Enum):
+    """How the newest of an attempt's files on the node stood at the end."""
+
+    SMALL = auto()
+    FULL = auto()  # large enough to be rotated
+    ROTATED = auto()  # it was found under a rotated file's name, so there has been a later one
 
 
 class Border(Enum):

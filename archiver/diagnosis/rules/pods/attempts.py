@@ -25,12 +25,12 @@ def logs_to_read(pod: Pod) -> list[Log]:
 
 
 def newest_first(pod: Pod, container: str) -> list[Log]:
-    """The container's attempts, without the newest ones that no status has shown.
+    """The container's attempts, without the newest ones that neither a status nor any text has shown.
 
     Such an attempt may never have run, and must not hide how the one before it ended.
     """
     attempts = sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)
-    return list(dropwhile(lambda each: each.started_at is None, attempts))
+    return list(dropwhile(lambda each: not each.has_run, attempts))
 
 
 def was_stopped(pod: Pod, log: Log) -> bool:

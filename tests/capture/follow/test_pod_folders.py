@@ -1,0 +1,66 @@
+"""What an agent may conclude from its looks at a pod's folder. The tests move the clock."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from archiver.capture.follow.node.pod_folders import PodFolders
+from archiver.capture.follow.proof import end
+from archiver.capture.pods.snapshot import PodSnapshot
+from archiver.timings import Timings
+
+
+@pytest.fixture
+def look(cluster, monkeypatch):
+    """Looks so many seconds after the look before, and returns the pod's folder."""
+    folders, at = PodFolders(cluster.pod_logs, (), Timings()), [1000.0]
+
+    def after(seconds, pod):
+        at[0] += seconds
+        with monkeypatch.context() as patch:
+            patch.setattr("archiver.capture.follow.node.pod_folders.time", SimpleNamespace(monotonic=lambda: at[0]))
+            folders.look()
+            return folders.of(PodSnapshot(pod.uid, pod.namespace, pod.name))
+
+    yield after
+    for folder in folders:
+        folder.release()
+
+
+@pytest.mark.parametrize(
+    ("while_it_runs", "at_the_end", "ruled_out"), [(0.2, 0.2, True), (9, 0.2, True), (0.2, 9, False)]
+)
+def test_only_a_long_pause_before_the_removal_can_hide_an_attempt(cluster, look, while_it_runs, at_the_end, ruled_out):
+    pod = cluster.create_pod("p")
+    look(0, pod)
+    pod.start("main")
+    assert not end.never_ran(look(while_it_runs, pod).history("main"), 1)
+    pod.remove()
+    history = look(at_the_end, pod).history("main")
+    assert (end.never_ran(history, 0), end.never_ran(history, 1)) == (False, ruled_out)
+
+
+def test_a_folder_that_was_emptied_before_the_first_look_rules_nothing_out(cluster, look):
+    pod = cluster.create_pod("p")
+    pod.start("main").discard()
+    look(0, pod)
+    pod.remove()
+    assert not end.never_ran(look(0.2, pod).history("main"), 0)
+
+
+def test_the_files_are_held_as_the_last_rotation_left_them_and_for_a_while_after_their_removal(cluster, look):
+    pod = cluster.create_pod("p")
+    attempt = pod.start("main")
+    for number in range(7):
+        attempt.write(b"%d\n" % number)
+        look(0.2, pod)
+        attempt.rotate()
+    attempt.write(b"7\n")
+    look(0.2, pod)
+    next(pod.log_folder.rglob("*.gz")).unlink()
+    look(0.2, pod)
+    pod.remove()
+    held = look(0.2, pod).attempts["main", 0]
+    assert [file.read()[-2:] for file in held.files] == [b"3\n", b"4\n", b"5\n", b"6\n", b"7\n"]
+    look(Timings().holding_files + 1, pod)
+    assert held.files == []

@@ -1,0 +1,161 @@
+"""An agent settles what watchers have left in doubt, and finds the attempts that no status shows."""
+
+import contextlib
+import stat
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from archiver.capture.ownership import mending
+from archiver.catalog import Database
+from archiver.catalog.maintenance.access import grant_agent
+from tests.support.archivers import LABELS, numbers
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.testbed
+
+
+@pytest.fixture
+def timings(timings):
+    return replace(timings, mending=0.1, batch=0.1)
+
+
+@pytest.fixture
+def archiver(serve, postgres_url, tmp_path):
+    return serve(database=postgres_url, storage=str(tmp_path / "objects"))
+
+
+@pytest.fixture
+def agent(serve, archiver, cluster, testbed, postgres_url):
+    """Starts one with an agent's narrow role, behind the pooler."""
+    role = f"{postgres_url.rpartition('/')[2]}_agent"
+    testbed.sql(f"CREATE ROLE {role} LOGIN")
+    with contextlib.closing(Database(postgres_url)) as database:
+        grant_agent(database, role)
+    url = testbed.pooled(postgres_url).replace("//postgres@", f"//{role}@")
+    return lambda: serve(role="agent", database=url, node=cluster.node, pod_logs=cluster.pod_logs)
+
+
+def logs_of(archiver, pod="p"):
+    """Each attempt's text, completeness and gaps."""
+    return [
+        (archiver.log(pod, attempt=log["attempt"]), log["completeness"], [gap["reason"] for gap in log["gaps"]])
+        for log in archiver.get(f"/e/pods/{pod}").json()["logs"]
+    ]
+
+
+def becomes(archiver, *expected, pod="p"):
+    def check():
+        assert logs_of(archiver, pod) == list(expected)
+        return True
+
+    eventually(check, 30)
+
+
+def open_files(pod):
+    """The names of the pod's files that this process has open for reading."""
+    names = set()
+    for link in Path("/proc/self/fd").iterdir():
+        with contextlib.suppress(OSError):
+            if link.lstat().st_mode & stat.S_IRUSR and pod.uid in str(target := link.readlink()):
+                names.add(target.name)
+    return names
+
+
+def begin(cluster, archiver, name, **options):
+    pod = cluster.create_pod(name, labels=LABELS, **options)
+    (attempt := pod.start("main")).write(b"first\n")
+    archiver.has(b"first\n", name)
+    return pod, attempt
+
+
+def test_closed_logs_get_what_they_lack_and_their_run_a_new_diagnosis(cluster, archiver, agent, tmp_path):
+    pod, attempt = begin(cluster, archiver, "p")
+    cluster.faults.kubelet_down = True
+    cluster.faults.cut(watches=False)
+    attempt.write(error := b"torch.OutOfMemoryError: CUDA out of memory.\n")
+    attempt.exit(1)
+    pod.remove(keep_files=True)
+    cluster.faults.kubelet_down = False
+    unseen = cluster.create_pod("unseen", labels=LABELS)
+    unseen.start("main", report=False).write(b"unseen\n")
+    unseen.remove(keep_files=True)
+    becomes(archiver, (b"first\n", "unverified", ["end_unseen"]))
+    becomes(archiver, (b"", "unverified", ["never_read"]), pod="unseen")
+    before = eventually(lambda: list(tmp_path.rglob("*.log.zst")) and archiver.get("/e").json()["cause"])
+    assert before != "gpu_out_of_memory"
+
+    agent()
+    becomes(archiver, (b"first\n" + error, "complete", []))
+    unseen.remove()
+    becomes(archiver, (b"unseen\n", "complete", []), pod="unseen")
+    eventually(lambda: archiver.get("/e").json()["cause"] == "gpu_out_of_memory")
+    assert archiver.get("/e").json()["completeness"] == "complete"
+    eventually(lambda: len(list(tmp_path.rglob("*.log.zst"))) == 3 and not open_files(pod) and not open_files(unseen))
+
+
+def test_a_gap_in_a_live_log_is_withdrawn_or_proved(cluster, archiver, agent):
+    attempts = {name: begin(cluster, archiver, name)[1] for name in ("whole", "lossy")}
+    with cluster.faults.down():
+        attempts["lossy"].write(b"lost\n")
+        for attempt in attempts.values():
+            attempt.rotate()
+            attempt.write(numbers(1, 3))
+    for name in attempts:
+        becomes(archiver, (b"first\n" + numbers(1, 3), "capturing", ["rotated"]), pod=name)
+
+    agent()
+    becomes(archiver, (b"first\n" + numbers(1, 3), "capturing", []), pod="whole")
+    for attempt in attempts.values():
+        attempt.write(numbers(4, 5))
+        attempt.exit()
+    becomes(archiver, (b"first\n" + numbers(1, 5), "complete", []), pod="whole")
+    becomes(archiver, (b"first\n" + numbers(1, 5), "partial", ["rotated"]), pod="lossy")
+
+
+def test_attempts_are_found_by_their_files_and_ruled_out_by_their_folder(cluster, archiver, agent):
+    agent()
+    names = "stays", "leaves", "runs", "backs-off"
+    pods = {name: begin(cluster, archiver, name, restart_policy="OnFailure") for name in names}
+    for name, (pod, first) in pods.items():
+        first.exit(1, report=name == "backs-off")
+        if name in ("stays", "leaves"):
+            pod.start("main", report=False).write(b"second\n")
+            eventually(lambda pod=pod: "1.log" in open_files(pod))
+        if name != "stays":
+            pod.remove()
+    with cluster.faults.down():
+        brief = cluster.create_pod("brief", labels=LABELS)
+        (attempt := brief.start("main")).write(b"brief\n")
+        attempt.exit()
+        eventually(lambda: open_files(brief))
+        brief.remove()
+
+    whole = b"first\n", "complete", []
+    becomes(archiver, whole, (b"second\n", "capturing", []), pod="stays")
+    becomes(archiver, whole, (b"second\n", "complete", []), pod="leaves")
+    becomes(archiver, whole, pod="runs")
+    becomes(archiver, whole, (b"", "complete", []), pod="backs-off")
+    becomes(archiver, (b"brief\n", "complete", []), pod="brief")
+    assert (archiver.log("leaves"), archiver.log("backs-off")) == (b"second\n", b"first\n")
+
+
+@pytest.mark.timings(holding_files=2)
+def test_an_agent_with_nothing_to_settle_asks_nothing_and_lets_other_pods_files_go(
+    cluster, archiver, agent, monkeypatch
+):
+    asked, real = [], mending.filed_pods
+    monkeypatch.setattr(mending, "filed_pods", lambda *args: asked.append(args[2]) or real(*args))
+    pod, attempt = begin(cluster, archiver, "p")
+    agent()
+    eventually(lambda: archiver.pods()[0]["logs"][0]["source"] == "node")
+    asked.clear()
+    other = cluster.create_pod("other")
+    other.start("main").write(b"no experiment\n")
+    eventually(lambda: open_files(other))
+    eventually(lambda: not open_files(other))
+    assert asked == []
+    attempt.exit()
+    eventually(lambda: not open_files(pod))
+    assert asked == [[pod.uid]]
