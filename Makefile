@@ -12,7 +12,7 @@ help:
 	@echo "make test-cluster    the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
 	@echo "make test-slow       the tests on that testbed that CI has no time for, such as outages of its services"
 	@echo "make test-launchers  Airflow, Dagster, Prefect, Metaflow and Spark, on the same testbed; ONLY=dagster for one"
-	@echo "make campaign        the fault campaign, on the same testbed; SEED=2 for another run"
+	@echo "make campaign        the fault campaign, on the same testbed; also takes SEED='2 3', LOGS=3000 and STEADY_AGENT=1"
 	@echo "make benchmarks      the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
 	@echo "make lint            ruff, mypy and import-linter"
 	@echo "make lint-viewer     eslint and tsc, for the viewer's JavaScript (needs npm)"
@@ -39,7 +39,7 @@ test-launchers: .venv/.dev
 	$(BIN)/pytest -m testbed tests/launchers/test_launchers.py $(if $(ONLY),-k $(ONLY))
 
 campaign: .venv/.dev
-	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1)
+	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1) $(if $(LOGS),--logs $(LOGS)) $(if $(STEADY_AGENT),--steady-agent)
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
