@@ -265,6 +265,7 @@ spec:
           args: ["agent","--no-migrate"]
           env:
             - {name: ARCHIVER_CONFIG, value: /etc/archiver/config.yaml}
+            - {name: ARCHIVER_HOST, value: "0.0.0.0"}
             - name: ARCHIVER_DATABASE
               valueFrom:
                 secretKeyRef: {name: "archiver-agent-database", key: "url"}
@@ -369,6 +370,7 @@ spec:
           args: ["api","--no-migrate"]
           env:
             - {name: ARCHIVER_CONFIG, value: /etc/archiver/config.yaml}
+            - {name: ARCHIVER_HOST, value: "0.0.0.0"}
             - name: ARCHIVER_DATABASE
               valueFrom:
                 secretKeyRef: {name: "archiver-database", key: "url"}
@@ -469,6 +471,7 @@ spec:
           args: ["watch","--no-migrate"]
           env:
             - {name: ARCHIVER_CONFIG, value: /etc/archiver/config.yaml}
+            - {name: ARCHIVER_HOST, value: "0.0.0.0"}
             - name: ARCHIVER_DATABASE
               valueFrom:
                 secretKeyRef: {name: "archiver-database", key: "url"}
@@ -518,7 +521,7 @@ spec:
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: experiment-archiver-migrate-a59f5ae4
+  name: experiment-archiver-migrate-c3004c93
   namespace: "experiment-archiver"
   labels:
     app.kubernetes.io/name: experiment-archiver
@@ -555,6 +558,7 @@ spec:
           args: ["migrate","--agent-role","archiver_agent"]
           env:
             - {name: ARCHIVER_CONFIG, value: /etc/archiver/config.yaml}
+            - {name: ARCHIVER_HOST, value: "0.0.0.0"}
             - name: ARCHIVER_DATABASE
               valueFrom:
                 secretKeyRef: {name: "archiver-database", key: "url"}

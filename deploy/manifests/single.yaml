@@ -160,6 +160,7 @@ spec:
           args: ["serve"]
           env:
             - {name: ARCHIVER_CONFIG, value: /etc/archiver/config.yaml}
+            - {name: ARCHIVER_HOST, value: "0.0.0.0"}
           ports:
             - {name: http, containerPort: 8470}
           startupProbe:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,13 @@ import yaml
 import archiver
 import archiver_api
 from archiver.catalog.maintenance.schema import MIGRATIONS
-from tests.support.archivers import free_port
+from tests.deploy.fitting import pods_in, use_the_nodes_network
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 CHART = DEPLOY / "helm" / "experiment-archiver"
+
+# It needs images that take minutes to build, so it runs only when it is named, as by `make test-image`.
+collect_ignore = ["test_image.py"]
 
 
 class Chart:
@@ -40,35 +44,23 @@ class Chart:
 
     def run(self, values):
         """Applies the chart with this machine's Python in place of the image. Returns each component's port."""
-        manifests, ports = self.render(values), {}
-        for manifest in manifests:
-            spec = manifest.get("spec", {})
-            if template := spec.get("jobTemplate", {}).get("spec", spec).get("template"):
-                component = template["metadata"]["labels"]["app.kubernetes.io/component"]
-                ports[component] = self._fit_to_testbed(template["spec"])
+        manifests, ports = self.render(values | {"host": "127.0.0.1"}), {}
+        for component, template in pods_in(manifests).items():
+            self._mount_python(template["spec"])
+            ports[component] = use_the_nodes_network(template["spec"], self._testbed.api_port)
         self.apply(manifests)
         return ports
 
-    def _fit_to_testbed(self, pod):
-        """Its pods have no network of their own, and its only image is busybox."""
-        (container,), port = pod["containers"], free_port()
+    def _mount_python(self, pod):
+        (container,) = pod["containers"]
         code = [str(Path(package.__file__).parents[1]) for package in (archiver, archiver_api)]
-        server = yaml.safe_load(self._testbed.kubeconfig.read_text())["clusters"][0]["cluster"]["server"]
-        env = {"ARCHIVER_HOST": "127.0.0.1", "ARCHIVER_PORT": port, "PYTHONPATH": ":".join(code)}
-        env |= {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": server.rpartition(":")[2]}
-        container["env"] += [{"name": name, "value": str(value)} for name, value in env.items()]
+        container["env"].append({"name": "PYTHONPATH", "value": ":".join(code)})
         container |= {"image": self._testbed.image, "command": [sys.executable, "-m", "archiver"]}
-        for each in container.get("ports", ()):
-            each["containerPort"] = port
-        for probe in (container[name] for name in container if name.endswith("Probe")):
-            probe["httpGet"]["host"] = "127.0.0.1"
         own = [str(Path(package.__file__).parent) for package in (archiver, archiver_api)]
         folders = {"/usr", "/lib", "/lib64", sys.base_prefix, sys.prefix, str(MIGRATIONS), *own}
         for n, folder in enumerate(sorted(each for each in folders if Path(each).exists())):
             pod["volumes"].append({"name": f"host{n}", "hostPath": {"path": folder}})
             container["volumeMounts"].append({"name": f"host{n}", "mountPath": folder, "readOnly": True})
-        pod["hostNetwork"] = True
-        return port
 
     def output(self):
         return self._namespace.kubectl(
@@ -89,3 +81,37 @@ def chart(testbed, namespace):
             "--ignore-not-found",
             stdin=yaml.safe_dump_all(made.applied).encode(),
         )
+
+
+@pytest.fixture
+def _volume(chart, namespace, testbed):
+    """One for the single pod's claim."""
+    folder = Path(tempfile.mkdtemp(dir=testbed.pod_logs.parent))
+    folder.chmod(0o777)
+    spec = {"capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": str(folder)}}
+    spec["claimRef"] = {"namespace": namespace.name, "name": chart.name}
+    chart.apply([{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": namespace.name}, "spec": spec}])
+
+
+@pytest.fixture
+def agent_url(namespace, testbed, postgres_url):
+    testbed.sql(f"CREATE ROLE {namespace.name} LOGIN")
+    return postgres_url.replace("//postgres@", f"//{namespace.name}@")
+
+
+@pytest.fixture
+def replicated(namespace, testbed, postgres_url, agent_url, bucket):
+    """The values for PostgreSQL, S3 and an agent with a role of its own. Their Secrets are made."""
+    for name, data in {"db": {"url": postgres_url}, "agent": {"url": agent_url}, "s3": bucket.env}.items():
+        namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+    return {
+        "database": {"existingSecret": "db"},
+        "storage": {"url": f"s3://{bucket.name}", "existingSecret": "s3"},
+        "api": {"replicas": 1},  # two would need the same port of the one node
+        "watcher": {"replicas": 1},
+        "agent": {
+            "enabled": True,
+            "podLogs": str(testbed.pod_logs),
+            "database": {"role": namespace.name, "existingSecret": "agent"},
+        },
+    }

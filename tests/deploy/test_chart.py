@@ -9,6 +9,7 @@ import yaml
 from archiver import __version__
 from archiver.settings import Settings, load_settings
 from tests.deploy.conftest import CHART, DEPLOY
+from tests.deploy.fitting import pods_in
 
 REPLICATED = yaml.safe_load((DEPLOY / "helm" / "replicated-values.yaml").read_text())
 EXTRAS = {
@@ -95,11 +96,6 @@ def test_only_the_watchers_get_the_webhook(chart):
     assert (config["stall_after"], config["webhook_event"]) == ("0", ["run.failed", "run.succeeded"])
 
 
-def pods_in(manifests):
-    templates = (each["spec"]["template"] for each in manifests if "template" in each.get("spec", ()))
-    return {each["metadata"]["labels"]["app.kubernetes.io/component"]: each for each in templates}
-
-
 def test_the_usual_values_reach_every_pod(chart):
     manifests = chart.render(MODES["openshift-on-ipv6"])
     pods, kinds = pods_in(manifests), {each["kind"]: each for each in manifests}
@@ -113,7 +109,12 @@ def test_the_usual_values_reach_every_pod(chart):
     for pod in pods.values():
         assert (pod["metadata"]["labels"]["team"], "@sha256:" in pod["spec"]["containers"][0]["image"]) == ("ml", True)
     assert [kinds["Service"]["metadata"][key] for key in ("name", "annotations")] == ["logs", {"a": "b"}]
-    assert yaml.safe_load(kinds["ConfigMap"]["data"]["config.yaml"])["host"] == "::"
+
+
+@pytest.mark.parametrize("values", [{"host": "::"}, {"extraEnv": [{"name": "ARCHIVER_HOST", "value": "::"}]}])
+def test_the_host_beats_the_images_own(chart, values):
+    (container,) = pods_in(chart.render(values))["server"]["spec"]["containers"]
+    assert [each["value"] for each in container["env"] if each["name"] == "ARCHIVER_HOST"] == ["::"]
 
 
 def test_the_api_may_only_review_unless_a_clouds_role_is_tied_to_the_main_account(chart):

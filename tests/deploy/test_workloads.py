@@ -1,8 +1,5 @@
 """The chart's workloads, running for real under the chart's own RBAC and security contexts."""
 
-import tempfile
-from pathlib import Path
-
 import psycopg
 import pytest
 
@@ -11,16 +8,8 @@ from tests.support.routes import bearer
 from tests.support.waiting import eventually
 
 
-def secret(namespace, name, values):
-    namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": values})
-
-
-def test_one_pod_with_a_volume(chart, namespace, testbed):
-    folder = Path(tempfile.mkdtemp(dir=testbed.pod_logs.parent))
-    folder.chmod(0o777)
-    spec = {"capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": str(folder)}}
-    spec["claimRef"] = {"namespace": namespace.name, "name": chart.name}
-    chart.apply([{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": namespace.name}, "spec": spec}])
+@pytest.mark.usefixtures("_volume")
+def test_one_pod_with_a_volume(chart, namespace):
     api = Api(chart.run({"settings": {"experiment_label": [namespace.name], "platform": ["none"]}})["server"])
     namespace.kubectl("rollout", "status", f"deployment/{chart.name}", "--timeout=120s")
     namespace.run("p", "seq 100", {namespace.name: "e"})
@@ -33,31 +22,14 @@ def test_one_pod_with_a_volume(chart, namespace, testbed):
     api.assert_whole(numbers(1, 100))
 
 
-def test_replicas_an_agent_with_its_own_role_and_the_jobs(chart, namespace, testbed, postgres_url, bucket):
-    testbed.sql(f"CREATE ROLE {namespace.name} LOGIN")
-    agent_url = postgres_url.replace("//postgres@", f"//{namespace.name}@")
-    for name, values in {
-        "db": {"url": postgres_url},
-        "agent": {"url": agent_url},
-        "s3": bucket.env,
-        "tokens": {"token": "t"},
-    }.items():
-        secret(namespace, name, values)
-    agent = {
-        "enabled": True,
-        "podLogs": str(testbed.pod_logs),
-        "database": {"role": namespace.name, "existingSecret": "agent"},
-    }
+def test_replicas_an_agent_with_its_own_role_and_the_jobs(chart, namespace, replicated, agent_url, bucket):
+    namespace.kubectl("create", "secret", "generic", "tokens", "--from-literal=token=t")
     ports = chart.run(
         {
+            **replicated,
             "namespaces": [namespace.name],
             "auth": {"mode": "token", "existingSecret": "tokens"},
-            "database": {"existingSecret": "db"},
-            "storage": {"url": f"s3://{bucket.name}", "existingSecret": "s3"},
             "retention": {"cronJob": True, "age": "1s", "schedule": "0 0 29 2 *"},
-            "api": {"replicas": 1},  # two would need the same port of the one node
-            "watcher": {"replicas": 1},
-            "agent": agent,
         }
     )
     for workload in ("deployment/{}-api", "deployment/{}-watcher", "daemonset/{}-agent"):

@@ -1,27 +1,16 @@
 """The last release's own code captures a log, and today's takes it over."""
 
-import io
-import subprocess
-import tarfile
-from pathlib import Path
-
 import pytest
 
 from tests.support.archivers import LABELS, command, numbers
+from tests.support.release import unpack_release
 from tests.support.waiting import eventually
-
-RELEASE = "1fa3f52"
 
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """The environment in which the archiver's command runs the release's code."""
-    folder, root = tmp_path_factory.mktemp("release"), Path(__file__).parents[2]
-    packed = subprocess.run(["git", "-C", root, "archive", RELEASE], capture_output=True, check=False)
-    if packed.returncode:
-        pytest.skip("needs the project's git history")
-    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as files:
-        files.extractall(folder, filter="data")
+    folder = unpack_release(tmp_path_factory.mktemp("release"))
     env = {"PYTHONPATH": f"{folder}:{folder}/api", "PYTHONSAFEPATH": "1"}
     assert command("adopt", "--help", env=env).returncode == 2, "it must be the old code that runs"
     return env

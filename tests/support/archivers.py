@@ -35,9 +35,9 @@ def numbers(first, last, width=0):
 
 
 class Api:
-    def __init__(self, port=None):
+    def __init__(self, port=None, host="127.0.0.1"):
         self.port = port or free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = str(httpx.URL(scheme="http", host=host, port=self.port))
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False, headers={"Connection": "close"})
 
     def request(self, path, method="GET", **query):

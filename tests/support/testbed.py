@@ -19,12 +19,13 @@ import boto3
 import httpx
 import psycopg
 import pytest
+import yaml
 
 from archiver.times import now, parse_time
 from tests.support.waiting import eventually
 
 SCRIPT = Path(__file__).parents[2] / "testbed" / "testbed"
-NODE = "localhost"
+NODE, SECOND_NODE = "localhost", "second"
 
 
 def _unique_name():
@@ -48,9 +49,23 @@ class Testbed:
         self.env = {name: Template(value).substitute(os.environ) for name, value in assignments}
         self.kubeconfig, self.pod_logs = Path(self.env["KUBECONFIG"]), Path(self.env["TESTBED_POD_LOGS"])
         self.image, self.node = self.env["TESTBED_IMAGE"], NODE
+        self.second_pod_logs = Path(self.env["TESTBED_SECOND_POD_LOGS"])
 
     def kubectl(self, *args, stdin=None):
         return _output("kubectl", *args, env=self.env, stdin=stdin)
+
+    @property
+    def api_port(self):
+        return urlsplit(yaml.safe_load(self.kubeconfig.read_text())["clusters"][0]["cluster"]["server"]).port
+
+    @contextlib.contextmanager
+    def second_node(self):
+        """Gives what a pod's spec needs to run there. Its kubelet, runtime and containers are one service."""
+        try:
+            _output(SCRIPT, "join")
+            yield {"nodeSelector": {"kubernetes.io/hostname": SECOND_NODE}, "tolerations": [{"key": "testbed/second"}]}
+        finally:
+            _output(SCRIPT, "leave")
 
     def define(self, api_version, kind):
         """Installs a custom resource that takes any content, in place of its operator's own definition."""

@@ -57,6 +57,12 @@ spec:
       args: {{ toJson .args }}
       env:
         - {name: ARCHIVER_CONFIG, value: /etc/archiver/config.yaml}
+        {{- /* The image sets this variable, which beats the config file. */}}
+        {{- $given := list }}
+        {{- range $v.extraEnv }}{{ $given = append $given .name }}{{ end }}
+        {{- if not (has "ARCHIVER_HOST" $given) }}
+        - {name: ARCHIVER_HOST, value: {{ $v.host | default "0.0.0.0" | quote }}}
+        {{- end }}
         {{- if $database.existingSecret }}
         - name: ARCHIVER_DATABASE
           valueFrom:
