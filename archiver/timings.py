@@ -20,7 +20,7 @@ class Timings:
     old_file_silence: float = 5
     # A kubelet may deny having the log of a container that has just exited, and serve it a moment later.
     log_refused: float = 20
-    # A kubelet that stays out of reach must not keep an ended container's run open for ever.
+    # A kubelet that stays out of reach must not keep the log of an ended or evicted container open for ever.
     kubelet_away: float = 6 * _HOUR
     # How long a restart may take to show in the pod's status: right after the exit, while a log is being followed,
     # and after an outage, when statuses queue up.

@@ -11,6 +11,7 @@ from archiver.model.log import Log
 LIVE_PHASES = ("Pending", "Running")
 FINAL_PHASES = ("Succeeded", "Failed")
 LABEL_PLATFORM = "label"  # of a pod that --experiment-label has found
+FOUND_DEAD = "Unknown"  # the reason that a runtime gives for a container which did not outlive a reboot
 
 
 @dataclass(frozen=True)

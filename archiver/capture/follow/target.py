@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from archiver.capture.delivery.writer import LogWriter
 from archiver.capture.follow.proof.facts import Observed
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
-from archiver.model.pod import Attempt
+from archiver.model.pod import FOUND_DEAD, Attempt
 from archiver.tasks import Pulse
 from archiver.timings import Timings
 
@@ -39,6 +39,10 @@ class Target:
     def exited(self) -> bool:
         return self.attempt.exit_code is not None or self._next_attempt is not None
 
+    @property
+    def should_have_exited(self) -> bool:
+        return self.exited or self.pod.is_given_up
+
     def observed(self) -> Observed:
         """All that the rules of the proof may know, as of now."""
         pod, attempt, following, writer = self.pod, self.attempt, self._next_attempt, self.writer
@@ -46,6 +50,7 @@ class Target:
             started_at=attempt.started_at,
             finished_at=attempt.finished_at,
             exited=self.exited,
+            was_found_dead=attempt.reason == FOUND_DEAD,
             start_was_watched=self.start_was_watched,
             may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),
             successor_since=(following.started_at or attempt.finished_at or 0) if following else pod.namesake_since,

@@ -157,6 +157,7 @@ class Dispatcher:
                 del self._running[writer.key]
                 return
             writer.add_gap(end.of_unreadable_log(target.observed()))
+        writer.add_gap(end.of_crashed_node(target.observed()))
         writer.close()
         report(Ending(target.pod.namespace, target.pod.name, writer.key.container, writer.key.attempt, writer.gaps))
         del self._running[writer.key], self._failures[writer.key]

@@ -8,6 +8,7 @@ from archiver.capture.pods.statuses import ContainerView
 from archiver.model import Json
 from archiver.model.pod import FINAL_PHASES, Attempt, PodRecord
 from archiver.tasks import Signal
+from archiver.times import now
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,12 @@ class PodSnapshot:
     def is_over(self) -> bool:
         """Whether the pod has left or has a final phase, so that no later status will tell more."""
         return self.deleted_at is not None or self.phase in FINAL_PHASES
+
+    @property
+    def is_given_up(self) -> bool:
+        """Whether Kubernetes expects its containers to have ended. On a dead node, no status will show their end."""
+        deadline = statuses.time_of(self.manifest["metadata"], "deletionTimestamp")
+        return self.phase in FINAL_PHASES or (deadline is not None and deadline < now())
 
     def may_have_restarted(self, container: str) -> bool:
         """Whether the container may have run again since the last status seen."""

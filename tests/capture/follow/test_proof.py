@@ -90,6 +90,8 @@ CASES = [
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, is_removed=False)), "end_unseen"),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, last_attempt=2)), "end_unseen"),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, blind_seconds=0.6)), "end_unseen"),
+    ("E7", end.of_crashed_node(EXITED), None),
+    ("E7", end.of_crashed_node(replace(EXITED, was_found_dead=True)), "end_unseen"),
     ("I2", identity.of_last_file(replace(GONE, finished_at=at(21))), None),
     ("I2", identity.of_last_file(replace(GONE, successor_since=at(10.5))), "foreign_lines"),
 ]

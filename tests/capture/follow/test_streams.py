@@ -44,6 +44,33 @@ def test_a_clean_end_while_the_container_runs_is_not_its_end(cluster, begun, arc
     assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
 
 
+@pytest.mark.timings(kubelet_away=0.3, stream_silence=0.5)
+@pytest.mark.parametrize("node", ["refuses", "leaves the stream open", "never answers"])
+def test_the_log_of_a_pod_that_stays_terminating_on_a_dead_node_is_closed(cluster, begun, archiver, node, monkeypatch):
+    monkeypatch.setattr("archiver.capture.follow.logapi.requests._PROBE_TIMEOUT", 0.2)
+    pod, _ = begun()
+    cluster.faults.kubelet_down = node != "never answers"
+    with cluster.faults.paused_logs():
+        (cluster.faults.hang if node == "leaves the stream open" else cluster.faults.cut)(watches=False)
+        pod.request_deletion(grace=0)
+        assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
+
+
+@pytest.mark.timings(kubelet_away=0)
+def test_a_kubelet_is_waited_for_until_its_pods_grace_is_over(cluster, begun, archiver):
+    pod, attempt = begun()
+    pod.request_deletion(grace=3600)
+    eventually(lambda: archiver.pods()[0]["deletion_requested_at"])
+    cluster.faults.kubelet_down, asked = True, len(cluster.requests)
+    cluster.faults.cut(watches=False)
+    eventually(lambda: sum("/log" in path for path in cluster.requests[asked:]) > 2)
+    cluster.faults.kubelet_down = False
+    attempt.write(b"second\n")
+    archiver.has(b"second\n")
+    attempt.exit()
+    archiver.assert_whole(b"first\nsecond\n")
+
+
 def test_a_kubelet_that_crashes_just_after_the_deletion_while_the_stream_is_behind(cluster, serve):
     archiver, text = serve(kubelet_log_max_size="1Gi"), numbers(1, 40_000, 100)
     cluster.faults.read_rate = 1_500_000

@@ -70,6 +70,15 @@ def begin(cluster, archiver, name, **options):
     return pod, attempt
 
 
+def test_the_files_of_a_node_that_has_crashed_do_not_prove_the_end(cluster, archiver, agent):
+    _, attempt = begin(cluster, archiver, "p")
+    attempt.exit(255, "Unknown")
+    assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
+    agent()
+    eventually(lambda: archiver.pods()[0]["logs"][0]["source"] == "node")
+    assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
+
+
 def test_closed_logs_get_what_they_lack_and_their_run_a_new_diagnosis(cluster, archiver, agent, tmp_path):
     pod, attempt = begin(cluster, archiver, "p")
     cluster.faults.kubelet_down = True

@@ -99,7 +99,7 @@ class ApiFollower:
         """Pauses before the next try, or raises `LogGoneError` if there is no point in one."""
         target, timings = self._target, self._target.timings
         logger.debug("Cannot read the log of %s. %s", target, error)
-        if target.exited and error.status:  # without a status the API server is away, and nothing is known
+        if target.should_have_exited and await self._api_server_is_there(error):
             self._failing_since = self._failing_since or time.monotonic()
             if time.monotonic() - self._failing_since > timings.kubelet_away:
                 raise LogGoneError
@@ -116,6 +116,15 @@ class ApiFollower:
                 logger.warning("The log of %s is interrupted and will be retried. %s", target, error)
             self._last, self._was_interrupted = None, True
         await self._backoff.wait(error.retry_after)
+
+    async def _api_server_is_there(self, error: ClusterError) -> bool:
+        """While it is away, nothing is known of the kubelet. But a request for a dead node may get no answer either."""
+        if error.status is None:
+            try:
+                await self._target.feed.refresh()
+            except ClusterError:
+                return False
+        return True
 
     async def _last_stream_reached_the_end(self) -> bool:
         last = await stream_end_after_status(self._target, self._last) if self._last else None

@@ -181,7 +181,7 @@ class FileReading:
         except LogGoneError:
             return True
         except ClusterError:
-            return self._target.exited
+            return self._target.should_have_exited
         if await self._stream.peek(min(2, self._timings.stream_silence)) or self._stream.ended:
             return False
         if stamp is None and self._writer.anchor is None:

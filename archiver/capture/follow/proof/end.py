@@ -85,3 +85,10 @@ def never_ran(folder: FolderHistory, attempt: int) -> bool:
     The kubelet removes a container's older attempts first, so one can only be missed where none is left afterwards.
     """
     return folder.is_removed and folder.last_attempt < attempt and folder.blind_seconds <= _SHORTEST_ATTEMPT
+
+
+def of_crashed_node(seen: Observed) -> Gap | None:
+    """E7: a runtime does not sync its files, so a node that has crashed may have lost their last lines."""
+    if seen.was_found_dead and (seen.lines or not seen.has_gaps):
+        return Gap(seen.lines, seen.last_stamp or seen.started_at, seen.finished_at, GapReason.END_UNSEEN)
+    return None

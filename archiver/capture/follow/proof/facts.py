@@ -17,6 +17,7 @@ class Observed:
     started_at: int | None = None
     finished_at: int | None = None
     exited: bool = False
+    was_found_dead: bool = False  # the runtime did not see the exit, but found it out when it started again
     start_was_watched: bool = False  # a watch reported the start as it happened, and not a list some time later
     may_have_restarted: bool = False
     successor_since: int | None = None  # when a restart, or a new pod of this name, began to answer to the log's name

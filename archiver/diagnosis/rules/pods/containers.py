@@ -25,7 +25,7 @@ from archiver.diagnosis.rules.pods.manifests import gpu_count, limit, spec_of
 from archiver.diagnosis.signatures.signs import Sign, signal_name
 from archiver.diagnosis.signatures.table import OF_PEERS, OWN, About
 from archiver.model.log import Log
-from archiver.model.pod import EventRecord, Pod
+from archiver.model.pod import FOUND_DEAD, EventRecord, Pod
 from archiver.times import MINUTE, SECOND
 
 _SIGNALLED = range(129, 160)
@@ -76,7 +76,7 @@ class Examination:
             return replace(self._signalled(code - 128) if code in _SIGNALLED else self.exited(), tier=Tier.DOUBTFUL)
         if code in _SIGNALLED:
             return self._signalled(code - 128)
-        if self._log.reason == "Unknown":  # the runtime says so of the containers that it finds dead after a reboot
+        if self._log.reason == FOUND_DEAD:
             deed = "was found dead when its node or its container runtime had started again"
             return replace(self._suspect(Cause.NODE_LOST, Tier.KILLED, deed), node=self._pod.node)
         if end.sign and end.sign.about is About.STOP and end.sign.cause is Cause.SIGNAL and self._is_recent(end.sign):
