@@ -3,7 +3,7 @@ BIN := .venv/bin
 JS_TOOLS := tests/viewer/lint
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-browser test-cluster test-slow test-launchers campaign benchmarks lint lint-viewer openapi
+.PHONY: help demo test test-browser test-cluster test-slow test-image test-launchers campaign benchmarks lint lint-viewer openapi
 
 help:
 	@echo "make demo            archive jobs on a simulated cluster, and serve the viewer"
@@ -11,6 +11,7 @@ help:
 	@echo "make test-browser    the tests of the viewer (needs Chromium)"
 	@echo "make test-cluster    the tests on real Kubernetes, PostgreSQL and MinIO (needs root; see testbed/)"
 	@echo "make test-slow       the tests on that testbed that CI has no time for, such as outages of its services"
+	@echo "make test-image      builds the image, then installs and upgrades the chart with it, on the same testbed"
 	@echo "make test-launchers  Airflow, Dagster, Prefect, Metaflow and Spark, on the same testbed; ONLY=dagster for one"
 	@echo "make campaign        the fault campaign, on the same testbed; also takes SEED='2 3', LOGS=3000 and STEADY_AGENT=1"
 	@echo "make benchmarks      the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
@@ -34,6 +35,12 @@ test-slow: .venv/.dev .venv/submarine
 	testbed/testbed up
 	$(BIN)/pytest -n 3 -m slow
 	$(BIN)/pytest -m alone
+
+test-image: .venv/.dev
+	testbed/testbed up
+	PYTHON=$(BIN)/python testbed/image
+	PYTHON=$(BIN)/python testbed/image $(shell cat tests/released/commit)
+	$(BIN)/pytest -m testbed tests/deploy/test_image.py
 
 test-launchers: .venv/.dev
 	$(BIN)/pytest -m testbed tests/launchers/test_launchers.py $(if $(ONLY),-k $(ONLY))
