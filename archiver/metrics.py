@@ -27,6 +27,7 @@ REFUSED_RECORDS = Counter("archiver_refused_records", "Pods, owners, Events and 
 
 LOGS = Gauge("archiver_logs", "Logs in the whole archive, by completeness", ["completeness"])
 UNSEALED_BYTES = Gauge("archiver_unsealed_bytes", "Log text in the whole archive that is not in an object yet")
+RECORDS_DUE = Gauge("archiver_records_due", "Runs in the whole archive whose record in the storage is not current")
 _PLACE = ["run_cluster", "run_namespace"]  # Prometheus gives a series the `namespace` of the process that it scrapes
 STORED_RUNS = Gauge("archiver_stored_runs", "Runs in the archive, by cluster and namespace", _PLACE)
 STORED_BYTES = Gauge("archiver_stored_bytes", "Their compressed logs, as retention counts them", _PLACE)
@@ -61,7 +62,14 @@ REQUEST_TIME = Histogram(
 # An alert on an increase misses the first one unless the series was there before.
 for _completeness in (Completeness.COMPLETE, Completeness.UNVERIFIED, Completeness.PARTIAL):
     CLOSED_LOGS.labels(_completeness)
-for _kind in ("refused_record", "damaged_spool_file", "unsealed_log", "undeleted_object", "undiagnosed_run"):
+for _kind in (
+    "refused_record",
+    "damaged_spool_file",
+    "unsealed_log",
+    "undeleted_object",
+    "undiagnosed_run",
+    "unrecorded_run",
+):
     SET_ASIDE.labels(_kind)
 for _result in ("done", "failed"):
     RETENTION_PASSES.labels(_result)

@@ -49,6 +49,11 @@ class Timings:
     # Replicas that wake for retention within one such span wake for the same pass. Cron has nothing finer.
     retention_turn: float = _MINUTE
 
+    # A run's record is written this long after a change, so that one write has its end, its diagnosis and its deletion.
+    record_delay: float = 10
+    # A record that a process took to write is left to it for this long. With the delay, it is within a minute.
+    record_lease: float = 40
+
     # A right that was taken away may still hold for this long. In return most requests need no review.
     access_review: float = 10
     # A reader that takes nothing for this long loses its reply, and frees its place.
@@ -80,6 +85,8 @@ class Timings:
     sealing: float = 0.25  # one cheap query, and an ended log should leave the database soon
     storage_heartbeat: float = 5  # a look; a third of the looks write
     diagnosing: float = 1  # one cheap query, and a list should soon have a failed run's cause
+    recording: float = 2  # two cheap queries
+    noting_removals: float = 15  # only a long pass, a crash or an outage leaves a removal unnoted
     noticing: float = 1  # reads a day's ends, and someone waits to hear of a failure
     sending: float = 0.5  # one cheap query
     finding_stalls: float = 15  # reads the open logs' rows; more often if --stall-after is short
@@ -89,8 +96,8 @@ class Timings:
     reporting_watch: float = 5  # one small write, and after three missed ones the viewer says that it is out of date
     describing: float = _MINUTE  # after the first turn, only a process of the release before leaves any work
     reviewing_suspended: float = _HOUR  # the wait that it ends is a week long
-    filtering: float = _MINUTE  # only an older release seals blocks without filters
     mending: float = 1  # asks the database only about an agent's logs that have just ended, or have no follower
+    filtering: float = _MINUTE  # only an older release and a rebuild leave blocks without filters
     trying_node_files: float = 5 * _MINUTE  # an agent that has stood aside then takes logs again
     sweeping: float = 10 * _MINUTE  # only crashes and failed deletions leave anything to sweep
 

@@ -21,6 +21,7 @@ from benchmarks import (
     listing,
     memory,
     reading,
+    rebuilding,
     searching,
     slow_readers,
     viewing,
@@ -47,6 +48,7 @@ BENCHMARKS = {
         keeping,
         viewing,
         diagnosing,
+        rebuilding,
     )
 }
 

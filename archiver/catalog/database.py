@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # A paused process must not keep rows locked against the replica that takes over from it.
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '8s'"
+_SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 _PARAMETERS_PER_STATEMENT = 500
 _CONNECTION_LIFE = 120  # seconds; a connection that only reads would never notice that its server has been replaced
 _READ_ONLY = "25006"
@@ -66,6 +67,13 @@ class Database:
         """Each statement sees what is committed when it runs, and no transaction stays open."""
         with self._translated(), self.engine.connect() as connection:
             yield connection if self.file else connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """All statements see the catalog as the first one did. It holds up no writer."""
+        with self._translated(), self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN" if self.file else f"{_SNAPSHOT}; {_IDLE_LIMIT}")
+            yield connection
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[sa.Connection]:

@@ -10,6 +10,7 @@ import typer
 from archiver.cli import upkeep
 from archiver.cli.doctor import doctor
 from archiver.cli.logging_setup import log_to_stderr
+from archiver.cli.rebuilding import rebuild
 from archiver.settings import Settings, load_settings
 from archiver.settings.loading import flag_name
 from archiver.settings.uses import USED_SETTINGS
@@ -47,7 +48,7 @@ def demo(
 
 
 def register(app: typer.Typer) -> None:
-    admin = upkeep.migrate, upkeep.prune, upkeep.verify, upkeep.adopt, upkeep.rotate_key
+    admin = upkeep.migrate, upkeep.prune, upkeep.verify, upkeep.adopt, rebuild, upkeep.rotate_key
     for command in (serve, watch, api, agent, demo, doctor, *admin):
         name = command.__name__.replace("_", "-")
         app.command(name)(_with_flags(command, USED_SETTINGS[name]))

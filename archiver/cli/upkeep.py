@@ -93,7 +93,8 @@ def _as_json(gone: "Pruned") -> dict[str, object]:
 
 
 def verify(settings: Settings) -> None:
-    """Read every stored block, and check it against the catalog."""
+    """Read every stored block, and check it against the catalog. Also say whether the storage alone has every run."""
+    from archiver.catalog.maintenance import records
     from archiver.catalog.query import totals
     from archiver.cli.progress import progress_bar
     from archiver.logs.reading.fetching import Fetcher
@@ -101,7 +102,7 @@ def verify(settings: Settings) -> None:
     from archiver.objects import storage_of
     from archiver.service.upkeep import existing_database
 
-    checked = damaged = 0
+    checked = damaged = lost_records = 0
     with existing_database(settings) as database, progress_bar() as bar:
         pairing.pair(database, storage := storage_of(settings), create=False)
         task = bar.add_task("", total=(size := totals.text_size(database)))
@@ -109,11 +110,21 @@ def verify(settings: Settings) -> None:
             checked, damaged = checked + 1, damaged + bool(faults)
             for fault in faults:
                 print(printable(f"{log}: {fault}"), flush=True)
+        for run, fault in verifying.verify_records(Fetcher(database, storage)):
+            lost_records += 1
+            print(printable(f"{run}: {fault}"), flush=True)
+        unrecorded = records.count_unrecorded(database)
     if damaged:
         raise DamagedError(
             f"{damaged} of {checked} logs are damaged. Restore them from a backup, or remove their runs."
         )
     print(f"All {checked} logs are sound: {size_in_words(size)} of text.")
+    if lost_records:
+        raise DamagedError(f"{lost_records} records cannot be read. Run `archiver adopt` to have them written again.")
+    if unrecorded:
+        print(f"Runs that go on, or are not yet wholly in the storage for a rebuild: {unrecorded}.")
+    else:
+        print("Every run is wholly in the storage.")
 
 
 def adopt(

@@ -6,6 +6,7 @@ docs/architecture.md has the layout. Every version that was ever written must st
 import struct
 import threading
 import zlib
+from collections.abc import Iterator
 
 import numpy as np
 import zstandard
@@ -72,6 +73,24 @@ def decode_text(block: Block) -> bytes:
 def continues(block: Block) -> bool:
     """Whether its first line began in an earlier block. For one that has been checked."""
     return bool(_HEADER.unpack_from(block.data, _FRAME.size)[2] & _CONTINUES)
+
+
+def split(data: bytes) -> Iterator[Block]:
+    """An object's blocks, found without the catalog. Raises `DamagedError` at the first that is not sound."""
+    while data:
+        try:
+            text_start = _FRAME.size + _FRAME.unpack_from(data)[1]
+            _, _, _, position, lines_before, size, _, _ = _HEADER.unpack_from(data, _FRAME.size)
+            # Only the end of the text's frame tells where the next block begins.
+            frame = _codecs.decompressor.decompressobj()
+            frame.decompress(data[text_start:])
+        except (struct.error, zstandard.ZstdError):
+            raise DamagedError("a block is cut short or does not decompress") from None
+        own, data = data[: len(data) - len(frame.unused_data)], frame.unused_data
+        _, stamps, goes_on = decode_parts(Block(Span(position, size, lines_before, 0, 0, 0), own))
+        yield Block(
+            Span(position, size, lines_before, len(stamps) - goes_on, int(stamps.min()), int(stamps.max())), own
+        )
 
 
 def check(block: Block) -> None:

@@ -37,6 +37,7 @@ class GapReason(StrEnum):
     END_UNSEEN = "end_unseen"
     FOREIGN_LINES = "foreign_lines"
     DAMAGED_FILE = "damaged_file"
+    REBUILT = "rebuilt"
 
 
 @dataclass(frozen=True)

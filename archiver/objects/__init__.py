@@ -4,7 +4,7 @@ from pathlib import Path
 
 from archiver.errors import SettingsError
 from archiver.objects.folder import FolderStorage
-from archiver.objects.storage import Storage
+from archiver.objects.storage import Listed, Storage
 from archiver.settings import Settings
 
 
@@ -24,4 +24,4 @@ def open_storage(location: str, encryption: str | None = None, kms_key: str | No
     return FolderStorage(Path(location))
 
 
-__all__ = ["Storage", "open_storage", "storage_of"]
+__all__ = ["Listed", "Storage", "open_storage", "storage_of"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from archiver.errors import StorageError
 from archiver.files import write_durably
+from archiver.objects.storage import Listed
 
 
 class FolderStorage:
@@ -31,12 +32,27 @@ class FolderStorage:
             return str(self._path(key).stat().st_ctime_ns)  # a copy can keep the other times, but not this one
         return None
 
+    def listing(self) -> Iterator[Listed]:
+        with self._translated():
+            yield from self._walk("")
+
     def delete(self, key: str) -> None:
         with self._translated(), contextlib.suppress(NotADirectoryError):
             self._path(key).unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             for folder in Path(key).parents[:-1]:
                 (self._root / folder).rmdir()
+
+    def _walk(self, folder: str) -> Iterator[Listed]:
+        names = []
+        with contextlib.suppress(FileNotFoundError), os.scandir(self._root / folder) as entries:
+            names = [entry.name + "/" * entry.is_dir() for entry in entries if entry.name != "lost+found"]
+        for name in sorted(names):
+            if name.endswith("/"):
+                yield from self._walk(folder + name)
+            else:
+                with contextlib.suppress(FileNotFoundError):
+                    yield Listed(folder + name, (self._root / folder / name).stat().st_size)
 
     def _path(self, key: str) -> Path:
         if {"", ".", ".."} & set(key.split("/")):

@@ -13,6 +13,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ParamValidationError
 
 from archiver.errors import SettingsError, StorageError, first_line
+from archiver.objects.storage import Listed
 
 _ATTEMPTS = 2  # every caller tries again later, and a reader should hear of an outage soon
 _CREDENTIALS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a role, that may get, put, delete and list there."
@@ -31,6 +32,7 @@ _REFUSED_READ = "The role needs s3:GetObject there, and s3:ListBucket, without w
 _REFUSED = {
     "PutObject": "The role needs s3:PutObject there. If a policy demands encryption, give --storage-encryption.",
     "DeleteObject": "The role needs s3:DeleteObject there.",
+    "ListObjectsV2": "The role needs s3:ListBucket there.",
 }
 _MISSING = ("404", "NoSuchKey")
 _LONGEST_QUOTE = 400
@@ -79,6 +81,14 @@ class S3Storage:
                 if _code(error) not in _MISSING:
                     raise
                 return None
+
+    def listing(self) -> Iterator[Listed]:
+        with self._translated():
+            for page in self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._prefix
+            ):
+                for each in page.get("Contents", ()):
+                    yield Listed(each["Key"].removeprefix(self._prefix), each["Size"])
 
     def delete(self, key: str) -> None:
         with self._translated():

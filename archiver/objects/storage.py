@@ -1,6 +1,14 @@
 """What the archiver needs of a storage, whether it is a folder or a bucket."""
 
-from typing import Protocol
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+
+class Listed(NamedTuple):
+    """An object, as a listing shows it."""
+
+    key: str
+    length: int
 
 
 class Storage(Protocol):
@@ -16,6 +24,9 @@ class Storage(Protocol):
 
     def written_at(self, key: str) -> str | None:
         """When the object was put into this storage, as opaque text. A copy has another. None if it is not there."""
+
+    def listing(self) -> Iterator[Listed]:
+        """Every object, in the order of the keys' bytes."""
 
     def delete(self, key: str) -> None:
         """Deleting what is not there is no error."""

@@ -7,15 +7,16 @@ from functools import partial
 from archiver import chores, metrics
 from archiver.catalog import Database
 from archiver.catalog.ingest.summary import review_suspended
-from archiver.catalog.maintenance import diagnoses
+from archiver.catalog.maintenance import diagnoses, records
 from archiver.catalog.query import totals
 from archiver.diagnosis import Cause
 from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.diagnosis.renewing import Renewer
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.storing.heartbeat import Beater
+from archiver.logs.storing.recording import Recorder
 from archiver.logs.storing.refiltering import filter_all
-from archiver.logs.storing.removing import sweep_if_allowed
+from archiver.logs.storing.removing import note_if_allowed, sweep_if_allowed
 from archiver.logs.storing.sealer import Sealer
 from archiver.model.log import Completeness
 from archiver.objects import Storage
@@ -42,6 +43,10 @@ async def run_chores(
     work += [
         chores.every(timings.diagnosing, "Diagnosing", renewer.renew_all),
         chores.every(timings.finding_outdated, "Looking for outdated diagnoses", renewer.queue_outdated),
+        chores.every(timings.recording, "Writing records", Recorder(database, storage, timings).record_all),
+        chores.every(
+            timings.noting_removals, "Noting removals", partial(in_thread, note_if_allowed, database, storage)
+        ),
     ]
     if watched:
         work += notice_chores(settings, timings, database, diagnoser, watched)
@@ -76,6 +81,9 @@ async def _count(database: Database) -> None:
         metrics.RUNS_BY_CAUSE.labels(cause).set(causes.get(cause, 0))
     metrics.DIAGNOSES_DUE.set(await in_thread(diagnoses.count_due, database))
     metrics.SET_ASIDE.labels("undiagnosed_run").set(await in_thread(diagnoses.count_undiagnosed, database))
+    lag = await in_thread(records.lag, database)
+    metrics.RECORDS_DUE.set(lag.due)
+    metrics.SET_ASIDE.labels("unrecorded_run").set(lag.failing)
     usage = await in_thread(totals.usage_by_namespace, database)
     for gauge in (metrics.STORED_RUNS, metrics.STORED_BYTES, metrics.PINNED_BYTES):
         gauge.clear()  # a namespace may have lost its last run

@@ -14,7 +14,7 @@ from archiver.capture import Capture, check_capture_rights
 from archiver.capture.delivery.spool import Spool
 from archiver.catalog import Database
 from archiver.catalog.ingest import clusters
-from archiver.catalog.maintenance import schema
+from archiver.catalog.maintenance import rebuilds, schema
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
@@ -177,7 +177,9 @@ class Service:
             schema.migrate(self._database)
         elif not schema.is_current(self._database):
             return False
+        rebuilds.require_finished(self._database)
         if self._storage:
+            rebuilds.note_use(self._database)
             starting.check_storage(self._database, self._storage)
         if self._spool and self._capture:
             self._cluster_id, self._cluster_name = clusters.join(self._database, self._identity)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from archiver.catalog import Database
-from archiver.catalog.maintenance import schema
+from archiver.catalog.maintenance import rebuilds, schema
 from archiver.errors import SettingsError
 from archiver.settings import Settings
 
@@ -18,4 +18,5 @@ def existing_database(settings: Settings) -> Iterator[Database]:
             raise SettingsError(
                 f"The schema of {database.location} is older than this version. Run `archiver migrate`."
             )
+        rebuilds.require_finished(database)
         yield database

@@ -31,5 +31,6 @@ USED_SETTINGS = {
     | {"migrate", "auth", "kubelet_log_max_size", "kubelet_log_max_files"},
     "verify": _ARCHIVE,
     "adopt": _ARCHIVE,
+    "rebuild": _ARCHIVE,
     "rotate-key": _DATABASE,
 }

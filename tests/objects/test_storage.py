@@ -28,6 +28,14 @@ def test_a_deleted_object_is_missing_and_its_neighbour_is_not(storage):
     assert (storage.get("n/a"), storage.get("n/b"), storage.get("never/there")) == (None, b"x", None)
 
 
+def test_a_listing_has_every_object_in_the_order_of_its_key(storage):
+    assert list(storage.listing()) == []
+    keys = ["n/e-2/x", "n/e.1/x", "n/e/p/x", "n/e/run-1.json.gz", "n/e0/%2F"]
+    for key in reversed(keys):
+        storage.put(key, key.encode())
+    assert list(storage.listing()) == [(key, len(key)) for key in keys]
+
+
 def test_a_folder_that_cannot_be_written_says_so(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StorageError, match="--storage"):

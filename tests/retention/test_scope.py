@@ -85,10 +85,10 @@ def test_a_run_that_cannot_be_removed_holds_up_no_later_one(archive, monkeypatch
         archive.add(name, days)
     real = removal.remove
 
-    def remove(database, run, if_unchanged):
+    def remove(database, run, *options):
         if run.name == "stuck":
             raise RejectedError("a damaged row")
-        return real(database, run, if_unchanged)
+        return real(database, run, *options)
 
     monkeypatch.setattr(removal, "remove", remove)
     with pytest.raises(ArchiverError, match="default/stuck"):
@@ -108,7 +108,7 @@ def test_a_whole_group_of_undeletable_objects_does_not_end_the_sweep(archive, mo
         real(key)
 
     monkeypatch.setattr(archive.storage, "delete", delete)
-    with pytest.raises(StorageError, match="3 objects"):
+    with pytest.raises(StorageError, match="6 objects"):
         list(prune(archive.database, archive.storage, Policy(DAY, DAY), Scope()))
     assert archive.stored_names() == {"locked1", "locked2", "locked3"}
 

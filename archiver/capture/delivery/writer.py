@@ -69,7 +69,7 @@ class LogWriter:
         self._trail.add(lines)
         if self.file_head is None:
             self.file_head = lines.stamps[0]
-        self.file_size += _size_on_node(len(lines.text), lines.begun, zone_width)
+        self.file_size += size_on_node(len(lines.text), lines.begun, zone_width)
         if self._open_line is not None and not lines.continues and self._follows_a_break:
             self._store(Lines(b"\n", [self._open_line], continues=True))
         if self._open_line is not None:  # perhaps a rotation split this line, and the new file gives it a new stamp
@@ -89,7 +89,7 @@ class LogWriter:
         elif self._trail is None:
             self._trail = Trail()
         if file_head not in (None, self.file_head):
-            self.file_head, self.file_size = file_head, _size_on_node(seeker.skipped_size, seeker.skipped_lines, 5)
+            self.file_head, self.file_size = file_head, size_on_node(seeker.skipped_size, seeker.skipped_lines, 5)
 
     def note_empty(self, at: int) -> None:
         self.empty_until = at
@@ -174,6 +174,6 @@ def weight(lines: Lines) -> int:
     return len(lines.text) + _RECORD_OVERHEAD * len(lines.stamps)
 
 
-def _size_on_node(size: int, lines: int, zone_width: int) -> int:
+def size_on_node(size: int, lines: int, zone_width: int) -> int:
     overhead = _RECORD_OVERHEAD + zone_width
     return size + overhead * lines + size * (overhead + 1) // _PIECE_SIZE

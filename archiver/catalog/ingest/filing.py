@@ -10,6 +10,7 @@ from archiver.catalog.database import Database, in_groups, lock, upsert
 from archiver.catalog.ingest.closed_logs import Ending, report
 from archiver.catalog.ingest.descriptions import index_labels
 from archiver.catalog.ingest.owners import add_owners
+from archiver.catalog.ingest.reviving import STAND_IN, reopen_logs, revive_run
 from archiver.catalog.ingest.run_choice import Newcomer, choose_run_for, claim_run
 from archiver.catalog.ingest.summary import summarise
 from archiver.catalog.rows import HISTORY, build, state_columns
@@ -146,6 +147,11 @@ def _file_pod(
         newcomer = Newcomer(cluster_id, record.namespace, record.membership, record.owners, labels, record.created_at)
         run_id, is_news = choose_run_for(connection, newcomer), True
         connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": run_id})
+    elif stored.version == STAND_IN:
+        run_id, is_news = stored.experiment_id, True
+        connection.execute(pods.update().filter_by(uid=record.uid), {**_identity(record), **_status(record)})
+        reopen_logs(connection, record.uid)
+        revive_run(connection, run_id, cluster_id, record.membership.platform)
     else:
         run_id = stored.experiment_id
         claim_run(connection, cluster_id, run_id)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.ingest.descriptions import first_description
+from archiver.catalog.ingest.reviving import revive_run, salvaged_run_since
 from archiver.catalog.ingest.summary import pods_and_owners
 from archiver.catalog.tables import FIRST_CLUSTER, clusters, events, experiments, owners, pods, removed_runs
 from archiver.model.owner_phase import is_namesake
@@ -94,15 +95,23 @@ def claim_run(connection: sa.Connection, cluster_id: int, experiment_id: int) ->
         connection.execute(move.values(cluster_id=cluster_id))
 
 
-def _start_run(connection: sa.Connection, name: str, pod: Newcomer) -> int:
+def next_number(connection: sa.Connection, namespace: str, name: str) -> int:
     """The runs of all clusters are numbered in one series, and no number is used twice."""
-    same_id = {"name": name, "namespace": pod.namespace}
+    same_id = {"name": name, "namespace": namespace}
     highest = (sa.select(sa.func.max(each.c.run)).filter_by(**same_id) for each in (experiments, removed_runs))
+    return max(connection.scalar(each) or 0 for each in highest) + 1
+
+
+def _start_run(connection: sa.Connection, name: str, pod: Newcomer) -> int:
+    if salvaged := salvaged_run_since(connection, pod.namespace, name, pod.created_at):
+        revive_run(connection, salvaged, pod.cluster_id, pod.membership.platform)
+        return salvaged
     insert = experiments.insert().values(
-        **same_id,
+        name=name,
+        namespace=pod.namespace,
         **first_description(name, pod.membership, pod.labels),
         cluster_id=pod.cluster_id,
-        run=max(connection.scalar(each) or 0 for each in highest) + 1,
+        run=next_number(connection, pod.namespace, name),
         platform=pod.membership.platform,
         phase="Pending",
         pinned=False,

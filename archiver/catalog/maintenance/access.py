@@ -13,7 +13,7 @@ _AGENT_RIGHTS = (
     "SELECT ON archiver_version, archive, events, removed_runs",
     "SELECT, INSERT ON experiments, owners",
     "UPDATE (phase, completeness, pod_count, created_at, finished_at, cluster_id, given_up_at) ON experiments",
-    'UPDATE (reason, "user", labels, known_as) ON experiments',
+    'UPDATE (reason, "user", labels, known_as, platform, superseded) ON experiments',
     "SELECT, INSERT, DELETE ON pod_labels",
     "UPDATE (diagnose_at, cause, fault_node, culprit_node, stalled_since) ON experiments",
     "UPDATE (cluster_id) ON events",

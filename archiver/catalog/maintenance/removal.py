@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from archiver.catalog.database import Database, lock, upsert
 from archiver.catalog.rows import RUNS, build
@@ -17,13 +18,17 @@ from archiver.catalog.tables import (
     objects,
     owners,
     pods,
+    removal_notes,
     removed_pods,
     removed_runs,
     retention_turns,
 )
 from archiver.errors import ConflictError, NotFoundError
+from archiver.model.record import RemovalNote, RemovedPod, RunName
 from archiver.model.run import Run
 from archiver.times import now
+
+_NOTE = TypeAdapter(RemovalNote)
 
 
 @dataclass(frozen=True)
@@ -84,8 +89,8 @@ def stored_size(database: Database, run: Run | None = None) -> int:
         return _size(connection, run)
 
 
-def remove(database: Database, run: Run, if_unchanged: bool = False) -> Removed:
-    """Deletes a run's rows, and dooms its objects.
+def remove(database: Database, run: Run, if_unchanged: bool = False, other_keys: Sequence[str] = ()) -> Removed:
+    """Deletes a run's rows, dooms its objects and the `other_keys`, and queues the note of its removal.
 
     With `if_unchanged`, a run that has been reopened and has ended again since it was read is spared too.
     """
@@ -107,6 +112,8 @@ def remove(database: Database, run: Run, if_unchanged: bool = False) -> Removed:
         held = sa.select(blocks.c.object_id).where(blocks.c.log_id.in_(own_logs))
         doom = objects.update().where(objects.c.id.in_(held)).values(state="doomed", expires_at=now())
         keys = list(connection.scalars(doom.returning(objects.c.key)))
+        doom_keys(connection, other_keys)
+        _queue_note(connection, run)
         _leave_tombstones(connection, run)
         for delete in (
             blocks.delete().where(blocks.c.log_id.in_(own_logs)),
@@ -117,7 +124,38 @@ def remove(database: Database, run: Run, if_unchanged: bool = False) -> Removed:
             experiments.delete().filter_by(id=run.id),
         ):
             connection.execute(delete)
-    return Removed(size, keys)
+    return Removed(size, [*keys, *other_keys])
+
+
+def doom_keys(connection: sa.Connection, keys: Sequence[str]) -> None:
+    """Leaves objects that no block needs to the next sweep."""
+    insert = upsert(connection, objects).values(state="doomed", length=0, expires_at=now(), filter_at=None)
+    if keys:
+        connection.execute(insert.on_conflict_do_nothing(), [{"key": key} for key in keys])
+
+
+def unwritten_notes(database: Database, after: int, count: int) -> dict[int, RemovalNote]:
+    query = removal_notes.select().where(removal_notes.c.id > after).order_by(removal_notes.c.id).limit(count)
+    with database.reading() as connection:
+        return {row.id: _NOTE.validate_python(row.content) for row in connection.execute(query)}
+
+
+def forget_notes(database: Database, ids: Sequence[int]) -> None:
+    with database.writing() as connection:
+        connection.execute(removal_notes.delete().where(removal_notes.c.id.in_(ids)))
+
+
+def retire_numbers(connection: sa.Connection, runs: Sequence[RunName]) -> None:
+    """Keeps their experiments' later runs from getting these numbers, or lower ones."""
+    insert = upsert(connection, removed_runs)
+    higher = removed_runs.c.run < insert.excluded.run
+    retire = insert.on_conflict_do_update(
+        index_elements=["name", "namespace"], set_={"run": insert.excluded.run}, where=higher
+    )
+    if runs:
+        connection.execute(
+            retire, [{"name": run.experiment, "namespace": run.namespace, "run": run.number} for run in runs]
+        )
 
 
 def forget_tombstones(database: Database, older_than: int) -> None:
@@ -166,11 +204,14 @@ def _leave_tombstones(connection: sa.Connection, run: Run) -> None:
         name=run.name, namespace=run.namespace, cluster_id=run.cluster_id, superseded=False
     )
     connection.execute(same_id.where(experiments.c.run < run.number), {"superseded": True})
-    insert = upsert(connection, removed_runs).values(name=run.name, namespace=run.namespace, run=run.number)
-    higher = removed_runs.c.run < run.number
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=["name", "namespace"], set_={"run": run.number}, where=higher)
-    )
+    retire_numbers(connection, [RunName(run.namespace, run.name, run.number)])
+
+
+def _queue_note(connection: sa.Connection, run: Run) -> None:
+    members = sa.select(pods.c.uid, pods.c.name, pods.c.deleted_at.is_not(None)).filter_by(experiment_id=run.id)
+    gone = [RemovedPod(*row) for row in connection.execute(members.order_by(pods.c.uid))]
+    note = RemovalNote(run.namespace, run.name, run.number, run.cluster_id, now(), gone)
+    connection.execute(removal_notes.insert(), {"content": _NOTE.dump_python(note, mode="json")})
 
 
 def _pods_of(run: Run) -> sa.Select[str]:

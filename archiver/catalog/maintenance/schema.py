@@ -8,9 +8,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, clock, lock, sqlstate
-from archiver.catalog.rows import columns
-from archiver.catalog.tables import archive, metadata, signing_key, workers
+from archiver.catalog.rows import build, columns
+from archiver.catalog.tables import archive, clusters, metadata, signing_key, workers
 from archiver.errors import DatabaseError
+from archiver.model.record import KnownCluster
 
 _PACKAGED = Path(__file__).parents[2] / "_migrations"
 MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "migrations"
@@ -87,6 +88,11 @@ def try_creating(database: Database) -> None:
 def identity(database: Database) -> Identity:
     with database.reading() as connection:
         return Identity(*connection.execute(sa.select(*columns(Identity, archive))).one())
+
+
+def known_clusters(database: Database) -> tuple[KnownCluster, ...]:
+    with database.reading() as connection:
+        return tuple(build(KnownCluster, row) for row in connection.execute(clusters.select().order_by(clusters.c.id)))
 
 
 def mark_paired(database: Database, storage: str) -> None:

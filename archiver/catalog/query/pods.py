@@ -102,7 +102,7 @@ def neighbours(database: Database, pod: Pod, at: int | None = None) -> list[Neig
         .join(experiments)
         .where(pods.c.node == pod.node, pods.c.uid != pod.uid, sa.or_(end.is_(None), end >= first))
         .where(pods.c.created_at <= last, experiments.c.cluster_id == its_cluster.scalar_subquery())
-        .order_by(pods.c.created_at.desc())
+        .order_by(pods.c.created_at.desc(), pods.c.uid)
         .limit(_MOST_NEIGHBOURS)
     )
     with database.reading() as connection:

@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 
 from archiver.catalog import Database
 from archiver.catalog.query.blocks import MOST_ROWS, covering, last_in_each_object
-from archiver.errors import DamagedError, StorageError
+from archiver.errors import DamagedError
 from archiver.logs import block
-from archiver.logs.layout import check_reachable
+from archiver.logs.layout import get_or_blame
 from archiver.logs.reading.buffers import BufferPool
 from archiver.logs.reading.losses import Hole
 from archiver.model.log import Block, StoredBlock
@@ -69,7 +69,7 @@ class Fetcher:
         if (key := rows[0].key) is None:
             return [_sound(row, row.data or b"") for row in rows]
         try:
-            return _checked(rows, self._get(key, *_range_of(rows)))
+            return _checked(rows, get_or_blame(self.storage, key, *_range_of(rows)))
         except DamagedError as error:
             return [Hole(row.span, str(error)) for row in rows]
 
@@ -78,22 +78,10 @@ class Fetcher:
         for row in last_in_each_object(self.database, log_id):
             stop_if_abandoned()
             try:
-                is_there = bool(self._get(row.key or "", row.offset + row.length - 1, 1))
+                is_there = bool(get_or_blame(self.storage, row.key or "", row.offset + row.length - 1, 1))
             except DamagedError:
                 is_there = False
             yield None if is_there else next((each for each in self.salvage([row]) if isinstance(each, Hole)), None)
-
-    def _get(self, key: str, offset: int, length: int) -> bytes | None:
-        """Raises `DamagedError` if the storage refuses this object twice while it answers other requests."""
-        try:
-            return self.storage.get(key, offset, length)
-        except StorageError:
-            check_reachable(self.storage)
-        try:
-            return self.storage.get(key, offset, length)
-        except StorageError as error:
-            check_reachable(self.storage)  # it may have gone away meanwhile
-            raise DamagedError(f"The object {key} cannot be read, although others can. {error}") from None
 
 
 class BlockStream(Generic[T]):

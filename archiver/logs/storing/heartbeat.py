@@ -1,4 +1,4 @@
-"""Tells the archive's own database from a copy of it, which must delete nothing.
+"""Tells the archive's own database from a copy of it, which must delete nothing and write no record.
 
 A few times a minute the time is written into the database, and then into the storage. So the storage is never ahead
 of the archive's own database, and it soon is ahead of a copy.
@@ -7,10 +7,11 @@ of the archive's own database, and it soon is ahead of a copy.
 import logging
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from archiver.catalog import Database
-from archiver.catalog.maintenance import schema
+from archiver.catalog.maintenance import records, schema
 from archiver.errors import ConflictError, SettingsError
 from archiver.logs.layout import MARKER
 from archiver.logs.storing import pairing
@@ -27,6 +28,7 @@ SILENCE = 25 * SECOND
 STRANGERS_SILENCE = 60 * SECOND
 # A failover may lose the last heartbeat. A copy that is a minute old lacks at least 40 s of them.
 TOLERANCE = 35 * SECOND
+_PERMIT_LIFE = 10  # seconds
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,26 @@ class _Standing:
 def require_right_to_delete(database: Database, storage: Storage) -> None:
     if not pairing.pair(database, storage, create=False):
         raise _marker_lost(storage)
-    if (standing := _standing(database, storage)).left_behind:
-        raise _left_behind(database, storage, standing)
+    _refuse_a_copy(database, storage)
+
+
+def require_own_database(database: Database, storage: Storage) -> None:
+    """Unlike deleting, writing goes on in a storage that has lost its marker."""
+    pairing.pair(database, storage, create=False)
+    _refuse_a_copy(database, storage)
+
+
+class Permit:
+    """Remembers for a few seconds that one of the checks above has passed, so that long work can ask at each step."""
+
+    def __init__(self, require: Callable[[Database, Storage], None], database: Database, storage: Storage) -> None:
+        self._require, self._database, self._storage = require, database, storage
+        self._valid_until = 0.0
+
+    def check(self) -> None:
+        if time.monotonic() >= self._valid_until:
+            self._require(self._database, self._storage)
+            self._valid_until = time.monotonic() + _PERMIT_LIFE
 
 
 def beat(database: Database, storage: Storage, newcomer: bool = False) -> None:
@@ -99,7 +119,13 @@ def adopt(database: Database, storage: Storage, without_objects: bool = False) -
     schema.mark_paired(database, storage.location)
     while not _write(database, storage, _standing(database, storage), secrets.token_hex(8)):
         pass
+    records.queue_all(database)  # they may be another database's, or lost
     return marker is None
+
+
+def _refuse_a_copy(database: Database, storage: Storage) -> None:
+    if (standing := _standing(database, storage)).left_behind:
+        raise _left_behind(database, storage, standing)
 
 
 def _wait(database: Database, stored: Heartbeat, may_be_a_copy: bool) -> int:
@@ -122,7 +148,9 @@ def _write(database: Database, storage: Storage, standing: _Standing, adoption: 
     at = max(schema.time_now(database), archive.heartbeat_at + max(0, standing.lead) + 1)
     if not schema.advance_heartbeat(database, archive, at, adoption):
         return False
-    pairing.write_heartbeat(storage, Heartbeat(archive.id, at, database.location, adoption, standing.marker_written_at))
+    clusters = schema.known_clusters(database)
+    heartbeat = Heartbeat(archive.id, at, database.location, adoption, standing.marker_written_at, clusters)
+    pairing.write_heartbeat(storage, heartbeat)
     return True
 
 
@@ -137,6 +165,7 @@ def _left_behind(database: Database, storage: Storage, standing: _Standing) -> C
     at = format_time(standing.archive.heartbeat_at + standing.lead)[:19]
     return ConflictError(
         f"The database {database.location} is a copy that its archive has left behind: another one has used the "
-        f"storage {storage.location} since, last at {at}Z. So it deletes nothing there. Give a copy a --storage of "
-        "its own. If this is to be the archive's database, stop the archivers of the other and run `archiver adopt`."
+        f"storage {storage.location} since, last at {at}Z. So it deletes nothing there, and writes no records. "
+        "Give a copy a --storage of its own. If this is to be the archive's database, stop the archivers of the other "
+        "and run `archiver adopt`."
     )

@@ -9,6 +9,7 @@ from archiver.catalog import Database
 from archiver.catalog.maintenance import schema, sealing
 from archiver.errors import SettingsError
 from archiver.logs.layout import HEARTBEAT, MARKER
+from archiver.model.record import KnownCluster
 from archiver.objects import Storage
 
 _OBJECTS_TRIED = 20  # the newest, because an expiry rule takes the oldest
@@ -23,6 +24,7 @@ class Heartbeat:
     database: str  # its address, without credentials
     adoption: str | None
     marker_written_at: str | None
+    clusters: tuple[KnownCluster, ...] = ()  # for a rebuild, since a cluster may be renamed or have no record yet
 
 
 _HEARTBEAT = TypeAdapter(Heartbeat)
@@ -48,7 +50,7 @@ def pair(database: Database, storage: Storage, create: bool = True) -> bool:
 
 def refuse_another_archive(database: Database, storage: Storage, marker: bytes | None) -> None:
     own = schema.identity(database).id
-    owner = _id_in(marker) if marker is not None else getattr(read_heartbeat(storage), "id", own)
+    owner = id_in(marker) if marker is not None else getattr(read_heartbeat(storage), "id", own)
     if owner != own:
         raise SettingsError(
             f"The storage {storage.location} belongs to another archive, so it does not go with the database "
@@ -92,8 +94,8 @@ def _has_other_signs(database: Database, storage: Storage, archive: schema.Ident
     return archive.storage is None if found is None else found  # format 1 did not note where its storage was
 
 
-def _id_in(marker: bytes) -> object:
+def id_in(marker: bytes) -> str | None:
     try:
-        return json.loads(marker)["id"]
+        return str(json.loads(marker)["id"])
     except (ValueError, LookupError, TypeError):
         return None

@@ -1,23 +1,26 @@
 """The one way in which anything is deleted: by retention, on request, or in a sweep."""
 
 import contextlib
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from archiver import metrics
 from archiver.catalog import Database
 from archiver.catalog.maintenance import removal, sealing
 from archiver.catalog.maintenance.removal import Removed
 from archiver.errors import ConflictError, StorageError
-from archiver.logs.layout import check_reachable
-from archiver.logs.storing.heartbeat import require_right_to_delete
+from archiver.logs.layout import check_reachable, note_key, record_key
+from archiver.logs.records import encode_note
+from archiver.logs.storing.heartbeat import Permit, require_own_database, require_right_to_delete
+from archiver.model.record import RunName
 from archiver.model.run import Run
 from archiver.objects import Storage
 from archiver.threads import map_ahead
 from archiver.times import SECOND
 from archiver.timings import Timings
 
-_CHECK_LIFE = 10  # seconds; a long pass asks again whether this is still the archive's database
+T = TypeVar("T")
+
 _GROUP = 200
 _AT_ONCE = 4  # the other spare threads are left to readers
 
@@ -27,33 +30,23 @@ class Remover:
 
     def __init__(self, database: Database, storage: Storage) -> None:
         self._database, self._storage = database, storage
-        self._checked_until = 0.0
+        self._permit = Permit(require_right_to_delete, database, storage)
         self.check()
 
     def check(self) -> None:
         """Raises if this database may not delete from this storage."""
-        if time.monotonic() >= self._checked_until:
-            require_right_to_delete(self._database, self._storage)
-            self._checked_until = time.monotonic() + _CHECK_LIFE
+        self._permit.check()
 
     def remove_rows(self, run: Run, if_unchanged: bool = False) -> Removed:
         """Removes a run from the catalog. Its objects are doomed, and wait for `delete` or for a sweep."""
         self.check()
-        return removal.remove(self._database, run, if_unchanged)
+        record = record_key(RunName(run.namespace, run.name, run.number))
+        return removal.remove(self._database, run, if_unchanged, [record])
 
     def delete(self, doomed: Sequence[str]) -> dict[str, StorageError]:
         """Returns the keys that could not be deleted, which stay doomed."""
-
-        def delete_one(key: str) -> StorageError | None:
-            try:
-                self._storage.delete(key)
-            except StorageError as error:
-                return error
-            return None
-
         self.check()
-        results = zip(doomed, map_ahead(delete_one, doomed, _AT_ONCE), strict=True)
-        failures = {key: error for key, error in results if error}
+        failures = _try_each(self._storage.delete, doomed)
         sealing.forget(self._database, [key for key in doomed if key not in failures])
         return failures
 
@@ -62,6 +55,9 @@ class Remover:
 
         A key that cannot be deleted holds up no other, and is named in the error at the end.
         """
+        # A full storage takes no note until something has been deleted, so this must not stop the sweep.
+        with contextlib.suppress(StorageError):
+            note_removals(self._database, self._storage)
         after = failed = 0
         example: tuple[str, StorageError] | None = None
         while doomed := sealing.doom_expired(self._database, after, _GROUP):
@@ -75,6 +71,28 @@ class Remover:
             raise StorageError(
                 f"{failed} objects could not be deleted and will be tried again, such as {example[0]}. {example[1]}"
             )
+        note_removals(self._database, self._storage)
+
+
+def note_removals(database: Database, storage: Storage) -> None:
+    """Writes the notes that keep removed runs from a rebuild. One that is refused holds up no other."""
+    permit, after, example = Permit(require_own_database, database, storage), 0, None
+    while notes := removal.unwritten_notes(database, after, _GROUP):
+        permit.check()
+        failures = _try_each(lambda key: storage.put(note_key(notes[key].name), encode_note(notes[key])), list(notes))
+        removal.forget_notes(database, [key for key in notes if key not in failures])
+        for key, error in failures.items():
+            example = f"The removal of {notes[key].name} is not noted in the storage yet, and is tried again. {error}"
+        if len(failures) == len(notes):
+            check_reachable(storage)
+        after = max(notes)
+    if example:
+        raise StorageError(example)
+
+
+def note_if_allowed(database: Database, storage: Storage) -> None:
+    with contextlib.suppress(ConflictError):  # the heartbeat has said that this database is a copy
+        note_removals(database, storage)
 
 
 def sweep_if_allowed(database: Database, storage: Storage, timings: Timings) -> None:
@@ -82,3 +100,16 @@ def sweep_if_allowed(database: Database, storage: Storage, timings: Timings) -> 
     removal.forget_tombstones(database, older_than=int(timings.removed_pod_memory * SECOND))
     with contextlib.suppress(ConflictError):  # the heartbeat has said why this database may not delete
         Remover(database, storage).sweep()
+
+
+def _try_each(request: Callable[[T], None], items: Sequence[T]) -> dict[T, StorageError]:
+    """Makes the request for a few items at once, and returns those for which the storage failed it."""
+
+    def try_one(item: T) -> StorageError | None:
+        try:
+            request(item)
+        except StorageError as error:
+            return error
+        return None
+
+    return {item: error for item, error in zip(items, map_ahead(try_one, items, _AT_ONCE), strict=True) if error}

@@ -1,18 +1,24 @@
-"""Reads every stored block, and checks it against the catalog."""
+"""Reads every stored block, and checks it against the catalog. Reads every record too."""
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
+from archiver.catalog.maintenance import records
 from archiver.catalog.query import totals
 from archiver.catalog.query.blocks import covering
+from archiver.catalog.query.runs import find_run
 from archiver.catalog.query.totals import NamedLog
 from archiver.errors import DamagedError, StorageError
 from archiver.logs import block
-from archiver.logs.layout import check_reachable
+from archiver.logs.layout import check_reachable, fetch, record_key
 from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.records import decode_record
 from archiver.model.log import Block
+from archiver.model.record import RunName
+from archiver.threads import map_ahead
 
 _STRETCH = 32 << 20
+_RECORDS_AHEAD = 3
 
 
 def verify(fetcher: Fetcher, advance: Callable[[int], None]) -> Iterator[tuple[NamedLog, list[str]]]:
@@ -23,6 +29,23 @@ def verify(fetcher: Fetcher, advance: Callable[[int], None]) -> Iterator[tuple[N
             faults = list(dict.fromkeys(_faults(fetcher, log, advance)))
             yield log, faults if faults and _is_still_there(fetcher, log) else []
         after = logs[-1].id
+
+
+def verify_records(fetcher: Fetcher) -> Iterator[tuple[RunName, str]]:
+    """The runs whose record cannot be read, each with the cause.
+
+    A record is not compared with the catalog, because in a backup it may be the newer of the two.
+    """
+
+    def check(run: RunName) -> tuple[RunName, str] | None:
+        try:
+            decode_record(fetch(fetcher.storage, record_key(run)))
+        except DamagedError as error:
+            if find_run(fetcher.database, run.experiment, namespace=run.namespace, run=run.number):
+                return run, f"The record {record_key(run)} cannot be read: {str(error).rstrip('.')}."
+        return None
+
+    return filter(None, map_ahead(check, records.written(fetcher.database), _RECORDS_AHEAD))
 
 
 def _is_still_there(fetcher: Fetcher, log: NamedLog) -> bool:

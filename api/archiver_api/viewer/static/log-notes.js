@@ -11,6 +11,7 @@ const GAPS = {
   end_unseen: "its end was not seen",
   foreign_lines: "some lines may be those of a restart",
   damaged_file: "the node's file was damaged",
+  rebuilt: "the archive's database was lost, and with it what was known of this part",
 };
 
 /**

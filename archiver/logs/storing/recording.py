@@ -1,0 +1,90 @@
+"""Keeps each ended run's record in the storage current, so that the storage alone can restore the archive."""
+
+import asyncio
+import logging
+import time
+
+from archiver.catalog import Database
+from archiver.catalog.maintenance import records
+from archiver.catalog.maintenance.records import Lease
+from archiver.catalog.query.records import record_of
+from archiver.errors import ConflictError, StorageError, first_line
+from archiver.logs.layout import check_reachable, record_key
+from archiver.logs.records import encode_record
+from archiver.logs.storing.heartbeat import Permit, require_own_database
+from archiver.logs.storing.removing import Remover
+from archiver.objects import Storage
+from archiver.threads import in_thread, map_ahead
+from archiver.times import SECOND
+from archiver.timings import Timings
+
+logger = logging.getLogger(__name__)
+
+_AT_ONCE = 4
+_REST = 4  # times as long as a backlog's work took, which leaves most of a core to capture
+
+
+class Recorder:
+    """Writes the records that are due. Every process that has the storage takes part, unless its database is a copy."""
+
+    def __init__(self, database: Database, storage: Storage, timings: Timings) -> None:
+        self._database, self._storage, self._timings = database, storage, timings
+        self._permit = Permit(require_own_database, database, storage)
+        self._delay = int(timings.record_delay * SECOND)
+
+    async def record_all(self) -> None:
+        """Goes on until no run is due. Raises only if the database or the storage is away."""
+        while True:
+            began = time.monotonic()
+            if not (taken := await in_thread(self.record_due)):
+                return
+            if any(lease.is_backlog for lease in taken):
+                await asyncio.sleep(min(_REST * (time.monotonic() - began), self._timings.record_delay))
+
+    def record_due(self) -> list[Lease]:
+        """Tries a few runs, and returns them. One that cannot be written waits alone, twice as long each time."""
+        records.queue_changed(self._database, self._delay)
+        if not records.any_due(self._database):
+            return []
+        try:
+            self._permit.check()
+        except ConflictError:  # the heartbeat has said that this database is a copy
+            return []
+        taken = records.lease_due(self._database, _AT_ONCE, int(self._timings.record_lease * SECOND))
+        outcomes = list(map_ahead(self._try, taken, _AT_ONCE))
+        if failures := {lease: error for lease, error in zip(taken, outcomes, strict=True) if error}:
+            self._set_aside(failures)
+        return taken
+
+    def _try(self, lease: Lease) -> Exception | None:
+        try:
+            self._write(lease)
+        except Exception as error:
+            return error
+        return None
+
+    def _write(self, lease: Lease) -> None:
+        if (record := record_of(self._database, lease.experiment_id)) is None:
+            return
+        key, data = record_key(lease.name), encode_record(record)
+        # Many writes change nothing, and a bucket with versions or Object Lock would keep every copy.
+        if self._storage.get(key) != data:
+            self._storage.put(key, data)
+        if not records.mark_written(self._database, lease, self._delay):
+            Remover(self._database, self._storage).delete([key])  # the run was removed meanwhile
+
+    def _set_aside(self, failures: dict[Lease, Exception]) -> None:
+        self._database.check()
+        try:
+            check_reachable(self._storage)
+        except StorageError:
+            for lease in failures:
+                records.postpone(self._database, lease, self._delay, is_at_fault=False)
+            raise
+        for lease, error in failures.items():
+            if not lease.tries:
+                logger.error(
+                    "The record of %s cannot be written, and is tried again: %s", lease.name, first_line(error)
+                )
+            pause = min(self._timings.pause_after(lease.tries + 1), self._timings.longest_retry)
+            records.postpone(self._database, lease, int(pause * SECOND), is_at_fault=True)

@@ -1,0 +1,43 @@
+"""The steps of a rebuild: removals first, then records, then the text that no record lists."""
+
+from functools import partial
+
+from archiver.catalog import Database
+from archiver.catalog.ingest import restoring
+from archiver.catalog.maintenance import rebuilds
+from archiver.errors import SettingsError
+from archiver.logs.layout import MARKER
+from archiver.logs.storing import pairing
+from archiver.objects import Storage
+from archiver.rebuild.inventory import inventory_of
+from archiver.rebuild.report import Report
+from archiver.rebuild.runs import RunRestorer
+from archiver.rebuild.salvaging import Salvager
+
+
+def rebuild(database: Database, storage: Storage, report: Report) -> None:
+    """Raises only if the database or the storage cannot be used. A bad item is reported, and harms no other."""
+    heartbeat = pairing.read_heartbeat(storage)
+    archive_id = _archive_id(storage, heartbeat)
+    rebuilds.require_unused(database, archive_id)  # a long listing must not end in this refusal
+    with inventory_of(storage, partial(report.progress, "keys listed")) as found:
+        if not (archive_id or found.records.count or found.objects.count):
+            raise SettingsError(f"There is no archive in the storage {storage.location}. Check --storage.")
+        last_beat = (heartbeat.at, heartbeat.adoption) if heartbeat else (0, None)
+        rebuilds.begin(database, storage.location, archive_id, *last_beat)
+        restoring.restore_clusters(database, heartbeat.clusters if heartbeat else ())
+        restorer = RunRestorer(database, storage, report)
+        restorer.restore_removals(found.notes)
+        restorer.restore_records(found.records)
+        Salvager(database, storage, report).salvage(found.objects)
+    rebuilds.finish(database)
+
+
+def _archive_id(storage: Storage, heartbeat: pairing.Heartbeat | None) -> str | None:
+    if (marker := storage.get(MARKER)) is None:
+        return heartbeat.id if heartbeat else None
+    if (found := pairing.id_in(marker)) is None:
+        raise SettingsError(
+            f"The {MARKER} in the storage {storage.location} is damaged. Delete it, rebuild, and run `archiver adopt`."
+        )
+    return found
