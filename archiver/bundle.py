@@ -69,7 +69,7 @@ class Bundle:
 
         owned_by = list(every(lambda cursor: owners.list_owners(database, run, 1000, cursor)))
         events = Page(list(runs.all_events(database, run)), None)
-        yield from json_file("experiment.json", vars(run) | {"owners": owned_by})
+        yield from json_file("experiment.json", vars(runs.with_size(database, run)) | {"owners": owned_by})
         yield from json_file("diagnosis.json", self._diagnosis)
         yield from json_file("pods.json", Page(self._pods, None))
         yield from json_file("events.json", events)

@@ -83,6 +83,7 @@ class Timings:
 
     # The intervals of the chores.
     sealing: float = 0.25  # one cheap query, and an ended log should leave the database soon
+    compacting: float = 2  # one cheap query, and a log adds only a few rows meanwhile
     storage_heartbeat: float = 5  # a look; a third of the looks write
     diagnosing: float = 1  # one cheap query, and a list should soon have a failed run's cause
     recording: float = 2  # two cheap queries

@@ -24,6 +24,7 @@ T = TypeVar("T")
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '8s'"
 _SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 _PARAMETERS_PER_STATEMENT = 500
+_MOST_LOCKS = 32  # PostgreSQL keeps room for 64 in each transaction
 _CONNECTION_LIFE = 120  # seconds; a connection that only reads would never notice that its server has been replaced
 _READ_ONLY = "25006"
 _SHARED = "Another program has tables in this database. Give the archiver a database of its own."
@@ -43,7 +44,9 @@ class Database:
 
     def __init__(self, url: str, connections: int = 10, secret_names: Sequence[str] = ()) -> None:
         self.masker = Masker(secret_names)
-        options: dict[str, Any] = {"pool_size": connections, "max_overflow": 0, "hide_parameters": True}
+        # A pool of one gets a second connection while it needs it, so that a heartbeat never waits behind a write.
+        spare = int(connections == 1)
+        options: dict[str, Any] = {"pool_size": connections, "max_overflow": spare, "hide_parameters": True}
         self.file: Path | None = None
         if url.startswith("sqlite:"):
             self.file = Path(sa.make_url(url).database or "")
@@ -145,7 +148,24 @@ def _prepare_sqlite(journal: str, connection: sqlite3.Connection, _: object) -> 
 def lock(connection: sa.Connection, name: str) -> None:
     """Takes a named lock until the transaction ends. On SQLite a writing transaction is alone anyway."""
     if connection.dialect.name == "postgresql":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(f"archiver:{name}".encode()))))
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_lock_key(name))))
+
+
+def lock_filing(connection: sa.Connection, namespaces: Iterable[str]) -> None:
+    """Takes the turn to file in these namespaces, while others file elsewhere. The lock `filing` is that of them all.
+
+    Call it once in a transaction. The locks are taken in one order, so that no two writers wait for each other.
+    """
+    keys = sorted({_lock_key(f"filing:{name}") for name in namespaces})
+    if len(keys) > _MOST_LOCKS:
+        lock(connection, "filing")
+    elif connection.dialect.name == "postgresql":
+        shared = sa.func.pg_advisory_xact_lock_shared(_lock_key("filing"))
+        connection.execute(sa.select(shared, *map(sa.func.pg_advisory_xact_lock, keys)))
+
+
+def _lock_key(name: str) -> int:
+    return zlib.crc32(f"archiver:{name}".encode())
 
 
 def clock(connection: sa.Connection) -> int:

@@ -40,13 +40,15 @@ _SUMMARY = (
     .where(diagnoses.c.experiment_id == experiments.c.id, experiments.c.cause.is_not(None))
     .correlate(experiments)
 )
-RUNS = sa.select(
+_RUNS = sa.select(
     experiments,
     experiments.c.run.label("number"),
     _CLUSTER_NAME.scalar_subquery().label("cluster"),
     _SUMMARY.scalar_subquery().label("summary"),
-    sa.cast(sa.func.coalesce(_STORED_BYTES.scalar_subquery(), 0), sa.BigInteger).label("stored_bytes"),
 ).select_from(experiments)
+STORED_BYTES = sa.cast(sa.func.coalesce(_STORED_BYTES.scalar_subquery(), 0), sa.BigInteger)
+RUNS = _RUNS.add_columns(STORED_BYTES.label("stored_bytes"))
+UNSIZED_RUNS = _RUNS.add_columns(sa.null().label("stored_bytes"))
 LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)
 
 

@@ -35,8 +35,8 @@ def _cluster_id() -> sa.Column[Any]:
     return _required("cluster_id", sa.Integer, server_default=str(FIRST_CLUSTER))
 
 
-def _partial_index(name: str, column: str, where: str) -> sa.Index:
-    return sa.Index(name, column, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
+def _partial_index(name: str, columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns.split(), postgresql_where=sa.text(where), sqlite_where=sa.text(where))
 
 
 def _index_where_set(table: str, *columns: str) -> sa.Index:
@@ -175,8 +175,17 @@ pods = sa.Table(
     sa.Column("labels", sa.JSON),  # empty in format 1, until a chore has described the pod
     _required("gpus", sa.Integer, server_default="0"),
     sa.Index(None, "node", "created_at"),
+    sa.Index(None, "node", "deleted_at"),
+    # These find one pod of each kind in a large run, and its leader.
+    sa.Index(None, "experiment_id", "owner_uid"),
+    sa.Index(None, "experiment_id", "top_owner_uid"),
+    _partial_index("pods_present_ix", "experiment_id phase deletion_requested_at", "deleted_at IS NULL"),
+    _partial_index("pods_first_rank_ix", "experiment_id", "rank = 0"),
     _partial_index("pods_undescribed_ix", "experiment_id", "labels IS NULL"),
 )
+
+# Migration 0009 makes this index, on the expressions by which a run's pods are listed.
+POD_ORDER_INDEX = "pods_order_ix"
 
 # The same labels as in `pods`, so that a selector can use an index. The rows go with their pod.
 pod_labels = sa.Table(
@@ -237,7 +246,11 @@ logs = sa.Table(
     sa.Column("seal_lease", _Time),
     _flag("given_up"),  # it was closed because nothing watches its cluster, and its last gap says so
     sa.Column("stored_bytes", sa.BigInteger),  # the sum of its blocks' lengths; empty in format 1
+    _required("loose_blocks", sa.Integer, server_default="0"),  # appended since it was last compacted
+    # An index on the count itself would have to be written with every append.
+    _flag("to_compact"),
     sa.UniqueConstraint("pod_uid", "container", "attempt"),
+    _partial_index("logs_to_compact_ix", "id", "to_compact"),
     _partial_index("logs_capturing_ix", "worker", "completeness = 'capturing'"),
     _partial_index("logs_unsealed_ix", "seal_at", "seal_at IS NOT NULL"),
     sqlite_autoincrement=True,
@@ -385,6 +398,7 @@ workers = sa.Table(
     _required("behind", sa.Boolean),
     _required("seen_at", _Time),
     _cluster_id(),
+    sa.Index(None, "node"),
 )
 
 # Written out, because SQLite uses a partial index only for a literal.

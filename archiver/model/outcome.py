@@ -1,7 +1,7 @@
 """A run's phase, its end and its completeness, as pure rules."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from archiver.model.log import Completeness
 from archiver.model.owner_status import SUSPENDED, Standing
@@ -48,6 +48,13 @@ class PodOutcome:
     @property
     def failed_by_itself(self) -> bool:
         return not self.succeeded and (self.disrupted or (self.phase == "Failed" and not self.ended_by_deletion))
+
+
+def count_alike(before: PodOutcome, after: PodOutcome) -> bool:
+    """Whether the rules cannot tell two states of a pod apart. The deletion of a pod that had ended is no news."""
+    if not (before.live or after.live) and before.finished_at:
+        before = replace(before, deleted_at=after.deleted_at, deletion_requested_at=after.deletion_requested_at)
+    return before == after
 
 
 def places_of(pod: PodOutcome | Pod) -> list[object]:

@@ -23,9 +23,14 @@ class OwnerFacts:
         return self.phase == "Running" and self.gone_at is None
 
 
+def names_of_namesakes(experiment: str) -> tuple[str, str]:
+    """The names that `is_namesake` accepts, of one kind or another."""
+    return experiment, f"{experiment}-a0"
+
+
 def is_namesake(kind: str, name: str, experiment: str) -> bool:
     """Whether an owner has the experiment's name. In Flyte 2 the run's root action stands for that."""
-    return name == (f"{experiment}-a0" if kind == "TaskAction" else experiment)
+    return name == names_of_namesakes(experiment)[kind == "TaskAction"]
 
 
 def speakers(experiment: str, owners: Sequence[OwnerFacts], pods: Sequence[PodOutcome]) -> list[OwnerFacts]:

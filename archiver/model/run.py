@@ -40,7 +40,7 @@ class Run:
     reason: str | None = None
     user: str | None = None
     labels: dict[str, str] = field(default_factory=dict, hash=False)  # those that all its pods share
-    stored_bytes: int = 0
+    stored_bytes: int | None = 0  # None if it was looked up without its size
     cause: str | None = None  # with `summary`, from its stored diagnosis
     summary: str | None = None
     stalled_since: int | None = None  # its last sign of life, while it has stalled

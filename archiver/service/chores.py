@@ -13,6 +13,7 @@ from archiver.diagnosis import Cause
 from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.diagnosis.renewing import Renewer
 from archiver.logs.reading.fetching import Fetcher
+from archiver.logs.storing.compacting import compact_all
 from archiver.logs.storing.heartbeat import Beater
 from archiver.logs.storing.recording import Recorder
 from archiver.logs.storing.refiltering import filter_all
@@ -55,6 +56,7 @@ async def run_chores(
         work.append(chores.every(timings.reviewing_suspended, "Reviewing suspended runs", review))
         work += [
             chores.every(timings.sealing, "Sealing", Sealer(database, storage, timings).seal_all),
+            chores.every(timings.compacting, "Compacting", partial(in_thread, compact_all, database)),
             chores.every(
                 timings.sweeping, "The sweep", partial(in_thread, sweep_if_allowed, database, storage, timings)
             ),

@@ -31,7 +31,7 @@ async def list_experiments(
 async def get_experiment(archive: OpenArchive, run: ChosenRun) -> Any:
     """One run of an experiment."""
     first = await archive.query(owners.list_owners, run, 10, None)
-    return vars(run) | {"owners": first.items}
+    return vars(await archive.query(runs.with_size, run)) | {"owners": first.items}
 
 
 @router.get("/experiments/{id}/pods", response_model=schemas.Page[schemas.Pod], responses=_OF_ONE)

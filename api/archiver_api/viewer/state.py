@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from archiver.catalog.query import owners, surroundings
+from archiver.catalog.query import owners, runs, surroundings
 from archiver.catalog.query.lookup import Sight
 from archiver.catalog.query.run_filter import RunFilter
 from archiver.model import Json
@@ -26,7 +26,8 @@ async def get_caller(caller: Who) -> Any:
 
 @router.get("/experiments/{id}/state")
 async def get_state(archive: OpenArchive, caller: Who, run: ChosenRun) -> Any:
-    """All that a run's pages ask for every few seconds. Its cost does not grow with the run's pods."""
+    """All that a run's pages ask for every few seconds. Its size does not grow with the run's pods."""
+    run = await archive.query(runs.with_size, run)
     first_owners = await archive.query(owners.list_owners, run, 10, None)
     detail = schemas.ExperimentDetail.model_validate(vars(run) | {"owners": first_owners.items})
     sight = Sight(only_run=caller.only_run, clusters=await caller.clusters())

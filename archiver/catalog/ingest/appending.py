@@ -1,12 +1,13 @@
 """A log has one writer: an append is a compare-and-set on the writer, its epoch and the log's end."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from archiver.catalog.database import in_groups
+from archiver.catalog.maintenance.compacting import MOST_LOOSE_BLOCKS
 from archiver.catalog.maintenance.sealing import seal_time
 from archiver.catalog.rows import build, state_columns
 from archiver.catalog.tables import blocks, logs, pods
@@ -25,6 +26,7 @@ class _Head:
     sealed_size: int
     seal_at: int | None
     stored_bytes: int | None
+    loose_blocks: int
 
     def is_written_by(self, worker: str, append: Append) -> bool:
         return (self.worker, self.epoch) == (worker, append.epoch)
@@ -63,7 +65,8 @@ def append_all(connection: sa.Connection, worker: str, appends: Sequence[Append]
             continue
         if append.block:
             data = append.block.data
-            rows.append({**asdict(append.block.span), "log_id": head.id, "data": data, "length": len(data)})
+            rows.append({**vars(append.block.span), "log_id": head.id, "data": data, "length": len(data)})
+            head.loose_blocks += 1
             if head.stored_bytes is not None:
                 head.stored_bytes += len(data)
         if head.completeness != append.state.completeness:
@@ -100,6 +103,8 @@ def _update(head: _Head, last: Append) -> dict[str, Any]:
         "log": head.id,
         "seal_at": seal_at,
         "stored_bytes": head.stored_bytes,
+        "loose_blocks": head.loose_blocks,
+        "to_compact": head.loose_blocks >= MOST_LOOSE_BLOCKS,
         **writer,
         **state_columns(last.state),
     }

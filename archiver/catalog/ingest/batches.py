@@ -1,31 +1,53 @@
-"""One batch from capture, in one transaction."""
+"""Stores one batch from capture: first its records, and then its lines."""
 
-from archiver.catalog.database import Database
+from archiver.catalog.database import Database, lock_filing
 from archiver.catalog.ingest.appending import append_all
 from archiver.catalog.ingest.closed_logs import report
-from archiver.catalog.ingest.descriptions import describe
-from archiver.catalog.ingest.filing import file_events, file_pods
+from archiver.catalog.ingest.events import file_events
+from archiver.catalog.ingest.filing import file_pods
+from archiver.catalog.ingest.news import News
 from archiver.catalog.ingest.owners import file_awaited_pods, file_owners
-from archiver.catalog.ingest.summary import summarise
+from archiver.catalog.ingest.summary import take_in
 from archiver.catalog.ingest.unwatched import reopen
 from archiver.catalog.tables import FIRST_CLUSTER
 from archiver.model.batch import Batch
 from archiver.model.log import Append
+from archiver.model.pod import namespace_in
 
 
 def write_batch(database: Database, worker: str, batch: Batch, cluster_id: int = FIRST_CLUSTER) -> list[Append]:
-    """Returns the last refused append of each log that the worker no longer writes."""
+    """Returns the last refused append of each log that the worker no longer writes.
+
+    The lines have a transaction of their own, so that no other writer waits for its turn to file while they are stored.
+    """
+    if len(batch) > len(batch.appends):
+        _file(database, batch, cluster_id)
+    if not batch.appends:
+        return []
     with database.writing() as connection:
         reopen(connection, cluster_id)
-        # Whether a new pod starts a new run depends on the owners that have ended, so those are filed first too.
-        changed = file_owners(connection, cluster_id, [each for each in batch.owners if batch.pods and each.has_ended])
-        filed = file_pods(connection, cluster_id, batch.pods)
-        changed |= filed.changed | file_awaited_pods(connection, cluster_id, batch.owners)
-        changed |= file_events(connection, cluster_id, batch.events)
-        changed |= file_owners(connection, cluster_id, batch.owners)
-        refused, completeness_changed = append_all(connection, worker, batch.appends)
-        summarise(connection, changed | completeness_changed)
-        describe(connection, filed.relabelled)
-    for ending in filed.never_read:
-        report(ending)
+        refused, changed = append_all(connection, worker, batch.appends)
+        news = News()
+        for run_id in changed:
+            news[run_id].logs = True
+        take_in(connection, news)
     return refused
+
+
+def _file(database: Database, batch: Batch, cluster_id: int) -> None:
+    namespaces = {each.namespace for each in batch.pods} | {each.namespace for each in batch.events}
+    namespaces |= {each.namespace or namespace_in(each.manifest) or "" for each in batch.owners}
+    news = News()
+    with database.writing() as connection:
+        reopen(connection, cluster_id)
+        lock_filing(connection, namespaces)
+        # Whether a new pod starts a new run depends on the owners that have ended, so those are filed first too.
+        ended = [each for each in batch.owners if batch.pods and each.has_ended]
+        news.note_standing(file_owners(connection, cluster_id, ended))
+        never_read = file_pods(connection, cluster_id, batch.pods, news)
+        news.note_standing(file_awaited_pods(connection, cluster_id, batch.owners))
+        file_events(connection, cluster_id, batch.events, news)
+        news.note_standing(file_owners(connection, cluster_id, batch.owners))
+        take_in(connection, news)
+    for ending in never_read:
+        report(ending)

@@ -1,28 +1,30 @@
-"""Pods, their attempts and Events. Replicas and spool replays repeat these writes, so the newest version wins."""
+"""Files pods. Replicas and spool replays repeat these writes, so the newest version wins."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, in_groups, lock, upsert
+from archiver.catalog.database import Database, in_groups, lock
+from archiver.catalog.ingest.attempts import PodAttempts, file_attempts
 from archiver.catalog.ingest.closed_logs import Ending, report
 from archiver.catalog.ingest.descriptions import index_labels
+from archiver.catalog.ingest.news import News
 from archiver.catalog.ingest.owners import add_owners
 from archiver.catalog.ingest.reviving import STAND_IN, reopen_logs, revive_run
 from archiver.catalog.ingest.run_choice import Newcomer, choose_run_for, claim_run
-from archiver.catalog.ingest.summary import summarise
-from archiver.catalog.rows import HISTORY, build, state_columns
-from archiver.catalog.tables import events, experiments, logs, owners, pods, removed_pods
+from archiver.catalog.ingest.summary import take_in
+from archiver.catalog.rows import HISTORY, build
+from archiver.catalog.tables import pods, removed_pods
 from archiver.model import Json
 from archiver.model.gpus import gpus_in
-from archiver.model.log import NEVER_READ, LogState, Source
+from archiver.model.outcome import PodOutcome, count_alike
 from archiver.model.pod import (
     FINAL_PHASES,
     LIVE_PHASES,
     Attempt,
-    EventRecord,
+    Owner,
     PhaseStep,
     PodName,
     PodRecord,
@@ -31,60 +33,22 @@ from archiver.model.pod import (
 )
 from archiver.times import now
 
-_ATTEMPT_FACTS = ("container_id", "started_at", "finished_at", "exit_code", "reason", "message")
 _STORED = sa.select(*(column for column in pods.c if column is not pods.c.manifest))
 
 
-@dataclass
-class Filed:
-    """What filing some pods has left to do."""
-
-    changed: set[int] = field(default_factory=set)  # runs
-    relabelled: set[int] = field(default_factory=set)  # runs with a new pod, or with a pod that has new labels
-    never_read: list[Ending] = field(default_factory=list)  # new logs that can never be read
-
-
-def file_pods(connection: sa.Connection, cluster_id: int, records: Sequence[PodRecord]) -> Filed:
-    filed = Filed()
-    if not records:
-        return filed
-    lock(connection, "filing")
-    removed = _known(connection, removed_pods, {record.uid for record in records})
+def file_pods(connection: sa.Connection, cluster_id: int, records: Sequence[PodRecord], news: News) -> list[Ending]:
+    """Needs the lock for filing. Returns the new logs that can never be read."""
+    uids = {record.uid for record in records}
+    removed = _rows(connection, sa.select(removed_pods.c.uid), uids)
+    filer = _Filer(connection, cluster_id, _rows(connection, _STORED, uids), news)
+    shown = []
     for record in records:
-        if record.uid in removed:
-            if record.deleted_at:
-                _note_departure(connection, record.uid)
-            continue
-        stored = connection.execute(_STORED.where(pods.c.uid == record.uid)).first()
-        _file_pod(connection, cluster_id, record, stored, filed)
-        # What an outdated record only supposes, a later status has already settled.
-        outdated = stored is not None and record.version < stored.version
-        attempts = [each for each in record.attempts if each.container_id or not outdated]
-        filed.never_read += _file_attempts(connection, PodName(record.uid, record.namespace, record.name), attempts)
-    return filed
-
-
-def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[EventRecord]) -> set[int]:
-    """Returns the runs whose owner has news, and the ended ones whose pods have, since a diagnosis reads Events."""
-    if not records:
-        return set()
-    lock(connection, "filing")
-    involved = {record.object_uid for record in records}
-    of_pods, of_owners = (_runs_having(connection, cluster_id, table, involved) for table in (pods, owners))
-    # An Event's author chooses the UID that it names, so it counts only in the Event's own namespace.
-    kept = [each for each in records if any((each.namespace, each.object_uid) in runs for runs in (of_pods, of_owners))]
-    if not kept:
-        return set()
-    rows = {each.uid: {**asdict(each), "first_version": each.version, "cluster_id": cluster_id} for each in kept}
-    insert = upsert(connection, events)
-    repeats = {name: insert.excluded[name] for name in ("version", "message", "count", "last_at")}
-    newer = insert.excluded.version > events.c.version
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=["uid"], set_=repeats, where=newer),
-        [rows[uid] for uid in sorted(rows)],
-    )
-    changed = {run for each in kept for run in of_owners.get((each.namespace, each.object_uid), ())}
-    return changed | _ended(connection, {run for runs in of_pods.values() for run in runs})
+        if record.uid not in removed:
+            shown.append(filer.file(record))
+        elif record.deleted_at:
+            _note_departure(connection, record.uid)
+    filer.flush()
+    return file_attempts(connection, shown, news)
 
 
 def mark_vanished(database: Database, uid: str, version: int | None = None, unseen: Sequence[Attempt] = ()) -> None:
@@ -100,68 +64,98 @@ def mark_vanished(database: Database, uid: str, version: int | None = None, unse
             return
         values: Json = {"deleted_at": now()}
         if stored.phase in LIVE_PHASES:
-            history = _history(stored, [PhaseStep(values["deleted_at"], "Unknown", None, stored.version)])
+            history = _history(stored._asdict(), [PhaseStep(values["deleted_at"], "Unknown", None, stored.version)])
             values |= {"phase": "Unknown", "reason": None, "history": history}
         connection.execute(pods.update().where(pods.c.uid == uid).values(values))
-        never_read = _file_attempts(connection, build(PodName, stored), unseen)
-        summarise(connection, {stored.experiment_id})
+        news, before = News(), build(PodOutcome, stored)
+        after = replace(before, deleted_at=values["deleted_at"], phase=values.get("phase", before.phase))
+        news[stored.experiment_id].standing = not count_alike(before, after)
+        never_read = file_attempts(
+            connection, [PodAttempts(stored.experiment_id, build(PodName, stored), unseen)], news
+        )
+        take_in(connection, news)
     for ending in never_read:
         report(ending)
 
 
-def _runs_having(
-    connection: sa.Connection, cluster_id: int, table: sa.Table, uids: set[str]
-) -> dict[tuple[str, str], set[int]]:
-    """The cluster's runs that have these pods or owners, by namespace and UID."""
-    query = sa.select(experiments.c.namespace, table.c.uid, experiments.c.id, experiments.c.cluster_id)
-    runs: dict[tuple[str, str], set[int]] = {}
-    for group in in_groups(uids):
-        for row in connection.execute(query.join_from(table, experiments).where(table.c.uid.in_(group))):
-            if row.cluster_id == cluster_id:
-                runs.setdefault((row.namespace, row.uid), set()).add(row.id)
-    return runs
+class _Filer:
+    """Merges records into the stored rows in memory, so that a thousand pods take as few statements as one."""
+
+    def __init__(self, connection: sa.Connection, cluster_id: int, stored: dict[str, Json], news: News) -> None:
+        self._connection, self._cluster_id, self._rows, self._news = connection, cluster_id, stored, news
+        self._new: dict[str, Json] = {}
+        self._changed: dict[str, Json] = {}
+        self._labelled: dict[str, Json] = {}
+        self._owners: list[tuple[int, Owner]] = []
+        self._last_choice: tuple[Newcomer, int] | None = None
+        for run_id in sorted({row["experiment_id"] for row in stored.values() if row["version"] != STAND_IN}):
+            claim_run(connection, cluster_id, run_id)
+
+    def file(self, record: PodRecord) -> PodAttempts:
+        if (row := self._rows.get(record.uid)) is None:
+            row = self._add(record)
+        elif row["version"] == STAND_IN:
+            self._replace_stand_in(record, row)
+        elif record.version > row["version"] or (record.version == row["version"] and record.deleted_at):
+            self._update(record, row)
+        self._owners += [(row["experiment_id"], owner) for owner in record.owners]
+        # What an outdated record only supposes, a later status has already settled.
+        attempts = [each for each in record.attempts if each.container_id or record.version >= row["version"]]
+        return PodAttempts(row["experiment_id"], PodName(record.uid, record.namespace, record.name), attempts)
+
+    def flush(self) -> None:
+        connection = self._connection
+        if self._new:
+            connection.execute(pods.insert(), list(self._new.values()))
+        if self._changed:
+            connection.execute(pods.update().where(pods.c.uid == sa.bindparam("pod")), list(self._changed.values()))
+        index_labels(connection, ((row["experiment_id"], uid, row["labels"]) for uid, row in self._labelled.items()))
+        self._news.note_standing(add_owners(connection, self._owners))
+        self._new, self._changed, self._labelled, self._owners = {}, {}, {}, []
+
+    def _add(self, record: PodRecord) -> Json:
+        row = _identity(record) | _status(record)
+        pod = Newcomer(
+            self._cluster_id, record.namespace, record.membership, record.owners, row["labels"], record.created_at
+        )
+        if not (self._last_choice and pod.goes_with(self._last_choice[0])):
+            self.flush()  # the choice rests on what is stored
+            self._last_choice = pod, choose_run_for(self._connection, pod)
+        row["experiment_id"] = run_id = self._last_choice[1]
+        self._rows[record.uid] = self._new[record.uid] = self._labelled[record.uid] = row
+        self._news[run_id].new_pods.append(record)
+        self._news[run_id].standing = True
+        return row
+
+    def _replace_stand_in(self, record: PodRecord, row: Json) -> None:
+        row.update(values := _identity(record) | _status(record))
+        self._connection.execute(pods.update().filter_by(uid=record.uid), values)
+        reopen_logs(self._connection, record.uid)
+        revive_run(self._connection, row["experiment_id"], self._cluster_id, record.membership.platform)
+        news, self._labelled[record.uid] = self._news[row["experiment_id"]], row
+        news.anew = news.relabelled = True
+
+    def _update(self, record: PodRecord, row: Json) -> None:
+        news, values, before = self._news[row["experiment_id"]], _merged_status(record, row), _outcome(row)
+        if (values["labels"], values["user"]) != (row["labels"], row["user"]):
+            news.relabelled, self._labelled[record.uid] = True, row
+        row.update(values)
+        news.standing |= not count_alike(before, _outcome(row))
+        if record.uid not in self._new:
+            self._changed[record.uid] = values | {"pod": record.uid}
 
 
-def _ended(connection: sa.Connection, run_ids: set[int]) -> set[int]:
-    ended = sa.select(experiments.c.id).where(experiments.c.finished_at.is_not(None))
-    return {key for group in in_groups(run_ids) for key in connection.scalars(ended.where(experiments.c.id.in_(group)))}
+def _rows(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], uids: set[str]) -> dict[str, Json]:
+    groups = (connection.execute(query.where(query.selected_columns.uid.in_(group))) for group in in_groups(uids))
+    return {row.uid: row._asdict() for rows in groups for row in rows}
 
 
-def _known(connection: sa.Connection, table: sa.Table, uids: set[str]) -> set[str]:
-    return {
-        uid
-        for group in in_groups(uids)
-        for uid in connection.scalars(sa.select(table.c.uid).where(table.c.uid.in_(group)))
-    }
+def _outcome(row: Json) -> PodOutcome:
+    return PodOutcome(**{name: row[name] for name in PodOutcome.__annotations__})
 
 
 def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
     connection.execute(removed_pods.update().filter_by(uid=removed_uid, deleted_at=None), {"deleted_at": now()})
-
-
-def _file_pod(
-    connection: sa.Connection, cluster_id: int, record: PodRecord, stored: sa.Row[Any] | None, filed: Filed
-) -> None:
-    labels = labels_in(record.manifest)
-    if stored is None:
-        newcomer = Newcomer(cluster_id, record.namespace, record.membership, record.owners, labels, record.created_at)
-        run_id, is_news = choose_run_for(connection, newcomer), True
-        connection.execute(pods.insert(), {**_identity(record), **_status(record), "experiment_id": run_id})
-    elif stored.version == STAND_IN:
-        run_id, is_news = stored.experiment_id, True
-        connection.execute(pods.update().filter_by(uid=record.uid), {**_identity(record), **_status(record)})
-        reopen_logs(connection, record.uid)
-        revive_run(connection, run_id, cluster_id, record.membership.platform)
-    else:
-        run_id = stored.experiment_id
-        claim_run(connection, cluster_id, run_id)
-        if is_news := record.version > stored.version or (record.version == stored.version and bool(record.deleted_at)):
-            connection.execute(pods.update().where(pods.c.uid == record.uid), _merged_status(record, stored))
-    if stored is None or (is_news and (labels != stored.labels or (record.membership.user and not stored.user))):
-        index_labels(connection, run_id, record.uid, labels, again=stored is not None)
-        filed.relabelled.add(run_id)
-    add_owners(connection, run_id, record.owners)
-    filed.changed.add(run_id)
 
 
 def _identity(record: PodRecord) -> Json:
@@ -183,49 +177,24 @@ def _status(record: PodRecord) -> Json:
     }
 
 
-def _merged_status(record: PodRecord, stored: sa.Row[Any]) -> Json:
+def _merged_status(record: PodRecord, stored: Json) -> Json:
     """Joins a new record with the stored row.
 
     The process that made the record may have seen less of the pod's past than the catalog has.
     """
     values = _status(record)
-    values["history"] = _history(stored, [step for step in record.history if step.version >= stored.version])
+    values["history"] = _history(stored, [step for step in record.history if step.version >= stored["version"]])
     for name in ("owner_uid", "top_owner_uid", "user", "deletion_requested_at", "deleted_at"):
-        values[name] = getattr(stored, name) or values[name]
-    if stored.phase in FINAL_PHASES:
-        values["ended_by_deletion"], values["disrupted"] = stored.ended_by_deletion, stored.disrupted
-    if stored.deleted_at and not record.deleted_at and record.phase in LIVE_PHASES:
+        values[name] = stored[name] or values[name]
+    if stored["phase"] in FINAL_PHASES:
+        values["ended_by_deletion"], values["disrupted"] = stored["ended_by_deletion"], stored["disrupted"]
+    if stored["deleted_at"] and not record.deleted_at and record.phase in LIVE_PHASES:
         values["phase"] = "Unknown"
     return values
 
 
-def _history(stored: sa.Row[Any], steps: Sequence[PhaseStep]) -> Any:
-    history = HISTORY.validate_python(stored.history)
+def _history(stored: Json, steps: Sequence[PhaseStep]) -> Any:
+    history = HISTORY.validate_python(stored["history"])
     for step in steps:
         history = extend_history(history, step)
     return HISTORY.dump_python(history, mode="json")
-
-
-def _file_attempts(connection: sa.Connection, pod: PodName, attempts: Sequence[Attempt]) -> list[Ending]:
-    """Returns the new logs that are closed at once, because no status shows their container."""
-    if not attempts:
-        return []
-    known = sa.select(logs.c.id, logs.c.container, logs.c.attempt, *(logs.c[name] for name in _ATTEMPT_FACTS))
-    stored = {(row.container, row.attempt): row for row in connection.execute(known.where(logs.c.pod_uid == pod.uid))}
-    new, never_read = [], []
-    for attempt in attempts:
-        facts = {name: getattr(attempt, name) for name in _ATTEMPT_FACTS}
-        if row := stored.get((attempt.container, attempt.number)):
-            if news := {name: value for name, value in facts.items() if value not in (None, getattr(row, name))}:
-                connection.execute(logs.update().where(logs.c.id == row.id), news)
-        else:
-            key = {"pod_uid": pod.uid, "container": attempt.container, "attempt": attempt.number}
-            state = state_columns(LogState() if attempt.container_id else NEVER_READ)
-            new.append(key | facts | state)
-            if not attempt.container_id:
-                never_read.append(Ending(pod.namespace, pod.name, attempt.container, attempt.number, NEVER_READ.gaps))
-    if new:
-        connection.execute(
-            logs.insert().values(source=Source.API, epoch=0, created_at=now(), sealed_size=0, stored_bytes=0), new
-        )
-    return never_read

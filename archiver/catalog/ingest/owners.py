@@ -1,11 +1,11 @@
-"""Files what is seen of owners, and tells capture which of them it must still watch."""
+"""Files what is seen of owners, under the lock for filing, and tells capture which of them it must still watch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, lock, upsert
+from archiver.catalog.database import Database, in_groups, upsert
 from archiver.catalog.ingest.run_choice import Newcomer, choose_run_for
 from archiver.catalog.rows import build
 from archiver.catalog.scope import Scope
@@ -13,10 +13,14 @@ from archiver.catalog.tables import experiments, owners
 from archiver.model.pod import Owner, OwnerRecord, namespace_in
 
 
-def add_owners(connection: sa.Connection, run_id: int, references: Sequence[Owner]) -> None:
-    if references:
-        rows = [{**asdict(owner), "experiment_id": run_id, "version": 0} for owner in references]
-        connection.execute(upsert(connection, owners).on_conflict_do_nothing(), rows)
+def add_owners(connection: sa.Connection, references: Iterable[tuple[int, Owner]]) -> set[int]:
+    """Takes owners, each with the key of a run. Returns the runs that lacked one."""
+    changed: set[int] = set()
+    for group in in_groups(dict.fromkeys(references)):
+        rows = [{**asdict(owner), "experiment_id": run_id, "version": 0} for run_id, owner in group]
+        insert = upsert(connection, owners).on_conflict_do_nothing().returning(owners.c.experiment_id)
+        changed.update(connection.scalars(insert, rows))
+    return changed
 
 
 def file_awaited_pods(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
@@ -25,20 +29,17 @@ def file_awaited_pods(connection: sa.Connection, cluster_id: int, records: Seque
     for record in records:
         if (pod := record.awaited) is None or record.namespace is None:
             continue
-        lock(connection, "filing")
         known = sa.select(owners.c.uid).join(experiments).filter_by(namespace=record.namespace, cluster_id=cluster_id)
         if connection.execute(known.where(owners.c.uid == record.uid)).first() is None:
             newcomer = Newcomer(cluster_id, record.namespace, pod.membership, pod.owners, pod.labels, pod.since)
             changed.add(run_id := choose_run_for(connection, newcomer))
-            add_owners(connection, run_id, pod.owners)
+            add_owners(connection, [(run_id, owner) for owner in pod.owners])
     return changed
 
 
 def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
     """Returns the runs that changed."""
     changed: set[int] = set()
-    if records:
-        lock(connection, "filing")
     for record in records:
         # Any pod may name any UID as its owner. Only the runs where the object really is get to know of it.
         namespace = record.namespace or namespace_in(record.manifest)

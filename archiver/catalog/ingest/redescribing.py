@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, in_groups, lock
+from archiver.catalog.database import Database, in_groups, lock_filing
 from archiver.catalog.ingest.descriptions import describe, index_labels
 from archiver.catalog.ingest.summary import summary_of
 from archiver.catalog.query.owners import list_owners
@@ -51,12 +51,12 @@ def describe_again(database: Database, run: Run, describer: Describer) -> None:
     for group in in_groups(uids):
         _describe_pods(database, run, group, found, describer)
     with database.writing() as connection:
-        lock(connection, "filing")
+        lock_filing(connection, [run.namespace])
         for owner in found:
             _add_reason(connection, run, owner)
         this = experiments.c.id == run.id
         if row := connection.execute(experiments.select().where(this).with_for_update(key_share=True)).first():
-            describe(connection, [run.id])
+            describe(connection, run.id)
             summary = summary_of(connection, row)
             reason = summary["reason"] if summary["phase"] == row.phase else row.reason
             connection.execute(experiments.update().where(this), {"reason": reason, "user_label": describer.user_label})
@@ -70,13 +70,13 @@ def _describe_pods(
     manifests = {row.uid: database.masker.manifest(row.manifest) for row in rows}
     places = {uid: describer.place(run, manifest, found) for uid, manifest in manifests.items()}
     with database.writing() as connection:
-        lock(connection, "filing")
+        lock_filing(connection, [run.namespace])
         for uid, manifest in manifests.items():
             this, labels = pods.update().filter_by(uid=uid), labels_in(manifest)
             if connection.execute(
                 this.where(pods.c.labels.is_(None)), {"labels": labels, "gpus": gpus_in(manifest)}
             ).rowcount:
-                index_labels(connection, run.id, uid, labels, again=False)
+                index_labels(connection, [(run.id, uid, labels)])
             if place := places[uid]:
                 alias = sa.func.coalesce(pods.c.alias, place.alias)
                 connection.execute(this.values(user=place.user, workflow=place.workflow, alias=alias))

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.ingest.descriptions import first_description
 from archiver.catalog.ingest.reviving import revive_run, salvaged_run_since
-from archiver.catalog.ingest.summary import pods_and_owners
+from archiver.catalog.ingest.sampling import all_members
 from archiver.catalog.tables import FIRST_CLUSTER, clusters, events, experiments, owners, pods, removed_runs
 from archiver.model.owner_phase import is_namesake
 from archiver.model.pod import LABEL_PLATFORM, Membership, Owner
@@ -23,6 +23,15 @@ class Newcomer:
     owners: Sequence[Owner]
     labels: dict[str, str]
     created_at: int
+
+    def goes_with(self, other: "Newcomer") -> bool:
+        """Whether it is sure to join the run that the other, which was filed just before, has joined."""
+        return self._grounds == other._grounds
+
+    @property
+    def _grounds(self) -> tuple[object, ...]:
+        place = self.membership
+        return self.cluster_id, self.namespace, place.experiment, place.platform, place.same_start, self.owners
 
 
 def choose_run_for(connection: sa.Connection, pod: Newcomer) -> int:
@@ -72,7 +81,7 @@ def _experiment_of(connection: sa.Connection, pod: Newcomer) -> str:
 
 def _is_over(connection: sa.Connection, run_id: int, replaced: set[str]) -> bool:
     """Whether the run has ended, or will once its last statuses and lines are in. The replaced owners are gone."""
-    members, found = pods_and_owners(connection, run_id)
+    members, found = all_members(connection, run_id)
     others = [pod for pod in members if not replaced & {pod.owner_uid, pod.top_owner_uid}]
     theirs = {uid for pod in others for uid in (pod.owner_uid, pod.top_owner_uid)}
     if any(pod.live and not pod.deletion_requested_at for pod in others):

@@ -9,10 +9,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, lock
-from archiver.catalog.rows import build, columns
+from archiver.catalog.ingest.descriptions import describe, is_outdated
+from archiver.catalog.ingest.news import News, RunNews
+from archiver.catalog.ingest.sampling import Members, all_members, telling_members
 from archiver.catalog.scope import Scope
-from archiver.catalog.tables import events, experiments, logs, owners, pods
+from archiver.catalog.tables import IS_CAPTURING, events, experiments, logs, owners, pods
 from archiver.model import Json
+from archiver.model.log import Completeness
 from archiver.model.outcome import PodOutcome, run_end, run_standing, worst
 from archiver.model.owner_phase import OwnerFacts, owners_standing, speakers
 from archiver.model.owner_status import GOES_ON, SUSPENDED, Standing
@@ -24,38 +27,28 @@ _LAST_NEWS = 2 * SECOND  # the last Events and deletions come a moment after a r
 
 
 def summarise(connection: sa.Connection, run_ids: Iterable[int]) -> None:
+    """Works each run's row out anew, from all its pods."""
     for run_id in sorted(run_ids):
-        this = experiments.c.id == run_id
-        # The lock comes first, so that of two writers the later one reads what the earlier one wrote.
-        run = connection.execute(experiments.select().where(this).with_for_update(key_share=True)).one()
-        summary = summary_of(connection, run)
-        connection.execute(experiments.update().where(this), summary | _outdated_by(summary))
+        run = _locked(connection, run_id)
+        _store(connection, run, summary_of(connection, run))
+
+
+def take_in(connection: sa.Connection, news: News) -> None:
+    """As `summarise`, for capture: while a run has a live pod, this costs no more for a large run than a small one."""
+    for run_id, its_news in sorted(news.items()):
+        run = _locked(connection, run_id)
+        _store(connection, run, summary_of(connection, run) if its_news.anew else _changes(connection, run, its_news))
+        if is_outdated(run, its_news):
+            describe(connection, run_id)
 
 
 def summary_of(connection: sa.Connection, run: sa.Row[Any]) -> Json:
-    members, found = pods_and_owners(connection, run.id)
-    of_logs = sa.select(logs.c.completeness).join(pods).where(pods.c.experiment_id == run.id).distinct()
-    completeness = worst(connection.scalars(of_logs))
-    said = _what_owners_say(connection, run, members, found)
-    failed = {owner.uid: owner.reason for owner in found if owner.phase == "Failed"}
-    standing = Standing("Unknown") if run.given_up_at else run_standing(members, said, failed)
-    return {
-        "phase": standing.phase,
-        "reason": standing.reason,
-        "completeness": completeness,
+    members, found = all_members(connection, run.id)
+    counted = {
         "pod_count": len(members),
         "created_at": min((pod.created_at for pod in members), default=run.created_at),
-        "finished_at": run.given_up_at or run_end(members, said, completeness, run.finished_at or now()),
     }
-
-
-def pods_and_owners(connection: sa.Connection, run_id: int) -> tuple[list[PodOutcome], list[OwnerFacts]]:
-    of_pods = sa.select(*columns(PodOutcome, pods)).where(pods.c.experiment_id == run_id)
-    of_owners = sa.select(*columns(OwnerFacts, owners)).where(owners.c.experiment_id == run_id, owners.c.kind != "Pod")
-    return (
-        [build(PodOutcome, row) for row in connection.execute(of_pods)],
-        [build(OwnerFacts, row) for row in connection.execute(of_owners)],
-    )
+    return counted | _standing(connection, run, (members, found), _completeness(connection, run.id))
 
 
 def review_suspended(database: Database, scope: Scope) -> None:
@@ -65,6 +58,48 @@ def review_suspended(database: Database, scope: Scope) -> None:
     with database.writing() as connection:
         lock(connection, "filing")
         summarise(connection, connection.scalars(suspended.where(unread, *scope.conditions())).all())
+
+
+def _locked(connection: sa.Connection, run_id: int) -> sa.Row[Any]:
+    """The lock comes first, so that of two writers the later one reads what the earlier one wrote."""
+    return connection.execute(experiments.select().filter_by(id=run_id).with_for_update(key_share=True)).one()
+
+
+def _store(connection: sa.Connection, run: sa.Row[Any], changes: Json) -> None:
+    values = changes | _outdated_by({**run._mapping, **changes})
+    if values := {name: value for name, value in values.items() if value != getattr(run, name)}:
+        connection.execute(experiments.update().filter_by(id=run.id), values)
+
+
+def _changes(connection: sa.Connection, run: sa.Row[Any], news: RunNews) -> Json:
+    changes: Json = {}
+    if times := [pod.created_at for pod in news.new_pods]:
+        first = min([*times, run.created_at] if run.pod_count else times)
+        changes = {"pod_count": run.pod_count + len(times), "created_at": first}
+    completeness = _completeness(connection, run.id) if news.logs else worst([run.completeness])
+    if news.standing or completeness != run.completeness:
+        changes |= _standing(connection, run, telling_members(connection, run.id, run.name), completeness)
+    return changes
+
+
+def _completeness(connection: sa.Connection, run_id: int) -> Completeness | None:
+    of_logs = sa.select(logs.c.completeness).join(pods).where(pods.c.experiment_id == run_id)
+    if connection.scalar(of_logs.where(IS_CAPTURING).limit(1)):
+        return Completeness.CAPTURING
+    return worst(connection.scalars(of_logs.distinct()))
+
+
+def _standing(connection: sa.Connection, run: sa.Row[Any], read: Members, completeness: Completeness | None) -> Json:
+    members, found = read
+    said = _what_owners_say(connection, run, members, found)
+    failed = {owner.uid: owner.reason for owner in found if owner.phase == "Failed"}
+    standing = Standing("Unknown") if run.given_up_at else run_standing(members, said, failed)
+    return {
+        "phase": standing.phase,
+        "reason": standing.reason,
+        "completeness": completeness,
+        "finished_at": run.given_up_at or run_end(members, said, completeness, run.finished_at or now()),
+    }
 
 
 def _outdated_by(summary: Json) -> Json:

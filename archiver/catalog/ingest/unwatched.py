@@ -29,14 +29,14 @@ def note_watched(database: Database, cluster_id: int) -> None:
     The time since any watcher's last report counts as unwatched for every other cluster.
     """
     with database.writing() as connection:
-        lock(connection, "filing")
+        lock(connection, "watching")
+        reopen(connection, cluster_id)
         at = clock(connection)
         last_report = connection.scalar(sa.select(sa.func.max(clusters.c.watched_at))) or at
         step = sa.literal(max(0, min(at - last_report, _LONGEST_STEP)), sa.BigInteger)
         others = clusters.c.id != cluster_id
         connection.execute(clusters.update().where(others).values(unwatched_for=clusters.c.unwatched_for + step))
         connection.execute(clusters.update().filter_by(id=cluster_id), {"watched_at": at, "unwatched_for": 0})
-        reopen(connection, cluster_id)
         overdue = sa.select(clusters.c.id).where(others, clusters.c.unwatched_for >= PATIENCE, ~clusters.c.given_up)
         lost = connection.scalars(overdue).all()
     for each in lost:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database
 from archiver.catalog.query.messages import masked_events
-from archiver.catalog.rows import RUNS, build
+from archiver.catalog.rows import UNSIZED_RUNS, build
 from archiver.catalog.tables import clusters, events, experiments, owners, pods
 from archiver.model import Json
 from archiver.model.ids import joined_spellings, spellings
@@ -76,7 +76,7 @@ def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
     """The pod that existed at that time, else the one nearest to it, else the newest."""
     exact = {pods.c.uid: clues.uid, pods.c.name: clues.name, pods.c.alias: clues.alias, pods.c.role: clues.role}
     exact |= {pods.c["index"]: clues.index, experiments.c.name: clues.experiment}  # type: ignore[dict-item]
-    query = RUNS.add_columns(pods.c.uid).join(pods).where(*sight.conditions())
+    query = UNSIZED_RUNS.add_columns(pods.c.uid).join(pods).where(*sight.conditions())
     query = query.where(*(column == value for column, value in exact.items() if value is not None))
     if clues.launcher_id:
         query = query.where(_is_shown_as(clues.launcher_id))

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import sqlalchemy as sa
+
 from archiver.errors import BadParameterError
 
 T = TypeVar("T")
@@ -47,6 +49,11 @@ def read_cursor(cursor: str, *types: type) -> tuple[Any, ...]:
     except (ValueError, binascii.Error, RecursionError):
         pass
     raise BadParameterError("cursor: this is not one that this list gave. Pass its next_cursor unchanged.")
+
+
+def as_literals(key: Sequence[int | str]) -> sa.Tuple:
+    """A cursor's key, to compare with a row's."""
+    return sa.tuple_(*(sa.literal(part, sa.BigInteger if isinstance(part, int) else sa.Text) for part in key))
 
 
 def _storable(value: int | str) -> bool:

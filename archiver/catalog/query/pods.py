@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
 from archiver.catalog.query.messages import masked_logs
-from archiver.catalog.query.paging import Page, every, page, read_cursor
+from archiver.catalog.query.paging import Page, as_literals, every, page, read_cursor
 from archiver.catalog.rows import HISTORY, LOG_COLUMNS, build, columns, log_entry
 from archiver.catalog.tables import experiments, logs, pods
 from archiver.errors import NotFoundError
@@ -24,17 +24,20 @@ _LOGS = sa.select(*LOG_COLUMNS)
 
 
 def list_pods(database: Database, run: Run, limit: int, cursor: str | None) -> Page[Pod]:
+    """The leader comes first. A cursor is 0 after the leader and 1 after any other pod, and then that pod's place."""
+    after = read_cursor(cursor, int, str, int, int, str, str) if cursor else None
+    order = _order(database)
+    own = _PODS.where(pods.c.experiment_id == run.id).order_by(*order)
     with database.reading() as connection:
-        rows = sorted(connection.execute(_PODS.where(pods.c.experiment_id == run.id)), key=_place)
-        leaders = [row for row in rows if row.role in _LEADING_ROLES] or [row for row in rows if row.rank == 0]
-
-        def key(row: sa.Row[Any]) -> tuple[Any, ...]:
-            return (0 if leaders and row is leaders[0] else 1, *_place(row))
-
-        after = read_cursor(cursor, int, str, int, int, str, str) if cursor else ()
-        chosen = sorted((row for row in rows if key(row) > after), key=key)[: limit + 1]
-    entries = _logs_of(database, [row.uid for row in chosen])
-    return page(chosen, limit, key, lambda row: _pod(row, entries[row.uid]))
+        leader = _leader(connection, own, order[0])
+        if after and after[0]:
+            own = own.where(sa.tuple_(*order) > as_literals(after[1:]))
+        others = connection.execute((own.where(pods.c.uid != leader.uid) if leader else own).limit(limit + 1)).all()
+    chosen = [leader, *others] if leader and not after else others
+    entries = _logs_of(database, [row.uid for row in chosen[:limit]])
+    return page(
+        chosen, limit, lambda row: (int(row is not leader), *_place(row)), lambda row: _pod(row, entries[row.uid])
+    )
 
 
 def all_pods(database: Database, run: Run) -> Iterator[Pod]:
@@ -67,6 +70,23 @@ def logs_by_id(database: Database, ids: Iterable[int]) -> dict[int, Log]:
         groups = (connection.execute(_LOGS.where(logs.c.id.in_(group))) for group in in_groups(ids))
         found = [log_entry(row) for rows in groups for row in rows]
     return {log.id: log for log in masked_logs(database, found)}
+
+
+def _order(database: Database) -> list[sa.ColumnElement[Any]]:
+    """`_place` in the very words of the index for it."""
+    role = sa.func.coalesce(pods.c.role, sa.literal_column("''")).collate("BINARY" if database.file else "C")
+    index = sa.func.coalesce(pods.c["index"], sa.literal_column("-1"))
+    return [role, index, pods.c.created_at, pods.c.name, pods.c.uid]
+
+
+def _leader(
+    connection: sa.Connection, in_order: sa.Select[*tuple[Any, ...]], role: sa.ColumnElement[str]
+) -> sa.Row[*tuple[Any, ...]] | None:
+    """The first pod with a leading role, or else with rank 0. One look in an index answers each subquery."""
+    uids = in_order.with_only_columns(pods.c.uid).limit(1).correlate(None)
+    kinds = [*(role == name for name in sorted(_LEADING_ROLES)), pods.c.rank == sa.literal_column("0")]
+    first = sa.func.coalesce(*(uids.where(kind).scalar_subquery() for kind in kinds))
+    return connection.execute(_PODS.where(pods.c.uid == first)).first()
 
 
 def _place(row: sa.Row[Any]) -> tuple[str, int, int, str, str]:

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database
 from archiver.catalog.query.lookup import EVERYTHING, Sight
 from archiver.catalog.query.messages import masked_events
-from archiver.catalog.query.paging import Page, every, page, read_cursor
+from archiver.catalog.query.paging import Page, as_literals, every, page, read_cursor
 from archiver.catalog.query.run_filter import Choice, RunFilter, choose
-from archiver.catalog.rows import RUNS, build
+from archiver.catalog.rows import RUNS, STORED_BYTES, UNSIZED_RUNS, build
 from archiver.catalog.tables import events, experiments, owners, pods
 from archiver.model.pod import EventRecord
 from archiver.model.run import Run
@@ -63,12 +63,20 @@ def namespaces(
 def find_run(
     database: Database, name: str, sight: Sight = EVERYTHING, owner: str | None = None, **exactly: str | int | None
 ) -> Run | None:
-    """The newest run that has the given `namespace`, `run` or `id`, and an owner with this UID."""
-    query = RUNS.filter_by(name=name, **{key: value for key, value in exactly.items() if value})
+    """The newest run that has the given `namespace`, `run` or `id`, and an owner with this UID. See `with_size`."""
+    query = UNSIZED_RUNS.filter_by(name=name, **{key: value for key, value in exactly.items() if value})
     query = query.where(*sight.conditions(), *([_has_owner(owner)] if owner else []))
     with database.reading() as connection:
         row = connection.execute(query.order_by(experiments.c.run.desc()).limit(1)).first()
     return build(Run, row) if row else None
+
+
+def with_size(database: Database, run: Run) -> Run:
+    """Adds its `stored_bytes`. That sum reads a row of each of its logs, and most requests have no use for it."""
+    with database.reading() as connection:
+        return replace(
+            run, stored_bytes=connection.scalar(sa.select(STORED_BYTES).where(experiments.c.id == run.id)) or 0
+        )
 
 
 def list_events(database: Database, run: Run, limit: int, cursor: str | None) -> Page[EventRecord]:
@@ -83,7 +91,7 @@ def list_events(database: Database, run: Run, limit: int, cursor: str | None) ->
         events.c.cluster_id == run.cluster_id,
     )
     if cursor:
-        query = query.where(sa.tuple_(*order) > _after(cursor, int, int, str))
+        query = query.where(sa.tuple_(*order) > as_literals(read_cursor(cursor, int, int, str)))
     with database.reading() as connection:
         rows = connection.execute(query.order_by(*order).limit(limit + 1)).all()
     found = page(rows, limit, lambda row: (row.second, row.first_version, row.uid), lambda row: build(EventRecord, row))
@@ -92,8 +100,3 @@ def list_events(database: Database, run: Run, limit: int, cursor: str | None) ->
 
 def all_events(database: Database, run: Run) -> Iterator[EventRecord]:
     return every(lambda cursor: list_events(database, run, 1000, cursor))
-
-
-def _after(cursor: str, *types: type) -> sa.Tuple:
-    key = read_cursor(cursor, *types)
-    return sa.tuple_(*(sa.literal(part, sa.BigInteger if isinstance(part, int) else sa.Text) for part in key))

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import groupby
 
 from archiver import metrics
 from archiver.catalog import Database
@@ -13,10 +13,10 @@ from archiver.catalog.maintenance import sealing
 from archiver.catalog.maintenance.sealing import DueLog
 from archiver.catalog.query.blocks import covering
 from archiver.errors import ArchiverError, DamagedError, StorageError, first_line
-from archiver.logs import block, block_filter
+from archiver.logs import block_filter
 from archiver.logs.layout import check_reachable, object_key
-from archiver.logs.lines import Lines, join
 from archiver.logs.storing.pairing import pair
+from archiver.logs.storing.repacking import FIT_SIZES, repacked
 from archiver.model.log import Block
 from archiver.objects import Storage
 from archiver.tasks import Backoff
@@ -105,9 +105,8 @@ class Sealer:
         sealing.postpone(self._database, log, int(pause * SECOND))
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
-        fit = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
-        for is_fit, group in groupby(self._young(log), key=lambda young: young.span.size in fit):
-            yield from (iter if is_fit else _repacked)(group)
+        for is_fit, group in groupby(self._young(log), key=lambda young: young.span.size in FIT_SIZES):
+            yield from (iter if is_fit else repacked)(group)
 
     def _young(self, log: DueLog) -> Iterator[Block]:
         position, end = log.sealed_size, min(log.size, log.sealed_size + _LARGEST_OBJECT)
@@ -122,22 +121,3 @@ class Sealer:
                     raise DamagedError(f"no block starts at byte {position}")
                 position += row.span.size
                 yield Block(row.span, row.data)
-
-
-def _repacked(group: Iterator[Block]) -> Iterator[Block]:
-    first = next(group)
-    position, lines_before = first.span.position, first.span.lines_before
-    for piece in _regrouped(map(block.decode, chain([first], group))):
-        yield block.encode(piece, position, lines_before)
-        position, lines_before = position + len(piece.text), lines_before + piece.begun
-
-
-def _regrouped(parts: Iterable[Lines]) -> Iterator[Lines]:
-    gathered, size = [], 0
-    for part in parts:
-        gathered.append(part)
-        if (size := size + len(part.text)) >= block.BLOCK_SIZE:
-            *full, rest = join(gathered).pieces(block.BLOCK_SIZE)
-            yield from full
-            gathered, size = [rest], len(rest.text)
-    yield join(gathered)

@@ -1,6 +1,7 @@
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -17,13 +18,14 @@ def json_default_differs(context, stored_column, column, stored_default, default
     return None
 
 
+@pytest.mark.filterwarnings("ignore:Skipped unsupported reflection of expression-based index")
 def test_the_migrations_build_exactly_the_tables(database):
     options = {
         "version_table": "archiver_version",
         "compare_type": True,
         "compare_server_default": json_default_differs,
     }
-    options["include_name"] = lambda name, *_: name != tables.CONTAINS_INDEX
+    options["include_name"] = lambda name, *_: name not in (tables.CONTAINS_INDEX, tables.POD_ORDER_INDEX)
     with database.reading() as connection:
         assert tables.CONTAINS_INDEX in {each["name"] for each in sa.inspect(connection).get_indexes("experiments")}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
