@@ -1,8 +1,16 @@
 """A rebuilt archive takes up the pods that outlived the database."""
 
+import contextlib
+
 import pytest
 
-from archiver.catalog import tables
+from archiver.catalog import Database, tables
+from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.maintenance import access, notices
+from archiver.catalog.scope import Scope
+from archiver.model.batch import Batch
+from archiver.model.notice import NoticeType
+from archiver.times import MINUTE, now
 from tests.rebuild.conftest import sqlite_only
 from tests.support.archivers import LABELS, numbers
 from tests.support.waiting import eventually
@@ -36,3 +44,31 @@ def test_a_running_pod_is_captured_again_with_each_line_once(archive, fresh, clu
     assert (completeness, gaps) == ("unverified", [(0, "rebuilt"), *[(56, "rotated")] * rotated])
     (run,) = eventually(lambda: (items := after.get("").json()["items"])[0]["phase"] == "Succeeded" and items)
     assert (run["run"], run["platform"], run["labels"]) == (1, "label", LABELS)
+
+
+@sqlite_only
+def test_no_notice_is_made_of_a_run_that_ended_before_the_rebuild(archive, fresh):
+    failed = NoticeType.FAILED
+    notices.subscribe(archive.database, Scope(), [failed], now() - 2 * MINUTE)
+    archive.add("old", phase="Failed", finished_at=now() - MINUTE)
+    archive.catch_up()
+    fresh.rebuild()
+    since = notices.subscribe(fresh.database, Scope(), [failed], now())[failed]
+    fresh.add("new", phase="Failed", finished_at=now())
+    assert [each.run_id for each in notices.untold_ends(fresh.database, Scope(), failed, since)] == [
+        fresh.find("new").id
+    ]
+
+
+@pytest.mark.testbed
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_an_agent_may_bring_a_salvaged_run_back_to_life(archive, fresh, testbed):
+    pod = archive.add()
+    archive.seal()
+    fresh.rebuild()
+    url = fresh.settings["database"]
+    testbed.sql(f"CREATE ROLE {(role := url.rpartition('/')[2])} LOGIN")
+    access.grant_agent(fresh.database, role)
+    with contextlib.closing(Database(testbed.pooled(url).replace("//postgres@", f"//{role}@"))) as agents:
+        write_batch(agents, "agent", Batch([pod]))
+    assert (fresh.find().platform, fresh.find().completeness) == ("label", "capturing")

@@ -141,12 +141,14 @@ def test_a_removed_run_stays_removed_although_nothing_of_it_could_be_deleted(arc
 
 
 def test_logs_without_a_record_come_back_unverified_in_a_run_that_no_later_launch_joins(archive, fresh):
+    clusters.join(archive.database, ClusterIdentity("uid-east", "east"))
+    heartbeat.adopt(archive.database, archive.storage)
     archive.add(name="a b/c_d")
     archive.seal()
     assert fresh.rebuild() == []
     assert logs_of(fresh) == [(numbers(1, 100), "unverified", [(0, "rebuilt"), (100, "end_unseen")])]
     run = fresh.find()
-    assert (run.number, run.phase, run.completeness, run.cluster) == (1, "Unknown", "unverified", "default")
+    assert (run.number, run.phase, run.completeness, run.cluster) == (1, "Unknown", "unverified", "east")
     assert [pod.name for pod in all_pods(fresh.database, run)] == ["a b/c_d"]
     fresh.add(created_at=START + 60 * SECOND)
     assert fresh.find().number == 2

@@ -1,5 +1,6 @@
 """Whatever a release stored opens whole."""
 
+import contextlib
 import hashlib
 import json
 import shutil
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from archiver.catalog import Database
+from archiver.catalog.maintenance import records
 from archiver.logs.block import FORMAT_VERSION
 from archiver.objects import open_storage
 from tests.released.record import SPOOLED
@@ -54,6 +57,22 @@ def test_every_log_and_record_reads_as_it_did(restored, threaded):
     )
     verified = command("verify", *(f"--{name.replace('_', '-')}={value}" for name, value in restored.items()))
     assert b"All %d logs are sound" % len(expected["logs"]) in verified.stdout
+
+
+@pytest.mark.parametrize("restored", ["sqlite"], indirect=True)
+@pytest.mark.timings(record_delay=0, recording=0.1)
+def test_its_ended_runs_get_records_from_which_they_are_rebuilt(restored, threaded, cluster, tmp_path):
+    folder, archiver = restored["data_dir"], threaded(kubeconfig=cluster.kubeconfig, **restored)
+    paths = json.loads((folder / "expected.json").read_text())["replies"]
+    with contextlib.closing(Database(f"sqlite:///{folder}/archive.db")) as database:
+        eventually(lambda: all(run["cause"] and run["labels"] for run in archiver.get("").json()["items"]))
+        eventually(lambda: records.count_unrecorded(database) == 0)
+    before = {path: archiver.get(path).content for path in paths}
+    archiver.stop()
+    new = {"data_dir": tmp_path / "new", "storage": str(folder / "objects")}
+    assert command("rebuild", "--data-dir", new["data_dir"], "--storage", new["storage"]).returncode == 0
+    api = threaded("api", **new)
+    assert {path: api.get(path).content for path in paths} == before
 
 
 def test_capture_goes_on_in_it_with_the_spool_that_was_left(restored, threaded, cluster):

@@ -138,9 +138,10 @@ def _run_for(connection: sa.Connection, rows: Rows, name: LogName, created_at: i
 
 def _cluster(connection: sa.Connection) -> int:
     """A key does not name its cluster. To guess among several would show the logs to another cluster's users."""
-    known = {row.name: int(row.id) for row in connection.execute(clusters.select())}
-    if len(known) == 1:
-        return FIRST_CLUSTER
+    rows = connection.execute(clusters.select()).all()
+    known, watched = {row.name: int(row.id) for row in rows}, [int(row.id) for row in rows if row.watched_at]
+    if len(watched) < 2:
+        return max(watched, default=FIRST_CLUSTER)
     if _UNKNOWN_CLUSTER not in known:
         known[_UNKNOWN_CLUSTER] = max(known.values()) + 1
         connection.execute(clusters.insert(), {"id": known[_UNKNOWN_CLUSTER], "name": _UNKNOWN_CLUSTER})

@@ -90,9 +90,11 @@ def identity(database: Database) -> Identity:
         return Identity(*connection.execute(sa.select(*columns(Identity, archive))).one())
 
 
-def known_clusters(database: Database) -> tuple[KnownCluster, ...]:
+def watched_clusters(database: Database) -> tuple[KnownCluster, ...]:
+    """Without `default`, if every cluster has had a name of its own."""
+    query = clusters.select().where(clusters.c.watched_at.is_not(None)).order_by(clusters.c.id)
     with database.reading() as connection:
-        return tuple(build(KnownCluster, row) for row in connection.execute(clusters.select().order_by(clusters.c.id)))
+        return tuple(build(KnownCluster, row) for row in connection.execute(query))
 
 
 def mark_paired(database: Database, storage: str) -> None:

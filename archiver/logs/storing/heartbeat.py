@@ -148,7 +148,7 @@ def _write(database: Database, storage: Storage, standing: _Standing, adoption: 
     at = max(schema.time_now(database), archive.heartbeat_at + max(0, standing.lead) + 1)
     if not schema.advance_heartbeat(database, archive, at, adoption):
         return False
-    clusters = schema.known_clusters(database)
+    clusters = schema.watched_clusters(database)
     heartbeat = Heartbeat(archive.id, at, database.location, adoption, standing.marker_written_at, clusters)
     pairing.write_heartbeat(storage, heartbeat)
     return True
