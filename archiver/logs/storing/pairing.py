@@ -54,7 +54,8 @@ def refuse_another_archive(database: Database, storage: Storage, marker: bytes |
     if owner != own:
         raise SettingsError(
             f"The storage {storage.location} belongs to another archive, so it does not go with the database "
-            f"{database.location}. Give the --storage and the --database that were first used together."
+            f"{database.location}. Give the --storage and the --database that were first used together. "
+            "If that database is lost, fill an empty one with `archiver rebuild`."
         )
 
 
