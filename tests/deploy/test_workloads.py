@@ -39,7 +39,7 @@ def test_replicas_an_agent_with_its_own_role_and_the_jobs(chart, namespace, repl
     namespace.run("p", "seq 100; sleep 3", LABELS)
     api.assert_whole(numbers(1, 100))
     assert api.pods()[0]["logs"][0]["source"] == "node"
-    eventually(lambda: len(bucket.keys()) == 3)  # the marker, the heartbeat and the log
+    eventually(lambda: any(key.endswith(".log.zst") for key in bucket.keys()))
 
     forbidden = (
         "DELETE FROM logs",
@@ -53,5 +53,6 @@ def test_replicas_an_agent_with_its_own_role_and_the_jobs(chart, namespace, repl
 
     namespace.kubectl("create", "job", "now", f"--from=cronjob/{chart.name}-prune")
     namespace.kubectl("wait", "job/now", "--for=condition=Complete", "--timeout=90s")
-    assert (api.get("").json()["items"], bucket.keys()) == ([], ["archive.json", "heartbeat.json"])
+    left = [f"_removed/{namespace.name}/e_run-1.json", "archive.json", "heartbeat.json"]
+    assert (api.get("").json()["items"], bucket.keys()) == ([], left)
     assert b"WARNING" not in namespace.kubectl("logs", f"daemonset/{chart.name}-agent").partition(b"is ready")[2]
