@@ -1,5 +1,7 @@
 """The `archiver` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -31,7 +33,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 clients.register(app)
-_CLIENTS = {each.name or getattr(each.callback, "__name__", None) for each in app.registered_commands}
+_CLIENTS = {each.name or getattr(each.callback, "__name__", ""): each for each in app.registered_commands}
+_SELDOM = 100_000  # new objects between two collections of garbage, so that a start needs few of them
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,11 +54,22 @@ def _is_a_clients(arguments: list[str]) -> bool:
     return bool(arguments) and arguments[0] in (*_CLIENTS, "--version")
 
 
+def _start_quickly(name: str) -> None:
+    """Spares a client what it can of Python's start and exit, which take most of its time."""
+    # Typer builds every flag of every command that it has. In a shell's completion the name may be unfinished.
+    app.registered_commands = [each for known, each in _CLIENTS.items() if known.startswith(name)]
+    gc.set_threshold(_SELDOM)
+    atexit.register(gc.freeze)  # or the exit searches all the modules for garbage
+
+
 def main() -> None:
     # httpx would load its own command line, if it found what that needs. This and the settings are slow to import.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each of a node's cores
-    if not _is_a_clients(sys.argv[1:] or os.environ.get("COMP_WORDS", "").split()[1:]):
+    arguments = sys.argv[1:] or os.environ.get("COMP_WORDS", "").split()[1:]
+    if _is_a_clients(arguments):
+        _start_quickly(arguments[0])
+    else:
         from archiver.cli import servers
 
         servers.register(app)

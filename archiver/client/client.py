@@ -70,7 +70,7 @@ class Client:
             base_url=url,
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=httpx.Timeout(10, read=None),  # a follow may be silent for hours
-            verify=url.scheme == "https" or not _is_local(url.host),  # loading the certificates takes long
+            verify=url.scheme == "https",  # loading the certificates takes long, and a proxy is checked apart
             trust_env=not _is_local(url.host),  # a proxy cannot reach this machine's loopback
         )
 
