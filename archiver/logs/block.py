@@ -62,12 +62,12 @@ def decode_parts(block: Block) -> tuple[bytes, NDArray[np.int64], bool]:
     index, text = _open(block)
     _, _, flags, _, _, _, count, first = _HEADER.unpack_from(index)
     stamps = _unpack_deltas(index[_HEADER.size :], first, count)
-    return _decompress(text, block.span.size), stamps, bool(flags & _CONTINUES)
+    return decompress(text, block.span.size), stamps, bool(flags & _CONTINUES)
 
 
 def decode_text(block: Block) -> bytes:
     """The text alone, for a reader that has no use for stamps."""
-    return _decompress(_open(block)[1], block.span.size)
+    return decompress(_open(block)[1], block.span.size)
 
 
 def continues(block: Block) -> bool:
@@ -116,7 +116,12 @@ def _open(block: Block) -> tuple[bytes, bytes]:
     return index, text
 
 
-def _decompress(frame: bytes, size: int) -> bytes:
+def compress(text: bytes) -> bytes:
+    """A frame to keep in memory. It is copied, since zstandard's own result takes as much room as the plain text."""
+    return bytes(memoryview(_codecs.compressor.compress(text)))
+
+
+def decompress(frame: bytes, size: int) -> bytes:
     try:
         if zstandard.frame_content_size(frame) == size:
             return _codecs.decompressor.decompress(frame)
@@ -140,5 +145,5 @@ def _pack_deltas(stamps: NDArray[np.int64]) -> bytes:
 def _unpack_deltas(packed: bytes, first: int, count: int) -> NDArray[np.int64]:
     if count == 1:
         return np.array([first], _DELTA)
-    planes = np.frombuffer(_decompress(packed, 8 * (count - 1)), np.uint8).reshape(8, -1)
+    planes = np.frombuffer(decompress(packed, 8 * (count - 1)), np.uint8).reshape(8, -1)
     return np.cumsum(np.concatenate(([first], np.frombuffer(planes.T.tobytes(), _DELTA))))

@@ -23,7 +23,8 @@ PATIENCE = 3.0  # seconds; a queue that stands still for this long is stuck behi
 _LONGEST_WAIT = 30.0
 # More threads would only take Python's lock away from capture.
 _READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS, _LONG_WORK_THREADS = 4, 3, 2, 2
-# A reader that enters as the n-th gets an n-th of this, and at most `STEP`. So the sum grows only like log(n).
+# A reader that enters as the n-th gets an n-th of this, so the sum grows only like log(n). Only a merge of many logs
+# uses more than `STEP`.
 _READS_MEMORY, _FOLLOWS_MEMORY = 6 * STEP, 3 * STEP
 _QUERY_THREADS = 40  # these mostly wait for the database
 _FEW_PODS = 8
@@ -112,10 +113,10 @@ class Budget:
         watching = Limit(_FOLLOWED_SEARCHES * searches, "followed searches", "--max-searches", waits=False)
 
         def reads_memory() -> int:
-            return min(STEP, _READS_MEMORY // reading.taken)
+            return _READS_MEMORY // reading.taken
 
         def follows_memory() -> int:
-            return min(STEP, _FOLLOWS_MEMORY // following.taken)
+            return _FOLLOWS_MEMORY // following.taken
 
         self.queries = ThreadPool(_QUERY_THREADS)  # for short work that needs no place in a lane
         self.reads = Lane([reading], ThreadPool(_READING_THREADS), reads_memory)

@@ -21,7 +21,7 @@ class BufferPool:
     """
 
     def __init__(self, capacity: int = CAPACITY) -> None:
-        self._capacity, self.size = capacity, 0
+        self.capacity, self.size = capacity, 0
         self._kept: OrderedDict[object, tuple[Any, int]] = OrderedDict()
         self._busy: OrderedDict[int, float] = OrderedDict()
         self._lock = threading.RLock()  # the garbage collector may close a reader while its thread holds this
@@ -33,7 +33,7 @@ class BufferPool:
             self._busy.move_to_end(id(reader))
             while next(iter(self._busy.values())) < at - _BUSY_FOR:
                 self._busy.popitem(last=False)
-            return self._capacity // max(among, len(self._busy))
+            return self.capacity // max(among, len(self._busy))
 
     def leave(self, reader: object) -> None:
         with self._lock:
@@ -43,7 +43,7 @@ class BufferPool:
         with self._lock:
             self._kept[key] = value, size
             self.size += size
-            while self.size > self._capacity:
+            while self.size > self.capacity:
                 self.take(next(iter(self._kept)))
 
     def take(self, key: object) -> Any:

@@ -1,5 +1,6 @@
 """Gets a stretch of a log's blocks, wherever each one lies, and checks each against the catalog."""
 
+import contextlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Generic, TypeVar
 
 from archiver.catalog import Database
 from archiver.catalog.query.blocks import MOST_ROWS, covering, last_in_each_object
-from archiver.errors import DamagedError
+from archiver.errors import DamagedError, StorageError
 from archiver.logs import block
 from archiver.logs.layout import get_or_blame
 from archiver.logs.reading.buffers import BufferPool
@@ -46,6 +47,14 @@ class Fetcher:
 
     def block_at(self, log_id: int, position: int) -> Block | Hole:
         return next(self.forward(log_id, position, position + 1))
+
+    def again(self, log_id: int, position: int, known: StoredBlock | None) -> Block | Hole:
+        """As `block_at`, but it first tries where a block was `known` to lie, which saves asking the catalog."""
+        if known and 0 <= position - known.span.position < known.span.size:
+            stop_if_abandoned()
+            with contextlib.suppress(DamagedError, StorageError):  # its object may have been replaced since
+                return next(self.load([known]))
+        return self.block_at(log_id, position)
 
     def locate(self, log_id: int, start: int, end: int, most: int) -> list[StoredBlock]:
         return covering(self.database, log_id, start, end, most)
@@ -106,7 +115,8 @@ class BlockStream(Generic[T]):
         self._located: deque[list[StoredBlock]] = deque()
         self._begun: deque[Callable[[], list[tuple[Block | Hole, T | None]]]] = deque()
         self._ready: deque[tuple[Block | Hole, T | None]] = deque()
-        self._sizes: deque[int] = deque()
+        self._rows: deque[StoredBlock] = deque()  # of all the blocks that have been located and not yet given
+        self.last_sealed: StoredBlock | None = None  # the row of the last block given, unless that was young
         self.size = 0
 
     def next(self, room: int) -> tuple[Block | Hole, T | None] | None:
@@ -121,8 +131,12 @@ class BlockStream(Generic[T]):
             if not self._begun:
                 return None
             self._ready.extend(self._begun.popleft()())
-        self.size -= self._sizes.popleft()
+        row = self._rows.popleft()
+        self.size, self.last_sealed = self.size - self._size_of(row), row if row.key else None
         return self._ready.popleft()
+
+    def _size_of(self, row: StoredBlock) -> int:
+        return _ROW + row.length + row.span.size * self._keeps_text
 
     def _next_rows(self, longest: int) -> list[StoredBlock] | None:
         if not self._located and self._start < self._end:
@@ -130,9 +144,8 @@ class BlockStream(Generic[T]):
             rows = self._fetcher.locate(self._log_id, self._start, end, min(MOST_ROWS, 1 + longest // _ROW))
             _check_contiguous(rows, self._start)
             self._located.extend(list(group) for _, group in groupby(rows, key=lambda row: row.key))
-            sizes = [_ROW + row.length + row.span.size * self._keeps_text for row in rows]
-            self._sizes.extend(sizes)
-            self.size += sum(sizes)
+            self._rows.extend(rows)
+            self.size += sum(map(self._size_of, rows))
             self._start = rows[-1].span.position + rows[-1].span.size
             self._stretch = min(LONGEST_STRETCH, max(block.BLOCK_SIZE, 2 * self._stretch))
         return self._located.popleft() if self._located else None

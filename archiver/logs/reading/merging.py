@@ -3,19 +3,23 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from operator import attrgetter
+
+import numpy as np
 
 from archiver.logs.lines import NO_LINES, Lines, join
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
 from archiver.logs.reading.ordering import merge_times, merged_order
 from archiver.logs.reading.reader import LogReader, Selection, without_unfinished_line
+from archiver.logs.reading.remainders import cost_of
 from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.resuming import NOTICE_TAG, Places, TaggedLines, going_on
-from archiver.logs.reading.walking import STEP, cost_of
+from archiver.logs.reading.walking import STEP
 from archiver.model.log import Completeness, PodLog
 
 _LEAST_SHARE = 4 << 10  # a few lines
+_AMPLE_SHARE = 32 << 10  # with so many lines, a step costs little beside them
+_NEVER = 2**64 - 1  # later than any stamp
 
 
 class MergedReader:
@@ -54,7 +58,8 @@ class MergedReader:
         if self.exhausted:
             return
         tail, self._begun = None if self._begun else self._selection.tail, True
-        share = max(_LEAST_SHARE, self._memory // max(1, len(logs)))
+        useful = max(STEP, _AMPLE_SHARE * len(logs))
+        share = max(_LEAST_SHARE, min(self._memory, useful) // max(1, len(logs)))
         # A search would count its matches once more for a tail of its own.
         own = replace(self._selection, tail=None if self._selection.grep else tail, limit=None)
         news = [each for entry in logs if (each := self._news(entry, last))]
@@ -119,21 +124,28 @@ class MergedReader:
             yield replace(unfinished, text=renderer.finish() or b"\n")
 
     def _merge(self, feeds: list["_Feed"]) -> Iterator[bytes]:
-        while feeds and not self.exhausted:
-            for feed in feeds:
+        """Each round visits only the feeds that give it lines, so quiet logs cost nothing beside a busy one."""
+        heads, reaches = np.full((2, len(feeds)), _NEVER, np.uint64)
+        due = feeds
+        while due and not self.exhausted:
+            for feed in due:
                 if feed.is_low:
                     yield from feed.fill()
+            places = [feed.place for feed in due]
+            heads[places] = [feed.times[0] if feed.times else _NEVER for feed in due]
+            reaches[places] = [_NEVER if feed.drained else feed.newest for feed in due]
             # Nothing that is still to be read can come before this feed's last line in hand.
-            first = min((feed for feed in feeds if not feed.drained), key=attrgetter("reach"), default=None)
-            text, goes_on = self._in_order(feeds, first)
+            first = feeds[reaches.argmin()]
+            due = [feeds[place] for place in np.flatnonzero(heads <= reaches[first.place]).tolist()]
+            text, goes_on = self._in_order(due, None if first.drained else first)
             yield text
-            if first:
-                yield from (piece * goes_on for piece in first.rest_of_line())
-            feeds = [feed for feed in feeds if feed.rows or not feed.drained]
+            if first.drained:
+                return
+            yield from (piece * goes_on for piece in first.rest_of_line())
 
     def _in_order(self, feeds: list["_Feed"], first: "_Feed | None") -> tuple[bytes, bool]:
         """The lines up to the first feed's reach, and whether the last of them goes on."""
-        reach = first.reach if first else None
+        reach = (first.newest, first.place) if first else None
         times: list[int] = []
         rows: list[bytes] = []
         for feed in feeds:
@@ -160,21 +172,17 @@ class _Feed:
 
     def __init__(self, place: int, reader: LogReader, source: Iterator[Lines], portion: int) -> None:
         """Each fill reads lines that cost at least `portion`, where there are so many."""
-        self._place, self._reader, self._source, self._portion = place, reader, source, portion
+        self.place, self._reader, self._source, self._portion = place, reader, source, portion
         self._ahead = NO_LINES
-        self._times: list[int] = []
-        self._newest = self._low = 0
-        self.rows: list[bytes] = []
+        self.times: list[int] = []
+        self.newest = self._low = 0
+        self._rows: list[bytes] = []
         self.drained = self.in_line = False
-
-    @property
-    def reach(self) -> tuple[int, int]:
-        return self._newest, self._place
 
     @property
     def is_low(self) -> bool:
         """Whether to fill it now. If feeds ran empty first, each round of the merge would give just one log's lines."""
-        return len(self.rows) <= self._low and not (self.drained or self.in_line)
+        return len(self._rows) <= self._low and not (self.drained or self.in_line)
 
     def fill(self) -> Iterator[bytes]:
         parts, cost, self._ahead = [self._ahead], cost_of(self._ahead), NO_LINES
@@ -188,19 +196,19 @@ class _Feed:
             else:
                 yield b""
         if lines := join(parts):
-            times = merge_times(lines.stamps, max(self._newest, self._reader.newest_skipped))
-            self.rows += lines.each()
-            self._times += times
-            self._newest, self.in_line = times[-1], lines.unfinished
+            times = merge_times(lines.stamps, max(self.newest, self._reader.newest_skipped))
+            self._rows += lines.each()
+            self.times += times
+            self.newest, self.in_line = times[-1], lines.unfinished
             self._low = len(times) // 4 if self._portion > 1 else 0
 
     def take(self, reach: tuple[int, int] | None, times: list[int], rows: list[bytes]) -> None:
-        count = len(self.rows)
+        count = len(self._rows)
         if reach:
-            count = (bisect_right if self._place <= reach[1] else bisect_left)(self._times, reach[0])
-        times += self._times[:count]
-        rows += self.rows[:count]
-        del self._times[:count], self.rows[:count]
+            count = (bisect_right if self.place <= reach[1] else bisect_left)(self.times, reach[0])
+        times += self.times[:count]
+        rows += self._rows[:count]
+        del self.times[:count], self._rows[:count]
 
     def rest_of_line(self) -> Iterator[bytes]:
         while self.in_line:

@@ -50,12 +50,13 @@ class LogReader:
         on_hole: OnHole = refuse,
         notes_skipped: bool = False,
     ) -> None:
-        """Its lines in hand cost about `share` of memory, and it is one of `among` that read side by side.
+        """Its lines in hand cost about `share`, or `STEP` if that is less. It is one of `among` side by side.
 
         A block that cannot be read raises `DamagedError`. With an `on_hole` that returns, it is left out instead.
         With `notes_skipped`, `newest_skipped` becomes the newest stamp before the first line, which a merge needs.
         """
-        self._fetcher, self._selection, self._share, self._on_hole = fetcher, selection, Share(share, among), on_hole
+        self._fetcher, self._selection, self._on_hole = fetcher, selection, on_hole
+        self._share = Share(min(STEP, share), among)
         self._line_end: Passage | None = None  # what would end the last line selected, if that is unfinished
         self.lost_lines = 0
         self._notes_skipped, self.newest_skipped = notes_skipped, 0

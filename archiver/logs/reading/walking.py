@@ -4,27 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from archiver.logs import block
-from archiver.logs.lines import Lines, Passage
+from archiver.logs.lines import Passage
 from archiver.logs.reading.buffers import Buffer
 from archiver.logs.reading.fetching import BlockStream, Fetcher
 from archiver.logs.reading.losses import Hole
-from archiver.model.log import Block, Span
+from archiver.logs.reading.remainders import PER_BYTE, Remainder
+from archiver.model.log import Block, Span, StoredBlock
 
 STEP = 4 << 20  # most of a block of ordinary lines
-# What a step's lines cost on their way to the socket: copies of the text, and each line's objects, stamp and prefix.
-_PER_BYTE, _PER_LINE = 3, 300
-_STAMP = 8
 _SHORT = 64 << 10  # so short a stretch, such as a follower's news, does not count as a claim on the pool
 _LEAST_ROOM = 2 << 10
-
-
-def cost_of(lines: Lines) -> int:
-    """The memory that a reader is taken to need for them."""
-    return _PER_BYTE * len(lines.text) + _PER_LINE * len(lines.stamps)
 
 
 @dataclass(frozen=True)
@@ -54,6 +44,8 @@ class _Walk:
         self._fetcher, self._log_id, self._share = fetcher, log_id, share
         self.position, self.end = start, end
         self._streamed = start  # the stream has given the blocks up to here
+        self._ahead = 0  # the memory that it holds for those that follow
+        self._last_sealed: StoredBlock | None = None
         self._stream: Buffer[BlockStream[object]] = Buffer(fetcher.buffers)
 
     def close(self) -> None:
@@ -61,9 +53,10 @@ class _Walk:
         self._fetcher.buffers.leave(self)
 
     def _room(self) -> int:
+        pool, among = self._fetcher.buffers, self._share.among
         if self.end - self.position <= _SHORT:
-            return 4 * _SHORT
-        return max(_LEAST_ROOM, self._fetcher.buffers.share(self, self._share.among))
+            return max(_LEAST_ROOM, min(4 * _SHORT, pool.capacity // among))
+        return max(_LEAST_ROOM, pool.share(self, among))
 
     def _next_block(
         self, room: int, prepare: Callable[[Block], object] | None, keeps_text: bool = False
@@ -73,8 +66,12 @@ class _Walk:
         found = stream.next(room // 4)
         assert found is not None
         self._stream.put(stream, stream.size)
-        self._streamed = self._end_of(found[0])
+        self._streamed, self._ahead = self._end_of(found[0]), stream.size
+        self._last_sealed = stream.last_sealed
         return found
+
+    def _block_again(self) -> Block | Hole:
+        return self._fetcher.again(self._log_id, self.position, self._last_sealed)
 
     def _end_of(self, each: Block | Hole) -> int:
         return min(self.end, each.span.position + each.span.size)
@@ -99,7 +96,7 @@ class TextWalk(_Walk):
         room, found = self._room(), self._text.take()
         if found is None:
             if self.position < self._streamed:  # the pool has dropped the rest of this block
-                each, whole = self._fetcher.block_at(self._log_id, self.position), None
+                each, whole = self._block_again(), None
             else:
                 each, whole = self._next_block(room, block.decode_text, keeps_text=True)
             if self._end_of(each) <= self.position:  # sealing has moved the borders
@@ -109,7 +106,7 @@ class TextWalk(_Walk):
             found = each.span.position, whole if isinstance(whole, bytes) else block.decode_text(each)
         start, text = found
         end = min(self.end, start + len(text))
-        stop = min(end, self.position + max(1, self._share.step // _PER_BYTE))
+        stop = min(end, self.position + max(1, self._share.step // PER_BYTE))
         piece, self.position = text[self.position - start : stop - start], stop
         if stop < end:
             if len(text) > room:
@@ -125,33 +122,33 @@ class LineWalk(_Walk):
         super().__init__(fetcher, log_id, start, end, share)
         self._sieve = sieve
         self._due = start  # up to here no block is passed over
-        self._decoded: Buffer[_Decoded] = Buffer(fetcher.buffers)
+        self._remainder: Buffer[Remainder] = Buffer(fetcher.buffers)
 
     def close(self) -> None:
         super().close()
-        self._decoded.take()
+        self._remainder.take()
 
     def step(self) -> Passage | Hole | None:
         """The next lines, or a hole, or None if this step has only passed over a block."""
-        room, decoded = self._room(), self._decoded.take()
-        if decoded is None:
+        room, remainder = self._room(), self._remainder.take()
+        if remainder is None:
             each = self._block(room)
             if each is None or self._end_of(each) <= self.position:  # sealing may have moved the borders
                 return None
             if isinstance(each, Hole):
                 return self._past(each)
-            decoded = _Decoded(each, self.position, self.end)
-        passage = decoded.take(self._share.step)
+            remainder = Remainder(each, self.position, self.end)
+        passage = remainder.take(self._share.step)
         self.position += len(passage.lines.text)
-        if decoded.is_left:
-            decoded.shrink_to(room - room // 4)
-            self._decoded.put(decoded, decoded.size)
+        if remainder.is_left:
+            remainder.shrink_to(room - min(self._ahead, room // 4))
+            self._remainder.put(remainder, remainder.size)
         return passage
 
     def _block(self, room: int) -> Block | Hole | None:
         if self.position < self._due or self._streamed >= self.end:
             # The rest of a block for which there was no room, or one that was passed over and has a match's context.
-            return self._fetcher.block_at(self._log_id, self.position)
+            return self._block_again()
         sieve, start = self._sieve, max(self._streamed, self.position)
         each, is_barren = self._next_block(room, sieve.is_barren if sieve else None)
         span = each.span
@@ -160,51 +157,3 @@ class LineWalk(_Walk):
             return None
         self._due = self._streamed
         return each if self.position == start else None
-
-
-class _Decoded:
-    """What is left of a block's text, with its stamps still in an array."""
-
-    def __init__(self, stored: Block, start: int, end: int) -> None:
-        span = stored.span
-        text, stamps, continues = block.decode_parts(stored)
-        self._text = text[: end - span.position]
-        self._stamps: NDArray[np.int64] = stamps
-        self._offset = start - span.position
-        self._index = text.count(b"\n", 0, self._offset)
-        self._number = span.lines_before + (not continues) + self._index
-        self._continues = text[self._offset - 1] != ord("\n") if self._offset else continues
-
-    @property
-    def is_left(self) -> bool:
-        return self._offset < len(self._text)
-
-    @property
-    def size(self) -> int:
-        return len(self._text) + self._stamps.nbytes
-
-    def take(self, cost: int) -> Passage:
-        end, count = self._fitting(cost, _PER_BYTE, _PER_LINE)
-        stamps = self._stamps[self._index : self._index + count].tolist()
-        passage = Passage(self._number, Lines(self._text[self._offset : end], stamps, self._continues))
-        self._offset, self._continues = end, passage.lines.unfinished
-        self._index += count - self._continues
-        self._number += count - self._continues
-        return passage
-
-    def shrink_to(self, size: int) -> None:
-        if self.size > size:
-            end, count = self._fitting(size, 1, _STAMP)
-            self._text, self._offset = self._text[self._offset : end], 0
-            self._stamps, self._index = self._stamps[self._index : self._index + count].copy(), 0
-
-    def _fitting(self, cost: int, per_byte: int, per_line: int) -> tuple[int, int]:
-        """Where the lines end that cost about so much, and how many they are. Only one that costs more is cut."""
-        text, start = self._text, self._offset
-        size = max(1, cost * len(text) // (per_byte * len(text) + per_line * len(self._stamps)))
-        while True:
-            end = len(text) if start + size >= len(text) else text.rfind(b"\n", start, start + size) + 1 or start + size
-            count = text.count(b"\n", start, end - 1) + 1
-            if count == 1 or per_byte * (end - start) + per_line * count <= cost + cost // 4:
-                return end, count
-            size //= 2

@@ -3,6 +3,7 @@
 import itertools
 import json
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 import sqlalchemy as sa
@@ -13,11 +14,13 @@ from archiver.catalog import tables
 from archiver.catalog.maintenance import sealing
 from archiver.catalog.query import blocks
 from archiver.logs import block
-from archiver.logs.reading import merging, walking
+from archiver.logs.lines import join
+from archiver.logs.reading import merging, remainders, walking
 from archiver.logs.reading.buffers import BufferPool
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.merging import MergedReader
 from archiver.logs.reading.reader import LogReader, Selection
+from archiver.logs.reading.remainders import Remainder
 from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.windows import Windows
 from archiver.logs.storing.sealer import Sealer
@@ -40,6 +43,7 @@ def test_dropped_buffers_and_sealing_midway_change_nothing(
     monkeypatch.setattr(block, "BLOCK_SIZE", 32)
     monkeypatch.setattr(walking, "_SHORT", 0)
     monkeypatch.setattr(walking, "_LEAST_ROOM", 8)
+    monkeypatch.setattr(remainders, "_LEAST_PIECE", 8)
     store_log(database, pod_record(experiment=(name := next(names))), *strategies.split_lines(data.draw, log))
     selection, pool = data.draw(selections(log, tails=True)), BufferPool(capacity)
     parts = LogReader(Fetcher(database, folder_storage, pool), selection, share).text(entry(database, name))
@@ -99,3 +103,39 @@ def test_readers_that_stall_keep_no_more_than_the_pool_holds(database):
     assert 0 < pool.size <= 1 << 20
     (whole,) = {start + b"".join(reader) for start, reader in zip(starts, readers, strict=True)}
     assert (len(whole), pool.size) == (4 * (len(text) + 20_000 * len("[p0/main] ")), 0)
+
+
+@given(log=logs, rooms=st.lists(st.integers(1, 600), min_size=1), cost=st.sampled_from([1, 700]))
+def test_a_remainder_gives_the_same_lines_however_it_is_packed(log, rooms, cost):
+    stored, rooms, passages, position = block.encode(log, 0, 0), itertools.cycle(rooms), [], 0
+    with mock.patch.multiple(remainders, _LEAST_PIECE=1, _PIECE=0):
+        while position < len(log.text):
+            remainder = Remainder(stored, position, len(log.text))
+            while remainder.is_left:
+                passages.append(remainder.take(cost))
+                assert passages[-1].number == 1 + log.text.count(b"\n", 0, position)
+                position += len(passages[-1].lines.text)
+                if remainder.is_left:
+                    remainder.shrink_to(next(rooms))
+    assert join([each.lines for each in passages]) == log
+
+
+def test_logs_that_outgrow_the_pool_but_compress_are_fetched_once(database, folder_storage):
+    text = numbers(1, 1500, width=40)
+    for n in range(4):
+        store_log(database, pod_record(f"p{n}", "packed"), lines_of(text))
+    for due in sealing.lease_due(database, 9):
+        Sealer(database, folder_storage, Timings()).seal(due)
+    storage = mock.Mock(wraps=folder_storage)
+    reader = MergedReader(Fetcher(database, storage, BufferPool(160 << 10)), Selection(), Form.TEXT, 0)
+    size = sum(map(len, reader.text(entries(database, "packed"))))
+    assert (size, storage.get.call_count) == (4 * (len(text) + 1500 * len("[p0/main] ")), 4)
+
+
+def test_a_block_that_has_moved_is_found_again(database, folder_storage):
+    store_log(database, pod_record(experiment="moved"), b"a\n")
+    for due in sealing.lease_due(database, 9):
+        Sealer(database, folder_storage, Timings()).seal(due)
+    fetcher, log_id = Fetcher(database, folder_storage), entry(database, "moved").id
+    (row,) = fetcher.locate(log_id, 0, 1, 1)
+    assert block.decode_text(fetcher.again(log_id, 1, replace(row, key="gone"))) == b"a\n"
