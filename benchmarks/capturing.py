@@ -84,4 +84,4 @@ def _download(lab, figures, namespace, api, text):
     with_curl = wall(meters.curl(f"{api.url}/api/v1/experiments/e/pods/p0/logs"))
     figures.ratio("Download one log with curl", "`kubectl logs`", with_curl, kubectl, "s", 0.1)
     with_command = wall([*COMMAND, "logs", "--server", api.url, "e", "p0"])
-    figures.ratio("The same with `archiver logs`", "`kubectl logs`", with_command, kubectl, "s")
+    figures.ratio("The same with `archiver logs`", "`kubectl logs`", with_command, kubectl, "s", 0.25)
