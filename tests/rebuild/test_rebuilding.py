@@ -122,6 +122,7 @@ def test_an_archive_moves_from_sqlite_to_postgres_behind_a_pooler(archive, testb
         Remover(archive.database, archive.storage)
 
 
+@pytest.mark.slow_on_postgres
 def test_a_removed_run_stays_removed_although_nothing_of_it_could_be_deleted(archive, fresh, monkeypatch):
     def refuse(key):
         raise StorageError("locked")
@@ -140,6 +141,7 @@ def test_a_removed_run_stays_removed_although_nothing_of_it_could_be_deleted(arc
     assert fresh.find().number == 2
 
 
+@pytest.mark.slow_on_postgres
 def test_logs_without_a_record_come_back_unverified_in_a_run_that_no_later_launch_joins(archive, fresh):
     clusters.join(archive.database, ClusterIdentity("uid-east", "east"))
     heartbeat.adopt(archive.database, archive.storage)
@@ -239,6 +241,7 @@ def test_what_cannot_be_read_is_named_and_never_overwritten(archive, fresh):
     assert stored.items() <= fresh.contents().items()
 
 
+@pytest.mark.slow_on_postgres
 def test_two_runs_that_have_one_key_after_a_restored_backup_both_come_back(archive, fresh):
     archive.add("a")
     archive.add("b", b"b\n")

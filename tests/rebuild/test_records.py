@@ -42,6 +42,7 @@ def test_a_write_to_any_recorded_column_counts_as_a_change(archive):
             assert changes(archive.database) == {run.id}, column
 
 
+@pytest.mark.slow_on_postgres
 def test_appends_to_an_open_log_are_no_changes_and_a_run_that_goes_on_has_no_record(archive):
     writer = store_log(archive.database, pod_record(), b"1\n", close=False)
     archive.record()
@@ -137,6 +138,7 @@ def test_a_copy_of_the_database_writes_no_record_until_it_is_adopted(archive):
     assert archive.keys(".gz") == ["default/e/run-1.json.gz"]
 
 
+@pytest.mark.slow_on_postgres
 def test_a_change_comes_before_the_backlog(archive):
     for number in range(6):
         archive.add(f"e{number}")
