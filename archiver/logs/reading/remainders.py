@@ -58,11 +58,11 @@ class Remainder:
         return passage
 
     def shrink_to(self, room: int) -> None:
-        """Drops the end of what does not fit."""
+        """Drops the end of what does not fit, which may leave nothing."""
         # As readers come, each one's room shrinks a little at a time, and packing anew for each would take long.
         while self.size > room and self._packed:
             self.size -= _PIECE + len(self._packed.pop()[0])
-        if self.size > room:
+        if self.size > room and self.is_left:
             self._pack(room)
 
     def _pack(self, room: int) -> None:

@@ -140,8 +140,8 @@ class LineWalk(_Walk):
             remainder = Remainder(each, self.position, self.end)
         passage = remainder.take(self._share.step)
         self.position += len(passage.lines.text)
+        remainder.shrink_to(room - min(self._ahead, room // 4))
         if remainder.is_left:
-            remainder.shrink_to(room - min(self._ahead, room // 4))
             self._remainder.put(remainder, remainder.size)
         return passage
 

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 import sqlalchemy as sa
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from archiver.catalog import tables
@@ -20,10 +20,10 @@ from archiver.logs.reading.buffers import BufferPool
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.merging import MergedReader
 from archiver.logs.reading.reader import LogReader, Selection
-from archiver.logs.reading.remainders import Remainder
 from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.windows import Windows
 from archiver.logs.storing.sealer import Sealer
+from archiver.model.log import StoredBlock
 from archiver.timings import Timings
 from tests.logs.reading.test_merging import entries
 from tests.logs.reading.test_reader import entry, expected, logs, selections
@@ -105,18 +105,20 @@ def test_readers_that_stall_keep_no_more_than_the_pool_holds(database):
     assert (len(whole), pool.size) == (4 * (len(text) + 20_000 * len("[p0/main] ")), 0)
 
 
+@example(log=lines_of(numbers(1, 20, width=80)), rooms=[600, 1], cost=700)
 @given(log=logs, rooms=st.lists(st.integers(1, 600), min_size=1), cost=st.sampled_from([1, 700]))
-def test_a_remainder_gives_the_same_lines_however_it_is_packed(log, rooms, cost):
-    stored, rooms, passages, position = block.encode(log, 0, 0), itertools.cycle(rooms), [], 0
-    with mock.patch.multiple(remainders, _LEAST_PIECE=1, _PIECE=0):
-        while position < len(log.text):
-            remainder = Remainder(stored, position, len(log.text))
-            while remainder.is_left:
-                passages.append(remainder.take(cost))
-                assert passages[-1].number == 1 + log.text.count(b"\n", 0, position)
-                position += len(passages[-1].lines.text)
-                if remainder.is_left:
-                    remainder.shrink_to(next(rooms))
+def test_a_room_that_keeps_changing_changes_no_line(log, rooms, cost):
+    stored, pool, passages = block.encode(log, 0, 0), BufferPool(), []
+    fetcher, pool.share = Fetcher(None, None, pool), mock.Mock(side_effect=itertools.cycle(rooms))
+    fetcher.locate = lambda *_: [StoredBlock(stored.span, stored.data, None, 0, len(stored.data))]
+    walk = walking.LineWalk(fetcher, 1, 0, len(log.text), walking.Share(cost, 1), None)
+    with (
+        mock.patch.multiple(remainders, _LEAST_PIECE=1, _PIECE=0),
+        mock.patch.multiple(walking, _SHORT=0, _LEAST_ROOM=1),
+    ):
+        while (position := walk.position) < walk.end:
+            passages.append(walk.step())
+            assert passages[-1].number == 1 + log.text.count(b"\n", 0, position)
     assert join([each.lines for each in passages]) == log
 
 
