@@ -27,6 +27,10 @@ class Faults:
         self.silent_at_rotation = False
         # Parameters of a log request that are passed over, as by some virtual kubelets.
         self.ignored_log_parameters: set[str] = set()
+        # The chart does not let a watcher read a kubelet's statistics unless it is asked to.
+        self.allows_node_stats = False
+        # The next reads that set no limit of their own end cleanly after so many bytes, as when the kubelet crashes.
+        self.cuts_after: list[int] = []
         # New log requests get 500. Open ones go on unless they are cut.
         self.kubelet_down = False
         # Bytes of the node's file a second, for each stream.

@@ -75,7 +75,8 @@ class LogReader:
         if self._attempt.discarded:
             yield f"unable to retrieve container logs for {self._attempt.container_id}".encode()
             return
-        left = self._options.limit
+        cuts = self._faults.cuts_after
+        left = self._options.limit or (cuts.pop(0) if cuts else None)
         async with aclosing(self._unlimited()) as chunks:
             async for chunk in chunks:
                 yield chunk[:left]

@@ -146,3 +146,23 @@ def test_a_token_that_expires_is_fetched_anew(cluster, serve, kubeconfig):
     attempt.write(b"x\n")
     attempt.exit()
     archiver.assert_whole(b"x\n")
+
+
+@pytest.mark.parametrize("has_exited", [False, True])
+def test_replays_that_end_cleanly_before_the_last_stored_line_double_nothing(cluster, begun, archiver, has_exited):
+    _, attempt = begun()
+    attempt.write(text := numbers(1, 3000), stamp=now())
+    archiver.has(text)
+    stamp = len(b"2026-01-31T12:00:00.000000000Z ")
+    if has_exited:
+        archiver.stop()
+    cluster.faults.cuts_after = [6 * stamp + len(b"first\n" + numbers(1, 5))] * 4
+    if has_exited:
+        attempt.exit()
+        assert archiver.start().result() == (b"first\n" + text, "unverified", [(3001, "resume_failed")])
+        return
+    cluster.faults.cut(clean=True, watches=False)
+    eventually(lambda: not cluster.faults.cuts_after)
+    attempt.write(b"last\n")
+    attempt.exit()
+    archiver.assert_whole(b"first\n" + text + b"last\n")

@@ -76,7 +76,7 @@ class Resumer:
         following = None if seeker.found else next(iter((await stream.peek(0)).stamps), None)
         self._writer.add_gap(middle.of_resumed_line(self._target.observed(), seeker.found, following))
         self._missed = False
-        self._writer.go_on_after(seeker)
+        self._go_on(stream, seeker)
 
     async def _after_rotation(self, follow: bool, patience: float, anchor: Anchor) -> tuple[LogStream, bool]:
         stream = await self._open_own(follow, patience)
@@ -92,15 +92,20 @@ class Resumer:
                 return stream, True
             # A stream may have passed into this file unnoticed, and then its start is stored already.
             seeker = await self._seek(stream, anchor)
-            self._writer.go_on_after(seeker, head)
+            self._go_on(stream, seeker, head)
             return stream, False
+
+    def _go_on(self, stream: LogStream, seeker: Seeker, file_head: int | None = None) -> None:
+        """A read that ended before the last stored line may have been cut. To go on from there would double lines."""
+        if seeker.found or not stream.ended:
+            self._writer.go_on_after(seeker, file_head)
 
     async def _seek(self, stream: LogStream, anchor: Anchor) -> Seeker:
         seeker = Seeker(anchor)
         while not seeker.done:
             if lines := await stream.read(self._target.timings.stream_silence):
                 stream.unread(seeker.feed(lines))
-            elif stream.clean:
+            elif stream.clean and (self._target.exited or not stream.follows):  # any other clean end is a cut
                 stream.unread(seeker.give_up())
             else:
                 raise stream.fault()
