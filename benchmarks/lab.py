@@ -59,10 +59,11 @@ class Lab:
             process.wait()
 
     @contextlib.contextmanager
-    def archive(self, sqlite=False):
+    def archive(self, sqlite=False, pooled=False):
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         with contextlib.ExitStack() as stack:
             url = f"sqlite:///{folder}/archive.db" if sqlite else stack.enter_context(self.testbed.new_database())
+            url = self.testbed.pooled(url) if pooled else url
             yield Archive(self, stack, url, stack.enter_context(self.testbed.new_bucket()), Processes(folder))
 
 
@@ -72,13 +73,13 @@ def phases(namespace):
 
 class Archive:
     def __init__(self, lab, stack, url, bucket, processes):
-        self._lab, self.bucket, self._processes = lab, bucket, stack.enter_context(processes)
+        self._lab, self.url, self.bucket, self._processes = lab, url, bucket, stack.enter_context(processes)
         self.database = stack.enter_context(contextlib.closing(Database(url)))
         schema.migrate(self.database)
         self.storage = open_storage(f"s3://{bucket.name}")
         self._flags = "--database", url, "--storage", self.storage.location
         if not self.database.file:
-            self._connection = stack.enter_context(psycopg.connect(url, autocommit=True))
+            self._connection = stack.enter_context(psycopg.connect(url, autocommit=True, prepare_threshold=None))
 
     def start(self, role, namespace=None, *flags, wait=True, env=None):
         scope = namespace.flags if namespace else ()
@@ -100,10 +101,10 @@ class Archive:
         own = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == folder]
         return meters.cpu_with_ended_children(own)
 
-    def vacuum(self):
+    def vacuum(self, table=""):
         """As PostgreSQL's autovacuum does within a minute."""
         if not self.database.file:
-            self._connection.execute("VACUUM ANALYZE")
+            self._connection.execute(f"VACUUM ANALYZE {table}")
 
     def object_sizes(self):
         return int(self.ask("SELECT sum(length) FROM objects WHERE state = 'live'"))

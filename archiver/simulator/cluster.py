@@ -16,9 +16,11 @@ from archiver.simulator.routes import Routes
 from archiver.simulator.store import Store
 from archiver.simulator.streams import Streams
 
+_FIRST_NODE = "simulated-node"
+
 
 class SimulatedCluster:
-    """An API server on a free loopback port and one node, whose files are under `folder`. Use it in `with`."""
+    """An API server on a free loopback port, and at first one node. Files are under `folder`. Use it in `with`."""
 
     def __init__(self, folder: Path, log_max_files: int = 5) -> None:
         if log_max_files < 2:
@@ -29,10 +31,11 @@ class SimulatedCluster:
         self._events = Events(self._store)
         self._credentials = Credentials(folder, self._listener.url)
         self.faults = Faults(self._loop, self._store, self._streams, self._listener, self._credentials)
-        self._node = Node(self._loop, folder / "pods", log_max_files, lambda: self.faults.zone_offset)
-        self._routes = Routes(self._store, self._node, self._streams, self.faults, self._credentials)
+        self._folder, self._max_files = folder, log_max_files
+        self._nodes: dict[str, Node] = {}
+        self._routes = Routes(self._store, self._nodes, self._streams, self.faults, self._credentials)
         self._pods: dict[tuple[str, str], Pod] = {}
-        self.url, self.node, self.pod_logs = self._listener.url, self._node.name, self._node.pod_logs
+        self.url, self.node, self.pod_logs = self._listener.url, _FIRST_NODE, self.add_node(_FIRST_NODE)
         self.kubeconfig, self.exec_kubeconfig = self._credentials.kubeconfig, self._credentials.exec_kubeconfig
 
     def __enter__(self) -> Self:
@@ -41,7 +44,8 @@ class SimulatedCluster:
 
     def __exit__(self, *_: object) -> None:
         self._loop.run(self._listener.close())
-        self._loop.call(self._node.close)
+        for node in self._nodes.values():
+            self._loop.call(node.close)
         self._loop.close()
 
     @property
@@ -52,6 +56,13 @@ class SimulatedCluster:
     def requests(self) -> list[str]:
         """The latest requests' paths with their queries, oldest first, refused ones included."""
         return self._loop.call(lambda: list(self._routes.requests))
+
+    @on_loop
+    def add_node(self, name: str) -> Path:
+        """Returns the folder of its pods' logs."""
+        pod_logs = self._folder / ("pods" if name == _FIRST_NODE else f"pods-{name}")
+        self._nodes[name] = Node(self._loop, name, pod_logs, self._max_files, lambda: self.faults.zone_offset)
+        return pod_logs
 
     def owner(self, kind: str, name: str, api_version: str = "kubeflow.org/v1", namespace: str = "default") -> Subject:
         return Subject(kind, name, api_version, namespace)
@@ -70,6 +81,7 @@ class SimulatedCluster:
         owner: Subject | None = None,
         resources: Json | None = None,
         unschedulable: str | None = None,
+        node: str = _FIRST_NODE,
     ) -> Pod:
         """A watch sees the pod added with no node, then scheduled, then with its containers waiting.
 
@@ -90,7 +102,7 @@ class SimulatedCluster:
             "restartPolicy": restart_policy,
             "terminationGracePeriodSeconds": 30,
         }
-        pod = Pod(self._loop, self._store, self._events, self._node, _omit_empty(metadata), _omit_empty(spec))
+        pod = Pod(self._loop, self._store, self._events, self._nodes[node], _omit_empty(metadata), _omit_empty(spec))
         pod.schedule(unschedulable)
         self._pods[namespace, name] = pod
         return pod

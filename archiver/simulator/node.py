@@ -1,5 +1,6 @@
-"""The container runtime of the one node."""
+"""The container runtime of a node."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
@@ -8,16 +9,17 @@ from archiver.model import Json
 from archiver.simulator.attempts import Attempt
 from archiver.simulator.logfiles import LogFiles
 from archiver.simulator.loop import LoopThread
+from archiver.simulator.statuses import whole_seconds
 
 
 class Node:
-    """The one node, which holds the attempts of all containers and their files."""
+    """Holds the attempts of its pods' containers, and their files."""
 
-    name = "simulated-node"
-
-    def __init__(self, loop: LoopThread, pod_logs: Path, max_files: int, zone: Callable[[], timedelta]) -> None:
+    def __init__(
+        self, loop: LoopThread, name: str, pod_logs: Path, max_files: int, zone: Callable[[], timedelta]
+    ) -> None:
         self._loop, self._max_files, self._zone = loop, max_files, zone
-        self.pod_logs = pod_logs
+        self.name, self.pod_logs = name, pod_logs
         self.attempts: dict[str, Attempt] = {}
         self.statuses: dict[str, Json] = {}  # by pod UID; the API server's may be older
         pod_logs.mkdir(parents=True, exist_ok=True)
@@ -27,6 +29,17 @@ class Node:
         attempt = Attempt(self._loop, number, started_at, files, report)
         self.attempts[attempt.container_id] = attempt
         return attempt
+
+    def summary(self) -> Json:
+        """The part of the kubelet's statistics that tells of log files. It has only the containers that run."""
+        pods = defaultdict(list)
+        for attempt in (each for each in self.attempts.values() if each.ending is None):
+            folder = attempt.files.path.parent
+            sizes = [file.stat().st_size for file in folder.glob("*")]
+            logs = {"inodesUsed": len(sizes), "usedBytes": sum(sizes)}
+            container = {"name": folder.name, "startTime": whole_seconds(attempt.started_at), "logs": logs}
+            pods[folder.parent.name.rpartition("_")[2]].append(container)
+        return {"pods": [{"podRef": {"uid": uid}, "containers": containers} for uid, containers in pods.items()]}
 
     def close(self) -> None:
         for attempt in self.attempts.values():

@@ -2,6 +2,7 @@
 
 import uuid
 from collections import deque
+from collections.abc import Mapping
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -23,8 +24,10 @@ _REMEMBERED_REQUESTS = 10_000
 class Routes:
     """Answers the archiver's requests from the simulation's state."""
 
-    def __init__(self, store: Store, node: Node, streams: Streams, faults: Faults, credentials: Credentials) -> None:
-        self._store, self._node, self._streams = store, node, streams
+    def __init__(
+        self, store: Store, nodes: Mapping[str, Node], streams: Streams, faults: Faults, credentials: Credentials
+    ) -> None:
+        self._store, self._nodes, self._streams = store, nodes, streams
         self._faults, self._credentials = faults, credentials
         self._cluster_uid = str(uuid.uuid4())
         self.requests: deque[str] = deque(maxlen=_REMEMBERED_REQUESTS)
@@ -48,6 +51,7 @@ class Routes:
                 web.get("/api/v1/namespaces/{namespace}/pods/{name}", self._pod),
                 web.get("/api/v1/namespaces/{namespace}/pods/{name}/log", self._log),
                 web.get("/api/v1/nodes/{name}/proxy/configz", self._kubelet_config),
+                web.get("/api/v1/nodes/{name}/proxy/stats/summary", self._kubelet_stats),
                 web.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", self._review),
             ]
         )
@@ -79,6 +83,11 @@ class Routes:
         self._authorize(request, "get", "nodes/proxy")
         return web.json_response({"kubeletconfig": {"containerLogMaxSize": "10Mi", "containerLogMaxFiles": 5}})
 
+    async def _kubelet_stats(self, request: web.Request) -> web.Response:
+        if not self._faults.allows_node_stats:
+            raise StatusError(403, f'nodes "{request.match_info["name"]}" is forbidden', kind="nodes")
+        return web.json_response(self._nodes[request.match_info["name"]].summary())
+
     async def _system_namespace(self, request: web.Request) -> web.Response:
         self._authorize(request, "get", "namespaces")
         metadata = {"name": request.match_info["name"], "uid": self._cluster_uid, "resourceVersion": "1"}
@@ -106,12 +115,13 @@ class Routes:
             name: value for name, value in request.query.items() if name not in self._faults.ignored_log_parameters
         }
         options = LogOptions.parse(pod, heeded)
+        node = self._nodes[pod["spec"].get("nodeName") or next(iter(self._nodes))]
         if self._faults.kubelet_down:
             path = "/containerLogs/{namespace}/{name}/".format_map(request.match_info) + options.container
-            kubelet = f"{self._node.name}:10250"
+            kubelet = f"{node.name}:10250"
             raise StatusError(500, f'Get "https://{kubelet}{path}": dial tcp {kubelet}: connect: connection refused')
-        known = {**pod, "status": self._node.statuses[pod["metadata"]["uid"]]}
-        reader = LogReader(self._node.attempts[container_id(known, options)], options, self._faults)
+        known = {**pod, "status": node.statuses[pod["metadata"]["uid"]]}
+        reader = LogReader(node.attempts[container_id(known, options)], options, self._faults)
         return await self._streams.send(request, options.kind, reader.chunks(), pod["metadata"]["uid"])
 
     async def _review(self, request: web.Request) -> web.Response:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -22,7 +21,8 @@ from archiver.threads import in_thread
 
 logger = logging.getLogger(__name__)
 
-_ROUND = 1
+_ROUND = 1  # seconds
+# One round in so many does more.
 _SERVER_ROUND = 5
 _FULL_ROUND = 30  # also goes through this worker's own logs, which may be thousands
 
@@ -35,11 +35,10 @@ class Claimer:
 
     def __init__(self, database: Database, team: Team, dispatcher: Dispatcher, tracker: PodTracker) -> None:
         self._database, self._team, self._dispatcher, self._tracker = database, team, dispatcher, tracker
-        self._next_full_round = 0.0
+        self._to_full_round = self._to_server_round = 0
         self.has_share = False
         self.outage = Outage(logger, "The heartbeat")
         self._server: object = None
-        self._next_look_at_server = 0.0
 
     async def recall(self, spool: Spool, scope: Scope | None) -> None:
         """Tells the dispatcher which logs are not new. It would read those from their start, only to be refused.
@@ -62,16 +61,22 @@ class Claimer:
         outage = self.outage
         while True:
             try:
-                await self._heartbeat(scope, behind())
-                await self._notice_failover()
-                if listed():
-                    await self._claim(scope)
-                    self.has_share = True
+                await self.do_round(scope, listed, behind())
                 outage.worked()
             except (DatabaseError, RejectedError) as error:
                 outage.failed(error)
-                self._next_full_round = self._next_look_at_server = 0
+                self._to_full_round = self._to_server_round = 0
             await asyncio.sleep(_ROUND if self.has_share or outage.ongoing else _ROUND / 5)
+
+    async def do_round(self, scope: Scope, listed: Callable[[], bool], behind: bool) -> None:
+        await self._heartbeat(scope, behind)
+        if not self._to_server_round:
+            await self._notice_failover()
+        self._to_server_round = (self._to_server_round - 1) % _SERVER_ROUND
+        if listed():
+            await self._claim(scope)
+            self._to_full_round = (self._to_full_round - 1) % _FULL_ROUND
+            self.has_share = True
 
     async def _heartbeat(self, scope: Scope, behind: bool) -> None:
         me = replace(self._team.announced, behind=behind)
@@ -79,27 +84,24 @@ class Claimer:
 
     async def _notice_failover(self) -> None:
         """A standby that takes over may lack the last commits. Pods are filed again, and their logs then read again."""
-        if time.monotonic() < self._next_look_at_server:
-            return
         before, self._server = self._server, await in_thread(server_start, self._database)
-        self._next_look_at_server = time.monotonic() + _SERVER_ROUND
         if before not in (None, self._server):
             logger.info("The database's server has changed, so the present pods are filed again")
             self._tracker.publish_all()
-            self._next_full_round = 0
+            self._to_full_round = 0
 
     async def _claim(self, scope: Scope) -> None:
         me = self._team.me
         # An agent takes its node's logs from living watchers too.
         keepers = [worker.id for worker in self._team.living if worker.node or not me.node]
-        if time.monotonic() > self._next_full_round:
-            self._next_full_round = time.monotonic() + _FULL_ROUND
+        if not self._to_full_round:
             if not me.node and (retired := self._team.retired):
                 await in_thread(claims.forget_workers, self._database, retired)
         elif not self._dispatcher.has_dropped:
             keepers.append(me.id)
         self._dispatcher.has_dropped = False
-        free = await in_thread(claims.open_logs, self._database, scope, keepers)
+        of_recent_pods = bool(me.node) and me.id in keepers
+        free = await in_thread(claims.open_logs, self._database, scope, keepers, of_recent_pods)
         if unreadable := self._dispatcher.to_give_back(free):
             await in_thread(claims.give_back, self._database, me.id, unreadable)
         if wanted := self._dispatcher.choose(free, self._tracker.latest):

@@ -13,9 +13,10 @@ from archiver.errors import RejectedError
 from archiver.model import Json
 from archiver.model.log import FIRST_EPOCH, LogKey, LogState
 from archiver.model.pod import Attempt, PodName
-from archiver.times import HOUR, now
+from archiver.times import HOUR, MINUTE, now
 
 _EVENT_LIFE = 2 * HOUR  # the API server keeps Events for one
+_FILE_LIFE = 5 * MINUTE  # a node removes the files of a deleted pod within a minute
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,14 @@ def forget_workers(database: Database, ids: Collection[str]) -> None:
         connection.execute(workers.delete().where(workers.c.id.in_(ids), workers.c.seen_at < clock(connection) - HOUR))
 
 
-def open_logs(database: Database, scope: Scope, but_of: Collection[str] = ()) -> list[OpenLog]:
+def open_logs(
+    database: Database, scope: Scope, but_of: Collection[str] = (), of_recent_pods: bool = False
+) -> list[OpenLog]:
+    """With `of_recent_pods`, the search starts from a node's few pods, and not from the open logs of every node."""
     unclaimed = sa.or_(logs.c.worker.is_(None), logs.c.worker.not_in(but_of))
     query = sa.select(logs, pods.c.namespace, pods.c.name, pods.c.deleted_at).join(pods)
+    if of_recent_pods:
+        query = query.where(sa.or_(pods.c.deleted_at.is_(None), pods.c.deleted_at > now() - _FILE_LIFE))
     with database.reading() as connection:
         rows = connection.execute(query.where(IS_CAPTURING, unclaimed, *scope.pod_conditions())).all()
     return [

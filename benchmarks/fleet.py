@@ -1,0 +1,107 @@
+"""The database's work for each of 1,000 agents, beside each of 100, behind PgBouncer.
+
+Each agent has the real code for heartbeats, claims and appends, and a connection of its own. They take turns in this
+process, so one second of an agent's life takes several.
+"""
+
+import asyncio
+import contextlib
+import time
+
+import uvloop
+
+from archiver.capture.delivery.backlog import Backlog
+from archiver.capture.delivery.outbox import Outbox
+from archiver.capture.delivery.spool import Spool
+from archiver.capture.ownership.claiming import Claimer
+from archiver.capture.ownership.dispatcher import Dispatcher
+from archiver.capture.ownership.workers import Team
+from archiver.catalog import Database
+from archiver.catalog.ingest.batches import write_batch
+from archiver.catalog.ingest.claims import Worker
+from archiver.catalog.scope import Scope
+from archiver.catalog.tables import FIRST_CLUSTER
+from archiver.model.batch import Batch
+from archiver.model.run import ClusterIdentity
+from archiver.threads import in_thread
+from archiver.timings import Timings
+from benchmarks.text import training_lines
+from tests.support.records import append_of, new_writer, pod_record
+
+_MANY, _FEW = 1000, 100
+_PODS, _APPENDS = 8, 2  # on each node; and for each pod in a second, of three lines each
+_AT_ONCE = 8
+_TEXT = b"".join(training_lines(3))
+_CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+
+
+def measure(lab, figures):
+    many, few = (uvloop.run(_costs(lab, figures, count)) for count in (_MANY, _FEW))
+    for ours, theirs in zip(many, few, strict=True):
+        figures.ratio("PostgreSQL's CPU for each of 1,000 agents", "each of 100", ours, theirs, "millicores", 1.5)
+
+
+class _Worker:
+    """A capturing process without its cluster. It knows of no pod but those whose logs it writes."""
+
+    def __init__(self, stack, archive, outbox, name, node):
+        self._name, self._scope = name, Scope(FIRST_CLUSTER, (), node)
+        self._database = stack.enter_context(contextlib.closing(Database(archive.url, 1)))
+        team = Team(Worker(name, "all", node))
+        self._claimer = Claimer(self._database, team, Dispatcher(team, outbox, Timings(), None), self)
+        self._pods = [pod_record(f"{node}-{n}", f"e{n}", node=node) for n in range(_PODS if node else 0)]
+        self._writers = [new_writer(pod.uid) for pod in self._pods]
+
+    def latest(self, uid):
+        return None
+
+    async def begin(self):
+        await self._write(self._pods, [append_of(writer) for writer in self._writers])
+        await self._claimer.do_round(self._scope, lambda: True, False)
+
+    async def live_a_second(self, close=False):
+        await self._claimer.do_round(self._scope, lambda: True, False)
+        for turn in range(1, _APPENDS + 1):
+            await self._write([], [append_of(each, _TEXT, close=close and turn == _APPENDS) for each in self._writers])
+
+    async def _write(self, pods, appends):
+        assert await in_thread(write_batch, self._database, self._name, Batch(pods, [], appends)) == []
+
+
+async def _costs(lab, figures, count):
+    with lab.archive(pooled=True) as archive, contextlib.ExitStack() as stack:
+        spool = stack.enter_context(contextlib.closing(Spool(lab.folder / f"spool{count}", 1 << 20, ClusterIdentity())))
+        outbox = Outbox(Backlog(spool, None, Timings()), Timings())
+        agents = [_Worker(stack, archive, outbox, f"agent{n}", f"node{n}") for n in range(count)]
+        await _each(agents, _Worker.begin)
+        await _each(agents, _Worker.live_a_second)
+        archive.vacuum()
+        costs, seconds = [], _MANY // count
+        for _ in lab.runs:
+            cpu, began = archive.postgres_cpu(), time.monotonic()
+            for _ in range(seconds):
+                await _each(agents, _Worker.live_a_second)
+            costs.append(1000 * (archive.postgres_cpu() - cpu) / (count * seconds))
+            figures.value(f"{count:,} agents: one second of theirs took", (time.monotonic() - began) / seconds, "s")
+            figures.value(f"{count:,} agents: server connections", archive.ask(_CONNECTIONS), "connections")
+        await _each(agents, lambda agent: agent.live_a_second(close=True))
+        _check(archive, count, _TEXT * _APPENDS * (2 + seconds * len(lab.runs)))
+    return costs
+
+
+async def _each(agents, action):
+    waiting = iter(agents)
+
+    async def work():
+        for agent in waiting:
+            await action(agent)
+
+    await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
+
+
+def _check(archive, count, text):
+    whole = f"SELECT count(*) FROM logs WHERE completeness = 'complete' AND size = {len(text)}"
+    assert archive.ask(whole) == count * _PODS
+    api = archive.start("api")
+    for n in range(0, count, count // 20):
+        assert api.log(f"node{n}-0", "e0") == text
