@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 from archiver.model import Json
@@ -14,6 +14,7 @@ LONGEST_MESSAGE = 16 << 10
 DEEPEST = 48
 CUT = "…"
 _MOST_OWNERS = 32
+_CONTAINERS = (dict, list)
 _LARGEST_NUMBER = 2**63 - 1
 # PostgreSQL cannot store NUL in text, and UTF-8 has no form for half a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -34,7 +35,7 @@ def clamp(number: int) -> int:
 
 
 def bounded_owners(owners: Iterable[Owner]) -> tuple[Owner, ...]:
-    return tuple(Owner(*map(cut, astuple(owner))) for owner in list(owners)[:_MOST_OWNERS])
+    return tuple(Owner(*map(cut, vars(owner).values())) for owner in list(owners)[:_MOST_OWNERS])
 
 
 def bounded_membership(membership: Membership) -> Membership:
@@ -45,8 +46,8 @@ def bounded_membership(membership: Membership) -> Membership:
 
 def _storable(value: Any, depth_left: int) -> Any:
     if isinstance(value, str):
-        return _UNSTORABLE.sub("\ufffd", value)
-    if isinstance(value, dict | list) and not depth_left:
+        return value if value.isprintable() else _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, _CONTAINERS) and not depth_left:
         return CUT
     if isinstance(value, dict):
         return {_storable(name, 0): _storable(each, depth_left - 1) for name, each in value.items()}

@@ -12,6 +12,7 @@ from archiver.capture.cleaning import storable
 from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.spool import Spool
+from archiver.capture.follow.logapi.folder_sizes import FolderSizes
 from archiver.capture.follow.logapi.follower import ApiFollower
 from archiver.capture.follow.node.access import UnreadableFilesError, try_some_files
 from archiver.capture.follow.node.follower import NodeFollower
@@ -89,6 +90,7 @@ class Capture:
         events = WithNodeEvents(self._events, self._nodes)
         self._event_watches = [Watch(cluster, "events", each, {}, events, timings) for each in namespaces if not node]
         self._node_watches = [] if node else [Watch(cluster, "nodes", None, {}, self._nodes, timings, optional=True)]
+        self._folder_sizes = FolderSizes(cluster, timings)
         self._folders = PodFolders(settings.pod_logs, settings.namespace, timings)
         self._mender = Mender(database, spool.worker, self._folders, self._dispatcher, self._tracker.latest, timings)
         self._claimer = Claimer(database, self._team, self._dispatcher, self._tracker)
@@ -210,7 +212,7 @@ class Capture:
     async def _follow(self, target: Target) -> None:
         settings = self._settings
         if not self._team.me.node:
-            await ApiFollower(target, self._cluster, settings.kubelet_log_max_size).run()
+            await ApiFollower(target, self._cluster, self._folder_sizes, settings.kubelet_log_max_size).run()
             return
         try:
             await NodeFollower(

@@ -52,6 +52,8 @@ class Watch:
         self._path = f"{kinds.base_path(api_version)}{f'/namespaces/{namespace}' if namespace else ''}/{resource}"
         self._optional, self._renewal = optional, timings.watch_renewal
         self.name = f"The watch of {resource} in {namespace or 'all namespaces'}"
+        # A start brings one status and three Events. In a burst of starts, opening the logs must come first.
+        self._gives_way = resource != "pods"
         self.synced = False
         self._version: str | None = None
         self._heard = time.monotonic()
@@ -123,6 +125,8 @@ class Watch:
                         for line in filter(None, lines):
                             self._handle(line)
                             heard = True
+                            if self._gives_way:
+                                await asyncio.sleep(0)
         except TimeoutError:
             raise ClusterError("The connection hung.") from None
         if not heard:

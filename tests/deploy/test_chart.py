@@ -132,6 +132,11 @@ def test_the_api_may_only_review_unless_a_clouds_role_is_tied_to_the_main_accoun
     assert f'service=\\"{chart.name}-metrics' in json.dumps(everything)
 
 
+def test_the_nodes_proxy_is_granted_only_on_request(chart):
+    granted = ["nodes/proxy" in json.dumps(chart.render(values)) for values in ({}, {"rbac": {"nodeStats": True}})]
+    assert granted == [False, True]
+
+
 def test_the_plain_manifests_are_current(testbed, tmp_path):
     subprocess.run([DEPLOY / "render", tmp_path], env=testbed.env, check=True)
     for name in ("single.yaml", "replicated.yaml"):

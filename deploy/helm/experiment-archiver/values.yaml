@@ -109,6 +109,9 @@ jobs:
 
 rbac:
   create: true
+  # Lets watchers ask kubelets how many files a log has, which proves its start when thousands of pods start at once.
+  # It grants `get` on nodes/proxy, with which one can also run commands in any pod. Agents give the same proof without.
+  nodeStats: false
   # The kinds of owner that are archived with their pods, by API group. A kind that is not installed does no harm.
   owners:
     batch: [jobs]

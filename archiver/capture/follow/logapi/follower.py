@@ -5,6 +5,7 @@ import logging
 import time
 
 from archiver.capture.follow.logapi.ending import ending_of, stream_end_after_status
+from archiver.capture.follow.logapi.folder_sizes import FolderSizes
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.follow.logapi.resuming import Resumer
 from archiver.capture.follow.logapi.session import Session
@@ -27,9 +28,9 @@ _WITNESS_PATIENCE = 10
 class ApiFollower:
     """Opens a stream after the last stored line, lets a session read it, and decides whether another is needed."""
 
-    def __init__(self, target: Target, cluster: Cluster, max_size: int) -> None:
+    def __init__(self, target: Target, cluster: Cluster, folders: FolderSizes, max_size: int) -> None:
         self._target, self._writer, self._max_size = target, target.writer, max_size
-        self._requests = LogRequests(cluster, target)
+        self._requests = LogRequests(cluster, target, folders)
         self._resumer = Resumer(target, self._requests)
         self._witnesses: set[asyncio.Task[None]] = set()  # these keep silent streams open, to take back a gap
         self._backoff = Backoff(0.05, 2)

@@ -44,6 +44,7 @@ class FileReading:
         self._heard = self._silence = self._silence_since_rotation = 0.0
         self._newest = self._newest_unheld = 0 if is_new else self._writer.last_stamp or 0
         self._has_blind_gap = False
+        self._is_only_file: bool | None = None  # None until the kubelet has been asked
         self.size_since_rotation = 0
 
     async def run(self) -> Crossing | None:
@@ -73,7 +74,7 @@ class FileReading:
         for piece in lines.pieces(BLOCK_SIZE):
             if self._is_new:
                 if writer.anchor is None:
-                    self._prove_start(piece.stamps[0])
+                    await self._prove_start(piece.stamps[0])
                 else:
                     writer.unwatched = 0
                 writer.begin_file()
@@ -117,7 +118,7 @@ class FileReading:
             self._unpolled += size
             self.size_since_rotation += size if watch.stage is Stage.ROTATED else 0
         elif unwritten and (noting or stream.ended):
-            self._note_empty(now() - SECOND if stream.follows else stream.opened_at)
+            await self._note_empty(now() - SECOND if stream.follows else stream.opened_at)
         caught_up = now() - lines.stamps[-1] < SECOND if lines else self._silence > POLL_INTERVAL / 2
         watch.note_progress(self._stored_size + self._held_size, caught_up)
 
@@ -157,11 +158,18 @@ class FileReading:
             self._newest_unheld = self._newest
         return crossing
 
-    def _prove_start(self, first_stamp: int) -> None:
+    async def _prove_start(self, first_stamp: int) -> None:
         seen, opened_at = self._target.observed(), self._stream.opened_at
-        self._writer.add_gap(gap := start.of_stream(seen, opened_at, first_stamp))
-        if gap is None:
+        if (gap := start.of_stream(seen, opened_at, first_stamp)) is None:
             self._writer.unwatched = start.unwatched_time(seen, opened_at, first_stamp)
+        elif not await self._never_rotated():
+            self._writer.add_gap(gap)
+
+    async def _never_rotated(self) -> bool:
+        if self._is_only_file is None:
+            folder = await self._requests.folder_size(self._stream)
+            self._is_only_file = start.never_rotated(self._target.observed(), folder, self._watch.max_size)
+        return self._is_only_file
 
     def _prove_full_file(self) -> None:
         watch = self._watch
@@ -169,8 +177,8 @@ class FileReading:
             self._writer.add_gap(gap := middle.of_full_file(self._target.observed(), watch.polls, bool(watch.later)))
             self._has_blind_gap = gap is not None
 
-    def _note_empty(self, at: int) -> None:
-        if start.opened_in_time(self._target.observed(), self._stream.opened_at):
+    async def _note_empty(self, at: int) -> None:
+        if start.opened_in_time(self._target.observed(), self._stream.opened_at) or await self._never_rotated():
             self._writer.note_empty(max(at, self._stream.opened_at))
 
     async def _hangs(self) -> bool:
@@ -185,7 +193,7 @@ class FileReading:
         if await self._stream.peek(min(2, self._timings.stream_silence)) or self._stream.ended:
             return False
         if stamp is None and self._writer.anchor is None:
-            self._note_empty(asked_at)
+            await self._note_empty(asked_at)
         # The pieces of a long line have stamps of their own, so a stamp is a reason to reconnect only once.
         in_step = self._writer.last_stamp, self._requests.last_doubted
         if stamp in in_step if stamp else self._is_new or self._watch.stage is Stage.ROTATED:

@@ -3,8 +3,10 @@
 import contextlib
 import time
 
+from archiver.capture.follow.logapi.folder_sizes import FolderSizes
 from archiver.capture.follow.logapi.parser import StampedParser
 from archiver.capture.follow.logapi.stream import LogStream
+from archiver.capture.follow.proof.facts import FolderSize
 from archiver.capture.follow.proof.identity import Whose, whose
 from archiver.capture.follow.target import Target
 from archiver.cluster import Cluster, Reply
@@ -24,8 +26,8 @@ class LogGoneError(Exception):
 class LogRequests:
     """Opens streams on one attempt's log, probes its live file, and checks whose lines an answer holds."""
 
-    def __init__(self, cluster: Cluster, target: Target) -> None:
-        self._cluster, self._target = cluster, target
+    def __init__(self, cluster: Cluster, target: Target, folders: FolderSizes) -> None:
+        self._cluster, self._target, self._folders = cluster, target, folders
         self.last_doubted: int | None = None  # the last record's stamp when a stream was last taken to hang
 
     async def open(
@@ -74,6 +76,11 @@ class LogRequests:
 
     async def last_stamp(self) -> int | None:
         return await self._first_stamp(tailLines=1)
+
+    async def folder_size(self, stream: LogStream) -> FolderSize | None:
+        """What the kubelet says of the log's folder, after the stream was opened."""
+        node, (uid, container, _) = self._target.pod.node, self._target.writer.key
+        return await self._folders.of(node, uid, container, stream.opened) if node else None
 
     async def is_own(self, stream: LogStream, patience: float) -> bool:
         """Whether a new stream reads this attempt, and not a successor.

@@ -70,6 +70,15 @@ class FolderHistory:
     blind_seconds: float = 0  # the longest time between two looks in which the container's last file may have gone
 
 
+@dataclass(frozen=True)
+class FolderSize:
+    """What a kubelet says of the folder with the log files of a running container."""
+
+    files: int
+    size: int
+    container_since: int
+
+
 class Ending(Enum):
     """How a stream of the log API has ended."""
 

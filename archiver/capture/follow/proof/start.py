@@ -1,6 +1,6 @@
 """The start of a log is whole if no file can have filled and rotated away before the first one that was read."""
 
-from archiver.capture.follow.proof.facts import ROUNDING, Observed
+from archiver.capture.follow.proof.facts import ROUNDING, FolderSize, Observed
 from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
@@ -48,6 +48,16 @@ def of_node_files(
     if none_removed or stamped_in_time(seen, first_stamp) or opened_in_time(seen, opened_at):
         return None
     return _late_start(seen, first_stamp)
+
+
+def never_rotated(seen: Observed, folder: FolderSize | None, max_size: int) -> bool:
+    """S6: at some time after the stream was opened, this attempt's folder held one file, and that was not full.
+
+    Every rotation leaves a second file. One can be alone while the kubelet is removing files, but it is then full.
+    """
+    if folder is None or seen.started_at is None or seen.successor_since is not None:
+        return False
+    return folder.files == 1 and folder.size < max_size and folder.container_since <= seen.started_at + ROUNDING
 
 
 def of_unstamped_log(seen: Observed) -> Gap:

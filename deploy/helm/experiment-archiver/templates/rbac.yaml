@@ -62,6 +62,26 @@ subjects:
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if and $v.rbac.create $v.rbac.nodeStats }}
+{{- $name := printf "%s-node-stats" (include "archiver.wideName" .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "archiver.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [nodes/proxy], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "archiver.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
 {{- if and $v.rbac.create (eq (lower $v.auth.mode) "kubernetes") }}
 ---
 # Lets the API ask who a caller is and what they may do. Reviews have no namespace.
