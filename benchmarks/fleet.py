@@ -1,7 +1,7 @@
 """The database's work for each of 1,000 agents, beside each of 100, behind PgBouncer.
 
-Each agent has the real code for heartbeats, claims and appends, and a connection of its own. They take turns in this
-process, so one second of an agent's life takes several.
+Each agent has the real code for heartbeats, claims and appends. They take turns in this process, so one second of an
+agent's life takes several. They share one pool, which goes round as many connections as there are agents.
 """
 
 import asyncio
@@ -30,6 +30,7 @@ from tests.support.records import append_of, new_writer, pod_record
 
 _MANY, _FEW = 1000, 100
 _PODS, _APPENDS = 8, 2  # on each node; and for each pod in a second, of three lines each
+_NODES_OF_A_JOB = 250
 _AT_ONCE = 8
 _TEXT = b"".join(training_lines(3))
 _CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
@@ -41,15 +42,15 @@ def measure(lab, figures):
         figures.ratio("PostgreSQL's CPU for each of 1,000 agents", "each of 100", ours, theirs, "millicores", 1.5)
 
 
-class _Worker:
-    """A capturing process without its cluster. It knows of no pod but those whose logs it writes."""
+class _Agent:
+    """An agent without its cluster. It knows of no pod but those whose logs it writes."""
 
-    def __init__(self, stack, archive, outbox, name, node):
+    def __init__(self, database, outbox, name, node, job):
         self._name, self._scope = name, Scope(FIRST_CLUSTER, (), node)
-        self._database = stack.enter_context(contextlib.closing(Database(archive.url, 1)))
+        self._database = database
         team = Team(Worker(name, "all", node))
         self._claimer = Claimer(self._database, team, Dispatcher(team, outbox, Timings(), None), self)
-        self._pods = [pod_record(f"{node}-{n}", f"e{n}", node=node) for n in range(_PODS if node else 0)]
+        self._pods = [pod_record(f"{node}-{n}", job, node=node) for n in range(_PODS)]
         self._writers = [new_writer(pod.uid) for pod in self._pods]
 
     def latest(self, uid):
@@ -72,21 +73,31 @@ async def _costs(lab, figures, count):
     with lab.archive(pooled=True) as archive, contextlib.ExitStack() as stack:
         spool = stack.enter_context(contextlib.closing(Spool(lab.folder / f"spool{count}", 1 << 20, ClusterIdentity())))
         outbox = Outbox(Backlog(spool, None, Timings()), Timings())
-        agents = [_Worker(stack, archive, outbox, f"agent{n}", f"node{n}") for n in range(count)]
-        await _each(agents, _Worker.begin)
-        await _each(agents, _Worker.live_a_second)
+        database = stack.enter_context(contextlib.closing(Database(archive.url, count)))
+        for connection in [database.engine.connect() for _ in range(count)]:
+            connection.close()
+        agents = [_Agent(database, outbox, f"agent{n}", f"node{n}", _job_on(n)) for n in range(count)]
+        began = time.monotonic()
+        await _each(agents, _Agent.begin)
+        figures.value(f"{count:,} agents: filing their pods took", time.monotonic() - began, "s")
+        archive.vacuum()
+        await _each(agents, _Agent.live_a_second)
         archive.vacuum()
         costs, seconds = [], _MANY // count
         for _ in lab.runs:
             cpu, began = archive.postgres_cpu(), time.monotonic()
             for _ in range(seconds):
-                await _each(agents, _Worker.live_a_second)
+                await _each(agents, _Agent.live_a_second)
             costs.append(1000 * (archive.postgres_cpu() - cpu) / (count * seconds))
             figures.value(f"{count:,} agents: one second of theirs took", (time.monotonic() - began) / seconds, "s")
             figures.value(f"{count:,} agents: server connections", archive.ask(_CONNECTIONS), "connections")
         await _each(agents, lambda agent: agent.live_a_second(close=True))
         _check(archive, count, _TEXT * _APPENDS * (2 + seconds * len(lab.runs)))
     return costs
+
+
+def _job_on(node):
+    return f"e{node // _NODES_OF_A_JOB}"
 
 
 async def _each(agents, action):
@@ -104,4 +115,4 @@ def _check(archive, count, text):
     assert archive.ask(whole) == count * _PODS
     api = archive.start("api")
     for n in range(0, count, count // 20):
-        assert api.log(f"node{n}-0", "e0") == text
+        assert api.log(f"node{n}-0", _job_on(n)) == text

@@ -57,6 +57,7 @@ def test_a_bucket_with_object_lock_and_encryption_takes_objects(bucket):
     client.put_object_lock_configuration(Bucket=name, ObjectLockConfiguration=lock)
     for asked, kind in ((("AES256", None), "AES256"), ((None, "testbed"), "aws:kms")):
         storage = open_storage(f"s3://{name}", *asked)
+        storage.put("a", b"a run's record is written again under the same key")
         storage.put("a", b"0123456789")
         stored = client.head_object(Bucket=name, Key="a")
         assert (stored["ObjectLockMode"], stored["ServerSideEncryption"]) == ("GOVERNANCE", kind)
