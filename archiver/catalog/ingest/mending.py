@@ -6,8 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, in_groups, lock, upsert
-from archiver.catalog.ingest.summary import summarise
+from archiver.catalog.database import Database, in_groups, lock_filing, upsert
+from archiver.catalog.ingest.news import News
+from archiver.catalog.ingest.summary import take_in
 from archiver.catalog.rows import log_state, state_columns
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import logs, pods
@@ -58,7 +59,7 @@ def mend(
     """
     reopened = []
     with database.writing() as connection:
-        lock(connection, "filing")
+        lock_filing(connection, connection.scalars(sa.select(pods.c.namespace).filter_by(uid=uid)))
         if (run_id := connection.scalar(sa.select(pods.c.experiment_id).filter_by(uid=uid))) is None:
             return []
         _enter(connection, uid, readable)
@@ -71,7 +72,9 @@ def mend(
                 reopened.append(key)
             elif key in never_ran and entry.is_supposed:
                 connection.execute(update, {"source": Source.NODE.value, **state_columns(LogState(closed=True))})
-        summarise(connection, {run_id})
+        news = News()
+        news[run_id].logs = True
+        take_in(connection, news)
     return reopened
 
 
