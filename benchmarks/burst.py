@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, defaultdict
 
 from archiver.simulator.cluster import SimulatedCluster
 from benchmarks import meters
@@ -74,15 +73,21 @@ def _in_tens(cluster, items, action):
 
 def _check(figures, name, api, texts):
     """A log that lacks a line may have a gap, and is counted. One that is wrong in any other way stops the run."""
-
-    def judge(pod):
-        text, completeness, gaps = api.result(pod)
-        written = b"".join(texts[pod])
-        assert text == written or (gaps and written.startswith(text)), (pod, completeness, text)
-        return completeness, len(texts[pod]) - text.count(b"\n"), {reason for _, reason in gaps}
-
-    with ThreadPoolExecutor(2) as pool:
-        verdicts, lost, reasons = zip(*pool.map(judge, texts), strict=True)
+    verdicts, lost, reasons, cursor = [], [], [], {}
+    stored = defaultdict(bytes)
+    for line in api.get("/e/logs").content.splitlines(keepends=True):
+        prefix, _, text = line.partition(b"/main] ")
+        stored[prefix[1:].decode()] += text
+    while cursor is not None:
+        page = api.get("/e/pods", limit=1000, **cursor).json()
+        for pod in page["items"]:
+            (log,), text, written = pod["logs"], stored[pod["name"]], b"".join(texts[pod["name"]])
+            assert text == written or (log["gaps"] and written.startswith(text)), (pod["name"], log, text)
+            verdicts.append(log["completeness"])
+            lost.append(written.count(b"\n") - text.count(b"\n"))
+            reasons.append({gap["reason"] for gap in log["gaps"]})
+        cursor = page["next_cursor"] and {"cursor": page["next_cursor"]}
+    assert len(verdicts) == len(texts)
     figures.value(f"{name}: logs that are `complete`", verdicts.count("complete"), "logs")
     figures.value(f"{name}: lines lost", sum(lost), "lines")
     for reason, count in Counter(reason for some in reasons for reason in some).items():
