@@ -12,9 +12,8 @@ from archiver.model.record import Record, RemovalNote
 
 T = TypeVar("T")
 
-FORMAT_VERSION = (
-    1  # raised only for a change that an older reader would misread; it ignores fields that it does not know
-)
+# Raised only for a change that an older reader would misread. A reader ignores fields that it does not know.
+FORMAT_VERSION = 1
 
 _RECORD, _NOTE = TypeAdapter(Record), TypeAdapter(RemovalNote)
 

@@ -18,9 +18,8 @@ from archiver.capture.pods.snapshot import PodSnapshot
 from archiver.tasks import Signal
 from archiver.timings import Timings
 
-_COARSEST_TIME = (
-    1.1  # seconds; within one step of a file system's clock, a second change leaves a folder's time as it is
-)
+# Seconds. Within one step of a file system's clock, a second change leaves a folder's time as it is.
+_COARSEST_TIME = 1.1
 
 
 class _Listing:
