@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archiver.catalog import Database
 from archiver.catalog.maintenance import compacting
 from archiver.errors import DamagedError, RejectedError
-from archiver.logs.storing.repacking import FIT_SIZES, repacked
+from archiver.logs.storing.repacking import fit_sizes, repacked
 from archiver.model.log import Block
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def compact_all(database: Database) -> None:
 
 def compact(database: Database, log_id: int) -> None:
     position = 0
-    while small := compacting.small_blocks(database, log_id, FIT_SIZES.start, position, _BLOCKS_AT_ONCE):
+    while small := compacting.small_blocks(database, log_id, fit_sizes().start, position, _BLOCKS_AT_ONCE):
         for old in _stretches(small):
             if len(old) > 1 and not compacting.replace(database, log_id, old, list(repacked(iter(old)))):
                 return

@@ -7,7 +7,10 @@ from archiver.logs import block
 from archiver.logs.lines import Lines, join
 from archiver.model.log import Block
 
-FIT_SIZES = range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)  # compressing these again would gain next to nothing
+
+def fit_sizes() -> range:
+    """Compressing a block with so much text again would gain next to nothing."""
+    return range(block.BLOCK_SIZE // 4, 2 * block.BLOCK_SIZE)
 
 
 def repacked(group: Iterator[Block]) -> Iterator[Block]:

@@ -16,7 +16,7 @@ from archiver.errors import ArchiverError, DamagedError, StorageError, first_lin
 from archiver.logs import block_filter
 from archiver.logs.layout import check_reachable, object_key
 from archiver.logs.storing.pairing import pair
-from archiver.logs.storing.repacking import FIT_SIZES, repacked
+from archiver.logs.storing.repacking import fit_sizes, repacked
 from archiver.model.log import Block
 from archiver.objects import Storage
 from archiver.tasks import Backoff
@@ -105,7 +105,7 @@ class Sealer:
         sealing.postpone(self._database, log, int(pause * SECOND))
 
     def _merged(self, log: DueLog) -> Iterator[Block]:
-        for is_fit, group in groupby(self._young(log), key=lambda young: young.span.size in FIT_SIZES):
+        for is_fit, group in groupby(self._young(log), key=lambda young: young.span.size in fit_sizes()):
             yield from (iter if is_fit else repacked)(group)
 
     def _young(self, log: DueLog) -> Iterator[Block]:
