@@ -153,7 +153,7 @@ def stuck(archive, tmp_path):
 
     def refuse(request, **_):
         body = SimpleNamespace(stream=lambda: [b"<Error><Code>AccessDenied</Code></Error>"])
-        return AWSResponse(request.url, 403, {}, body) if "/default/b/" in request.url else None
+        return AWSResponse(request.url, 403, {}, body) if "/default/b/p_" in request.url else None
 
     events = archive.storage._client.meta.events
     events.register("before-send.s3.DeleteObject", refuse)
