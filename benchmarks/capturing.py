@@ -23,7 +23,7 @@ def measure(lab, figures):
             stern = _stern(lab, namespace, texts)
             for source, roles, targets in (
                 ("through the log API", ["serve"], (1.15, 1.0)),
-                ("from node files", ["serve", "agent"], (0.33, 0.4)),
+                ("from node files", ["serve", "agent"], (0.15, 0.25)),
             ):
                 with lab.archive() as archive:
                     turn = f"turn={run}-{len(roles)}"
