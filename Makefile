@@ -13,7 +13,7 @@ help:
 	@echo "make test-slow       the tests on that testbed that CI has no time for, such as outages of its services"
 	@echo "make test-image      builds the image, then installs and upgrades the chart with it, on the same testbed"
 	@echo "make test-launchers  Airflow, Dagster, Prefect, Metaflow and Spark, on the same testbed; ONLY=dagster for one"
-	@echo "make campaign        the fault campaign, on the same testbed; also takes SEED='2 3', LOGS=3000 and STEADY_AGENT=1"
+	@echo "make campaign        the fault campaign, on the same testbed; also takes SEED='2 3', LOGS=3000, AT_ONCE=40 and STEADY_AGENT=1"
 	@echo "make benchmarks      the archiver beside stern, kubectl, gzip and grep, on the same testbed; ONLY=reading for one"
 	@echo "make lint            ruff, mypy and import-linter"
 	@echo "make lint-viewer     eslint and tsc, for the viewer's JavaScript (needs npm)"
@@ -46,7 +46,8 @@ test-launchers: .venv/.dev
 	$(BIN)/pytest -m testbed tests/launchers/test_launchers.py $(if $(ONLY),-k $(ONLY))
 
 campaign: .venv/.dev
-	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1) $(if $(LOGS),--logs $(LOGS)) $(if $(STEADY_AGENT),--steady-agent)
+	$(BIN)/python -m tests.campaign --seed $(or $(SEED),1) $(if $(LOGS),--logs $(LOGS)) \
+		$(if $(AT_ONCE),--at-once $(AT_ONCE)) $(if $(STEADY_AGENT),--steady-agent)
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks $(ONLY)

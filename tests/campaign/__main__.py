@@ -15,7 +15,7 @@ import pytest
 
 from archiver.cli.terminal import table
 from tests.campaign.judging import complaints
-from tests.campaign.running import run_campaign
+from tests.campaign.running import AT_ONCE, run_campaign
 from tests.support.isolation import isolate
 from tests.support.testbed import Testbed
 
@@ -65,6 +65,7 @@ def _options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, nargs="+", default=[1], help="one run for each")
     parser.add_argument("--logs", type=int, default=520, help="stop starting pods at so many logs, over all seeds")
+    parser.add_argument("--at-once", type=int, default=AT_ONCE, help="how many pods there are at a time")
     parser.add_argument("--calm", type=float, default=6, help="seconds between two faults")
     parser.add_argument("--steady-agent", action="store_true", help="an agent stays up, and nothing may be lost")
     return parser.parse_args()
@@ -78,7 +79,9 @@ def main():
         share = (options.logs - len(findings)) / (len(options.seed) - done)
         with pytest.MonkeyPatch.context() as monkeypatch:
             isolate(monkeypatch, folder)
-            found, missed, faults = run_campaign(testbed, folder, seed, share, options.calm, options.steady_agent)
+            found, missed, faults = run_campaign(
+                testbed, folder, seed, share, options.calm, options.steady_agent, options.at_once
+            )
         findings, unseen, staged = findings + found, unseen + missed, staged + faults
         print(f"Seed {seed}: {len(found)} logs and {faults.total()} faults in {time.monotonic() - began:.0f} s")
         doubted = [each for each in found if options.steady_agent and each.completeness != "complete"]

@@ -1,11 +1,11 @@
 """One run of the campaign."""
 
 import contextlib
-import itertools
 import json
 import random
 import threading
 import time
+from collections import defaultdict
 from urllib.parse import urlsplit
 
 import yaml
@@ -18,12 +18,12 @@ from tests.support.archivers import Processes
 from tests.support.relay import Relay
 from tests.support.waiting import eventually
 
-_AT_ONCE = 14
+AT_ONCE = 14
 _FEWEST_FAULTS = 5
 _ENDINGS = {"deleted after its end": 6, "deleted while it runs": 3, "deleted by force": 1}
 
 
-def run_campaign(testbed, folder, seed, logs, calm=6, steady_agent=False):
+def run_campaign(testbed, folder, seed, logs, calm=6, steady_agent=False, at_once=AT_ONCE):
     """Returns the findings, the number of pods that wrote something and were never seen, and the faults staged.
 
     `folder` must be on the file system of the testbed's pod logs. A `steady_agent` stays up through all the faults.
@@ -38,6 +38,7 @@ def run_campaign(testbed, folder, seed, logs, calm=6, steady_agent=False):
         pods = _Pods(
             namespace,
             random.Random(f"pods {seed}"),
+            at_once,
             lambda: len(truth.keys) >= logs and faults.staged.total() >= _FEWEST_FAULTS,
         )
         thread = threading.Thread(target=pods.run, daemon=True)
@@ -87,8 +88,9 @@ def _start_archivers(stack, processes, namespace, folder):
 class _Pods:
     """Keeps some pods running, and deletes each as an operator would. Names are used again."""
 
-    def __init__(self, namespace, choose, enough):
+    def __init__(self, namespace, choose, at_once, enough):
         self._namespace, self._choose, self._enough = namespace, choose, enough
+        self._names = [f"p{n}" for n in range(at_once)]
         self._fates = {}
         self.workloads = {}
 
@@ -100,28 +102,35 @@ class _Pods:
                     return
                 self._delete_due(present)
                 taken = {pod["metadata"]["name"] for pod in present}
-                free = (name for n in range(_AT_ONCE) if (name := f"p{n}") not in taken)
-                for name in itertools.islice(free, 0 if self._enough() else 3):
-                    self._create(name)
+                if not self._enough():
+                    self._create([name for name in self._names if name not in taken][: max(3, len(self._names) // 4)])
             time.sleep(0.5)
 
-    def _create(self, name):
-        choose = self._choose
-        (workload,) = choose.choices(WORKLOADS, [each.weight for each in WORKLOADS])
-        (ending,) = choose.choices(list(_ENDINGS), list(_ENDINGS.values()))
-        natural = ending == "deleted after its end" and workload.restart_policy == "Never"
-        due = time.monotonic() + (120 if natural else choose.uniform(3, 20))
-        uid = self._namespace.run(
-            name, workload.command(), {"experiment-id": "e"}, restartPolicy=workload.restart_policy
-        )
-        self.workloads[uid], self._fates[uid] = workload.name, (due, ending == "deleted by force")
+    def _create(self, names):
+        if not names:
+            return
+        workloads = self._choose.choices(WORKLOADS, [each.weight for each in WORKLOADS], k=len(names))
+        items = [
+            self._namespace.manifest(name, each.command(), {"experiment-id": "e"}, restartPolicy=each.restart_policy)
+            for name, each in zip(names, workloads, strict=True)
+        ]
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode()
+        uids = self._namespace.kubectl("create", "--filename=-", "--output=jsonpath={.metadata.uid} ", stdin=listed)
+        for uid, workload in zip(uids.decode().split(), workloads, strict=True):
+            (ending,) = self._choose.choices(list(_ENDINGS), list(_ENDINGS.values()))
+            natural = ending == "deleted after its end" and workload.restart_policy == "Never"
+            due = time.monotonic() + (120 if natural else self._choose.uniform(3, 20))
+            self.workloads[uid], self._fates[uid] = workload.name, (due, ending == "deleted by force")
 
     def _delete_due(self, present):
+        names = defaultdict(list)
         for pod in present:
             due, force = self._fates.get(pod["metadata"]["uid"], (0, False))
             over = pod["status"]["phase"] in ("Succeeded", "Failed") or time.monotonic() > due
             if over and "deletionTimestamp" not in pod["metadata"]:
-                self._namespace.delete(pod["metadata"]["name"], force=force, wait=False)
+                names[force].append(pod["metadata"]["name"])
+        for force, some in names.items():
+            self._namespace.delete(*some, force=force, wait=False)
 
 
 def _judge(api, truth, workloads):

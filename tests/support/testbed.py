@@ -182,16 +182,19 @@ class Namespace:
         variables = [{"name": key, "value": value} for key, value in (env or {}).items()]
         return {"name": name, "image": self.testbed.image, "command": ["sh", "-c", script], "env": variables} | fields
 
-    def run(self, name, script, labels=None, annotations=None, env=None, owner=None, **spec):
-        """Creates a pod whose container `main` runs the shell script, and returns its UID. `spec` overrides."""
+    def run(self, name, script, *details, **spec):
+        """Creates such a pod as `manifest` describes, and returns its UID."""
+        return self.create(self.manifest(name, script, *details, **spec))["metadata"]["uid"]
+
+    def manifest(self, name, script, labels=None, annotations=None, env=None, owner=None, **spec):
+        """A pod whose container `main` runs the shell script. `spec` overrides."""
         defaults = {
             "containers": [self.container(script, env=env)],
             "restartPolicy": "Never",
             "terminationGracePeriodSeconds": 2,
         }
         metadata = {"name": name, "labels": labels, "annotations": annotations, "ownerReferences": owner and [owner]}
-        pod = self.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": defaults | spec})
-        return pod["metadata"]["uid"]
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": defaults | spec}
 
     def wait(self, name, *phases, timeout=120):
         """The pod, once it is in one of the phases."""
