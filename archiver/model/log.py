@@ -127,6 +127,11 @@ class Span:
     min_stamp: int
     max_stamp: int
 
+    @property
+    def end(self) -> int:
+        """The position just after its last byte."""
+        return self.position + self.size
+
 
 @dataclass(frozen=True)
 class Block:

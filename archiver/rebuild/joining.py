@@ -57,4 +57,4 @@ def _longest_stretch(start: Place, ordered: Sequence[IndexedBlock]) -> list[Inde
 
 
 def _end(span: Span) -> Place:
-    return span.position + span.size, span.lines_before + span.line_count
+    return span.end, span.lines_before + span.line_count

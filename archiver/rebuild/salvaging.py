@@ -96,11 +96,11 @@ class Salvager:
         # The anchor needs the last line from its start, and the lines before it that may have its stamp.
         begun = [span for span in index if span.line_count] or [last]
         first = next((span for span in begun if span.max_stamp >= last.max_stamp - DISORDER), begun[-1])
-        for each in fetcher.forward(log_id, first.position, last.position + last.size):
+        for each in fetcher.forward(log_id, first.position, last.end):
             if isinstance(each, Block):
                 trail.add(lines := block.decode(each))
                 open_line = lines.stamps[-1] if lines.unfinished else None
         # If the end cannot be read, this matches no line. So only what is stamped later is stored, after a gap.
         anchor = trail.anchor() if isinstance(each, Block) else None
-        size = size_on_node(last.position + last.size, last.lines_before + last.line_count, 5)
+        size = size_on_node(last.end, last.lines_before + last.line_count)
         return Cursor(index[0].min_stamp, size, anchor or Anchor(last.max_stamp, 1, 1, 0), open_line=open_line)

@@ -10,6 +10,7 @@ from archiver.logs.lines import Lines, join
 from archiver.model.log import Anchor, Append, Gap, GapReason, LogKey, LogState, Mark, Source
 
 _RECORD_OVERHEAD = 40  # a node file's stamp, stream and tag
+_WIDEST_ZONE = 5  # `+05:30` is so much longer than `Z`; it keeps an estimate an upper one where the zone is unknown
 _PIECE_SIZE = 16 << 10  # a longer line is several records
 _MOST_GAPS = 1000
 # After these, the next text is not the rest of an unfinished line.
@@ -89,7 +90,7 @@ class LogWriter:
         elif self._trail is None:
             self._trail = Trail()
         if file_head not in (None, self.file_head):
-            self.file_head, self.file_size = file_head, size_on_node(seeker.skipped_size, seeker.skipped_lines, 5)
+            self.file_head, self.file_size = file_head, size_on_node(seeker.skipped_size, seeker.skipped_lines)
 
     def note_empty(self, at: int) -> None:
         self.empty_until = at
@@ -174,6 +175,6 @@ def weight(lines: Lines) -> int:
     return len(lines.text) + _RECORD_OVERHEAD * len(lines.stamps)
 
 
-def size_on_node(size: int, lines: int, zone_width: int) -> int:
+def size_on_node(size: int, lines: int, zone_width: int = _WIDEST_ZONE) -> int:
     overhead = _RECORD_OVERHEAD + zone_width
     return size + overhead * lines + size * (overhead + 1) // _PIECE_SIZE

@@ -70,9 +70,9 @@ def add_text(
         log = connection.execute(entry).one()
         rows.add_text(log.id, lengths, index)
         rows.insert()
-        state, end = log_state(log), index[-1].span
+        state = log_state(log)
         columns = state_columns(replace(state, gaps=(*state.gaps, *holes)))
-        _update_log(connection, log.id, columns | {"sealed_size": end.position + end.size})
+        _update_log(connection, log.id, columns | {"sealed_size": index[-1].span.end})
 
 
 def unsettled_logs(database: Database) -> Iterator[Unsettled]:

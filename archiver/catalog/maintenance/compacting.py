@@ -41,7 +41,7 @@ def replace(database: Database, log_id: int, old: Sequence[Block], new: Sequence
     It leaves alone a log that is due to be sealed. A sealer removes the rows that it has read by their positions, and
     would take with them a block that reaches further.
     """
-    start, end = old[0].span.position, old[-1].span.position + old[-1].span.size
+    start, end = old[0].span.position, old[-1].span.end
     unsealed = logs.c.id == log_id, logs.c.seal_lease.is_(None), logs.c.seal_at > now(), logs.c.sealed_size <= start
     within = blocks.c.log_id == log_id, blocks.c.position >= start, blocks.c.position < end
     with database.writing() as connection:

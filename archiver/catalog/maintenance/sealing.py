@@ -101,7 +101,7 @@ def swap(
 
     `filters` has each block's filter by its position.
     """
-    end = sealed[-1].span.position + sealed[-1].span.size
+    end = sealed[-1].span.end
     this_log, pending = logs.c.id == log.id, sa.and_(objects.c.id == object_id, objects.c.state == "pending")
     with database.writing() as connection:
         current = sa.select(logs.c.size, logs.c.sealed_size, logs.c.completeness, logs.c.created_at).where(this_log)

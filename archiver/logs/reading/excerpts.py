@@ -28,7 +28,7 @@ def last_lines(fetcher: Fetcher, log: Log, size: int, count: int, on_hole: OnHol
             if (skipped := log.lines - count - passage.number) > 0:  # a MiB of short lines would take 100 MB as rows
                 passage = Passage(passage.number + skipped, passage.lines.after(passage.lines.offset(skipped)))
             passages += cleaner.feed(passage) if passage.lines else ()
-        position = stored.span.position + stored.span.size
+        position = stored.span.end
     return rows_of([*passages, *cleaner.finish()], size)
 
 

@@ -16,7 +16,7 @@ def text_with_zeros(fetcher: Fetcher, entry: PodLog, losses: Losses, memory: int
     for text in LogReader(fetcher, Selection(), memory, on_hole=holes.append).text(entry.log):
         if holes:
             losses.add(entry, hole := holes.pop())
-            text = bytes(min(entry.log.size, hole.span.position + hole.span.size) - position)
+            text = bytes(min(entry.log.size, hole.span.end) - position)
         position += len(text)
         yield text
 

@@ -74,7 +74,7 @@ class _Walk:
         return self._fetcher.again(self._log_id, self.position, self._last_sealed)
 
     def _end_of(self, each: Block | Hole) -> int:
-        return min(self.end, each.span.position + each.span.size)
+        return min(self.end, each.span.end)
 
     def _past(self, hole: Hole) -> Hole:
         self.position = self._end_of(hole)

@@ -126,10 +126,10 @@ class Plan:
         """Neighbours in one object make one stretch, and so one request to the storage."""
         groups: list[list[StoredBlock]] = []
         for row in rows:
-            if row.span.position >= log.sealed_size or _end_of(row) <= start:
+            if row.span.position >= log.sealed_size or row.span.end <= start:
                 continue
             group = groups[-1] if groups else []
-            joins = group and group[-1].key == row.key and _end_of(group[-1]) == row.span.position
+            joins = group and group[-1].key == row.key and group[-1].span.end == row.span.position
             if joins and row.span.position - group[0].span.position < LONGEST_STRETCH:
                 group.append(row)
             else:
@@ -138,7 +138,7 @@ class Plan:
             if self._is_done(run):
                 return
             first = max(start, group[0].span.position)
-            yield Step(run, log.id, first, Stretch(log, first, min(end, _end_of(group[-1])), group))
+            yield Step(run, log.id, first, Stretch(log, first, min(end, group[-1].span.end), group))
 
     def _young(self, run: Run, log: SearchedLog, start: int) -> Iterator[Step]:
         """Young blocks have no filters, and may be sealed at any moment, so they are looked up as they are read."""
@@ -161,7 +161,3 @@ def _batches_of_logs(entries: list[_Entry]) -> Iterator[list[_Entry]]:
         size += weight
     if batch:
         yield batch
-
-
-def _end_of(row: StoredBlock) -> int:
-    return row.span.position + row.span.size

@@ -60,7 +60,7 @@ def scan(fetcher: Fetcher, pattern: Pattern, stretch: Stretch, most: int, is_ove
     try:
         stored = stretch.blocks and fetcher.salvage(list(stretch.blocks))
         for each in stored or fetcher.forward(log_id, stretch.start, stretch.end):
-            start, end = findings.reached, min(stretch.end, each.span.position + each.span.size)
+            start, end = findings.reached, min(stretch.end, each.span.end)
             if end <= start:  # sealing has moved the borders
                 continue
             for item in scanner.search(each, start, end):
@@ -135,7 +135,7 @@ class _Scanner:
                 head = bytearray(text[text.rfind(b"\n") + 1 :])
             else:
                 head += text[max(0, position - span.position) :]
-            position = span.position + span.size
+            position = span.end
             if len(head) >= LONGEST_LINE:
                 break
         return head

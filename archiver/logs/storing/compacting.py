@@ -33,19 +33,15 @@ def compact(database: Database, log_id: int) -> None:
                 return
         if len(small) < _BLOCKS_AT_ONCE:
             return
-        position = _end_of(small[-1])
+        position = small[-1].span.end
 
 
 def _stretches(blocks: list[Block]) -> Iterator[list[Block]]:
     """Splits them where a larger block lies between two."""
     stretch = blocks[:1]
     for each in blocks[1:]:
-        if each.span.position != _end_of(stretch[-1]):
+        if each.span.position != stretch[-1].span.end:
             yield stretch
             stretch = []
         stretch.append(each)
     yield stretch
-
-
-def _end_of(block: Block) -> int:
-    return block.span.position + block.span.size

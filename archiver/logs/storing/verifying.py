@@ -56,7 +56,7 @@ def _faults(fetcher: Fetcher, log: NamedLog, advance: Callable[[int], None]) -> 
     position = lines = 0
     while position < log.size:
         rows = covering(fetcher.database, log.id, position, min(log.size, position + _STRETCH))
-        rows = [row for row in rows if row.span.position + row.span.size > position]
+        rows = [row for row in rows if row.span.end > position]
         if not rows:
             yield f"The catalog has no block for byte {position}."
             advance(min(_STRETCH, log.size - position))
@@ -75,8 +75,8 @@ def _faults(fetcher: Fetcher, log: NamedLog, advance: Callable[[int], None]) -> 
                 # Sealing may have moved a border to before the position.
                 if span.position > position or (span.position == position and span.lines_before != lines):
                     yield f"The catalog's blocks do not join at byte {position}."
-                advance(span.position + span.size - position)
-                position, lines = span.position + span.size, span.lines_before + span.line_count
+                advance(span.end - position)
+                position, lines = span.end, span.lines_before + span.line_count
     if position == log.size and lines != log.lines:
         yield f"Its blocks have {lines} lines, and its entry says {log.lines}."
 
