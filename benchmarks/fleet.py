@@ -16,6 +16,7 @@ from archiver.capture.delivery.spool import Spool
 from archiver.capture.ownership.claiming import Claimer
 from archiver.capture.ownership.dispatcher import Dispatcher
 from archiver.capture.ownership.workers import Team
+from archiver.capture.rush import Rush
 from archiver.catalog import Database
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.ingest.claims import Worker
@@ -49,7 +50,7 @@ class _Agent:
         self._name, self._scope = name, Scope(FIRST_CLUSTER, (), node)
         self._database = database
         team = Team(Worker(name, "all", node))
-        self._claimer = Claimer(self._database, team, Dispatcher(team, outbox, Timings(), None), self)
+        self._claimer = Claimer(self._database, team, Dispatcher(team, outbox, Rush(), Timings(), None), self)
         self._pods = [pod_record(f"{node}-{n}", job, node=node) for n in range(_PODS)]
         self._writers = [new_writer(pod.uid) for pod in self._pods]
 
@@ -72,7 +73,7 @@ class _Agent:
 async def _costs(lab, figures, count):
     with lab.archive(pooled=True) as archive, contextlib.ExitStack() as stack:
         spool = stack.enter_context(contextlib.closing(Spool(lab.folder / f"spool{count}", 1 << 20, ClusterIdentity())))
-        outbox = Outbox(Backlog(spool, None, Timings()), Timings())
+        outbox = Outbox(Backlog(spool, None, Timings()), Timings(), Rush())
         database = stack.enter_context(contextlib.closing(Database(archive.url, count)))
         for connection in [database.engine.connect() for _ in range(count)]:
             connection.close()

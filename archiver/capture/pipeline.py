@@ -30,6 +30,7 @@ from archiver.capture.pods.owners import OwnerTracker
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.capture.pods.tracker import PodTracker
 from archiver.capture.pods.vanished import VanishedPods
+from archiver.capture.rush import Rush
 from archiver.catalog import Database
 from archiver.catalog.ingest import claims, unwatched
 from archiver.catalog.ingest.batches import write_batch
@@ -74,8 +75,9 @@ class Capture:
         self._team = Team(claims.Worker(spool.worker, hashlib.sha256(repr(sight).encode()).hexdigest()[:16], node))
         self._scope: Scope | None = None
         self._backlog = Backlog(spool, self._write, timings)
-        self._outbox = Outbox(self._backlog, timings)
-        self._dispatcher = Dispatcher(self._team, self._outbox, timings, self._follow)
+        rush = self._rush = Rush()
+        self._outbox = Outbox(self._backlog, timings, rush)
+        self._dispatcher = Dispatcher(self._team, self._outbox, rush, timings, self._follow)
         masker = self._masker = Masker(settings.secret_name)
         kinds = Kinds(cluster)
         lineage = Lineage(kinds)
@@ -88,8 +90,10 @@ class Capture:
         self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker, timings) for each in namespaces]
         self._nodes = NodeTracker(self._outbox.add_event)
         events = WithNodeEvents(self._events, self._nodes)
-        self._event_watches = [Watch(cluster, "events", each, {}, events, timings) for each in namespaces if not node]
-        self._node_watches = [] if node else [Watch(cluster, "nodes", None, {}, self._nodes, timings, optional=True)]
+        # A start brings one status and three Events.
+        patient = partial(Watch, cluster, query={}, timings=timings, give_way=rush.give_way)
+        self._event_watches = [patient("events", each, observer=events) for each in namespaces if not node]
+        self._node_watches = [] if node else [patient("nodes", None, observer=self._nodes, optional=True)]
         self._folder_sizes = FolderSizes(cluster, timings)
         self._folders = PodFolders(settings.pod_logs, settings.namespace, timings)
         self._mender = Mender(database, spool.worker, self._folders, self._dispatcher, self._tracker.latest, timings)
@@ -156,7 +160,7 @@ class Capture:
         await database_ready.wait()
         assert self._scope is not None
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._claimer.run(self._scope, self._listed, lambda: self._backlog.behind))
+            group.create_task(self._claimer.run(self._scope, self._listed, self._is_behind))
             if self._team.me.node:
                 group.create_task(
                     chores.every(self._timings.trying_node_files, "Trying the files", self._try_node_files)
@@ -167,7 +171,7 @@ class Capture:
                 vanished = VanishedPods(
                     self._cluster, self._database, self._scope, self._tracker, self._events, self._owners
                 )
-                group.create_task(vanished.run(self._timings, lambda: self._listed() and not self._backlog.behind))
+                group.create_task(vanished.run(self._timings, lambda: self._listed() and not self._is_behind()))
                 report = partial(self._report_watching, self._scope)
                 group.create_task(
                     chores.every(self._timings.reporting_watch, "Noting that the cluster is watched", report)
@@ -189,6 +193,9 @@ class Capture:
         for resource, watches in (("pods", self._pod_watches), ("events", self._event_watches)):
             if watches:
                 metrics.WATCH_AGE.labels(resource).set_function(partial(_longest_silence, watches))
+
+    def _is_behind(self) -> bool:
+        return self._backlog.behind or self._rush.goes_on
 
     def _listed(self) -> bool:
         return all(watch.synced for watch in self._pod_watches)

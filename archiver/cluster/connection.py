@@ -12,6 +12,7 @@ import aiohttp_socks
 from yarl import URL
 
 from archiver import __version__
+from archiver.cluster.arrival import TimedResponse
 from archiver.cluster.credentials import Credentials, Grant, grant_of
 from archiver.cluster.decoding import decode
 from archiver.cluster.kubeconfig import NO_CLUSTER, Context, find_files, read_context
@@ -41,6 +42,11 @@ class Reply:
 
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
+
+    @property
+    def end_arrived(self) -> float | None:
+        """The monotonic time at which the body's end reached this machine, if it has and the kernel says so."""
+        return self._response.end_arrived if isinstance(self._response, TimedResponse) else None
 
     async def read(self) -> bytes:
         """What has arrived, waiting for at least a byte. Empty at a clean end; a cut raises `ClusterError`."""
@@ -146,7 +152,12 @@ def _session(proxy: URL | None, narrow: bool) -> aiohttp.ClientSession:
         connector = aiohttp.TCPConnector(limit=0, socket_factory=_narrow_socket if narrow else None)
     timeout = aiohttp.ClientTimeout(total=None)
     return aiohttp.ClientSession(
-        connector=connector, proxy=proxy, headers=_HEADERS, timeout=timeout, read_bufsize=1 << 16
+        connector=connector,
+        proxy=proxy,
+        headers=_HEADERS,
+        timeout=timeout,
+        read_bufsize=1 << 16,
+        response_class=TimedResponse,
     )
 
 

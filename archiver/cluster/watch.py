@@ -5,7 +5,7 @@ import contextlib
 import logging
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from archiver.cluster import kinds
@@ -46,14 +46,17 @@ class Watch:
         timings: Timings,
         api_version: str = "v1",
         optional: bool = False,
+        give_way: Callable[[], Awaitable[None]] | None = None,
     ):
-        """An `optional` resource may be absent or forbidden, and is then tried now and again."""
+        """An `optional` resource may be absent or forbidden, and is then tried now and again.
+
+        `give_way` is awaited after each change, so that more urgent work comes first.
+        """
         self._cluster, self._namespace, self._query, self._observer = cluster, namespace, query, observer
         self._path = f"{kinds.base_path(api_version)}{f'/namespaces/{namespace}' if namespace else ''}/{resource}"
         self._optional, self._renewal = optional, timings.watch_renewal
         self.name = f"The watch of {resource} in {namespace or 'all namespaces'}"
-        # A start brings one status and three Events. In a burst of starts, opening the logs must come first.
-        self._gives_way = resource != "pods"
+        self._give_way = give_way
         self.synced = False
         self._version: str | None = None
         self._heard = time.monotonic()
@@ -125,8 +128,8 @@ class Watch:
                         for line in filter(None, lines):
                             self._handle(line)
                             heard = True
-                            if self._gives_way:
-                                await asyncio.sleep(0)
+                            if self._give_way:
+                                await self._give_way()
         except TimeoutError:
             raise ClusterError("The connection hung.") from None
         if not heard:

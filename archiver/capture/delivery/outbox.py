@@ -6,6 +6,7 @@ import time
 from archiver import metrics
 from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.writer import LogWriter, Step
+from archiver.capture.rush import GLANCE, Rush
 from archiver.logs.block import BLOCK_SIZE
 from archiver.model.batch import Batch
 from archiver.model.log import Append, LogKey
@@ -23,8 +24,8 @@ _SMALL_SHARE = 64 << 10  # what a log may gather even when all is full, so that 
 class Outbox:
     """Holds the newest record of each changed pod, owner and Event, and the writers that have news, between batches."""
 
-    def __init__(self, backlog: Backlog, timings: Timings) -> None:
-        self._backlog, self._interval = backlog, timings.batch
+    def __init__(self, backlog: Backlog, timings: Timings, rush: Rush) -> None:
+        self._backlog, self._interval, self._rush = backlog, timings.batch, rush
         self._pods: dict[str, PodRecord] = {}
         self._unsettled: set[str] = set()
         self._events: dict[str, EventRecord] = {}
@@ -84,6 +85,9 @@ class Outbox:
         """Returns after `stop`, with all that was gathered in the backlog."""
         while not self._stopping:
             await self._wake.until(lambda: self._urgent or self._stopping, self._next_round - time.monotonic())
+            if self._rush.goes_on and self._gathered < _LARGE_SHARE:  # storing would take half of the process's time
+                await self._wake.until(lambda: self._stopping, GLANCE)
+                continue
             urgent, self._urgent = self._urgent, set()
             behind = self._backlog.behind or self._backlog.full
             if behind and not self._spilled:

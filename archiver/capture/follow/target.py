@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from archiver.capture.delivery.writer import LogWriter
 from archiver.capture.follow.proof.facts import Observed
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
+from archiver.capture.rush import Rush
 from archiver.model.pod import FOUND_DEAD, Attempt
 from archiver.tasks import Pulse
 from archiver.timings import Timings
@@ -21,6 +22,7 @@ class Target:
     timings: Timings
     start_was_watched: bool = False
     pulse: Pulse = field(default_factory=Pulse)
+    rush: Rush = field(default_factory=Rush)
 
     def __str__(self) -> str:
         return f"{self.pod.namespace}/{self.pod.name}/{self.writer.key.container} (attempt {self.writer.key.attempt})"
@@ -50,6 +52,7 @@ class Target:
             started_at=attempt.started_at,
             finished_at=attempt.finished_at,
             exited=self.exited,
+            exit_noticed_at=pod.unready_since,
             was_found_dead=attempt.reason == FOUND_DEAD,
             start_was_watched=self.start_was_watched,
             may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),

@@ -106,4 +106,4 @@ class Claimer:
             await in_thread(claims.give_back, self._database, me.id, unreadable)
         if wanted := self._dispatcher.choose(free, self._tracker.latest):
             for log in await in_thread(claims.claim, self._database, me.id, wanted):
-                self._dispatcher.take_over(log, self._tracker.feed_for(log.pod, log.attempt))
+                self._dispatcher.take_over(log, self._tracker.feed_for(log.pod, log.attempt, log.manifest))

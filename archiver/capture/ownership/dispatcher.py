@@ -16,6 +16,7 @@ from archiver.capture.follow.proof import end
 from archiver.capture.follow.target import Target
 from archiver.capture.ownership.workers import Team
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
+from archiver.capture.rush import Rush
 from archiver.catalog.ingest.claims import OpenLog
 from archiver.catalog.ingest.closed_logs import Ending, report
 from archiver.model.log import FIRST_EPOCH, Append, LogKey, LogState, Source
@@ -33,9 +34,10 @@ class Dispatcher:
     """Starts a follower for each log that falls to this worker, and stops it when another worker has taken the log."""
 
     def __init__(
-        self, team: Team, outbox: Outbox, timings: Timings, follow: Callable[[Target], Awaitable[None]]
+        self, team: Team, outbox: Outbox, rush: Rush, timings: Timings, follow: Callable[[Target], Awaitable[None]]
     ) -> None:
         self._team, self._outbox, self._timings, self._follow = team, outbox, timings, follow
+        self._rush = rush
         self._offered: WeakKeyDictionary[PodFeed, set[LogKey]] = WeakKeyDictionary()  # forgotten with the pod
         self._source = Source.NODE if team.me.node else Source.API
         self._running: dict[LogKey, tuple[Target, asyncio.Task[None]]] = {}
@@ -137,7 +139,9 @@ class Dispatcher:
         if state.closed or self._stopped:
             return
         writer = LogWriter(key, epoch, self._source, state, self._outbox.add_log)
-        target = Target(feed, writer, partial(self._outbox.room, writer), self._timings, watched, self.pulse)
+        target = Target(
+            feed, writer, partial(self._outbox.room, writer), self._timings, watched, self.pulse, self._rush
+        )
         writer.touch()
         self._running[key] = target, asyncio.create_task(self._run(target))
 

@@ -47,12 +47,14 @@ class PodHistory:
     def owners(self) -> tuple[Owner, ...]:
         return tuple(dict.fromkeys((*statuses.owners_of(self.manifest), *self._top_owners)))
 
+    def is_older_than(self, manifest: Json) -> bool:
+        return self.version < int(manifest["metadata"]["resourceVersion"])
+
     def update(self, manifest: Json, secrets: frozenset[str] = frozenset()) -> bool:
-        """Takes a cleaned manifest, and what was masked in it. False if it is older than the one in hand."""
-        version = int(manifest["metadata"]["resourceVersion"])
-        if version <= self.version:
+        """Takes a cleaned manifest, and what was masked in it. False unless it is newer than the one in hand."""
+        if not self.is_older_than(manifest):
             return False
-        self.version, self.manifest, self._secrets = version, manifest, secrets
+        self.version, self.manifest, self._secrets = int(manifest["metadata"]["resourceVersion"]), manifest, secrets
         self.phase = statuses.phase_of(self.manifest)
         for status in statuses.container_statuses(self.manifest):
             self._note_container(status)

@@ -26,6 +26,7 @@ class Lineage:
     def __init__(self, kinds: Kinds) -> None:
         self._kinds = kinds
         self._links = LRUCache[tuple[str, Owner], _Link](_REMEMBERED)  # by namespace: any pod may name any UID
+        self._fetches: dict[tuple[str, Owner], asyncio.Task[_Link | None]] = {}
 
     async def climb(
         self, namespace: str, start: Owner, must_climb: Callable[[Sequence[Owner]], bool]
@@ -43,14 +44,26 @@ class Lineage:
         return chain
 
     async def _link(self, namespace: str, owner: Owner) -> _Link:
-        while (namespace, owner) not in self._links:
-            try:
-                found = await self._kinds.fetch(namespace, owner)
-            except ClusterError as error:
-                await asyncio.sleep(max(0.5, error.retry_after))
-                continue
-            if not found:
-                return Ancestor.of(owner, None), None
-            manifest = storable(found)
-            self._links[namespace, owner] = Ancestor.of(owner, manifest), next(iter(owners_of(manifest)), None)
-        return self._links[namespace, owner]
+        """The pods of a burst wait for one fetch."""
+        key = namespace, owner
+        while (link := self._links.get(key)) is None:
+            if key not in self._fetches:
+                self._fetches[key] = asyncio.create_task(self._fetch(namespace, owner))
+            if link := await asyncio.shield(self._fetches[key]):
+                break
+        return link
+
+    async def _fetch(self, namespace: str, owner: Owner) -> _Link | None:
+        """None if it is worth another try."""
+        try:
+            found = await self._kinds.fetch(namespace, owner)
+        except ClusterError as error:
+            await asyncio.sleep(max(0.5, error.retry_after))
+            return None
+        finally:
+            del self._fetches[namespace, owner]
+        if not found:
+            return Ancestor.of(owner, None), None
+        manifest = storable(found)
+        link = self._links[namespace, owner] = Ancestor.of(owner, manifest), next(iter(owners_of(manifest)), None)
+        return link

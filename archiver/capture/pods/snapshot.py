@@ -53,6 +53,10 @@ class PodSnapshot:
         deadline = statuses.time_of(self.manifest["metadata"], "deletionTimestamp")
         return self.phase in FINAL_PHASES or (deadline is not None and deadline < now())
 
+    @property
+    def unready_since(self) -> int | None:
+        return statuses.unready_since(self.manifest)
+
     def may_have_restarted(self, container: str) -> bool:
         """Whether the container may have run again since the last status seen."""
         return self.phase not in FINAL_PHASES and statuses.restarts(self.manifest, container)

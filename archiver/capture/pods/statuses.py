@@ -103,6 +103,11 @@ def is_disrupted(pod: Json) -> bool:
     return reason in ("Evicted", "Preempting") or bool(_condition(pod, "DisruptionTarget", "True"))
 
 
+def unready_since(pod: Json) -> int | None:
+    """When the kubelet saw that a container was no longer ready. Nothing else writes this condition."""
+    return time_of(_condition(pod, "ContainersReady", "False"), "lastTransitionTime")
+
+
 def deletion_requested_at(pod: Json) -> int | None:
     deadline = time_of(pod["metadata"], "deletionTimestamp")
     return deadline and max(1, clamp(deadline - (pod["metadata"].get("deletionGracePeriodSeconds") or 0) * SECOND))

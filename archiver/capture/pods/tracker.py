@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from archiver.capture.cleaning import bounded_membership, storable
@@ -61,11 +62,13 @@ class PodTracker:
         """The pod's newest snapshot. None unless the pod is in the cluster, as far as this process knows."""
         return self._pods[uid].feed.latest if uid in self._pods else None
 
-    def feed_for(self, name: PodName, stored: Attempt) -> PodFeed:
+    def feed_for(self, name: PodName, stored: Attempt, manifest: Json | None) -> PodFeed:
         """The feed for a log that is taken over. The catalog may know an attempt or a pod that no status shows."""
         if (pod := self._pods.get(name.uid)) is None:
             attempts = {(stored.container, stored.number): stored}
-            return PodFeed(PodSnapshot(name.uid, name.namespace, name.name, attempts=attempts, deleted_at=now()))
+            gone = PodSnapshot(name.uid, name.namespace, name.name, attempts=attempts, deleted_at=now())
+            # Its restart policy says whether another attempt may have followed.
+            return PodFeed(replace(gone, manifest=manifest) if manifest and "spec" in manifest else gone)
         pod.history.add_attempt(stored)
         pod.feed.publish(pod.history.snapshot())
         return pod.feed
@@ -141,8 +144,9 @@ class PodTracker:
 
     def _update(self, pod: _Tracked, item: Json) -> None:
         history = pod.history
-        if history.deleted_at is not None or not history.update(*self._masker.separate(storable(item))):
+        if history.deleted_at is not None or not history.is_older_than(item):
             return
+        history.update(*self._masker.separate(storable(item)))
         if not (history.settled or history.uid in self._tracing):
             if self._recogniser.must_climb(item, history.owners):
                 self._tracing[history.uid] = asyncio.create_task(self._trace(pod, item))

@@ -52,9 +52,13 @@ def file_attempts(connection: sa.Connection, shown: Sequence[PodAttempts], news:
     if updates := [rows[key] for key in sorted(changed - new.keys())]:
         connection.execute(logs.update().where(logs.c.id == sa.bindparam("log")), updates)
     if new:
-        insert = logs.insert().values(source=Source.API, epoch=0, created_at=now(), sealed_size=0, stored_bytes=0)
-        connection.execute(insert, list(new.values()))
+        connection.execute(logs.insert().values(unwritten_log()), list(new.values()))
     return never_read
+
+
+def unwritten_log() -> Json:
+    """The columns of a new row that no worker has written to."""
+    return {"source": Source.API, "epoch": 0, "created_at": now(), "sealed_size": 0, "stored_bytes": 0}
 
 
 def _stored(connection: sa.Connection, pod_uids: set[str]) -> dict[LogKey, Json]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, clock, upsert
+from archiver.catalog.database import Database, clock, in_groups, upsert
 from archiver.catalog.rows import build, columns, log_state
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import FIRST_CLUSTER, IS_CAPTURING, experiments, logs, owners, pods, removed_pods, workers
@@ -39,6 +39,7 @@ class OpenLog:
     worker: str | None
     epoch: int
     state: LogState
+    manifest: Json | None = None  # of a deleted pod, once the log is claimed
 
     @property
     def key(self) -> LogKey:
@@ -124,7 +125,12 @@ def _claim_all(database: Database, worker_id: str, wanted: Sequence[OpenLog]) ->
                 update.values(worker=worker_id, epoch=max(log.epoch, FIRST_EPOCH) + 1).returning(logs)
             ).first():
                 claimed.append(replace(log, worker=worker_id, epoch=row.epoch, state=log_state(row)))
-    return claimed
+        manifests = {
+            uid: manifest
+            for group in in_groups({log.pod.uid for log in claimed if log.pod_deleted})
+            for uid, manifest in connection.execute(sa.select(pods.c.uid, pods.c.manifest).where(pods.c.uid.in_(group)))
+        }
+    return [replace(log, manifest=manifests.get(log.pod.uid)) for log in claimed]
 
 
 def give_back(database: Database, worker_id: str, keys: Sequence[LogKey]) -> None:

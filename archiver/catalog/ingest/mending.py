@@ -7,13 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups, lock_filing, upsert
+from archiver.catalog.ingest.attempts import unwritten_log
 from archiver.catalog.ingest.news import News
 from archiver.catalog.ingest.summary import take_in
 from archiver.catalog.rows import log_state, state_columns
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import logs, pods
 from archiver.model.log import FIRST_EPOCH, NEVER_READ, Completeness, LogState, Source
-from archiver.times import now
 
 _MOST_MISSED_ATTEMPTS = 1000
 
@@ -89,7 +89,6 @@ def _entry(row: sa.Row[Any]) -> Entry:
 def _enter(connection: sa.Connection, uid: str, attempts: Collection[AttemptKey]) -> None:
     """Gives an entry to each attempt that lacks one, and to those before it, which must have run too."""
     keys = {(name, each) for name, last in attempts for each in range(max(0, last - _MOST_MISSED_ATTEMPTS), last + 1)}
-    new = {"pod_uid": uid, "source": Source.API, "epoch": 0, "created_at": now(), "sealed_size": 0, "stored_bytes": 0}
     if rows := [{"container": name, "attempt": number} for name, number in sorted(keys)]:
-        insert = upsert(connection, logs).values(**new, **state_columns(NEVER_READ))
+        insert = upsert(connection, logs).values(pod_uid=uid, **unwritten_log(), **state_columns(NEVER_READ))
         connection.execute(insert.on_conflict_do_nothing(), rows)

@@ -1,4 +1,4 @@
-"""A reader that comes late, and the kubelet's count of the log's files."""
+"""A reader that comes late: the kubelet's count of the log's files, and the kernel's time of a stream's end."""
 
 import ssl
 from dataclasses import replace
@@ -9,7 +9,7 @@ import pytest
 from archiver.capture.follow.logapi.folder_sizes import sizes_in
 from archiver.capture.follow.proof.facts import FolderSize, Observed
 from archiver.capture.follow.proof.start import never_rotated
-from archiver.times import SECOND, parse_time
+from archiver.times import SECOND, now, parse_time
 from tests.capture.conftest import MAX_SIZE
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually
@@ -63,3 +63,50 @@ def test_a_real_kubelet_counts_the_rotated_files(testbed, namespace):
         return loud and loud.files == 2 and loud.size > 10 << 20 and never_rotated(seen, quiet, 10 << 20)
 
     eventually(check, 120, (httpx.TimeoutException,))
+
+
+def until_later(seconds):
+    """The rules compare clocks, so here the time itself is the condition."""
+    moment = now() + seconds * SECOND
+    eventually(lambda: now() > moment)
+
+
+def test_a_paused_watcher_proves_an_end_that_arrived_with_the_exit_and_no_other(cluster, process):
+    watcher = process("serve", "--kubeconfig", cluster.kubeconfig)
+    pods = {name: cluster.create_pod(name, labels=LABELS) for name in ("whole", "cut")}
+    attempts = {name: pod.start() for name, pod in pods.items()}
+    for name, attempt in attempts.items():
+        attempt.write(b"first\n")
+        watcher.has(b"first\n", name)
+
+    def finish(name):
+        attempts[name].write(b"last\n")
+        attempts[name].exit(143)
+        eventually(lambda: not cluster.open_follows(pods[name]))
+        pods[name].remove()
+
+    watcher.pause()
+    finish("whole")
+    cluster.faults.cut(clean=True, watches=False)
+    until_later(1.1)
+    finish("cut")
+    until_later(3)
+    watcher.resume()
+    watcher.assert_whole(b"first\nlast\n", "whole")
+    assert watcher.result("cut") == (b"first\n", "unverified", [(1, "end_unseen")])
+
+
+def test_a_paused_watcher_proves_the_end_on_a_real_cluster(testbed, namespace, process):
+    watcher = process("serve", "--kubeconfig", testbed.kubeconfig, "--namespace", namespace.name)
+    names = [f"p{n}" for n in range(3)]
+    for name in names:
+        namespace.run(name, "trap 'echo last; exit' TERM; echo first; sleep 600 & wait", LABELS)
+    for name in names:
+        watcher.has(b"first\n", name)
+    watcher.pause()
+    namespace.delete(*names)
+    until_later(3)
+    watcher.resume()
+    results = [watcher.result(name) for name in names]
+    assert {text for text, *_ in results} == {b"first\nlast\n"}
+    assert "complete" in {completeness for _, completeness, _ in results}  # a busy kubelet may notice an exit too late

@@ -9,6 +9,7 @@ import pytest
 from archiver.capture import follow
 from archiver.capture.follow.proof import end, identity, middle, start
 from archiver.capture.follow.proof.facts import (
+    Arrival,
     Border,
     Ending,
     FileEnd,
@@ -34,6 +35,8 @@ GONE = replace(READ, pod_is_gone=True, may_have_restarted=True)
 REMOVED = FolderHistory(is_removed=True, last_attempt=1, last_entered=1, blind_seconds=0.2)
 CLEAN = StreamEnd(Ending.CLEAN, at(22), Pace(silence=1))
 BEHIND = replace(CLEAN, pace=Pace(lag=1, burst=10**6, total=10**6))
+NOTICED = replace(EXITED, exit_noticed_at=at(22))
+READ_LATE = StreamEnd(Ending.CLEAN, at(99), Pace(lag=79), False, arrival=Arrival(at(21.5), Pace(lag=1.5, burst=99)))
 
 CASES = [
     ("S1", start.of_stream(NEW, at(99), at(11.5)), None),
@@ -75,6 +78,7 @@ CASES = [
     ("E2", end.of_lost_stream(EXITED, StreamEnd(Ending.OTHER_FILES_GONE), True), "end_unseen"),
     ("E2", end.of_lost_stream(EXITED, replace(CLEAN, at=at(19.9)), True), "end_unseen"),
     ("E2", end.of_lost_stream(EXITED, replace(CLEAN, reader_was_steady=False), True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, replace(CLEAN, arrival=Arrival(at(19.9), CLEAN.pace)), True), "end_unseen"),
     ("E2", end.of_lost_stream(EXITED, BEHIND, True), "end_unseen"),
     ("E2", end.of_lost_stream(EXITED, replace(BEHIND, kubelet_was_steady=True), True), None),
     ("E3", end.of_lost_stream(NEW, None, False), "never_read"),
@@ -90,8 +94,17 @@ CASES = [
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, is_removed=False)), "end_unseen"),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, last_attempt=2)), "end_unseen"),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, blind_seconds=0.6)), "end_unseen"),
-    ("E7", end.of_crashed_node(EXITED), None),
+    ("E7", end.of_crashed_node(EXITED, file_predates_the_boot=True), None),
+    ("E7", end.of_crashed_node(READ), None),
+    ("E7", end.of_crashed_node(READ, file_predates_the_boot=True), "end_unseen"),
     ("E7", end.of_crashed_node(replace(EXITED, was_found_dead=True)), "end_unseen"),
+    ("E8", end.of_lost_stream(NOTICED, READ_LATE, True), None),
+    ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=None), True), "end_unseen"),
+    ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, ending=Ending.FAILED), True), "end_unseen"),
+    ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=Arrival(at(20.9), Pace())), True), "end_unseen"),
+    ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=Arrival(at(22), BEHIND.pace)), True), "end_unseen"),
+    ("E8", end.of_lost_stream(replace(EXITED, exit_noticed_at=at(24)), READ_LATE, True), "end_unseen"),
+    ("E8", end.of_lost_stream(replace(EXITED, exit_noticed_at=at(10)), READ_LATE, True), "end_unseen"),
     ("I2", identity.of_last_file(replace(GONE, finished_at=at(21))), None),
     ("I2", identity.of_last_file(replace(GONE, successor_since=at(10.5))), "foreign_lines"),
 ]

@@ -1,6 +1,7 @@
 """An agent settles what watchers have left in doubt, and finds the attempts that no status shows."""
 
 import contextlib
+import os
 import stat
 from dataclasses import replace
 from pathlib import Path
@@ -168,3 +169,18 @@ def test_an_agent_with_nothing_to_settle_asks_nothing_and_lets_other_pods_files_
     attempt.exit()
     eventually(lambda: not open_files(pod))
     assert asked == [[pod.uid]]
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_a_pod_that_was_deleted_by_force_is_whole_unless_its_node_has_rebooted(cluster, archiver, agent, rebooted):
+    """It never restarts, so its folder's removal is not waited for."""
+    pod, attempt = begin(cluster, archiver, "p")
+    pod.remove(keep_files=True)
+    attempt.exit(137, report=False)
+    becomes(archiver, doubted := (b"first\n", "unverified", ["end_unseen"]))
+    if rebooted:
+        os.utime(attempt.files.path, (1, 1))
+    agent()
+    eventually(lambda: archiver.pods()[0]["logs"][0]["source"] == "node")
+    attempt.discard()
+    becomes(archiver, doubted if rebooted else (b"first\n", "complete", []))

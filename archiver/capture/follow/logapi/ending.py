@@ -30,7 +30,7 @@ def ending_of(target: Target, stream: LogStream) -> Ending:
 
 def stream_end(target: Target, stream: LogStream) -> StreamEnd:
     steady = target.pulse.steady_since(stream.meter.heard)
-    return StreamEnd(ending_of(target, stream), stream.ended_at, stream.meter.pace, reader_was_steady=steady)
+    return StreamEnd(ending_of(target, stream), stream.ended_at, stream.meter.pace, steady, arrival=stream.arrival)
 
 
 async def stream_end_after_status(target: Target, stream: LogStream) -> StreamEnd:

@@ -3,7 +3,7 @@
 import time
 
 from archiver.capture.follow.proof.end import LITTLE_LAG
-from archiver.capture.follow.proof.facts import Pace
+from archiver.capture.follow.proof.facts import Arrival, Pace
 from archiver.logs.lines import Lines
 from archiver.times import SECOND, now
 
@@ -16,12 +16,19 @@ class PaceMeter:
     def __init__(self) -> None:
         self.heard = time.monotonic()  # when text last arrived
         self.known_open = self.heard  # what came after this may have waited in a buffer, with the stream closed
+        self._stamp_heard = 0.0  # when the line whose lag is known was read
         self._total = self._burst = 0
         self._lag = self._waited = self._unattended = 0.0
 
     @property
     def pace(self) -> Pace:
         return Pace(self._lag, self._waited, self._unattended, self._burst, self._total)
+
+    def on_arrival(self, arrived: float) -> Arrival:
+        """How the stream stood when its end arrived. Text that was read after that had arrived by then."""
+        lag = self._lag - max(0, self._stamp_heard - arrived)
+        pace = Pace(lag, max(0, arrived - self.heard), 0, self._burst, self._total)
+        return Arrival(now() - int((time.monotonic() - arrived) * SECOND), pace)
 
     def waited(self, since: float) -> None:
         """Counts the time of one read, whatever came of it."""
@@ -35,7 +42,7 @@ class PaceMeter:
         self._total += size
         self._burst = size + (self._burst if self._waited < _PAUSE else 0)
         if lines.begun:
-            self._lag = (now() - lines.stamps[-1]) / SECOND
+            self._lag, self._stamp_heard = (now() - lines.stamps[-1]) / SECOND, time.monotonic()
         elif self._burst == size:  # a piece of a long line has no stamp, but it was waited for
-            self._lag = min(self._lag, LITTLE_LAG / 2)
+            self._lag, self._stamp_heard = min(self._lag, LITTLE_LAG / 2), 0
         self.heard, self._waited = time.monotonic(), 0

@@ -14,6 +14,7 @@ from archiver.model.log import Anchor
 _SHORT_FILE = 256 << 10  # replayed whole, which needs no trust in its stamps
 _ONE_RECORD = 16_000
 _TAIL_TIMEOUT = 3
+_RUSH_PAUSE = 1
 
 
 class Resumer:
@@ -21,7 +22,7 @@ class Resumer:
 
     def __init__(self, target: Target, requests: LogRequests) -> None:
         self._target, self._writer, self._requests = target, target.writer, requests
-        self._missed = False
+        self._missed, self._is_first = False, True
 
     async def open(self, follow: bool, patience: float, likely_at_end: bool) -> tuple[LogStream, bool]:
         anchor = self._writer.anchor
@@ -46,11 +47,24 @@ class Resumer:
             return True
 
     async def _open_own(self, follow: bool, patience: float) -> LogStream:
+        target = self._target
+        if may_rush := follow and self._writer.anchor is None and self._is_first:
+            self._is_first = False
+            target.rush.note_step()
         stream = await self._requests.open(follow)
         with _closed_on_failure(stream):
+            if may_rush:
+                await self._let_others_open()
             if not await self._requests.is_own(stream, patience):
                 raise ClusterError("The log's name has passed to another container.", 400)
         return stream
+
+    async def _let_others_open(self) -> None:
+        """The stream holds its file open, so its checks and its text can wait. After an exit they cannot."""
+        target = self._target
+        target.rush.note_step()
+        while target.rush.goes_on and not await target.feed.until(lambda: target.exited, _RUSH_PAUSE):
+            pass
 
     async def _at_tail(self, follow: bool, anchor: Anchor) -> LogStream | None:
         """Resumes from the file's last two lines, which is cheap. It works only if the last of them is the anchor."""

@@ -7,6 +7,7 @@ from collections import deque
 from archiver import metrics
 from archiver.capture.follow.logapi.pace import PaceMeter
 from archiver.capture.follow.logapi.parser import StampedParser
+from archiver.capture.follow.proof.facts import Arrival
 from archiver.cluster import Reply
 from archiver.errors import ClusterError
 from archiver.logs.lines import NO_LINES, Lines, join
@@ -43,6 +44,11 @@ class LogStream:
     @property
     def clean(self) -> bool:
         return self.ended_at is not None and self.failure is None and self.error is None
+
+    @property
+    def arrival(self) -> Arrival | None:
+        arrived = self._reply.end_arrived
+        return self.meter.on_arrival(arrived) if arrived and self.ended_at else None
 
     def fault(self) -> ClusterError:
         """Why the stream has not ended cleanly. An error inside a reply of status 200 counts as a refusal."""

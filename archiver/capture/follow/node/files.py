@@ -69,6 +69,11 @@ class NodeFile:
         return os.fstat(self._raw.fileno()).st_size
 
     @property
+    def predates_the_boot(self) -> bool:
+        """Whether it was last written before the node started. Linux's monotonic clock counts from there."""
+        return os.fstat(self._raw.fileno()).st_mtime < time.time() - time.monotonic()
+
+    @property
     def has_grown(self) -> bool:
         return not self._unpacked and self.size > self._bytes.position
 

@@ -11,13 +11,13 @@ from archiver.capture.follow.node.parser import RecordParser
 from archiver.capture.follow.node.pod_folders import PodFolders
 from archiver.capture.follow.node.surveying import survey
 from archiver.capture.follow.proof import comparison, end, middle, start
-from archiver.capture.follow.proof.facts import LastFile, Observed
+from archiver.capture.follow.proof.facts import ROUNDING, LastFile, Observed
 from archiver.capture.follow.target import Target
 from archiver.logs.lines import Lines
 from archiver.model.log import Gap
 from archiver.model.pod import FINAL_PHASES
 from archiver.tasks import cancel
-from archiver.times import now
+from archiver.times import SECOND, now
 
 logger = logging.getLogger(__name__)
 
@@ -147,6 +147,7 @@ class NodeFollower:
         has_ended = self._target.exited or not self._files.present
         last_file = by_size if last.was_found_live else LastFile.ROTATED
         self._writer.add_gap(end.of_node_files(self._target.observed(), has_ended, last_file, self._unscanned))
+        self._writer.add_gap(end.of_crashed_node(self._target.observed(), last.predates_the_boot))
 
     async def _prove_no_successor(self) -> None:
         """Where a restart cannot be ruled out yet, the rest of the folder's life may still tell."""
@@ -206,12 +207,18 @@ class NodeFollower:
                     break
             if exited_since is None and self._target.exited:
                 self._scan()
-                exited_since = time.monotonic()
+                exited_since = time.monotonic() - self._seconds_since_exit
             await asyncio.sleep(0 if data else SCAN_INTERVAL / 2)
         if seeker and not seeker.done:
             writer.add(self._seek(file, seeker, None))
         if parser.in_record:
             self._admit_damage()
+
+    @property
+    def _seconds_since_exit(self) -> float:
+        """At the least. The agent and the runtime have the same clock."""
+        finished_at = self._target.attempt.finished_at
+        return max(0, now() - finished_at - ROUNDING) / SECOND if finished_at else 0
 
     def _is_over(self, file: NodeFile, quiet_since: float, exited_since: float | None) -> bool:
         """Whether nothing more will be written to it."""

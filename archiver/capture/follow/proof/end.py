@@ -5,6 +5,8 @@ from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _CLOCK_SKEW = SECOND
+_KERNEL_TICK = SECOND // 20  # the kernel's times are coarse
+_NOTICING = 2 * SECOND  # a kubelet that runs notices an exit this soon, and one that has crashed cannot
 _IDLE = 0.9  # seconds; at the end of a file the kubelet looks once a second whether the container has exited
 _NO_LAG, LITTLE_LAG = 0.25, 2.0
 _LITTLE_TEXT = 32 << 10  # so much is sent at once
@@ -18,12 +20,12 @@ def is_confirmed(began_after_exit: bool, ending: Ending, had_new_text: bool) -> 
 
 
 def was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
-    """E2, for a file that can no longer be opened again.
+    """E2 or E8, for a file that can no longer be opened again.
 
     A kubelet that crashes, or cuts a request at its time limit, ends a stream cleanly too. So a clean end counts only
     if it came after the exit, and either the stream had nothing left to send or the kubelet is known to be sound.
     """
-    if stream.ending is Ending.OWN_FILES_GONE:
+    if stream.ending is Ending.OWN_FILES_GONE or arrived_with_the_exit(seen, stream):
         return True
     nothing_left = had_caught_up(stream.pace) and stream.reader_was_steady
     return ended_after_exit(seen, stream) and (nothing_left or stream.kubelet_was_steady)
@@ -32,7 +34,20 @@ def was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
 def ended_after_exit(seen: Observed, stream: StreamEnd) -> bool:
     if stream.ending is not Ending.CLEAN or seen.finished_at is None:
         return False
-    return seen.finished_at <= (stream.at or 0) + _CLOCK_SKEW
+    at = stream.arrival.at if stream.arrival else stream.at
+    return seen.finished_at <= (at or 0) + _CLOCK_SKEW
+
+
+def arrived_with_the_exit(seen: Observed, stream: StreamEnd) -> bool:
+    """E8: the stream had caught up when its end arrived, after the exit, and the kubelet was running then.
+
+    It holds however late the end is read. It allows for no skew, because a late reader cannot ask the kubelet.
+    """
+    arrival, finished_at, noticed_at = stream.arrival, seen.finished_at, seen.exit_noticed_at
+    if stream.ending is not Ending.CLEAN or arrival is None or finished_at is None or noticed_at is None:
+        return False
+    in_order = finished_at <= arrival.at + _KERNEL_TICK and finished_at <= noticed_at <= arrival.at + _NOTICING
+    return in_order and had_caught_up(arrival.pace)
 
 
 def had_caught_up(pace: Pace) -> bool:
@@ -46,7 +61,7 @@ def had_caught_up(pace: Pace) -> bool:
 
 
 def of_lost_stream(seen: Observed, last: StreamEnd | None, was_opened: bool) -> Gap | None:
-    """E2 or E3, when no request can read the log any more. `last` is its last stream, if nothing has failed since."""
+    """E2, E8 or E3, once no request can read the log. `last` is its last stream, if nothing has failed since."""
     if last and was_read_to_the_end(seen, last):
         return None
     if was_opened or seen.lines or seen.empty_until:
@@ -87,8 +102,12 @@ def never_ran(folder: FolderHistory, attempt: int) -> bool:
     return folder.is_removed and folder.last_attempt < attempt and folder.blind_seconds <= _SHORTEST_ATTEMPT
 
 
-def of_crashed_node(seen: Observed) -> Gap | None:
-    """E7: a runtime does not sync its files, so a node that has crashed may have lost their last lines."""
-    if seen.was_found_dead and (seen.lines or not seen.has_gaps):
+def of_crashed_node(seen: Observed, file_predates_the_boot: bool = False) -> Gap | None:
+    """E7: a runtime does not sync its files, so a node that has crashed may have lost their last lines.
+
+    No status tells of the crash if the pod was deleted while its node was down. The file's age does.
+    """
+    may_have_crashed = seen.was_found_dead or (file_predates_the_boot and not seen.exited)
+    if may_have_crashed and (seen.lines or not seen.has_gaps):
         return Gap(seen.lines, seen.last_stamp or seen.started_at, seen.finished_at, GapReason.END_UNSEEN)
     return None

@@ -17,6 +17,7 @@ class Observed:
     started_at: int | None = None
     finished_at: int | None = None
     exited: bool = False
+    exit_noticed_at: int | None = None  # by the kubelet, unless this is from before `finished_at`
     was_found_dead: bool = False  # the runtime did not see the exit, but found it out when it started again
     start_was_watched: bool = False  # a watch reported the start as it happened, and not a list some time later
     may_have_restarted: bool = False
@@ -102,6 +103,14 @@ class Pace:
 
 
 @dataclass(frozen=True)
+class Arrival:
+    """How a stream stood when its end reached this machine, which may be long before it was read."""
+
+    at: int
+    pace: Pace
+
+
+@dataclass(frozen=True)
 class StreamEnd:
     """All that is known of how a stream ended."""
 
@@ -110,6 +119,7 @@ class StreamEnd:
     pace: Pace = Pace()
     reader_was_steady: bool = True  # this process has not been paused since the last text, so `pace` can be trusted
     kubelet_was_steady: bool = False  # polls have shown that the kubelet answered all along
+    arrival: Arrival | None = None  # None if the kernel does not say
 
 
 class FileEnd(Enum):
