@@ -1,9 +1,11 @@
 """Eight logs of 60,000 lines: their capture, their stored size, and the download of one."""
 
+import compileall
 import gzip
 import time
 from collections import Counter
 
+import archiver
 from benchmarks import meters
 from benchmarks.meters import MB, Cost
 from benchmarks.text import training_lines
@@ -80,6 +82,7 @@ def _download(lab, figures, namespace, api, text):
         assert lab.output.read_bytes() == text
         return cost.wall
 
+    compileall.compile_dir(archiver.__path__[0], quiet=1)  # as pip does
     kubectl = wall(["kubectl", "logs", "--namespace", namespace.name, "p0"])
     with_curl = wall(meters.curl(f"{api.url}/api/v1/experiments/e/pods/p0/logs"))
     figures.ratio("Download one log with curl", "`kubectl logs`", with_curl, kubectl, "s", 0.1)
