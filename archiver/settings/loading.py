@@ -47,7 +47,7 @@ def load_settings(flags: Mapping[str, Any], config: Path | None = None) -> Setti
         _, place = given[str(problem["loc"][0])]
         if len(problem["loc"]) > 2:
             place += f", at {problem['loc'][2]} of its rule {int(problem['loc'][1]) + 1}"
-        elif len(problem["loc"]) == 2 and str(problem["loc"][0]).endswith("_rules"):
+        elif len(problem["loc"]) == 2 and str(problem["loc"][0]).endswith(("_rules", "signatures")):
             place += f", in its rule {int(problem['loc'][1]) + 1}"
         raise SettingsError(f"Bad value for {place}: {problem['msg'].removeprefix('Value error, ')}.") from None
 

@@ -4,12 +4,13 @@ import re
 from fnmatch import fnmatchcase
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic_settings import NoDecode
 
 from archiver.errors import BadParameterError
 from archiver.model.selectors import parse_terms
 from archiver.settings import values
+from archiver.settings.entry import Entry
 from archiver.times import parse_duration
 
 FOR_EVER = 2**63 - 1
@@ -40,10 +41,10 @@ def _age(value: object) -> int:
 _Age = Annotated[int, BeforeValidator(_age)]
 
 
-class RetentionRule(BaseModel):
+class RetentionRule(Entry):
     """Gives the runs that fit its `namespace` and its `selector` limits of their own."""
 
-    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     name: str | None = Field(default=None, min_length=1, max_length=63)
     namespace: Annotated[str, values.ANY_CASE, AfterValidator(_glob)] | None = None
@@ -51,16 +52,6 @@ class RetentionRule(BaseModel):
     retention: _Age | None = None
     retention_failed: _Age | None = None
     max_size: values.Size | None = Field(default=None, gt=0)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_known_keys(cls, given: object) -> object:
-        keys = ", ".join(cls.model_fields)
-        if not isinstance(given, dict):
-            raise ValueError(f"a rule is a mapping with some of the keys {keys}")
-        if unknown := sorted(given.keys() - cls.model_fields.keys()):
-            raise ValueError(f"{unknown[0]!r} is not a key of a rule. Use {keys}")
-        return given
 
     def covers(self, namespace: str) -> bool:
         return self.namespace is None or fnmatchcase(namespace, self.namespace)

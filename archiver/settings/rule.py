@@ -3,11 +3,19 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from archiver.settings.entry import Entry
 
 _KEYED = "label|annotation|env|owner|owner-annotation|owner-spec|text"
 _SOURCE = re.compile(rf"(?:(?:{_KEYED}):[^~]+|(?:pod|container):name)(?:~(.+))?", re.DOTALL)
 _KIND = re.compile(r"[a-z0-9.-]*/[A-Za-z0-9]+(?:~(.+))?", re.DOTALL)
+
+
+def _platform(text: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,62}", text):
+        raise ValueError(f"{text!r} is not a platform's name. Use up to 63 of a-z, 0-9 and '-', and a letter first")
+    return text
 
 
 def _source(text: str) -> str:
@@ -30,7 +38,7 @@ def _kind(text: str) -> str:
 def _with_sound_pattern(match: re.Match[str]) -> str:
     try:
         re.compile(match[1] or "")
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise ValueError(f"the pattern in {match[0]!r} is wrong: {error}") from None
     return match[0]
 
@@ -40,15 +48,13 @@ Sources = Annotated[tuple[Annotated[str, AfterValidator(_source)], ...], _ONE_OR
 Kinds = Annotated[tuple[Annotated[str, AfterValidator(_kind)], ...], _ONE_OR_MORE]
 
 
-class Rule(BaseModel):
+class Rule(Entry):
     """Each list has places to look, and the first that gives a value counts.
 
     After `~`, the value must match the pattern as a whole, and the pattern's group, if it has one, is what is taken.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    platform: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]{0,62}$")]
+    platform: Annotated[str, AfterValidator(_platform)]
     on_request: bool = False  # it applies only if --platform names it
     silent: bool = False  # its pods print nothing for hours by nature, so its runs never stall
 

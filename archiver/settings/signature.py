@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 import re2
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from pydantic_settings import NoDecode
 
 from archiver.settings import values
+from archiver.settings.entry import Entry
 
 # What advice may quote of a run, as `{name}`. Advice that needs a fact which the run lacks is not given.
 FACTS = ("pod", "node", "image", "gpus", "memory_limit", "shm_size", "volumes")
@@ -65,10 +66,10 @@ _Cause = Literal[
 _About = Literal["self", "node", "child", "peer", "wait", "aside", "server", "stop", "wrapper", "restart", "nothing"]
 
 
-class Signature(BaseModel):
+class Signature(Entry):
     """Says what an error with these words means. docs/diagnosis.md explains each field."""
 
-    model_config = ConfigDict(frozen=True)
+    noun = "signature"
 
     pattern: Annotated[
         tuple[Annotated[str, AfterValidator(_pattern)], ...],
@@ -80,16 +81,6 @@ class Signature(BaseModel):
     alone: bool = True  # the words count on any line, and not only in an exception or just before an exit
     needs_gpus: bool = False  # in a pod that asks for no GPU, the words are a plain exception
     advice: Annotated[str, StringConstraints(max_length=500), AfterValidator(_advice)] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_known_keys(cls, given: object) -> object:
-        keys = ", ".join(cls.model_fields)
-        if not isinstance(given, dict) or given.get("pattern") is None:
-            raise ValueError(f"a signature is a mapping with a pattern. Its keys are {keys}")
-        if unknown := sorted(given.keys() - cls.model_fields.keys()):
-            raise ValueError(f"{unknown[0]!r} is not a key of a signature. Use {keys}")
-        return given
 
 
 Signatures = Annotated[

@@ -33,7 +33,7 @@ def test_a_flag_a_variable_and_the_file_give_the_same_signature(tmp_path, monkey
         ({"pattern": "x", "cause": "gremlins"}, "'hardware'"),
         ({"pattern": "x", "advice": "Drain {machine}"}, "one of pod, node"),
         ({"pattern": "x", "hint": "y"}, "'hint' is not a key"),
-        ({"cause": "storage"}, "with a pattern"),
+        ({"cause": "storage"}, "needs the key pattern"),
     ],
 )
 def test_a_bad_signature_is_refused_with_a_remedy(given, words):
