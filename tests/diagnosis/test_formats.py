@@ -171,3 +171,8 @@ def test_a_loss_is_read_from_the_column_of_a_table(heading, row, diverged):
     log = "\n".join([heading, *(row.format(value) for value in ("0.9", "nan", "nan", "nan"))])
     warnings = judge(pod("worker-0", {9: log}, 0), phase="Succeeded").warnings
     assert [each.kind for each in warnings] == ["diverged"] * diverged
+
+
+def test_a_rank_that_has_moved_is_placed_on_its_later_host_in_every_process():
+    lines = [f"{host}-{rank}: [rank{rank}]: ValueError: bad" for host in ("old", "new") for rank in range(20)]
+    assert end_of("\n".join(lines)).ranks == {rank: f"new-{rank}" for rank in range(20)}

@@ -152,6 +152,14 @@ def test_it_holds_no_secret_even_by_a_name_that_is_added_later(run, database, re
     assert listed(database, run)[1].endswith("me:[redacted]@db refuses TEAM_HANDLE=[redacted]")
 
 
+@pytest.mark.parametrize("length", [240, 1000], ids=["the summary", "the evidence"])
+def test_a_quote_is_not_cut_within_a_secret_which_would_hide_it_from_masking(run, database, replica, length):
+    error = "ValueError: " + "no " * ((length - 40) // 3) + "postgresql://me:hunter2-and-a-long-tail@db"
+    run.pod("p", {1: traceback(error)}, code=1)
+    replica().renew()
+    assert ("no no" in all_stored(database), "hunter2" in all_stored(database)) == (True, False)
+
+
 def test_it_is_not_final_while_a_log_cannot_be_read(run, database, folder_storage, replica):
     pod, one = run.pod("p", **FAILS), replica()
     damage.seal_all(database, folder_storage)

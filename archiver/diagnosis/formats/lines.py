@@ -6,6 +6,7 @@ from archiver.diagnosis.patterns import Pattern
 
 TRACEBACK = "Traceback (most recent call last)"
 _LONGEST_LINE = 4000
+_LONGEST_WORD = 100
 _PROGRESS = Pattern(
     r"(?i:\b(epoch|step|iter|iteration|batch|round|tick|trial|update|global_step)s?\b[^\w\n]{0,8}\d|loss\W{1,3}\d)",
     r"\d ?(it/s|s/it|m?s/step)|\d%\||^\[\d+\]\s+[\w']+[- ][\w-]+: ?\d",
@@ -51,6 +52,14 @@ def clipped(text: str) -> str:
     """Keeps both ends of a very long line, since an error may be glued to the end of a progress bar."""
     half = _LONGEST_LINE // 2
     return text if len(text) <= _LONGEST_LINE else f"{text[:half]} ... {text[-half:]}"
+
+
+def start_of(text: str, length: int) -> str:
+    """Cuts between two words where it can. Quotes are masked later, and half a secret would not be recognised."""
+    if len(text) <= length:
+        return text
+    space = text.rfind(" ", max(1, length - _LONGEST_WORD), length + 1)
+    return text[: length if space < 0 else space]
 
 
 def is_progress(text: str) -> bool:

@@ -7,15 +7,18 @@ from enum import IntEnum, StrEnum, auto
 from functools import cached_property
 
 from archiver.diagnosis.causes import Cause as Cause
-from archiver.diagnosis.formats.lines import Line
+from archiver.diagnosis.formats.lines import Line, start_of
 from archiver.diagnosis.signatures.endings import LogEnd
 from archiver.diagnosis.signatures.signs import Sign
 from archiver.model.log import Log
 from archiver.model.pod import EventRecord, OwnerView, Pod, PodDetail
+from archiver.times import MINUTE
 
 # Raise this with every change to the rules that may change an answer, so that stored diagnoses are worked out again.
-RULES_VERSION = 7
+RULES_VERSION = 8
 LONGEST_QUOTE = 1000
+# Between a fault and the timeout that it leads to. By default PyTorch waits for a collective for half an hour at most.
+LONGEST_WAIT = 35 * MINUTE
 _UNREAD = LogEnd()
 
 
@@ -200,7 +203,7 @@ def from_event(event: EventRecord) -> Evidence:
 
 
 def shortened(text: str, length: int = 240) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return text if len(text) <= length else start_of(text, length - 1) + "…"
 
 
 def named(pod: Pod) -> str:

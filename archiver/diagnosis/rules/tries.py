@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from archiver.diagnosis.rules.case import Case, Suspect, Tier, Victim, main_log
+from archiver.diagnosis.rules.case import LONGEST_WAIT, Case, Suspect, Tier, Victim, main_log
 from archiver.diagnosis.rules.pods.attempts import has_outlived
 from archiver.diagnosis.rules.pods.examining import Finding, as_crash_loop
 from archiver.diagnosis.rules.ties import likeness
 from archiver.model.outcome import lateness, places_of
 from archiver.model.pod import Pod
 from archiver.times import MINUTE
-
-_LONGEST_WAIT = 35 * MINUTE  # between a pod's death and its peers' timeout
 
 
 class Tries:
@@ -93,7 +91,7 @@ class Tries:
         if self._case.last_progress > failure.at + 2 * MINUTE:
             return False
         return any(
-            each.pod.created_at <= failure.at and -MINUTE <= each.sign.began - failure.at <= _LONGEST_WAIT
+            each.pod.created_at <= failure.at and -MINUTE <= each.sign.began - failure.at <= LONGEST_WAIT
             for each in self._victims
             if each.pod is not successor
         )

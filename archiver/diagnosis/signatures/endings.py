@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from archiver.diagnosis.formats.errors import ErrorFinder, Weight
-from archiver.diagnosis.formats.lines import UNNAMED, Line, Plain, Process, clipped, is_progress
+from archiver.diagnosis.formats.lines import UNNAMED, Line, Plain, Process, clipped, is_progress, start_of
 from archiver.diagnosis.formats.loss import Divergence, divergence
 from archiver.diagnosis.formats.unwrapping import unwrap
 from archiver.diagnosis.patterns import Pattern
@@ -126,7 +126,7 @@ def _voices(standing: Sequence[Sign]) -> list[Sign]:
 
 
 def _brief(sign: Sign) -> Sign:
-    line, *detail = (replace(each, text=each.text[:_LONGEST_VOICE]) for each in (sign.line, *sign.detail[:2]))
+    line, *detail = (replace(each, text=start_of(each.text, _LONGEST_VOICE)) for each in (sign.line, *sign.detail[:2]))
     return replace(sign, line=line, words=sign.words[:_LONGEST_VOICE], detail=tuple(detail))
 
 
@@ -138,7 +138,7 @@ def _last_words(lines: Sequence[Line], echoes: Sequence[Sign]) -> list[Line]:
 
 def _ranks(lines: Sequence[Line], plain: Sequence[Plain]) -> dict[int, str | None]:
     ranks: dict[int, str | None] = {}
-    for process in {each.process for each in plain}:
+    for process in (each.process for each in plain):  # in order, so that a rank which has moved gets its later host
         if process.rank is not None:
             ranks[process.rank] = process.host or ranks.get(process.rank)
     for line in lines:

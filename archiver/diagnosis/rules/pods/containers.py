@@ -8,6 +8,7 @@ from archiver.diagnosis.formats.errors import Weight
 from archiver.diagnosis.formats.lines import Line
 from archiver.diagnosis.patterns import Pattern
 from archiver.diagnosis.rules.case import (
+    LONGEST_WAIT,
     Case,
     Cause,
     Evidence,
@@ -30,7 +31,6 @@ from archiver.times import MINUTE, SECOND
 
 _SIGNALLED = range(129, 160)
 _LAST_WORDS = 30 * SECOND  # an error this soon before an end is taken for its cause
-_LONGEST_TIMEOUT = 35 * MINUTE  # PyTorch waits for a collective for half an hour at most, unless it is told otherwise
 _PROBE = Pattern(r"Container (\S+) failed (liveness|startup) probe")
 _OF_NUMBERS = Pattern(r"(?i)\b(nans?|infs?|infinity|finite|isnan|isfinite)\b|input_val >= zero")
 
@@ -94,7 +94,7 @@ class Examination:
         fault = self._end.fault
         if fault is None or self._was_survived(fault) or self._cause_of(fault) is not fault.cause:
             return []
-        if (self._log.finished_at or fault.began) - fault.began > _LONGEST_TIMEOUT:
+        if (self._log.finished_at or fault.began) - fault.began > LONGEST_WAIT:
             return []
         return [replace(self._raised(fault), tier=Tier.WARNED, needs_victims=not self._code)]
 

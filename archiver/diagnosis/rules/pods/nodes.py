@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from archiver.diagnosis.patterns import Pattern
-from archiver.diagnosis.rules.case import Case, Cause, Suspect, Tier, Victim, from_event, main_log, shortened
+from archiver.diagnosis.rules.case import (
+    LONGEST_WAIT,
+    Case,
+    Cause,
+    Suspect,
+    Tier,
+    Victim,
+    from_event,
+    main_log,
+    shortened,
+)
 from archiver.model.node import NodeReason
 from archiver.model.pod import EventRecord, Pod
 from archiver.times import MINUTE
@@ -23,7 +33,6 @@ _KINDS = (
 _OF_A_GPU = Pattern(r"(?i)cuda|cublas|cudnn|nccl|nvml|\bgpu|\bhip\b")
 _VAGUE = (Cause.SIGNAL, Cause.EXIT_CODE, Cause.CRASH_LOOP)
 _LATE = 5 * MINUTE  # a detector reports a fault up to this long after it happened
-_LONGEST_WAIT = 35 * MINUTE  # between a fault and the timeout that it leads to
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,7 @@ def with_node_faults(case: Case, pod: Pod, findings: list[Suspect | Victim]) -> 
     if (log := main_log(pod)) is None:
         return findings
     for fault in faults:
-        is_near_its_end = -_LATE <= (log.finished_at or fault.since) - fault.since <= _LONGEST_WAIT
+        is_near_its_end = -_LATE <= (log.finished_at or fault.since) - fault.since <= LONGEST_WAIT
         began_here = (log.started_at or case.now) < fault.since and is_near_its_end
         if began_here and fault.cause is not Cause.DISK_FULL and case.last_progress <= fault.since + MINUTE:
             deed = f"stopped working when its node reported {shortened(fault.event.message)}"
