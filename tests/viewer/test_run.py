@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.diagnosis.staging import at, traceback
+from tests.diagnosis.staging import LOST, at, traceback
 from tests.support.records import event_record
 from tests.viewer.staging import large_run, owned, run_named, write
 
@@ -77,3 +77,14 @@ def test_a_run_is_compared_with_the_last_that_worked(page, shared):
     page.get_by_label("Another experiment").fill(shared.name)
     page.keyboard.press("Enter")
     expect(compare.locator("th").last).to_have_text("w of run 2")
+
+
+def test_no_pod_seems_to_end_before_the_failure_began_because_a_status_has_whole_seconds(page, shared):
+    run = run_named(shared.database, shared.name)
+    run.pod("culprit", {4.6: traceback("ValueError: bad")}, 1, end=4)
+    run.pod("victim", {4.7: traceback(LOST)}, 1, end=4)
+    run.pod("done", {1: "saved"}, 0, end=2)
+    page.goto(shared.address())
+    expect(page.locator(".lanes .flag")).to_have_count(1)
+    widths = page.locator(".lanes a.bar").evaluate_all("bars => bars.map((bar) => parseFloat(bar.style.width))")
+    assert widths[0] == widths[1] > 2 * widths[2]

@@ -29,13 +29,16 @@ export async function get(url, signal) {
   return (await send(url, { signal })).json().catch((error) => Promise.reject(unreachable(error)));
 }
 
-/** Every item of one of a run's lists. @param {RunName} run @param {string} rest @param {AbortSignal} signal */
-export async function getAll(run, rest, signal) {
+/** Every item of a list. @param {(paging: Query) => string} routeOfPage @param {AbortSignal} signal */
+export async function getPages(routeOfPage, signal) {
   const items = [];
   for (let cursor; cursor !== null; ) {
-    const page = await get(routeOf(run, rest, { limit: 1000, cursor }), signal);
+    const page = await get(routeOfPage({ limit: 1000, cursor }), signal);
     items.push(...page.items);
     cursor = page.next_cursor;
   }
   return items;
 }
+
+/** Every item of one of a run's lists. @param {RunName} run @param {string} rest @param {AbortSignal} signal */
+export const getAll = (run, rest, signal) => getPages((paging) => routeOf(run, rest, paging), signal);

@@ -81,7 +81,7 @@ function open() {
     patience: 10_000,
     showsOwnError: true,
   });
-  page.content = () => awaited(feed, query.experiment ?? "the experiments");
+  page.content = () => awaited(feed, query.experiment ?? "the runs");
   page.draw();
   scrollTo(0, 0);
 }

@@ -1,7 +1,7 @@
 // Failures across runs, as charts by day, cause and node. Each bar is a link to its runs.
 
 import { address, choose, here, route } from "./address.js";
-import { get } from "./api.js";
+import { getPages } from "./api.js";
 import { causeInWords } from "./causes.js";
 import { awaited, button, el, empty, focusSearch, onKeys, select } from "./dom.js";
 import { chosenFilters, filterBar, filterQuery } from "./filters.js";
@@ -24,15 +24,7 @@ export function failuresPage(page) {
   let counts = null;
 
   /** @param {string} by @param {AbortSignal} signal */
-  async function countBy(by, signal) {
-    const items = [];
-    for (let cursor; cursor !== null; ) {
-      const found = await get(route("api/v1/failures", { ...filterQuery(), by, cursor, limit: 1000 }), signal);
-      items.push(...found.items);
-      cursor = found.next_cursor;
-    }
-    return items;
-  }
+  const countBy = (by, signal) => getPages((paging) => route("api/v1/failures", { ...filterQuery(), by, ...paging }), signal);
 
   function charts() {
     if (!counts || (feed.error && !feed.loadedAt)) return el("section.card", awaited(feed, "the failures"));

@@ -36,13 +36,13 @@ export function listPage(page) {
   }
 
   function results() {
-    if (!shown || (feed.error && !feed.loadedAt)) return awaited(feed, "the experiments");
+    if (!shown || (feed.error && !feed.loadedAt)) return awaited(feed, "the runs");
     return shown.runs.length ? [table(HEADINGS, shown.runs.map(row)), shown.hasMore && el(".more", button("Show more", showMore))] : nothing();
   }
 
   const feed = new Feed(page.signal, { load, draw: page.draw, every: 5000, patience: 8000, showsOwnError: true });
   const filters = filterBar(page, () => feed.now(true));
-  page.content = () => [el("h1", "Experiments"), filters(), el("section.card.runs", results())];
+  page.content = () => [el("h1", "Runs"), filters(), el("section.card.runs", results())];
   page.onDrawn = () => shown && page.place.resumeScrolling(page.signal);
   onKeys(page.signal, { "/": focusSearch });
 }

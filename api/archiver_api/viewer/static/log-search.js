@@ -4,6 +4,7 @@ import { here, routeOf } from "./address.js";
 import { send } from "./api.js";
 import { button, el } from "./dom.js";
 import { counted, literal, number } from "./format.js";
+import { keyOf } from "./log-view.js";
 import { excerpt, markerOf } from "./text.js";
 
 const MOST_MATCHES = 500;
@@ -124,7 +125,7 @@ export class LogSearch {
         else matches.push({ ...match, text: excerpt(text, this.view.marker) });
       }
       this.#list = null;
-      if (!goesThere) this.#current = matches.findIndex((match) => `${match.uid}/${match.container}/${match.attempt}:${match.line}` === this.view.chosen);
+      if (!goesThere) this.#current = matches.findIndex((match) => `${keyOf(match)}:${match.line}` === this.view.chosen);
       if (goesThere && this.#current < 0 && matches.length) this.#show(0);
       this.page.draw();
     }

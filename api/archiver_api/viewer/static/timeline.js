@@ -25,14 +25,17 @@ export function timeline(data, groups) {
   const { run, pods, events, diagnosis } = data;
   const now = moment(run.finished_at) ?? Date.now();
   const start = moment(run.created_at);
+  const deciding = diagnosis?.culprit && diagnosis.evidence.find((each) => each.uid === diagnosis.culprit.uid && each.time);
+  const began = deciding ? moment(deciding.time) : null;
+  // A status has whole seconds, so an end in the second in which the failure began would seem to come before it.
+  const notBefore = (at) => (began > at && began < at + 1000 ? began : at);
   // A pod that lies about for a week after its end must not squeeze the run into a corner.
   const horizon = now + Math.max(10_000, (now - start) / 4);
-  const span = pods.map((pod) => moment(pod.deleted_at)).reduce((most, at) => (at && at <= horizon ? Math.max(most, at - start) : most), Math.max(2000, now - start)) * 1.02;
+  const span = [began, ...pods.map((pod) => moment(pod.deleted_at))].reduce((most, at) => (at && at <= horizon ? Math.max(most, at - start) : most), Math.max(2000, now - start)) * 1.02;
   const x = (at) => `${Math.min(100, Math.max(0, (100 * (at - start)) / span))}%`;
   const bar = (spec, from, to, attributes) => el(spec, { style: { left: x(from), width: x(start + to - from) }, ...attributes });
   const point = (spec, at, title) => at - start <= span && el(spec, { style: { left: x(at) }, title: `${timeIn(run, at)} ${title}` });
   const byObject = Map.groupBy(events, (event) => (event.object_kind === "Pod" ? event.object_uid : "owner"));
-  const deciding = diagnosis?.culprit && diagnosis.evidence.find((each) => each.uid === diagnosis.culprit.uid && each.time);
 
   /** @param {string[]} objects */
   function marks(objects) {
@@ -50,9 +53,7 @@ export function timeline(data, groups) {
     const logs = pod.logs.filter((log) => log.started_at && (log.container === pod.main_container || (log.exit_code && !pod.logs.some((each) => each.container === pod.main_container))));
     const end = moment(pod.finished_at) ?? moment(pod.deleted_at) ?? now;
     const attempts = logs.slice(-MOST_ATTEMPTS).map((log) => {
-      // A status has whole seconds, so the deciding line may seem to come after the end.
-      const decided = deciding?.uid === pod.uid && deciding.attempt === log.attempt ? moment(deciding.time) : 0;
-      const [from, to] = [moment(log.started_at), Math.max(moment(log.finished_at) ?? end, decided)];
+      const [from, to] = [moment(log.started_at), notBefore(moment(log.finished_at) ?? end)];
       const state = stateOf(pod, log, log === logs.at(-1));
       const title = `${pod.name}/${log.container}, attempt ${log.attempt}: ${duration(to - from)}, ${log.exit_code === null ? state : `exit code ${log.exit_code}`}`;
       return bar(`a.bar.is-${state}`, from, to, { title, "aria-label": title, href: runAddress(run, { view: "log", pod: pod.uid, container: log.container, attempt: log.attempt }) });
@@ -67,7 +68,7 @@ export function timeline(data, groups) {
         attempts,
         marks(members.map((each) => each.uid)),
         pod.deleted_at && point(".cross", moment(pod.deleted_at), "deleted"),
-        deciding?.uid === pod.uid && point(".flag", moment(deciding.time), deciding.text),
+        deciding?.uid === pod.uid && point(".flag", began, deciding.text),
       ),
     );
   }
