@@ -32,7 +32,7 @@ from tests.support.records import append_of, new_writer, pod_record
 _MANY, _FEW = 1000, 100
 _PODS, _APPENDS = 8, 2  # on each node; and for each pod in a second, of three lines each
 _NODES_OF_A_JOB = 250
-_AT_ONCE = 8
+_AT_ONCE, _ROUNDS = 8, 30
 _TEXT = b"".join(training_lines(3))
 _CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
 
@@ -43,26 +43,33 @@ def measure(lab, figures):
         figures.ratio("PostgreSQL's CPU for each of 1,000 agents", "each of 100", ours, theirs, "millicores", 1.5)
 
 
-class _Agent:
-    """An agent without its cluster. It knows of no pod but those whose logs it writes."""
+class _Worker:
+    """A worker without its cluster. It knows of no pod, so it claims no log."""
 
-    def __init__(self, database, outbox, name, node, job):
-        self._name, self._scope = name, Scope(FIRST_CLUSTER, (), node)
-        self._database = database
+    def __init__(self, database, outbox, name, node=None):
+        self._database, self._name, self._scope = database, name, Scope(FIRST_CLUSTER, (), node)
         team = Team(Worker(name, "all", node))
-        self._claimer = Claimer(self._database, team, Dispatcher(team, outbox, Rush(), Timings(), None), self)
-        self._pods = [pod_record(f"{node}-{n}", job, node=node) for n in range(_PODS)]
-        self._writers = [new_writer(pod.uid) for pod in self._pods]
+        self._claimer = Claimer(database, team, Dispatcher(team, outbox, Rush(), Timings(), None), self)
 
     def latest(self, uid):
         return None
 
-    async def begin(self):
-        await self._write(self._pods, [append_of(writer) for writer in self._writers])
+    async def do_round(self):
         await self._claimer.do_round(self._scope, lambda: True, False)
 
+
+class _Agent(_Worker):
+    def __init__(self, database, outbox, name, node, job):
+        super().__init__(database, outbox, name, node)
+        self._pods = [pod_record(f"{node}-{n}", job, node=node) for n in range(_PODS)]
+        self._writers = [new_writer(pod.uid) for pod in self._pods]
+
+    async def begin(self):
+        await self._write(self._pods, [append_of(writer) for writer in self._writers])
+        await self.do_round()
+
     async def live_a_second(self, close=False):
-        await self._claimer.do_round(self._scope, lambda: True, False)
+        await self.do_round()
         for turn in range(1, _APPENDS + 1):
             await self._write([], [append_of(each, _TEXT, close=close and turn == _APPENDS) for each in self._writers])
 
@@ -92,9 +99,21 @@ async def _costs(lab, figures, count):
             costs.append(1000 * (archive.postgres_cpu() - cpu) / (count * seconds))
             figures.value(f"{count:,} agents: one second of theirs took", (time.monotonic() - began) / seconds, "s")
             figures.value(f"{count:,} agents: server connections", archive.ask(_CONNECTIONS), "connections")
+        await _measure_watcher(figures, archive, _Worker(database, outbox, "watcher"), count)
         await _each(agents, lambda agent: agent.live_a_second(close=True))
         _check(archive, count, _TEXT * _APPENDS * (2 + seconds * len(lab.runs)))
     return costs
+
+
+async def _measure_watcher(figures, archive, watcher, count):
+    """In slow motion most agents look dead, so their heartbeats are first renewed all at once."""
+    archive.ask("UPDATE workers SET seen_at = (SELECT max(seen_at) FROM workers) RETURNING 1")
+    cpu, postgres = time.process_time(), archive.postgres_cpu()
+    for _ in range(_ROUNDS):
+        await watcher.do_round()
+    cpu, postgres = time.process_time() - cpu, archive.postgres_cpu() - postgres
+    figures.value(f"{count:,} agents: a watcher's CPU for its round of each second", 1000 * cpu / _ROUNDS, "ms")
+    figures.value(f"{count:,} agents: PostgreSQL's CPU for that round", 1000 * postgres / _ROUNDS, "ms")
 
 
 def _job_on(node):
