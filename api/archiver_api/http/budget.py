@@ -26,6 +26,7 @@ _READING_THREADS, _FOLLOWING_THREADS, _LISTING_THREADS, _LONG_WORK_THREADS = 4, 
 # A reader that enters as the n-th gets an n-th of this, so the sum grows only like log(n). Only a merge of many logs
 # uses more than `STEP`.
 _READS_MEMORY, _FOLLOWS_MEMORY = 6 * STEP, 3 * STEP
+_LONE_READ_MEMORY = 16 * STEP  # in a merge of thousands of logs, a step for each few lines would take most of the time
 _QUERY_THREADS = 40  # these mostly wait for the database
 _FEW_PODS = 8
 _FOLLOWED_SEARCHES = 4  # for each of --max-searches: most of the time they only wait
@@ -113,7 +114,7 @@ class Budget:
         watching = Limit(_FOLLOWED_SEARCHES * searches, "followed searches", "--max-searches", waits=False)
 
         def reads_memory() -> int:
-            return _READS_MEMORY // reading.taken
+            return _LONE_READ_MEMORY if reading.taken == 1 else _READS_MEMORY // reading.taken
 
         def follows_memory() -> int:
             return _FOLLOWS_MEMORY // following.taken

@@ -16,9 +16,11 @@ from archiver.logs.reading.rendering import Form
 from archiver.logs.reading.resuming import NOTICE_TAG, Places, TaggedLines, going_on
 from archiver.logs.reading.walking import STEP
 from archiver.model.log import Completeness, PodLog
+from archiver.threads import map_ahead
 
 _LEAST_SHARE = 4 << 10  # a few lines
 _AMPLE_SHARE = 32 << 10  # with so many lines, a step costs little beside them
+_MANY_LOGS, _FETCHED_AHEAD = 32, 6
 _NEVER = 2**64 - 1  # later than any stamp
 
 
@@ -57,7 +59,8 @@ class MergedReader:
     def text(self, logs: Sequence[PodLog], last: bool = True) -> Iterator[bytes]:
         if self.exhausted:
             return
-        tail, self._begun = None if self._begun else self._selection.tail, True
+        is_first, self._begun = not self._begun, True
+        tail = self._selection.tail if is_first else None
         useful = max(STEP, _AMPLE_SHARE * len(logs))
         share = max(_LEAST_SHARE, min(self._memory, useful) // max(1, len(logs)))
         # A search would count its matches once more for a tail of its own.
@@ -80,6 +83,9 @@ class MergedReader:
             is_frugal = own.grep is not None and entry.log.size > share
             feeds.append(_Feed(place, reader, self._rendered(entry, reader, ended), 1 if is_frugal else share // 2))
         self._counted_lost = tail is not None and _is_plain(own)
+        if is_first and len(feeds) > _MANY_LOGS and _has_all_lines(own):
+            # The first line needs a block of every log, and each fetch mostly waits for the storage.
+            yield from map_ahead(lambda feed: b"".join(feed.fill()), feeds, _FETCHED_AHEAD)
         yield from self._merge(feeds)
         named = 0 if last or self.exhausted else self._named
         unnamed, self._named = self.losses.all()[named:], len(self.losses.by_log)
@@ -106,17 +112,11 @@ class MergedReader:
         return (passage.lines.begun for passage in reader.passages(entry.log))
 
     def _rendered(self, entry: PodLog, reader: LogReader, ended: bool) -> Iterator[Lines]:
-        renderer, unfinished, lost = (
-            self._form.renderer(entry, merged=True, marks_attempts=self._marks_attempts),
-            NO_LINES,
-            0,
-        )
+        renderer, unfinished = self._form.renderer(entry, merged=True, marks_attempts=self._marks_attempts), NO_LINES
         if self._resume is not None:
             renderer = TaggedLines(renderer, entry.log)
         for passage in reader.passages(entry.log, ended):
             lines = passage.lines
-            if self._counted_lost:
-                self._to_skip, lost = max(0, self._to_skip - (reader.lost_lines - lost)), reader.lost_lines
             if lines:
                 unfinished = Lines(b"\n", lines.stamps[-1:], continues=True) if lines.unfinished else NO_LINES
             yield Lines(renderer.render(passage), lines.stamps, lines.continues)
@@ -131,6 +131,8 @@ class MergedReader:
             for feed in due:
                 if feed.is_low:
                     yield from feed.fill()
+                if self._counted_lost:
+                    self._to_skip = max(0, self._to_skip - feed.newly_lost())
             places = [feed.place for feed in due]
             heads[places] = [feed.times[0] if feed.times else _NEVER for feed in due]
             reaches[places] = [_NEVER if feed.drained else feed.newest for feed in due]
@@ -175,7 +177,7 @@ class _Feed:
         self.place, self._reader, self._source, self._portion = place, reader, source, portion
         self._ahead = NO_LINES
         self.times: list[int] = []
-        self.newest = self._low = 0
+        self.newest = self._low = self._lost = 0
         self._rows: list[bytes] = []
         self.drained = self.in_line = False
 
@@ -201,6 +203,11 @@ class _Feed:
             self.times += times
             self.newest, self.in_line = times[-1], lines.unfinished
             self._low = len(times) // 4 if self._portion > 1 else 0
+
+    def newly_lost(self) -> int:
+        """How many unreadable lines have been passed over since the last call."""
+        before, self._lost = self._lost, self._reader.lost_lines
+        return self._lost - before
 
     def take(self, reach: tuple[int, int] | None, times: list[int], rows: list[bytes]) -> None:
         count = len(self._rows)

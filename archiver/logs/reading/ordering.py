@@ -7,6 +7,8 @@ the same merge time come in the order of their logs. Neither depends on where a 
 
 from itertools import accumulate
 
+import numpy as np
+
 
 def merge_times(stamps: list[int], newest: int) -> list[int]:
     """The merge times of consecutive lines of one log. `newest` is the newest stamp of the lines before them."""
@@ -17,4 +19,5 @@ def merge_times(stamps: list[int], newest: int) -> list[int]:
 
 def merged_order(times: list[int]) -> list[int]:
     """The indexes of lines in merged order. `times` has the merge times of one log, then of the next, and so on."""
-    return sorted(range(len(times)), key=times.__getitem__)
+    order: list[int] = np.argsort(np.fromiter(times, np.int64, len(times)), kind="stable").tolist()
+    return order
