@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, in_groups, lock
+from archiver.catalog.database import Database, in_groups, lock_filing
 from archiver.catalog.ingest.attempts import PodAttempts, file_attempts
 from archiver.catalog.ingest.closed_logs import Ending, report
 from archiver.catalog.ingest.descriptions import index_labels
@@ -57,7 +57,7 @@ def mark_vanished(database: Database, uid: str, version: int | None = None, unse
     The `unseen` attempts may have run after the status `version`. If a newer one has been filed, nothing is done.
     """
     with database.writing() as connection:
-        lock(connection, "filing")
+        lock_filing(connection, connection.scalars(sa.select(pods.c.namespace).filter_by(uid=uid)))
         _note_departure(connection, uid)
         stored = connection.execute(_STORED.where(pods.c.uid == uid, pods.c.deleted_at.is_(None))).first()
         if stored is None or version not in (None, stored.version):

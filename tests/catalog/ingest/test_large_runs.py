@@ -169,5 +169,7 @@ def test_filing_in_one_namespace_holds_up_no_other(database):
         pytest.skip("SQLite has one writer")
     with database.writing() as connection:
         lock_filing(connection, ["busy"])
-        write_batch(database, "w", Batch([pod_record()]))
+        write_batch(database, "w", Batch([pod := pod_record()]))
         assert find_run(database, "e").pod_count == 1
+        mark_vanished(database, pod.uid)
+        assert find_run(database, "e").phase == "Unknown"
