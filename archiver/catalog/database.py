@@ -24,6 +24,7 @@ T = TypeVar("T")
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '8s'"
 _SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 _PARAMETERS_PER_STATEMENT = 500
+_ROWS_PER_PAGE = 500
 _MOST_LOCKS = 32  # PostgreSQL keeps room for 64 in each transaction
 _CONNECTION_LIFE = 120  # seconds; a connection that only reads would never notice that its server has been replaced
 _READ_ONLY = "25006"
@@ -185,6 +186,24 @@ def server_start(database: Database) -> object:
 
 def upsert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
     return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def in_pages(
+    database: Database, query: sa.Select[*tuple[Any, ...]], *key: sa.Column[Any], size: int = _ROWS_PER_PAGE
+) -> Iterator[Sequence[sa.Row[*tuple[Any, ...]]]]:
+    """The rows of a query that selects the key and is ordered by it. No connection is held between two pages.
+
+    Each page begins after the last key of the page before, so the rows may be changed meanwhile.
+    """
+    rest = query
+    while True:
+        with database.reading() as connection:
+            rows = connection.execute(rest.limit(size)).all()
+        if rows:
+            yield rows
+        if len(rows) < size:
+            return
+        rest = query.where(sa.tuple_(*key) > tuple(rows[-1]._mapping[column] for column in key))
 
 
 def in_groups(values: Iterable[T]) -> Iterator[list[T]]:

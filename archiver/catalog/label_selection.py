@@ -5,13 +5,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database
+from archiver.catalog.database import Database, in_pages
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import experiments, pod_labels, pods
 from archiver.model.pod import labels_in
 from archiver.model.selectors import Term
-
-_MANIFESTS_AT_ONCE = 500
 
 
 def has_matching_pod(terms: Sequence[Term]) -> sa.ColumnElement[bool]:
@@ -44,14 +42,12 @@ def matching_runs(database: Database, terms: Sequence[Term], scope: Scope) -> se
 
     Those are read first, so that a pod which is indexed meanwhile is not missed.
     """
-    found, last = set(), ""
+    found = set()
     unindexed = sa.select(pods.c.uid, pods.c.experiment_id, pods.c.manifest).where(pods.c.labels.is_(None))
-    unindexed = unindexed.where(*scope.pod_conditions()).order_by(pods.c.uid).limit(_MANIFESTS_AT_ONCE)
+    for rows in in_pages(database, unindexed.where(*scope.pod_conditions()).order_by(pods.c.uid), pods.c.uid):
+        labelled = ((row.experiment_id, labels_in(row.manifest)) for row in rows)
+        found |= {run_id for run_id, labels in labelled if all(term.holds(labels) for term in terms)}
     with database.reading() as connection:
-        while rows := connection.execute(unindexed.where(pods.c.uid > last)).all():
-            labelled = ((row.experiment_id, labels_in(row.manifest)) for row in rows)
-            found |= {run_id for run_id, labels in labelled if all(term.holds(labels) for term in terms)}
-            last = rows[-1].uid
         return found.union(
             connection.scalars(sa.select(experiments.c.id).where(has_matching_pod(terms), *scope.conditions()))
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from archiver.catalog.tables import experiments, pods
+from archiver.catalog.tables import events, experiments, owners, pods
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,17 @@ class Scope:
         in_cluster = [] if self.cluster_id is None else [pod_in_cluster(self.cluster_id)]
         in_namespaces = [pods.c.namespace.in_(self.namespaces)] if self.namespaces else []
         return in_cluster + in_namespaces + ([pods.c.node == self.node] if self.node else [])
+
+
+def event_of_run(run_id: int, namespace: str, cluster_id: int) -> sa.ColumnElement[bool]:
+    """The condition that an Event is about one of the run's pods or owners.
+
+    An Event's author chooses the UID that it names, so one from another namespace or cluster is not believed.
+    """
+    involved = (sa.select(each.c.uid).filter_by(experiment_id=run_id).correlate(None) for each in (pods, owners))
+    return sa.and_(
+        events.c.object_uid.in_(sa.union(*involved)), events.c.namespace == namespace, events.c.cluster_id == cluster_id
+    )
 
 
 def pod_in_cluster(cluster_id: int) -> sa.ColumnElement[bool]:

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from archiver.catalog import Database
+from archiver.catalog import Database, tables
 from archiver.catalog import database as connections
 from archiver.catalog.address import connection_parameters, location_of
 from archiver.catalog.maintenance import access, schema
@@ -89,3 +89,16 @@ def test_an_agent_is_let_into_a_hardened_database_behind_a_pooler(testbed, postg
         access.grant_agent(database, name)
     with contextlib.closing(Database(testbed.pooled(postgres_url).replace("//postgres@", f"//{name}@"))) as agents:
         assert schema.is_current(agents)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 6, 7])
+def test_pages_give_each_row_once_although_the_earlier_ones_are_deleted_meanwhile(database, size):
+    table, keys = tables.removed_runs, [(name, namespace) for name in "abc" for namespace in "xy"]
+    with database.writing() as connection:
+        connection.execute(table.insert().values(run=1), [{"name": name, "namespace": place} for name, place in keys])
+    key, found = (table.c.name, table.c.namespace), []
+    for rows in connections.in_pages(database, sa.select(*key).order_by(*key), *key, size=size):
+        found += rows
+        with database.writing() as connection:
+            connection.execute(table.delete().filter_by(name=rows[0].name, namespace=rows[0].namespace))
+    assert found == keys

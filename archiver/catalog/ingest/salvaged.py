@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, lock
+from archiver.catalog.database import Database, in_pages, lock
 from archiver.catalog.ingest.restoring import Rows
 from archiver.catalog.ingest.reviving import SALVAGED, STAND_IN
 from archiver.catalog.ingest.run_choice import next_number
@@ -24,7 +24,6 @@ from archiver.model.record import IndexedBlock, LogName
 from archiver.times import format_time
 
 _UNKNOWN_CLUSTER = "unknown"
-_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -38,18 +37,18 @@ class Unsettled:
 
 def listed_objects(database: Database, after: str, last: str | None) -> Iterator[tuple[str, int]]:
     """The keys and lengths of the objects that blocks need, in a range of keys."""
-    query = sa.select(objects.c.key, objects.c.length).filter_by(state="live").order_by(objects.c.key).limit(_AT_ONCE)
+    query = sa.select(objects.c.key, objects.c.length).filter_by(state="live").where(objects.c.key > after)
     query = query if last is None else query.where(objects.c.key <= last)
-    while rows := _fetch(database, query.where(objects.c.key > after)):
+    for rows in in_pages(database, query.order_by(objects.c.key), objects.c.key):
         yield from ((key, length) for key, length in rows)
-        after = rows[-1].key
 
 
 def sealed_end(database: Database, name: LogName) -> tuple[int, int]:
     """How many bytes and lines of the log are in blocks."""
     ends = sa.select(blocks.c.position + blocks.c.size, blocks.c.lines_before + blocks.c.line_count).join(logs)
-    rows = _fetch(database, ends.where(*_is_log(name)).order_by(blocks.c.position.desc()).limit(1))
-    return (rows[0][0], rows[0][1]) if rows else (0, 0)
+    with database.reading() as connection:
+        row = connection.execute(ends.where(*_is_log(name)).order_by(blocks.c.position.desc()).limit(1)).first()
+    return (row[0], row[1]) if row else (0, 0)
 
 
 def add_text(
@@ -76,10 +75,9 @@ def add_text(
 
 
 def unsettled_logs(database: Database) -> Iterator[Unsettled]:
-    query, last = logs.select().where(logs.c.size != logs.c.sealed_size).order_by(logs.c.id).limit(_AT_ONCE), 0
-    while rows := _fetch(database, query.where(logs.c.id > last)):
+    query = logs.select().where(logs.c.size != logs.c.sealed_size).order_by(logs.c.id)
+    for rows in in_pages(database, query, logs.c.id):
         yield from (Unsettled(row.id, log_state(row), row.sealed_size) for row in rows)
-        last = rows[-1].id
 
 
 def settle(database: Database, log_id: int, state: LogState) -> None:
@@ -150,8 +148,3 @@ def _cluster(connection: sa.Connection) -> int:
 
 def _is_log(name: LogName) -> list[sa.ColumnElement[bool]]:
     return [logs.c.pod_uid == name.pod_uid, logs.c.container == name.container, logs.c.attempt == name.attempt]
-
-
-def _fetch(database: Database, query: sa.Select[*tuple[Any, ...]]) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-    with database.reading() as connection:
-        return connection.execute(query).all()

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, upsert
+from archiver.catalog.database import Database, in_pages, upsert
 from archiver.catalog.rows import RUNS, build, columns
+from archiver.catalog.scope import event_of_run
 from archiver.catalog.tables import diagnoses, events, experiments, logs, owners, pods
 from archiver.model import Json
 from archiver.model.run import Run
@@ -18,7 +19,6 @@ from archiver.times import now
 
 _HAS_ENDED = experiments.c.finished_at.is_not(None)
 _BACKLOG = 0  # as `diagnose_at`, it puts a run behind all those that have just changed
-_QUEUED_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -120,12 +120,8 @@ def queue_outdated(database: Database, rules: Rules, stored_before: int) -> None
     outdated = sa.select(diagnoses.c.experiment_id).where(
         diagnoses.c.rules != str(rules), diagnoses.c.stored_at < stored_before
     )
-    outdated, last = outdated.order_by(diagnoses.c.experiment_id).limit(_QUEUED_AT_ONCE), 0
-    while True:
-        with database.reading() as connection:
-            keys = connection.scalars(outdated.where(diagnoses.c.experiment_id > last)).all()
-        if not keys:
-            return
+    for rows in in_pages(database, outdated.order_by(diagnoses.c.experiment_id), diagnoses.c.experiment_id):
+        keys = [row.experiment_id for row in rows]
         idle = sa.select(experiments.c.id).where(experiments.c.id.in_(keys), experiments.c.diagnose_at.is_(None))
         # A row that is locked is being written by capture, which queues it.
         free = experiments.c.id.in_(idle.with_for_update(skip_locked=True, key_share=True).correlate(None))
@@ -135,7 +131,6 @@ def queue_outdated(database: Database, rules: Rules, stored_before: int) -> None
         with database.writing() as connection:
             blank = diagnoses.update().values(inputs=None, summary=None, content=sa.null())
             connection.execute(blank.where(*masked_otherwise))
-        last = keys[-1]
 
 
 def count_due(database: Database) -> int:
@@ -160,15 +155,13 @@ def count_by_cause(database: Database) -> dict[str, int]:
 def _inputs(connection: sa.Connection, run: Run) -> str:
     """A digest of all that a diagnosis reads. Logs only grow and objects have versions, so no text need be read."""
     of_pods, of_owners = pods.c.experiment_id == run.id, owners.c.experiment_id == run.id
-    involved = sa.select(pods.c.uid).where(of_pods).union(sa.select(owners.c.uid).where(of_owners))
-    its_place = events.c.namespace == run.namespace, events.c.cluster_id == run.cluster_id
     of_log = "pod_uid", "container", "attempt", "size", "completeness", "exit_code", "finished_at", "reason"
     digest = hashlib.sha256(repr((run.phase, run.finished_at)).encode())
     for query in (
         sa.select(pods.c.uid, pods.c.version, pods.c.phase, pods.c.deleted_at).where(of_pods),
         sa.select(*(logs.c[name] for name in of_log)).join_from(logs, pods).where(of_pods),
         sa.select(owners.c.uid, owners.c.version, owners.c.gone_at).where(of_owners),
-        sa.select(events.c.uid, events.c.version).where(events.c.object_uid.in_(involved), *its_place),
+        sa.select(events.c.uid, events.c.version).where(event_of_run(run.id, run.namespace, run.cluster_id)),
     ):
         digest.update(repr(sorted(repr(tuple(row)) for row in connection.execute(query))).encode())
     return digest.hexdigest()[:32]

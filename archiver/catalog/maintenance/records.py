@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, lock, upsert
+from archiver.catalog.database import Database, in_pages, lock, upsert
 from archiver.catalog.rows import build
 from archiver.catalog.tables import experiments, logs, pods, records, run_changes
 from archiver.model.record import RunName
@@ -135,14 +135,8 @@ def count_unrecorded(database: Database) -> int:
 def written(database: Database) -> Iterator[RunName]:
     """The runs whose record has been written. No connection is held between two items."""
     query = sa.select(experiments.c.id, *_NAME).join(records).where(records.c.due_at.is_(None))
-    query, last = query.order_by(experiments.c.id).limit(_AT_ONCE), 0
-    while True:
-        with database.reading() as connection:
-            rows = connection.execute(query.where(experiments.c.id > last)).all()
-        if not rows:
-            return
+    for rows in in_pages(database, query.order_by(experiments.c.id), experiments.c.id):
         yield from (RunName(*row[1:]) for row in rows)
-        last = rows[-1].id
 
 
 def _due() -> sa.Select[*tuple[Any, ...]]:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from archiver.catalog.database import Database, lock, upsert
 from archiver.catalog.rows import RUNS, build
-from archiver.catalog.scope import Scope
+from archiver.catalog.scope import Scope, event_of_run
 from archiver.catalog.tables import (
     blocks,
     events,
@@ -178,7 +178,6 @@ def win_turn(database: Database, scope: Scope, turn: int) -> bool:
 def _events_only_of(run: Run) -> list[sa.ColumnElement[bool]]:
     """The Events of its pods and owners, but for those that another run in the same place shows too."""
     place = {"namespace": run.namespace, "cluster_id": run.cluster_id}
-    owned = sa.select(owners.c.uid).where(owners.c.experiment_id == run.id).correlate(None)
     shared = (
         sa.select(each.c.uid)
         .join(experiments)
@@ -186,11 +185,7 @@ def _events_only_of(run: Run) -> list[sa.ColumnElement[bool]]:
         .where(each.c.uid == events.c.object_uid, each.c.experiment_id != run.id)
         for each in (pods, owners)
     )
-    return [
-        events.c.object_uid.in_(_pods_of(run).union(owned)),
-        *(events.c[name] == value for name, value in place.items()),
-        *(~each.exists() for each in shared),
-    ]
+    return [event_of_run(run.id, run.namespace, run.cluster_id), *(~each.exists() for each in shared)]
 
 
 def _leave_tombstones(connection: sa.Connection, run: Run) -> None:

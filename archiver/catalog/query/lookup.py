@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database
+from archiver.catalog.database import Database, in_pages
 from archiver.catalog.query.messages import masked_events
 from archiver.catalog.rows import UNSIZED_RUNS, build
 from archiver.catalog.tables import clusters, events, experiments, owners, pods
@@ -95,7 +94,8 @@ def best_match(database: Database, sight: Sight, clues: Clues) -> Match | None:
 def ids_shown_as(database: Database, sight: Sight, launcher_id: str) -> list[str]:
     """A few of the experiments that their launchers show under this id."""
     query = sa.select(experiments.c.name).distinct().where(_is_shown_as(launcher_id), *sight.conditions())
-    return [row.name for row in _fetch(database, query.order_by(experiments.c.name).limit(5))]
+    with database.reading() as connection:
+        return list(connection.scalars(query.order_by(experiments.c.name).limit(5)))
 
 
 def _is_shown_as(launcher_id: str) -> sa.ColumnElement[bool]:
@@ -109,9 +109,9 @@ def newest_pods(database: Database, sight: Sight, name: str | None = None) -> It
     order = pods.c.name, pods.c.namespace
     query = sa.select(*order, pods.c.uid, pods.c.phase, pods.c.deleted_at, pods.c.manifest).join(experiments)
     query = query.where(*sight.conditions(), *([pods.c.name == name] if name else []))
-    query = query.order_by(*order, pods.c.created_at.desc(), pods.c.version.desc()).limit(_PAGE)
+    query = query.order_by(*order, pods.c.created_at.desc(), pods.c.version.desc())
     last = "", ""
-    while rows := _fetch(database, query.where(sa.tuple_(*order) > sa.tuple_(*last))):
+    for rows in in_pages(database, query, *order, size=_PAGE):
         for row in rows:
             if (row.name, row.namespace) != last:
                 last = row.name, row.namespace
@@ -125,12 +125,5 @@ def events_of(database: Database, sight: Sight, **exactly: str) -> Iterator[Even
         for each in (pods, owners)
     )
     query = events.select().filter_by(**exactly).where(sa.or_(*(each.exists() for each in archived)))
-    last = ""
-    while rows := _fetch(database, query.where(events.c.uid > last).order_by(events.c.uid).limit(_PAGE)):
+    for rows in in_pages(database, query.order_by(events.c.uid), events.c.uid, size=_PAGE):
         yield from masked_events(database, [build(EventRecord, row) for row in rows])
-        last = rows[-1].uid
-
-
-def _fetch(database: Database, query: sa.Select[*tuple[Any, ...]]) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-    with database.reading() as connection:
-        return connection.execute(query).all()

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database
 from archiver.catalog.rows import build
+from archiver.catalog.scope import event_of_run
 from archiver.catalog.tables import blocks, clusters, diagnoses, events, experiments, logs, objects, owners, pods
 from archiver.masking import Masker
 from archiver.model import Json
@@ -28,14 +29,12 @@ def record_of(database: Database, run_id: int) -> Record | None:
         if (cluster := connection.execute(query.where(experiments.c.id == run_id)).first()) is None:
             return None
         (run,) = _rows(connection, experiments, experiments.c.id == run_id)
-        involved = sa.union(*(sa.select(each.c.uid).filter_by(experiment_id=run_id) for each in (pods, owners)))
-        its_place = events.c.namespace == run["namespace"], events.c.cluster_id == cluster.id
         record = Record(
             cluster=build(KnownCluster, cluster),
             run=run,
             pods=_rows(connection, pods, pods.c.experiment_id == run_id),
             owners=_rows(connection, owners, owners.c.experiment_id == run_id),
-            events=_rows(connection, events, events.c.object_uid.in_(involved), *its_place),
+            events=_rows(connection, events, event_of_run(run_id, run["namespace"], cluster.id)),
             logs=_logs(connection, run_id),
             diagnosis=next(iter(_rows(connection, diagnoses, diagnoses.c.experiment_id == run_id)), None),
         )

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database
 from archiver.catalog.label_selection import for_each_run, has_matching_pod, runs_with_label
 from archiver.catalog.query.lookup import Sight, in_clusters
+from archiver.catalog.query.paging import as_literals
 from archiver.catalog.tables import IS_PINNED, experiments, pods
 from archiver.model.ids import clues_in
 from archiver.model.selectors import Term
@@ -59,11 +60,11 @@ class Choice:
         """The keys of the newest runs, perhaps of those before a certain creation time and key."""
         age = _RUN.created_at + 0 if self.is_narrow else _RUN.created_at  # the sum keeps the database from its index
         query = _IDS.where(*self.conditions).order_by(age.desc(), _RUN.id.desc()).limit(count)
-        return query.where(sa.tuple_(age, _RUN.id) < _key(before)) if before else query
+        return query.where(sa.tuple_(age, _RUN.id) < as_literals(before)) if before else query
 
     def count(self, before: tuple[int, int] | None) -> sa.Select[int]:
         query = sa.select(sa.func.count()).select_from(experiments).where(*self.conditions)
-        return query.where(sa.tuple_(_RUN.created_at, _RUN.id) < _key(before)) if before else query
+        return query.where(sa.tuple_(_RUN.created_at, _RUN.id) < as_literals(before)) if before else query
 
 
 def choose(database: Database, wanted: RunFilter) -> Choice:
@@ -142,7 +143,3 @@ def _contains(text: str, on_sqlite: bool) -> tuple[Condition, list[sa.Select[int
     condition = sa.or_(*(place_of(known_as, clue) > 0 for clue in clues))
     indexed = condition if on_sqlite else sa.or_(*(known_as.contains(clue, autoescape=True) for clue in clues))
     return condition, [_IDS.where(indexed)]
-
-
-def _key(parts: tuple[int, int]) -> sa.Tuple:
-    return sa.tuple_(*(sa.literal(part, sa.BigInteger) for part in parts))

@@ -11,7 +11,8 @@ from archiver.catalog.query.messages import masked_events
 from archiver.catalog.query.paging import Page, as_literals, every, page, read_cursor
 from archiver.catalog.query.run_filter import Choice, RunFilter, choose
 from archiver.catalog.rows import RUNS, STORED_BYTES, UNSIZED_RUNS, build
-from archiver.catalog.tables import events, experiments, owners, pods
+from archiver.catalog.scope import event_of_run
+from archiver.catalog.tables import events, experiments, owners
 from archiver.model.pod import EventRecord
 from archiver.model.run import Run
 from archiver.times import SECOND
@@ -80,16 +81,10 @@ def with_size(database: Database, run: Run) -> Run:
 
 
 def list_events(database: Database, run: Run, limit: int, cursor: str | None) -> Page[EventRecord]:
-    involved = sa.union(*(sa.select(each.c.uid).where(each.c.experiment_id == run.id) for each in (pods, owners)))
     # The scheduler's times are exact and the kubelet's are whole seconds, so within a second the version decides.
     second = (events.c.first_at - events.c.first_at % sa.literal(SECOND, sa.BigInteger)).label("second")
     order = second, events.c.first_version, events.c.uid
-    # An Event's author chooses the UID that it names, so one from another namespace or cluster is not believed.
-    query = sa.select(events, second).where(
-        events.c.object_uid.in_(involved),
-        events.c.namespace == run.namespace,
-        events.c.cluster_id == run.cluster_id,
-    )
+    query = sa.select(events, second).where(event_of_run(run.id, run.namespace, run.cluster_id))
     if cursor:
         query = query.where(sa.tuple_(*order) > as_literals(read_cursor(cursor, int, int, str)))
     with database.reading() as connection:
