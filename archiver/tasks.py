@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import random
 import time
 from collections.abc import Callable
@@ -87,6 +88,11 @@ class Pulse:
             at = time.monotonic()
             self._beat, self._woke = at, at if at - self._beat >= self._STALL else self._woke
             await asyncio.sleep(self._BEAT)
+
+
+async def rest_after(began: float, share: float, longest: float = math.inf) -> None:
+    """Sleeps for so long that the work since `began`, on the monotonic clock, has taken only this share of the time."""
+    await asyncio.sleep(min(longest, (time.monotonic() - began) * (1 / share - 1)))
 
 
 async def cancel(*tasks: asyncio.Task[Any]) -> None:

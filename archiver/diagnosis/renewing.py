@@ -1,12 +1,12 @@
 """Keeps the stored diagnoses up to date in the background, so that lists have each ended run's cause."""
 
-import asyncio
 import time
 
 from archiver.catalog import Database
 from archiver.catalog.maintenance import diagnoses
 from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.errors import StorageError
+from archiver.tasks import rest_after
 from archiver.threads import in_thread
 from archiver.times import DAY, SECOND, now
 from archiver.timings import Timings
@@ -35,7 +35,7 @@ class Renewer:
             began = time.monotonic()
             if not await in_thread(self.renew_next):
                 return
-            await asyncio.sleep((time.monotonic() - began) * (1 / self._timings.diagnosing_share - 1))
+            await rest_after(began, self._timings.diagnosing_share)
 
     def renew_next(self) -> bool:
         """Returns whether a run was due. One that cannot be finished waits alone, twice as long each time."""

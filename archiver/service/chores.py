@@ -27,6 +27,7 @@ from archiver.service.describing import Describing
 from archiver.service.notices import Watched, notice_chores
 from archiver.settings import Settings
 from archiver.settings.cron import parse_cron
+from archiver.tasks import rest_after
 from archiver.threads import in_thread
 from archiver.timings import Timings
 
@@ -93,5 +94,4 @@ async def _count(database: Database) -> None:
         metrics.STORED_RUNS.labels(*place).set(used.runs)
         metrics.STORED_BYTES.labels(*place).set(used.stored_bytes)
         metrics.PINNED_BYTES.labels(*place).set(used.pinned_bytes)
-    # A large archive is counted less often, so that this takes a hundredth of the time at most.
-    await asyncio.sleep(100 * min(time.monotonic() - began, 10))
+    await rest_after(began, share=0.01, longest=1000)  # so a large archive is counted less often

@@ -1,6 +1,5 @@
 """Gives the runs that are stored already their user, labels and reason, in the background."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Sequence
@@ -15,11 +14,12 @@ from archiver.model.pod import Membership, Owner, OwnerView
 from archiver.model.run import Run
 from archiver.platforms import Ancestor, Recogniser
 from archiver.settings import Settings
+from archiver.tasks import rest_after
 from archiver.threads import in_thread
 
 logger = logging.getLogger(__name__)
 
-_REST = 3  # times as long as the work, so that it takes a quarter of the time at most
+_SHARE = 0.25  # of the time, which leaves most of a core to capture
 
 
 class Describing:
@@ -53,7 +53,7 @@ class Describing:
             self._refused.add(run.id)
             problem = "Run %d of %s/%s cannot be given its user and labels, and is tried again at the next start: %s"
             logger.error(problem, run.number, run.namespace, run.name, error)
-        await asyncio.sleep(_REST * (time.monotonic() - began))
+        await rest_after(began, _SHARE)
         return run.id
 
     def _place(self, run: Run, manifest: Json, owners: Sequence[OwnerView]) -> Membership | None:

@@ -1,6 +1,5 @@
 """Keeps each ended run's record in the storage current, so that the storage alone can restore the archive."""
 
-import asyncio
 import logging
 import time
 
@@ -14,6 +13,7 @@ from archiver.logs.records import encode_record
 from archiver.logs.storing.heartbeat import Permit, require_own_database
 from archiver.logs.storing.removing import Remover
 from archiver.objects import Storage
+from archiver.tasks import rest_after
 from archiver.threads import in_thread, map_ahead
 from archiver.times import SECOND
 from archiver.timings import Timings
@@ -21,7 +21,7 @@ from archiver.timings import Timings
 logger = logging.getLogger(__name__)
 
 _AT_ONCE = 4
-_REST = 4  # times as long as a backlog's work took, which leaves most of a core to capture
+_BACKLOG_SHARE = 0.2  # of the time, which leaves most of a core to capture
 
 
 class Recorder:
@@ -39,7 +39,7 @@ class Recorder:
             if not (taken := await in_thread(self.record_due)):
                 return
             if any(lease.is_backlog for lease in taken):
-                await asyncio.sleep(min(_REST * (time.monotonic() - began), self._timings.record_delay))
+                await rest_after(began, _BACKLOG_SHARE, self._timings.record_delay)
 
     def record_due(self) -> list[Lease]:
         """Tries a few runs, and returns them. One that cannot be written waits alone, twice as long each time."""

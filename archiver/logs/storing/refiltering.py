@@ -1,6 +1,5 @@
 """Gives filters to the blocks that were sealed without them. Until then, every search reads those blocks."""
 
-import asyncio
 import contextlib
 import logging
 import time
@@ -10,13 +9,14 @@ from archiver.errors import DamagedError, RejectedError
 from archiver.logs import block_filter
 from archiver.logs.reading.fetching import Fetcher
 from archiver.model.log import Block
+from archiver.tasks import rest_after
 from archiver.threads import in_thread
 from archiver.times import SECOND
 from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
-_REST = 3  # times as long as the work took, which leaves most of a core to capture
+_SHARE = 0.25  # of the time, which leaves most of a core to capture
 
 
 async def filter_all(fetcher: Fetcher, timings: Timings) -> None:
@@ -25,7 +25,7 @@ async def filter_all(fetcher: Fetcher, timings: Timings) -> None:
         began = time.monotonic()
         if not await in_thread(filter_next, fetcher, timings):
             return
-        await asyncio.sleep(_REST * (time.monotonic() - began))
+        await rest_after(began, _SHARE)
 
 
 def filter_next(fetcher: Fetcher, timings: Timings) -> bool:
