@@ -3,34 +3,59 @@
 import contextlib
 import hashlib
 import json
-import secrets
 import shutil
 import sqlite3
 import subprocess
 import sys
 import tempfile
+import threading
+import uuid
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from archiver.capture.delivery.spool import Spool
 from archiver.capture.delivery.writer import LogWriter
 from archiver.catalog import Database
 from archiver.catalog.ingest import claims
-from archiver.catalog.query import totals
+from archiver.catalog.maintenance import records
+from archiver.catalog.query import blocks, totals
 from archiver.catalog.scope import Scope
 from archiver.logs.lines import Lines
+from archiver.logs.storing.compacting import compact
 from archiver.model.batch import Batch
 from archiver.model.log import Source
+from archiver.model.pod import Membership, Owner, OwnerRecord
 from archiver.simulator.cluster import SimulatedCluster
-from archiver.times import format_stamp, now
+from archiver.times import SECOND, format_stamp, now
+from tests.notices.conftest import Receiver
 from tests.support.archivers import Process
 from tests.support.isolation import isolate
-from tests.support.testbed import Testbed
+from tests.support.postgres import Server
+from tests.support.records import START, append_of, event_record, labelled, new_writer, pod_record
 from tests.support.waiting import eventually
 
 SPOOLED = b"this line waited in the spool\n"
+NOTICE_TYPES = ("run.failed", "run.succeeded")
+_CLUSTER, _USER_LABEL = "east", "author"
+_SEARCHES = ("ValueError: the batch", "(?i)AFTER the rotation", "in a young block")
+_FLAGS = (
+    *("--cluster", _CLUSTER, "--user-label", _USER_LABEL, "--public-url", "https://logs.example.com"),
+    *(f"--webhook-event={each}" for each in NOTICE_TYPES),
+)
+# What must be stored, or the archive would not put its format to the test.
+_WANTED = (
+    "block_filters",
+    "diagnoses WHERE content IS NOT NULL",
+    "notices WHERE send_at IS NULL",
+    "notices WHERE send_at IS NOT NULL",
+    "pod_labels",
+    "pods WHERE gpus > 0",
+    "logs WHERE CAST(cursor AS TEXT) LIKE '%\"marks\": [{%'",
+    "removed_pods",
+)
 
 
 class _Author:
@@ -57,9 +82,8 @@ def _lines(text):
 def _play(cluster, archiver, author):
     job = cluster.owner("PyTorchJob", "bert", namespace="research")
     labels = {"training.kubeflow.org/job-name": "bert", "training.kubeflow.org/replica-type": "master"}
-    pod = cluster.create_pod(
-        "bert-master-0", "research", labels, init_containers=["fetch"], env={"RANK": "0"}, owner=job
-    )
+    spec = {"init_containers": ["fetch"], "env": {"RANK": "0"}, "resources": {"limits": {"nvidia.com/gpu": "2"}}}
+    pod = cluster.create_pod("bert-master-0", "research", labels | {_USER_LABEL: "ci"}, owner=job, **spec)
     author.write(pod, fetch := pod.start("fetch"), b"fetched\n", "fetch")
     fetch.exit(0)
     run = pod.start()
@@ -88,11 +112,42 @@ def _play(cluster, archiver, author):
     assert archiver.request("/bert/pin", "PUT").status_code == 204
     assert archiver.ended("late", "late")["logs"][0]["gaps"]
 
-    pod = cluster.create_pod("live", labels={"experiment-id": "live"})
+    pod = cluster.create_pod("torn", labels={"experiment-id": "torn"})
+    author.write(pod, run := pod.start(), b"before the rotation\n")
+    archiver.has(b"before the rotation\n", "torn", experiment="torn")
+    archiver.stop()
+    run.rotate()
+    author.write(pod, run, b"after the rotation\n")
+    archiver.start().has(b"after the rotation\n", "torn", experiment="torn")
+    run.exit(0)
+    archiver.ended("torn", "torn")
+
+    # A rebuild does not bring this pod back, so it must be no other's neighbour.
+    cluster.add_node("apart")
+    pod = cluster.create_pod("live", labels={"experiment-id": "live"}, node="apart")
     run = pod.start()
     for line in (b"in a young block\n", b"in another\n"):
         author.write(pod, run, line)
         archiver.has(line, "live", experiment="live")
+
+
+def _settle(database, archiver):
+    """Waits until only the live run's text is outside the storage, and only the refused notice is unsent."""
+    eventually(lambda: totals.text_size(database, unsealed=True) == len(archiver.log("live", "live")))
+    ended = [run for run in archiver.get("").json()["items"] if run["finished_at"]]
+    eventually(lambda: _count(database, "notices WHERE send_at IS NULL") == len(ended) - 1, 60)
+    eventually(lambda: _count(database, "experiments WHERE diagnose_at IS NOT NULL AND finished_at IS NOT NULL") == 0)
+    eventually(lambda: records.count_unrecorded(database) == 1, 90)
+    with database.reading() as connection:
+        live = connection.scalar(sa.text("SELECT id FROM logs WHERE completeness = 'capturing'"))
+    compact(database, live)  # by itself, that takes 200 appends
+    assert len(blocks.spans(database, live)) == 1
+    assert [rows for rows in _WANTED if not _count(database, rows)] == []
+
+
+def _count(database, rows):
+    with database.reading() as connection:
+        return connection.scalar(sa.text(f"SELECT count(*) FROM {rows}"))
 
 
 def _expected(archiver, author):
@@ -109,45 +164,82 @@ def _expected(archiver, author):
                     {"path": f"/{name}/pods/{pod['uid']}/logs", "query": query, "plain": plain, "stamped": stamped}
                 )
     assert len(logs) == len(author.rows)
-    return {"logs": logs, "replies": replies}
+    # A later version may word a diagnosis better.
+    for run in (*replies[""]["items"], *replies.values()):
+        run.pop("summary", None)
+    diagnosis = archiver.get("/bert/diagnosis").json()
+    replies["/bert/diagnosis"] = {name: diagnosis[name] for name in ("cause", "culprit")}
+    hits = {grep: archiver.http.get("/api/v1/search", params={"grep": grep}).json()["items"] for grep in _SEARCHES}
+    assert all(hits.values())
+    settings = {"cluster": _CLUSTER, "user_label": [_USER_LABEL]}
+    return {"settings": settings, "logs": logs, "replies": replies, "hits": hits}
 
 
-def _spool_the_end(database, data_dir):
+def _spool(database, data_dir):
+    """Leaves there the live log's end, and a whole run. Returns what the API must give once they are stored."""
     (log,) = claims.open_logs(database, Scope())
     stamp = log.state.cursor.anchor.stamp + 1
     writer = LogWriter(log.key, log.epoch, Source.API, log.state, lambda *_: None)
     writer._store(Lines(SPOOLED, [stamp]))
     writer.close()
+    job = Owner(str(uuid.uuid4()), "batch/v1", "Job", "spooled")
+    labels = {_USER_LABEL: "ci"}
+    place = Membership("spooled", "label", "main", user="ci", step="train", try_number=1)
+    ended = {"phase": "Failed", "finished_at": START + SECOND, "deleted_at": START + SECOND, "node": "elsewhere"}
+    pod = pod_record("spooled", membership=place, owners=(job,), top_owner_uid=job.uid, **ended, **labelled(**labels))
+    manifest = {"metadata": {"name": job.name, "namespace": pod.namespace}}
+    owner = OwnerRecord(job.uid, 1, "Failed", None, manifest, pod.namespace, "DeadlineExceeded")
+    text = append_of(new_writer(pod.uid), SPOOLED, close=True)
     with contextlib.closing(Spool(data_dir / "spool", 1 << 20)) as spool:
         spool.write(Batch(appends=[writer.take().encode()]))
+        spool.write(Batch([pod], [event_record(pod.uid, "Killing")], [text], [owner]))
+    run = {"cluster": _CLUSTER, "user": "ci", "labels": labels, "reason": owner.reason}
+    return {"/spooled": run | {"completeness": "complete"}, "/spooled/events": {"items": [{"reason": "Killing"}]}}
+
+
+@contextlib.contextmanager
+def _webhook():
+    """It refuses the notice about `loop`, which so stays in the catalog."""
+    with Receiver() as receiver:
+        receiver.answer = lambda call: 503 if call.event[1] == "loop" else 204
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        try:
+            yield receiver
+        finally:
+            receiver.shutdown()
 
 
 def _record(scratch, url, target):
-    with SimulatedCluster(scratch / "cluster") as cluster, contextlib.closing(Database(url)) as database:
-        archiver, author = Process(scratch, "serve", ["--kubeconfig", cluster.kubeconfig, "--database", url]), _Author()
+    with (
+        SimulatedCluster(scratch / "cluster") as cluster,
+        contextlib.closing(Database(url)) as database,
+        _webhook() as webhook,
+    ):
+        flags = "--kubeconfig", cluster.kubeconfig, "--database", url, "--webhook", webhook.url, *_FLAGS
+        archiver, author = Process(scratch, "serve", flags), _Author()
         try:
             _play(cluster, archiver.start(), author)
-            eventually(lambda: totals.text_size(database, unsealed=True) == len(archiver.log("live", "live")))
+            _settle(database, archiver)
             expected = _expected(archiver, author)
         finally:
             archiver.stop()
-        _spool_the_end(database, archiver.data_dir)
+        (expected["unsent"],) = {call.id for call in webhook.calls if call.event[1] == "loop"}
+        expected["spooled"] = _spool(database, archiver.data_dir)
+    assert list(archiver.data_dir.glob("objects/_removed/*/*.json"))
     shutil.copytree(archiver.data_dir, target, ignore=shutil.ignore_patterns("lock"))
     (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 
 def main(target):
-    testbed, name = Testbed(), f"record{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as monkeypatch:
         isolate(monkeypatch, scratch := Path(folder))
         _record(scratch / "sqlite", f"sqlite:///{scratch}/archive.db", target / "sqlite")
         with contextlib.closing(sqlite3.connect(scratch / "archive.db")) as connection:
             connection.execute("VACUUM INTO ?", [str(target / "sqlite" / "archive.db")])
-        testbed.sql(f"CREATE DATABASE {name}")
-        url = f"{testbed.env['TESTBED_POSTGRES'].rpartition('/')[0]}/{name}"
-        _record(scratch / "postgres", url, target / "postgres")
-        subprocess.run(["pg_dump", "--no-owner", f"--file={target}/postgres/archive.sql", url], check=True)
-        testbed.sql(f"DROP DATABASE {name}")
+        with Server() as server:
+            url = f"postgresql://postgres@127.0.0.1:{server.port}/postgres"
+            _record(scratch / "postgres", url, target / "postgres")
+            subprocess.run(["pg_dump", "--no-owner", f"--file={target}/postgres/archive.sql", url], check=True)
 
 
 if __name__ == "__main__":
