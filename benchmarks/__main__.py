@@ -24,6 +24,7 @@ from benchmarks import (
     listing,
     memory,
     merging,
+    migrating,
     reading,
     rebuilding,
     searching,
@@ -57,6 +58,7 @@ BENCHMARKS = {
         viewing,
         diagnosing,
         rebuilding,
+        migrating,
     )
 }
 
