@@ -14,12 +14,13 @@ from tests.campaign.faults import Faults
 from tests.campaign.judging import judge_pod
 from tests.campaign.truth import Truth
 from tests.campaign.workloads import WORKLOADS
-from tests.support.archivers import Processes
+from tests.support.archivers import LABELS, Processes
 from tests.support.relay import Relay
 from tests.support.waiting import eventually
 
 AT_ONCE = 14
 _FEWEST_FAULTS = 5
+_LIGHT = {"hostNetwork": True, "automountServiceAccountToken": False}  # so that a pod takes less CPU to start
 _ENDINGS = {"deleted after its end": 6, "deleted while it runs": 3, "deleted by force": 1}
 
 
@@ -91,13 +92,13 @@ class _Pods:
     def __init__(self, namespace, choose, at_once, enough):
         self._namespace, self._choose, self._enough = namespace, choose, enough
         self._names = [f"p{n}" for n in range(at_once)]
-        self._fates = {}
+        self._path, self._fates = f"/api/v1/namespaces/{namespace.name}/pods", {}
         self.workloads = {}
 
     def run(self):
         while True:
             with contextlib.suppress(AssertionError):  # the API server is away
-                present = json.loads(self._namespace.kubectl("get", "pods", "--output=json"))["items"]
+                present = json.loads(self._namespace.kubectl("get", "--raw", self._path))["items"]
                 if self._enough() and not present:
                     return
                 self._delete_due(present)
@@ -111,7 +112,7 @@ class _Pods:
             return
         workloads = self._choose.choices(WORKLOADS, [each.weight for each in WORKLOADS], k=len(names))
         items = [
-            self._namespace.manifest(name, each.command(), {"experiment-id": "e"}, restartPolicy=each.restart_policy)
+            self._namespace.manifest(name, each.command(), LABELS, restartPolicy=each.restart_policy, **_LIGHT)
             for name, each in zip(names, workloads, strict=True)
         ]
         listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode()
