@@ -146,7 +146,7 @@ class BlockStream(Generic[T]):
             self._located.extend(list(group) for _, group in groupby(rows, key=lambda row: row.key))
             self._rows.extend(rows)
             self.size += sum(map(self._size_of, rows))
-            self._start = rows[-1].span.position + rows[-1].span.size
+            self._start = rows[-1].span.end
             self._stretch = min(LONGEST_STRETCH, max(block.BLOCK_SIZE, 2 * self._stretch))
         return self._located.popleft() if self._located else None
 
@@ -182,7 +182,7 @@ def _hole(row: StoredBlock, fault: str) -> Hole:
 
 
 def _check_contiguous(rows: list[StoredBlock], start: int) -> None:
-    expected = rows[0].span.position if rows and rows[0].span.position + rows[0].span.size > start else None
+    expected = rows[0].span.position if rows and rows[0].span.end > start else None
     for row in rows:
         expected = expected + row.span.size if row.span.position == expected else None
     if expected is None:

@@ -241,7 +241,7 @@ def without_unfinished_line(fetcher: Fetcher, log: Log) -> Log:
         return log
     stored = fetcher.block_at(log.id, position_of_line(fetcher.database, log.id, log.lines))
     while stored.span.lines_before + stored.span.line_count < log.lines:  # sealing has moved the borders
-        stored = fetcher.block_at(log.id, stored.span.position + stored.span.size)
+        stored = fetcher.block_at(log.id, stored.span.end)
     if isinstance(stored, Hole):  # a reader leaves out all of a line whose start is lost
         return log
     passage = cut(stored, 0, log.size)
