@@ -56,7 +56,7 @@ def run_campaign(testbed, folder, seed, logs, calm=6, steady_agent=False, at_onc
         if agent.running:  # or it might reopen a log while that is being judged
             agent.stop()
             _wait_for(lambda: api.get("/e").json()["finished_at"], 60)
-        findings, unseen = _judge(api, truth, pods.workloads)
+        findings, unseen = _judge(api, truth, pods.workloads, folder)
         assert not processes.tracebacks()
         return findings, unseen, faults.staged
 
@@ -134,7 +134,7 @@ class _Pods:
             self._namespace.delete(*some, force=force, wait=False)
 
 
-def _judge(api, truth, workloads):
+def _judge(api, truth, workloads, folder):
     findings, judged, cursor, run_completeness = [], set(), {}, api.get("/e").json()["completeness"]
     while True:
         page = api.get("/e/pods", limit=1000, **cursor).json()
@@ -142,7 +142,9 @@ def _judge(api, truth, workloads):
             judged.add(uid := pod["uid"])
             stored = {log["attempt"]: api.log(uid, attempt=log["attempt"]) for log in pod["logs"]}
             written = {attempt: truth.text((each, attempt)) for each, attempt in truth.keys if each == uid}
-            findings += judge_pod(pod, run_completeness, stored, written, workloads.get(uid, "?"))
+            findings += (found := judge_pod(pod, run_completeness, stored, written, workloads.get(uid, "?")))
+            if any(each.is_fault or each.completeness != "complete" for each in found):  # the database is dropped
+                (folder / f"{uid}.json").write_bytes(api.get(f"/e/pods/{uid}").content)
         if not page["next_cursor"]:
             return findings, len(
                 {uid for uid, attempt in truth.keys if uid not in judged and truth.text((uid, attempt))}

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from archiver.capture.pods import statuses
 from archiver.capture.pods.snapshot import PodSnapshot
 from archiver.capture.pods.statuses import ContainerView, time_of
-from archiver.capture.pods.unseen import possible_attempts
+from archiver.capture.pods.unseen import attempts_lost_by_the_kubelet, possible_attempts
 from archiver.model import Json
 from archiver.model.pod import (
     FINAL_PHASES,
@@ -54,10 +54,13 @@ class PodHistory:
         """Takes a cleaned manifest, and what was masked in it. False unless it is newer than the one in hand."""
         if not self.is_older_than(manifest):
             return False
+        lost = attempts_lost_by_the_kubelet(manifest, self.manifest if self.version >= 0 else None)
         self.version, self.manifest, self._secrets = int(manifest["metadata"]["resourceVersion"]), manifest, secrets
         self.phase = statuses.phase_of(self.manifest)
         for status in statuses.container_statuses(self.manifest):
             self._note_container(status)
+        for attempt in lost:
+            self.add_attempt(attempt)
         self._pass_the_turn()
         self._note_deletion()
         self._note_phase()

@@ -6,6 +6,8 @@ from archiver.errors import ClusterError
 from archiver.model import Json
 from archiver.model.pod import FINAL_PHASES, Attempt
 
+_LOST = "ContainerStatusUnknown"
+
 
 def possible_attempts(pod: Json, watched: bool) -> list[Attempt]:
     """The attempts that may have followed the last manifest of a pod that has left the cluster.
@@ -32,6 +34,24 @@ def possible_attempts(pod: Json, watched: bool) -> list[Attempt]:
         if spec in initial and exit_code != 0 and (recent or failed_for_good):
             break  # the containers after it wait for it
     return possible
+
+
+def attempts_lost_by_the_kubelet(pod: Json, before: Json | None) -> list[Attempt]:
+    """The attempts that may have run, of containers which the kubelet says that it cannot find.
+
+    A kubelet whose statuses lag says that even of one that has run for seconds. So the manifest `before` decides.
+    """
+    now = {each["name"]: each for each in statuses.container_statuses(pod)}
+    lost = {
+        name for name, each in now.items() if (each.get("state") or {}).get("terminated", {}).get("reason") == _LOST
+    }
+    # A pod that is first seen so, and is not leaving, has most likely been judged before.
+    if not (lost and (before or pod["metadata"].get("deletionTimestamp"))):
+        return []
+    earlier = {each["name"]: each for each in statuses.container_statuses(before)} if before else {}
+    trusted = [earlier.get(name, {**each, "state": {}}) if name in lost else each for name, each in now.items()]
+    possible = possible_attempts({**pod, "status": {"containerStatuses": trusted}}, watched=True)
+    return [each for each in possible if each.container in lost]
 
 
 async def never_reached_a_node(cluster: Cluster, pod: Json) -> bool:

@@ -10,6 +10,7 @@ from archiver.capture.follow.logapi.folder_sizes import sizes_in
 from archiver.capture.follow.proof.facts import FolderSize, Observed
 from archiver.capture.follow.proof.start import never_rotated
 from archiver.times import SECOND, now, parse_time
+from archiver.timings import Timings
 from tests.capture.conftest import MAX_SIZE
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually
@@ -110,3 +111,27 @@ def test_a_paused_watcher_proves_the_end_on_a_real_cluster(testbed, namespace, p
     results = [watcher.result(name) for name in names]
     assert {text for text, *_ in results} == {b"first\nlast\n"}
     assert "complete" in {completeness for _, completeness, _ in results}  # a busy kubelet may notice an exit too late
+
+
+def test_a_read_that_is_cut_before_its_first_byte_is_no_empty_log(cluster, serve):
+    attempt = cluster.create_pod("p", labels=LABELS).start()
+    attempt.write(b"only\n")
+    attempt.exit()
+    cluster.faults.cuts_after = [0]
+    serve().assert_whole(b"only\n")
+    assert not cluster.faults.cuts_after
+
+
+@pytest.mark.parametrize("timings", [Timings(status_normally=0, log_refused=1)])
+def test_a_restart_that_is_reported_late_is_not_taken_for_a_rotation(cluster, begun, archiver):
+    pod, first = begun(restart_policy="OnFailure")
+    until_later(1.3)
+    pod.delays_statuses = True
+    with cluster.faults.paused_logs():
+        first.exit(1)
+        (second := pod.start()).write(b"second\n")
+    until_later(1)
+    pod.delays_statuses = False
+    second.exit()
+    archiver.ended(logs=2)
+    assert [archiver.log(attempt=number) for number in (0, 1)] == [b"first\n", b"second\n"]

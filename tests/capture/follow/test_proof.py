@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -118,10 +119,10 @@ def test_whole_or_which_gap(rule, gap, reason):
         assert gap.after_line == (0 if reason in ("late_start", "never_read") else 5)
 
 
-def test_only_a_clean_read_after_the_exit_with_nothing_new_confirms_the_end():
+def test_only_a_second_clean_read_after_the_exit_with_nothing_new_confirms_the_end():
     truths = (False, True)
-    cases = [(after, ending, new) for after in truths for ending in Ending for new in truths]
-    assert [case for case in cases if end.is_confirmed(*case)] == [(True, Ending.CLEAN, False)]
+    cases = [*product(truths, Ending, truths, truths)]
+    assert [case for case in cases if end.is_confirmed(*case)] == [(True, Ending.CLEAN, False, True)]
 
 
 @pytest.mark.parametrize(

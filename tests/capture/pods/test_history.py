@@ -35,7 +35,7 @@ def track(*statuses, policy="Never"):
         pod.update(
             {
                 "metadata": metadata,
-                "spec": {"restartPolicy": policy, "containers": [{"name": "main"}]},
+                "spec": {"nodeName": "n", "restartPolicy": policy, "containers": [{"name": "main"}]},
                 "status": status,
             }
         )
@@ -88,3 +88,24 @@ def test_a_container_that_could_not_start_has_no_attempt():
         "terminated": {"containerID": "a", "exitCode": 128, "startedAt": "1970-01-01T00:00:00Z", "finishedAt": at(1)}
     }
     assert track(("Failed", {"containerID": "a", "state": state}, None)).attempts == {}
+
+
+def waiting(reason):
+    return {"state": {"waiting": {"reason": reason}}}
+
+
+LOST = {"state": {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}}}
+
+
+@pytest.mark.parametrize(
+    ("statuses", "container_ids"),
+    [
+        ([("Pending", waiting("ContainerCreating"), 5), ("Failed", LOST, 5)], [None]),
+        ([("Failed", LOST, 5)], [None]),
+        ([("Running", running(), 5), ("Failed", LOST, 5)], ["a"]),
+        ([("Pending", waiting("ImagePullBackOff"), 5), ("Failed", LOST, 5), ("Failed", LOST, 5)], []),
+        ([("Failed", LOST, None), ("Failed", LOST, 5)], []),
+    ],
+)
+def test_a_container_that_the_kubelet_cannot_find_may_have_run_unless_it_was_held_up(statuses, container_ids):
+    assert [each.container_id for each in track(*statuses).record().attempts] == container_ids

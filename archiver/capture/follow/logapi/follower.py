@@ -72,8 +72,9 @@ class ApiFollower:
         if stream.error and not (grew or stream.error.startswith(_NO_INOTIFY) or ending is Ending.OWN_FILES_GONE):
             await self._wait_after(stream.fault())
             return False
+        is_confirmed = end.is_confirmed(exited, ending, grew, follows_another=self._last is not None)
         self._was_opened, self._refused_since, self._failing_since = True, None, None
-        if session.reached_the_logs_end or end.is_confirmed(exited, ending, grew):
+        if session.reached_the_logs_end or is_confirmed:
             self._prove_start_if_empty(stream)
             return True
         self._last = stream if stream.ended else None
@@ -82,7 +83,9 @@ class ApiFollower:
             self._backoff.reset()
         if stream.failure:
             await self._backoff.wait()
-        elif stream.ended and (stream.error or not grew):  # out of inotify instances, or ahead of the exit's status
+        elif stream.ended and (
+            stream.error or not (grew or exited)
+        ):  # out of inotify instances, or ahead of the exit's status
             await target.feed.until(lambda: target.exited != exited or target.pod.deleted_at, _POLL_INTERVAL)
         return False
 

@@ -38,7 +38,7 @@ class Resumer:
                 await self._replay(stream, anchor)
                 return stream, False
         stream.close()
-        return await self._after_rotation(follow, patience, anchor)
+        return await self._after_rotation(follow, anchor)
 
     async def _is_same_file(self) -> bool:
         try:
@@ -92,8 +92,9 @@ class Resumer:
         self._missed = False
         self._go_on(stream, seeker)
 
-    async def _after_rotation(self, follow: bool, patience: float, anchor: Anchor) -> tuple[LogStream, bool]:
-        stream = await self._open_own(follow, patience)
+    async def _after_rotation(self, follow: bool, anchor: Anchor) -> tuple[LogStream, bool]:
+        """A restart looks the same, and a busy kubelet reports it late. So the statuses get the longest wait."""
+        stream = await self._open_own(follow, self._target.timings.status_after_outage)
         with _closed_on_failure(stream):
             head = next(iter((await stream.peek(_TAIL_TIMEOUT)).stamps), None)
             if head is None and (stream.error or stream.failure):

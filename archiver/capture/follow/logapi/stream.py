@@ -47,8 +47,9 @@ class LogStream:
 
     @property
     def arrival(self) -> Arrival | None:
+        """Only of a follow. A plain read begins after the exit, so its end's time says nothing of the kubelet."""
         arrived = self._reply.end_arrived
-        return self.meter.on_arrival(arrived) if arrived and self.ended_at else None
+        return self.meter.on_arrival(arrived) if arrived and self.ended_at and self.follows else None
 
     def fault(self) -> ClusterError:
         """Why the stream has not ended cleanly. An error inside a reply of status 200 counts as a refusal."""

@@ -14,9 +14,12 @@ _LONGEST_BLINK = 1.0  # seconds; in a longer time without a look, a file can be 
 _SHORTEST_ATTEMPT = 0.5  # seconds from a container's start to the removal of its file, if it is stopped at once
 
 
-def is_confirmed(began_after_exit: bool, ending: Ending, had_new_text: bool) -> bool:
-    """E1: a read that began after the exit has ended cleanly, and had nothing new."""
-    return began_after_exit and ending is Ending.CLEAN and not had_new_text
+def is_confirmed(began_after_exit: bool, ending: Ending, had_new_text: bool, follows_another: bool) -> bool:
+    """E1: a read that began after the exit has ended cleanly, and had no more than the stream before it.
+
+    One read alone may have been cut by the kubelet's crash, even before its first byte.
+    """
+    return began_after_exit and ending is Ending.CLEAN and not had_new_text and follows_another
 
 
 def was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
