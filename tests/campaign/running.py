@@ -5,9 +5,9 @@ import json
 import random
 import threading
 import time
-from collections import defaultdict
 from urllib.parse import urlsplit
 
+import httpx
 import yaml
 
 from tests.campaign.faults import Faults
@@ -87,51 +87,52 @@ def _start_archivers(stack, processes, namespace, folder):
 
 
 class _Pods:
-    """Keeps some pods running, and deletes each as an operator would. Names are used again."""
+    """Keeps some pods running, and deletes each as an operator would. Names are used again.
+
+    It asks the API server itself, because kubectl would take a good part of the machine's CPU.
+    """
 
     def __init__(self, namespace, choose, at_once, enough):
         self._namespace, self._choose, self._enough = namespace, choose, enough
         self._names = [f"p{n}" for n in range(at_once)]
-        self._path, self._fates = f"/api/v1/namespaces/{namespace.name}/pods", {}
+        self._url = f"https://127.0.0.1:{namespace.testbed.api_port}/api/v1/namespaces/{namespace.name}/pods"
+        self._http = httpx.Client(verify=namespace.testbed.admin_tls, timeout=30, trust_env=False)
+        self._fates = {}
         self.workloads = {}
 
     def run(self):
-        while True:
-            with contextlib.suppress(AssertionError):  # the API server is away
-                present = json.loads(self._namespace.kubectl("get", "--raw", self._path))["items"]
-                if self._enough() and not present:
-                    return
-                self._delete_due(present)
-                taken = {pod["metadata"]["name"] for pod in present}
-                if not self._enough():
-                    self._create([name for name in self._names if name not in taken][: max(3, len(self._names) // 4)])
-            time.sleep(0.5)
+        with self._http:
+            while True:
+                with contextlib.suppress(httpx.HTTPError):  # the API server is away
+                    present = self._http.get(self._url).raise_for_status().json()["items"]
+                    if self._enough() and not present:
+                        return
+                    self._delete_due(present)
+                    taken = {pod["metadata"]["name"] for pod in present}
+                    for name in [] if self._enough() else [each for each in self._names if each not in taken][:3]:
+                        self._create(name)
+                time.sleep(0.7)
 
-    def _create(self, names):
-        if not names:
-            return
-        workloads = self._choose.choices(WORKLOADS, [each.weight for each in WORKLOADS], k=len(names))
-        items = [
-            self._namespace.manifest(name, each.command(), LABELS, restartPolicy=each.restart_policy, **_LIGHT)
-            for name, each in zip(names, workloads, strict=True)
-        ]
-        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode()
-        uids = self._namespace.kubectl("create", "--filename=-", "--output=jsonpath={.metadata.uid} ", stdin=listed)
-        for uid, workload in zip(uids.decode().split(), workloads, strict=True):
-            (ending,) = self._choose.choices(list(_ENDINGS), list(_ENDINGS.values()))
-            natural = ending == "deleted after its end" and workload.restart_policy == "Never"
-            due = time.monotonic() + (120 if natural else self._choose.uniform(3, 20))
-            self.workloads[uid], self._fates[uid] = workload.name, (due, ending == "deleted by force")
+    def _create(self, name):
+        choose = self._choose
+        (workload,) = choose.choices(WORKLOADS, [each.weight for each in WORKLOADS])
+        (ending,) = choose.choices(list(_ENDINGS), list(_ENDINGS.values()))
+        natural = ending == "deleted after its end" and workload.restart_policy == "Never"
+        due = time.monotonic() + (120 if natural else choose.uniform(3, 20))
+        pod = self._namespace.manifest(
+            name, workload.command(), LABELS, restartPolicy=workload.restart_policy, **_LIGHT
+        )
+        uid = self._http.post(self._url, json=pod).raise_for_status().json()["metadata"]["uid"]
+        self.workloads[uid], self._fates[uid] = workload.name, (due, ending == "deleted by force")
 
     def _delete_due(self, present):
-        names = defaultdict(list)
         for pod in present:
             due, force = self._fates.get(pod["metadata"]["uid"], (0, False))
             over = pod["status"]["phase"] in ("Succeeded", "Failed") or time.monotonic() > due
             if over and "deletionTimestamp" not in pod["metadata"]:
-                names[force].append(pod["metadata"]["name"])
-        for force, some in names.items():
-            self._namespace.delete(*some, force=force, wait=False)
+                self._http.delete(
+                    f"{self._url}/{pod['metadata']['name']}", params={"gracePeriodSeconds": 0} if force else {}
+                )
 
 
 def _judge(api, truth, workloads, folder):

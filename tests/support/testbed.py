@@ -8,6 +8,7 @@ import json
 import os
 import secrets
 import shlex
+import ssl
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,6 +58,14 @@ class Testbed:
     @property
     def api_port(self):
         return urlsplit(yaml.safe_load(self.kubeconfig.read_text())["clusters"][0]["cluster"]["server"]).port
+
+    @property
+    def admin_tls(self):
+        """For requests to the API server or the kubelet, with all rights."""
+        folder = self.pod_logs.parent
+        tls = ssl.create_default_context(cafile=folder / "ca.crt")
+        tls.load_cert_chain(folder / "admin.crt", folder / "admin.key")
+        return tls
 
     @contextlib.contextmanager
     def second_node(self):

@@ -1,6 +1,5 @@
 """A reader that comes late: the kubelet's count of the log's files, and the kernel's time of a stream's end."""
 
-import ssl
 from dataclasses import replace
 
 import httpx
@@ -47,9 +46,7 @@ def test_the_kubelets_count_proves_a_late_start_unless_the_file_has_rotated(clus
 
 
 def test_a_real_kubelet_counts_the_rotated_files(testbed, namespace):
-    folder = testbed.pod_logs.parent
-    tls = ssl.create_default_context(cafile=folder / "ca.crt")
-    tls.load_cert_chain(folder / "admin.crt", folder / "admin.key")
+    tls = testbed.admin_tls
     for name, script in (("quiet", "echo one"), ("loud", "head -c 11000000 /dev/zero | tr '\\0' x")):
         namespace.run(name, f"{script}; sleep 600")
     namespace.wait("quiet", "Running")
