@@ -132,3 +132,21 @@ def test_a_restart_that_is_reported_late_is_not_taken_for_a_rotation(cluster, be
     second.exit()
     archiver.ended(logs=2)
     assert [archiver.log(attempt=number) for number in (0, 1)] == [b"first\n", b"second\n"]
+
+
+def test_a_start_that_is_reported_after_the_restart_gets_no_lines_of_that(cluster, archiver):
+    pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
+    with cluster.faults.down():
+        first = pod.start(started_ago=7)
+        pod.delays_statuses = True
+        first.write(b"first\n", stamp=first.started_at)
+        first.exit(1)
+        (second := pod.start()).write(b"second\n")
+    eventually(lambda: cluster.open_follows(pod))
+    until_later(0.5)
+    pod.delays_statuses = False
+    pod.report()
+    archiver.has(b"first\n", attempt=0)
+    second.exit()
+    archiver.ended(logs=2)
+    assert [archiver.log(attempt=number) for number in (0, 1)] == [b"first\n", b"second\n"]

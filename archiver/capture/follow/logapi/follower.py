@@ -17,6 +17,7 @@ from archiver.capture.follow.target import Target
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
 from archiver.tasks import Backoff, cancel
+from archiver.times import now
 
 logger = logging.getLogger(__name__)
 
@@ -97,7 +98,10 @@ class ApiFollower:
             return timings.status_after_outage
         if self._was_opened:
             return timings.status_normally
-        return timings.status_after_exit if self._target.exited else 0
+        if self._target.exited:
+            return timings.status_after_exit
+        # A status that reports the start so late may well lag behind a restart too.
+        return 0 if start.opened_in_time(self._target.observed(), now()) else timings.status_after_outage
 
     async def _wait_after(self, error: ClusterError) -> None:
         """Pauses before the next try, or raises `LogGoneError` if there is no point in one."""
