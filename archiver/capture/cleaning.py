@@ -22,6 +22,8 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 def storable(item: Json) -> Json:
     """A copy that every database and the spool can hold. Its texts keep their length."""
+    if "managedFields" in (item.get("metadata") or ()):  # half of an object, and never stored
+        item = {**item, "metadata": {**item["metadata"], "managedFields": None}}
     cleaned: Json = _storable(item, DEEPEST)
     return cleaned
 

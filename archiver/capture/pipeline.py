@@ -120,7 +120,7 @@ class Capture:
     async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:
         """Captures until `stop`, then stores what is in hand. It may start before the database is there."""
         self._expose_metrics()
-        if self._team.me.node:
+        if self._team.me.node:  # before the first heartbeat, which says whether this agent takes logs
             await self._try_node_files()
         await self._claimer.recall(self._spool, self._scope)
         async with asyncio.TaskGroup() as group:

@@ -62,6 +62,7 @@ class Service:
         """Serves until SIGTERM or SIGINT. The companion starts once the service is ready."""
         starting.allow_many_files()
         starting.tune_malloc()
+        starting.tune_garbage_collector()
         uvloop.run(self._run_until_signalled(companion))
 
     def stop(self) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import logging
 import resource
 from pathlib import Path
@@ -18,6 +19,7 @@ from archiver.settings import Settings
 
 logger = logging.getLogger(__name__)
 
+_NEW_OBJECTS = 10_000  # between two collections of garbage
 _MALLOC_OPTIONS = {
     -8: 2,  # M_ARENA_MAX: each thread's own heap would keep the largest blocks that it ever held
     -3: 4 << 20,  # M_MMAP_THRESHOLD
@@ -84,6 +86,12 @@ def allow_many_files() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def tune_garbage_collector() -> None:
+    """By default it would walk through all the modules, and thousands of open streams, many times in a burst."""
+    gc.freeze()
+    gc.set_threshold(_NEW_OBJECTS)
 
 
 def tune_malloc() -> None:

@@ -78,7 +78,7 @@ class EventMatcher:
                 self._secrets.pop(expired, None)
 
     def changed(self, item: Json) -> None:
-        event = _record(storable({**item, "metadata": {**item["metadata"], "managedFields": None}}))
+        event = _record(storable(item))
         subject = event.namespace, event.object_uid
         if subject in self._users or subject in self._past:
             self._pass_on(event)
