@@ -34,7 +34,7 @@ from tests.support.records import lines_of
 from tests.support.waiting import eventually
 
 _RUNS = int(os.environ.get("BENCHMARK_RUNS_MIGRATED", 100_000))
-_SAMPLE = min(_RUNS, 1000)
+_SAMPLE = min(_RUNS, 100)
 _AT_ONCE = 1000
 _FIRST = (now() - DAY) // MINUTE * MINUTE - _RUNS * MINUTE
 _TEXT = b"".join(b"step %d loss 0.%04d\n" % (n, 9999 - n) for n in range(1000))
