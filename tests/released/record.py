@@ -240,6 +240,13 @@ def main(target):
             url = f"postgresql://postgres@127.0.0.1:{server.port}/postgres"
             _record(scratch / "postgres", url, target / "postgres")
             subprocess.run(["pg_dump", "--no-owner", f"--file={target}/postgres/archive.sql", url], check=True)
+    _rename_folder(target, folder)
+
+
+def _rename_folder(target, folder):
+    """The archive knows where it lay. A name of the same length leaves SQLite's pages sound."""
+    for path in filter(Path.is_file, target.rglob("*")):
+        path.write_bytes(path.read_bytes().replace(folder.encode(), b"/recorded".ljust(len(folder), b"_")))
 
 
 if __name__ == "__main__":
