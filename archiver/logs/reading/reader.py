@@ -119,11 +119,11 @@ class LogReader:
         sieve = _Sieve(selection, self._search, self._from_line) if self._search else None
         with contextlib.closing(LineWalk(self._fetcher, log.id, self._position, end, self._share, sieve)) as walk:
             while walk.position < end:
-                passage = None
+                passage = _NOTHING
                 for selected in self._selected(walk.step()):
                     for passage in self._searched(self._cleaner.feed(selected) if self._cleaner else (selected,)):
                         yield passage
-                if passage is None:
+                if passage is _NOTHING:
                     yield _NOTHING
         self._position = log.size
         if self._cleaner and last:
