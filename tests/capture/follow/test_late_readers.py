@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from archiver.capture.follow.logapi.folder_sizes import sizes_in
+from archiver.capture.follow.proof import start
 from archiver.capture.follow.proof.facts import FolderSize, Observed
 from archiver.capture.follow.proof.start import never_rotated
 from archiver.times import SECOND, now, parse_time
@@ -150,3 +151,20 @@ def test_a_start_that_is_reported_after_the_restart_gets_no_lines_of_that(cluste
     second.exit()
     archiver.ended(logs=2)
     assert [archiver.log(attempt=number) for number in (0, 1)] == [b"first\n", b"second\n"]
+
+
+def test_a_successors_lines_that_were_taken_on_trust_are_named_and_the_own_ones_added(cluster, archiver, monkeypatch):
+    monkeypatch.setattr(start, "_WATCHED_DELAY", 600 * SECOND)
+    pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
+    with cluster.faults.down():
+        (first := pod.start()).write(b"first\n")
+        pod.delays_statuses = True
+        first.exit(1)
+        pod.start().write(b"second\n", stamp=now() + 3 * SECOND)
+    archiver.has(b"second\n")
+    pod.delays_statuses = False
+    pod.report()
+    eventually(lambda: len(archiver.pods()[0]["logs"]) == 2)
+    cluster.faults.cut(watches=False)
+    archiver.has(b"second\nfirst\n", attempt=0)
+    assert "foreign_lines" in [gap["reason"] for gap in archiver.pods()[0]["logs"][0]["gaps"]]

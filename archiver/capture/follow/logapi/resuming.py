@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archiver.capture.delivery.anchors import DISORDER, Seeker
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.follow.logapi.stream import LogStream
-from archiver.capture.follow.proof import middle
+from archiver.capture.follow.proof import identity, middle
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
 from archiver.model.log import Anchor
@@ -103,7 +103,9 @@ class Resumer:
                 await self._replay(stream, anchor)  # it was the probe that had read another file: a successor's
                 return stream, False
             self._writer.add_gap(gap)
-            if head is None or head > anchor.stamp:
+            # What was read so far may prove to be a successor's, and this the attempt's own file.
+            self._writer.add_gap(foreign := identity.of_last_file(self._target.observed()))
+            if head is None or head > anchor.stamp or foreign:
                 return stream, True
             # A stream may have passed into this file unnoticed, and then its start is stored already.
             seeker = await self._seek(stream, anchor)
