@@ -146,6 +146,8 @@ def _judge(api, truth, workloads, folder):
             findings += (found := judge_pod(pod, run_completeness, stored, written, workloads.get(uid, "?")))
             if any(each.is_fault or each.completeness != "complete" for each in found):  # the database is dropped
                 (folder / f"{uid}.json").write_bytes(api.get(f"/e/pods/{uid}").content)
+                for attempt, text in stored.items():
+                    (folder / f"{uid}.{attempt}.log").write_bytes(text)
         if not page["next_cursor"]:
             return findings, len(
                 {uid for uid, attempt in truth.keys if uid not in judged and truth.text((uid, attempt))}

@@ -98,7 +98,8 @@ def test_every_ended_run_answers_as_before_and_the_storage_is_left_as_it_was(arc
     assert b"records: 3 of 3" in result.stderr
     assert (archive.contents() == stored, records.count_unrecorded(fresh.database)) == (True, 0)
     assert sum(iter(lambda: filter_next(Fetcher(fresh.database, fresh.storage), AT_ONCE), False)) == 4
-    assert replies(api := threaded("api", **fresh.settings)) == before
+    api = threaded("api", **fresh.settings)
+    assert replies(api) == before
     api.stop()  # or it may take the next record, and write it only after its delay
 
     fresh.add("new")

@@ -135,7 +135,10 @@ def test_a_restart_that_is_reported_late_is_not_taken_for_a_rotation(cluster, be
     assert [archiver.log(attempt=number) for number in (0, 1)] == [b"first\n", b"second\n"]
 
 
-def test_a_start_that_is_reported_after_the_restart_gets_no_lines_of_that(cluster, archiver):
+@pytest.mark.parametrize("is_in_time", [False, True])
+def test_a_start_that_is_reported_after_the_restart_gets_no_lines_of_that(cluster, archiver, monkeypatch, is_in_time):
+    if is_in_time:
+        monkeypatch.setattr(start, "_WATCHED_DELAY", 600 * SECOND)
     pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
     with cluster.faults.down():
         first = pod.start(started_ago=7)
@@ -160,7 +163,7 @@ def test_a_successors_lines_that_were_taken_on_trust_are_named_and_the_own_ones_
         (first := pod.start()).write(b"first\n")
         pod.delays_statuses = True
         first.exit(1)
-        pod.start().write(b"second\n", stamp=now() + 3 * SECOND)
+        pod.start().write(b"second\n", stamp=now() + 60 * SECOND)  # as if it came after the opening
     archiver.has(b"second\n")
     pod.delays_statuses = False
     pod.report()

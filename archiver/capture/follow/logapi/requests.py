@@ -91,9 +91,12 @@ class LogRequests:
         await target.feed.refresh()
         if not target.observed().may_have_successor:
             return True
-        if patience or target.exited:
-            await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else _PROBE_TIMEOUT)
-        if await self._whose(stream) in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
+        first = await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else _PROBE_TIMEOUT)
+        writer = await self._whose(stream)
+        # Text that was there already, and that began well after the start, is just what a quick restart leaves.
+        if writer is Whose.UNKNOWN and first and first.stamps[0] < stream.opened_at:
+            patience = target.timings.status_after_outage
+        if writer in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
             left = stream.opened + patience - time.monotonic()
             await target.feed.until(lambda: target.observed().successor_since is not None or target.pod.is_over, left)
         writer = await self._whose(stream)
