@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from archiver.capture.cleaning import clamp, storable
 from archiver.cluster import Cluster, Watch
@@ -137,8 +138,17 @@ class OwnerTracker:
         resource = await self._kinds.resource_of(owner)
         found = await self._kinds.fetch(followed.namespace, owner)
         if found and resource and (key := (owner.api_version, resource, scope)) not in self._watches:
+            give_way = partial(asyncio.sleep, 0)  # in a burst of starts, opening the logs must come first
             self._watches[key] = Watch(
-                self._cluster, resource, scope, {}, self, self._timings, owner.api_version, optional=True
+                self._cluster,
+                resource,
+                scope,
+                {},
+                self,
+                self._timings,
+                owner.api_version,
+                optional=True,
+                give_way=give_way,
             )
             watches.create_task(self._watches[key].run())
         if found:
