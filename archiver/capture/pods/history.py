@@ -50,10 +50,8 @@ class PodHistory:
     def is_older_than(self, manifest: Json) -> bool:
         return self.version < int(manifest["metadata"]["resourceVersion"])
 
-    def update(self, manifest: Json, secrets: frozenset[str] = frozenset()) -> bool:
-        """Takes a cleaned manifest, and what was masked in it. False unless it is newer than the one in hand."""
-        if not self.is_older_than(manifest):
-            return False
+    def update(self, manifest: Json, secrets: frozenset[str] = frozenset()) -> None:
+        """Takes a newer manifest, cleaned, and what was masked in it."""
         lost = attempts_lost_by_the_kubelet(manifest, self.manifest if self.version >= 0 else None)
         self.version, self.manifest, self._secrets = int(manifest["metadata"]["resourceVersion"]), manifest, secrets
         self.phase = statuses.phase_of(self.manifest)
@@ -64,7 +62,6 @@ class PodHistory:
         self._pass_the_turn()
         self._note_deletion()
         self._note_phase()
-        return True
 
     def leave(self, unseen: bool, may_have_run: bool = True) -> None:
         """Notes that the pod has left the cluster. If `unseen`, its last status may have been missed."""

@@ -18,7 +18,7 @@ def possible_attempts(pod: Json, watched: bool) -> list[Attempt]:
     recent = watched or bool(pod["metadata"].get("deletionTimestamp"))
     if statuses.phase_of(pod) in FINAL_PHASES or (recent and not pod["spec"].get("nodeName")):
         return []
-    reported = {each["name"]: each for each in statuses.container_statuses(pod)}
+    reported = _by_container(pod)
     initial = [each for each in pod["spec"].get("initContainers") or () if each.get("restartPolicy") != "Always"]
     possible = []
     for spec in statuses.container_specs(pod):
@@ -41,15 +41,14 @@ def attempts_lost_by_the_kubelet(pod: Json, before: Json | None) -> list[Attempt
 
     A kubelet whose statuses lag says that even of one that has run for seconds. So the manifest `before` decides.
     """
-    now = {each["name"]: each for each in statuses.container_statuses(pod)}
-    lost = {
-        name for name, each in now.items() if (each.get("state") or {}).get("terminated", {}).get("reason") == _LOST
-    }
+    reported = _by_container(pod)
+    ends = {name: (each.get("state") or {}).get("terminated", {}) for name, each in reported.items()}
+    lost = {name for name, end in ends.items() if end.get("reason") == _LOST}
     # A pod that is first seen so, and is not leaving, has most likely been judged before.
     if not (lost and (before or pod["metadata"].get("deletionTimestamp"))):
         return []
-    earlier = {each["name"]: each for each in statuses.container_statuses(before)} if before else {}
-    trusted = [earlier.get(name, {**each, "state": {}}) if name in lost else each for name, each in now.items()]
+    earlier = _by_container(before) if before else {}
+    trusted = [earlier.get(name, {**each, "state": {}}) if name in lost else each for name, each in reported.items()]
     possible = possible_attempts({**pod, "status": {"containerStatuses": trusted}}, watched=True)
     return [each for each in possible if each.container in lost]
 
@@ -68,6 +67,10 @@ async def never_reached_a_node(cluster: Cluster, pod: Json) -> bool:
     # The kubelet's Events name the container that they are about.
     went_on = any(each.get("reason") == "Scheduled" or each["involvedObject"].get("fieldPath") for each in events)
     return not went_on and any(each.get("reason") == "FailedScheduling" for each in events)
+
+
+def _by_container(pod: Json) -> dict[str, Json]:
+    return {each["name"]: each for each in statuses.container_statuses(pod)}
 
 
 def _is_held_up(status: Json) -> bool:

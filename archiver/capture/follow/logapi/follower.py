@@ -84,9 +84,8 @@ class ApiFollower:
             self._backoff.reset()
         if stream.failure:
             await self._backoff.wait()
-        elif stream.ended and (
-            stream.error or not (grew or exited)
-        ):  # out of inotify instances, or ahead of the exit's status
+        elif stream.ended and (stream.error or not (grew or exited)):
+            # The node is out of inotify instances, or the stream is ahead of the exit's status.
             await target.feed.until(lambda: target.exited != exited or target.pod.deleted_at, _POLL_INTERVAL)
         return False
 
