@@ -80,8 +80,10 @@ def _start_archivers(stack, processes, namespace, folder):
     env = {**bucket.env, "AWS_ENDPOINT_URL": relayed["minio"]}
     flags = "--database", relayed["postgres"], "--storage", f"s3://{bucket.name}", "--kubeconfig", folder / "kubeconfig"
     stack.enter_context(processes)  # after what they use, so that they end first
+    # Linux shares the CPU among sessions. Each archiver gets its own, as each container has.
     api, *watchers, agent = (
-        processes.start(role, *flags, *namespace.flags, env=env) for role in ("api", "watch", "watch", "agent")
+        processes.start(role, *flags, *namespace.flags, env=env, under=["setsid"])
+        for role in ("api", "watch", "watch", "agent")
     )
     return api, watchers, agent, links
 
