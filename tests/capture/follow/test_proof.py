@@ -62,6 +62,7 @@ CASES = [
     ("M3", middle.of_file_end(READ, FileEnd.ENDED, CLEAN, at(21)), "end_unseen"),
     ("M3", middle.of_file_end(EXITED, FileEnd.ENDED, StreamEnd(Ending.FAILED), at(21)), "rotated"),
     ("M3", middle.of_file_end(EXITED, FileEnd.CROSSED_SOMEWHERE, CLEAN, at(21)), "end_unseen"),
+    ("M3", middle.of_file_end(EXITED, FileEnd.CROSSED_FURTHER, CLEAN, at(21)), "rotated"),
     ("M4", middle.of_file_end(EXITED, FileEnd.SILENT, StreamEnd(Ending.NOT_YET), at(21)), "end_unseen"),
     ("M5", middle.of_stalled_read(READ, Ending.CLEAN, False), None),
     ("M5", middle.of_stalled_read(READ, Ending.FAILED, False), "end_unseen"),

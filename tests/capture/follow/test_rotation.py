@@ -60,6 +60,38 @@ def test_a_follower_that_falls_several_files_behind(cluster, begun, archiver, se
     archiver.assert_whole(text)
 
 
+def two_files_behind(cluster, archiver, attempt, last_file):
+    """The first file's stream stays on it. Returns the text before the last file, which finishes a line."""
+    cluster.faults.silent_at_rotation = True
+    attempt.write(filling(0))
+    archiver.has(filling(0))
+    with cluster.faults.paused_logs(follows_only=True):
+        attempt.write(b"unread...\n")
+        for part in (filling(1) + b"split", last_file):
+            opened = follows(cluster)
+            attempt.rotate()
+            attempt.write(part)
+            eventually(lambda: follows(cluster) > opened and polls_since_the_last_follow(cluster) > 1)  # noqa: B023
+    eventually(lambda: b"split" in archiver.log())
+    return b"first\n" + filling(0) + b"unread...\n" + filling(1) + b"split"
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"...\n"], ids=len)
+def test_a_file_keeps_its_end_if_a_later_one_begins_with_the_same_bytes(cluster, begun, archiver, ending):
+    _, attempt = begun()
+    text = two_files_behind(cluster, archiver, attempt, ending + b"last\n")
+    attempt.exit()
+    archiver.assert_whole(text + ending + b"last\n")
+
+
+def test_no_lines_are_joined_where_such_an_end_stays_in_doubt(cluster, begun, archiver):
+    _, attempt = begun()
+    text = two_files_behind(cluster, archiver, attempt, b"...\n") + b"...\n"
+    attempt.exit()
+    gap = filling(0).count(b"\n") + 2, "rotated"
+    assert archiver.result() == (text.replace(b"unread...", b"unread"), "unverified", [gap])
+
+
 def test_a_file_that_is_rotated_away_while_it_is_being_opened_is_admitted(cluster, begun, archiver, monkeypatch):
     _, attempt = begun()
     attempt.write(filling(1))

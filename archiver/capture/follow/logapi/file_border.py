@@ -4,7 +4,7 @@ If the old file ends inside a line, the new file's first line comes glued to it,
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from archiver.logs.lines import Lines
 from archiver.times import SECOND
@@ -21,12 +21,14 @@ class Crossing:
     offset: int  # the text before it is the old file's
     reached: bool = False  # the old file ends there; otherwise the rest is not decided yet
     sure: bool = True  # False only with `reached`, where the place is a best guess
+    into_next: bool = True  # False if what follows the place was taken for a file after the next
 
 
-def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:
+def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool, idle_at: int = 0) -> Crossing:
     """Finds how much of the held text belongs to the old file.
 
     `heads` are the starts of the later files, oldest first. With `ended`, nothing follows `held`.
+    `idle_at` is a time at which the stream had nothing more to send, if one is known.
     """
     first = heads[0].stamps[0]
     if not held:
@@ -36,7 +38,7 @@ def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:
             return Crossing(held.offset(len(held.stamps) - 1))
         if not any(held.text.endswith(head.text) for head in heads):
             return Crossing(len(held.text))
-    found = [_find(held, head, ended) for head in heads]
+    found = [replace(_find(held, head, ended, idle_at), into_next=head is heads[0]) for head in heads]
     if reached := [each for each in found if each.reached]:
         found = reached
     best = min(found, key=lambda each: each.offset)
@@ -45,11 +47,11 @@ def find_crossing(held: Lines, heads: Sequence[Lines], ended: bool) -> Crossing:
     if late is not None and (not best.reached or held.offset(late) < best.offset):
         return Crossing(held.offset(late), reached=True, sure=False)
     if not best.reached and len(held.text) - best.offset > LONGEST_WAIT:
-        return Crossing(best.offset, reached=True, sure=False)
+        return replace(best, reached=True, sure=False)
     return best
 
 
-def _find(held: Lines, head: Lines, ended: bool) -> Crossing:
+def _find(held: Lines, head: Lines, ended: bool, idle_at: int) -> Crossing:
     first_line = head.text[: head.offset(1)]
     if len(head.stamps) > 1:
         for index in _indices(held, head.stamps[1]):
@@ -65,6 +67,9 @@ def _find(held: Lines, head: Lines, ended: bool) -> Crossing:
         doubtful = len(head.stamps) == 1 and not ended and held.text.endswith(first_line, 0, start)
         if not doubtful and _fits(held, start, head):
             return Crossing(start, reached=True)
+    # A stream that had passed into that file would have sent its second line too.
+    if ended and len(head.stamps) > 1 and head.stamps[1] < idle_at - _OVERLAP:
+        return Crossing(len(held.text))
     return _find_glued(held, head, first_line, ended)
 
 

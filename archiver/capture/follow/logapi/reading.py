@@ -10,12 +10,13 @@ from collections import deque
 
 from archiver.capture.delivery.anchors import DISORDER
 from archiver.capture.delivery.writer import weight
+from archiver.capture.follow.logapi.ending import ending_of
 from archiver.capture.follow.logapi.file_border import Crossing, find_crossing
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.follow.logapi.rotation import POLL_INTERVAL, RotationWatch, Stage
 from archiver.capture.follow.logapi.stream import LogStream
 from archiver.capture.follow.proof import middle, start
-from archiver.capture.follow.proof.facts import Polls
+from archiver.capture.follow.proof.facts import Ending, Polls
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.block import BLOCK_SIZE
@@ -96,6 +97,11 @@ class FileReading:
     def _stored_size(self) -> int:
         return 0 if self._is_new else self._writer.file_size
 
+    @property
+    def _idle_at(self) -> int:
+        """When the stream had nothing more to send, given that it is at its end. One that broke may have had more."""
+        return 0 if ending_of(self._target, self._stream) is Ending.FAILED else self._stream.ended_at or now()
+
     async def _receive(self) -> None:
         stream, watch = self._stream, self._watch
         unwritten = self._head is None and self._writer.anchor is None
@@ -144,7 +150,8 @@ class FileReading:
         text = join(parts)
         crossing = Crossing(len(text.text))
         if text and watch.later:
-            crossing = find_crossing(text, [await file.look() for file in list(watch.later)], ended)
+            idle_at = self._idle_at
+            crossing = find_crossing(text, [await file.look() for file in list(watch.later)], ended, idle_at)
         elif (
             text and careful and watch.polls in (Polls.BLIND, Polls.DONE) and text.stamps[-1] < self._newest - DISORDER
         ):

@@ -84,7 +84,8 @@ class Session:
         target, watch = self._target, self._watch
         next_head = watch.later[0].head if watch.later else None
         if crossing.reached:
-            how, ended = FileEnd.CROSSED if crossing.sure else FileEnd.CROSSED_SOMEWHERE, stream_end(target, stream)
+            guessed = FileEnd.CROSSED_SOMEWHERE if crossing.into_next else FileEnd.CROSSED_FURTHER
+            how, ended = FileEnd.CROSSED if crossing.sure else guessed, stream_end(target, stream)
         elif next_head is None:  # this may be the end of the log, which is the follower's to prove
             if watch.live_is_empty:
                 ended = await self._observe_end(stream)

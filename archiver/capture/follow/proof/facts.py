@@ -127,6 +127,7 @@ class FileEnd(Enum):
 
     CROSSED = auto()  # it passed into a later file, at a known place
     CROSSED_SOMEWHERE = auto()  # it passed into a later file, and repeated text leaves the place in doubt
+    CROSSED_FURTHER = auto()  # the same, into a file after the next, whose text cannot make up for a wrong guess
     SILENT = auto()  # it is open and sends nothing
     ENDED = auto()
 

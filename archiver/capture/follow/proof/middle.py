@@ -23,7 +23,7 @@ def of_file_end(seen: Observed, how: FileEnd, stream: StreamEnd, next_head: int 
     if how is FileEnd.CROSSED or (how is FileEnd.ENDED and end.was_read_to_the_end(seen, stream)):
         return None
     broke = how is FileEnd.ENDED and stream.ending is not Ending.CLEAN
-    return seen.gap(GapReason.ROTATED if broke else GapReason.END_UNSEEN, next_head)
+    return seen.gap(GapReason.ROTATED if broke or how is FileEnd.CROSSED_FURTHER else GapReason.END_UNSEEN, next_head)
 
 
 def silence_was_the_end(ending: Ending, went_on_with_a_later_file: bool | None) -> bool:
