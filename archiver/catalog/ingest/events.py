@@ -19,15 +19,19 @@ def file_events(connection: sa.Connection, cluster_id: int, records: Sequence[Ev
     if not kept:
         return
     rows = {each.uid: {**vars(each), "first_version": each.version, "cluster_id": cluster_id} for each in kept}
-    insert = upsert(connection, events)
-    repeats = {name: insert.excluded[name] for name in ("version", "message", "count", "last_at")}
-    newer = insert.excluded.version > events.c.version
-    upserted = insert.on_conflict_do_update(index_elements=["uid"], set_=repeats, where=newer)
-    stored = connection.execute(upserted.returning(events.c.namespace, events.c.object_uid), list(rows.values()))
-    for namespace, uid in stored:
+    statement = upsert_events(connection).returning(events.c.namespace, events.c.object_uid)
+    for namespace, uid in connection.execute(statement, list(rows.values())):
         news.note_standing(of_owners.get((namespace, uid), ()))
         for run_id in of_pods.get((namespace, uid), ()):
             news.setdefault(run_id, RunNews())
+
+
+def upsert_events(connection: sa.Connection) -> sa.Insert:
+    """An insert by which a newer version of an Event replaces the stored one."""
+    insert = upsert(connection, events)
+    repeats = {name: insert.excluded[name] for name in ("version", "message", "count", "last_at")}
+    newer = insert.excluded.version > events.c.version
+    return insert.on_conflict_do_update(index_elements=["uid"], set_=repeats, where=newer)
 
 
 def _runs_having(

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups, lock, upsert
+from archiver.catalog.ingest.events import upsert_events
 from archiver.catalog.maintenance.removal import doom_keys, retire_numbers
 from archiver.catalog.query.records import LEFT_OUT
 from archiver.catalog.tables import (
@@ -64,16 +65,10 @@ class Rows:
             alike = defaultdict(list)
             for row in self._rows.pop(table, ()):
                 alike[frozenset(row)].append(row)
+            # Runs that share an owner share its Events.
+            statement = upsert_events(self._connection) if table is events else table.insert()
             for group in alike.values():
-                self._connection.execute(self._statement(table), group)
-
-    def _statement(self, table: sa.Table) -> sa.Insert:
-        if table is not events:
-            return table.insert()
-        insert = upsert(self._connection, events)  # runs that share an owner share its Events
-        repeats = {name: insert.excluded[name] for name in ("version", "message", "count", "last_at")}
-        newer = insert.excluded.version > events.c.version
-        return insert.on_conflict_do_update(index_elements=["uid"], set_=repeats, where=newer)
+                self._connection.execute(statement, group)
 
 
 def restore_clusters(database: Database, known: Iterable[KnownCluster]) -> None:
