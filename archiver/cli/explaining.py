@@ -50,7 +50,8 @@ def why(
         print(f"\nFailed after it: {printable(', '.join(found.consequences))}")
     for warning in found.warnings:
         place = f" ({warning.pod}, line {warning.line})" if warning.line else ""
-        print(f"\n{styled(f'Warning, {warning.kind}:', _YELLOW)} {printable(warning.text + place)}")
+        text = warning.text.removeprefix(f"{found.summary}. ")  # a stall's begins with what the summary has said
+        print(f"\n{styled(f'Warning, {warning.kind}:', _YELLOW)} {printable(text + place)}")
     for lost in found.unreadable:
         print(f"\n{printable(f'Not read: {lost.pod}/{lost.container}, attempt {lost.attempt}. {lost.detail}')}")
     if found.cause != "none" or found.warnings:

@@ -83,6 +83,7 @@ def test_each_stall_is_told_once_and_shows_in_lists(threaded, cluster, receiver)
     assert Client(archiver.url).experiment("e").stalled_since.year >= 2025
     listed, why = (command(*args, "--server", archiver.url).stdout.decode() for args in (["ls"], ["why", "e"]))
     assert ("stalled since" in listed, "p fell silent. Its last line is: step 1" in why) == (True, True)
+    assert why.count("has printed nothing") == 1
 
     attempt.write(b"step 2\n", now() - HOUR)
     _, second = receiver.wait_for(2)
