@@ -29,11 +29,15 @@ def build(view: type[T], row: sa.Row[*tuple[Any, ...]], **others: Any) -> T:
 
 _CLUSTER_NAME = sa.select(clusters.c.name).where(clusters.c.id == experiments.c.cluster_id).correlate(experiments)
 BLOCK_BYTES = sa.select(sa.func.sum(blocks.c.length)).where(blocks.c.log_id == logs.c.id).correlate(logs)
-_STORED_BYTES = (
-    sa.select(sa.func.sum(sa.func.coalesce(logs.c.stored_bytes, BLOCK_BYTES.scalar_subquery())))
-    .join_from(pods, logs)
-    .where(pods.c.experiment_id == experiments.c.id)
-    .correlate(experiments)
+_OF_RUN = (
+    sa.select().select_from(pods.join(logs)).where(pods.c.experiment_id == experiments.c.id).correlate(experiments)
+)
+# A log of format 1 has no sum, so its blocks are added up. As a fallback in each row, that would raise PostgreSQL's
+# estimate so far that it spends 0.4 s on compiling a query of 10 ms.
+_UNSUMMED = _OF_RUN.add_columns(sa.func.sum(BLOCK_BYTES.scalar_subquery())).where(logs.c.stored_bytes.is_(None))
+_IF_ANY = sa.case((sa.func.count() > sa.func.count(logs.c.stored_bytes), _UNSUMMED.scalar_subquery()))
+_STORED_BYTES = _OF_RUN.add_columns(
+    sa.func.coalesce(sa.func.sum(logs.c.stored_bytes), 0) + sa.func.coalesce(_IF_ANY, 0)
 )
 _SUMMARY = (
     sa.select(diagnoses.c.summary)
@@ -46,7 +50,7 @@ _RUNS = sa.select(
     _CLUSTER_NAME.scalar_subquery().label("cluster"),
     _SUMMARY.scalar_subquery().label("summary"),
 ).select_from(experiments)
-STORED_BYTES = sa.cast(sa.func.coalesce(_STORED_BYTES.scalar_subquery(), 0), sa.BigInteger)
+STORED_BYTES = sa.cast(_STORED_BYTES.scalar_subquery(), sa.BigInteger)
 RUNS = _RUNS.add_columns(STORED_BYTES.label("stored_bytes"))
 UNSIZED_RUNS = _RUNS.add_columns(sa.null().label("stored_bytes"))
 LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)
