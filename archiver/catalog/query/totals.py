@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
-from archiver.catalog.rows import BLOCK_BYTES, build
-from archiver.catalog.tables import clusters, experiments, logs, pods
+from archiver.catalog.rows import build
+from archiver.catalog.tables import blocks, clusters, experiments, logs, pods
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,17 @@ class Usage:
 def usage_by_namespace(database: Database) -> dict[tuple[str, str], Usage]:
     """By the names of the cluster and the namespace."""
     place = clusters.c.name, experiments.c.namespace
-    size = sa.func.sum(sa.func.coalesce(logs.c.stored_bytes, BLOCK_BYTES.scalar_subquery()))
     runs = experiments.join(clusters, clusters.c.id == experiments.c.cluster_id)
     counts = sa.select(*place, sa.func.count()).select_from(runs).group_by(*place)
-    sizes = sa.select(*place, experiments.c.pinned, size).select_from(runs.join(pods).join(logs))
+    groups = sa.select(*place, experiments.c.pinned).group_by(*place, experiments.c.pinned)
+    with_logs = runs.join(pods).join(logs)
+    summed = groups.add_columns(sa.func.sum(logs.c.stored_bytes)).select_from(with_logs)
+    # A log of format 1 has no sum, so its blocks are added up.
+    unsummed = groups.add_columns(sa.func.sum(blocks.c.length)).select_from(with_logs.join(blocks))
+    sizes = summed.union_all(unsummed.where(logs.c.stored_bytes.is_(None)))
     with database.reading() as connection:
         found = {(cluster, namespace): Usage(count) for cluster, namespace, count in connection.execute(counts)}
-        for cluster, namespace, pinned, taken in connection.execute(sizes.group_by(*place, experiments.c.pinned)):
+        for cluster, namespace, pinned, taken in connection.execute(sizes):
             usage = found.setdefault((cluster, namespace), Usage())
             usage.stored_bytes += int(taken or 0)
             usage.pinned_bytes += int(taken or 0) * pinned

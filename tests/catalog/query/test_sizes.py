@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query.run_filter import RunFilter
 from archiver.catalog.query.runs import list_runs
+from archiver.catalog.query.totals import Usage, usage_by_namespace
 from archiver.catalog.rows import RUNS
 from archiver.catalog.tables import blocks, logs
 from archiver.model.batch import Batch
@@ -25,6 +26,7 @@ def test_logs_of_format_1_count_beside_newer_ones(database, unsummed):
         each = connection.scalar(sa.func.max(blocks.c.length))
         connection.execute(logs.update().where(logs.c.id <= unsummed).values(stored_bytes=None))
     assert [run.stored_bytes for run in list_runs(database, RunFilter(), 10, None).items] == [3 * each] * 2
+    assert list(usage_by_namespace(database).values()) == [Usage(runs=2, stored_bytes=6 * each)]
 
 
 @pytest.mark.testbed
