@@ -47,7 +47,8 @@ class Pod:
         if chosen.running:
             raise RuntimeError(f"container {container} is running already")
         started_at = now() - int(started_ago * SECOND)
-        attempt = self._node.start(self.log_folder / container, len(chosen.attempts), started_at, self.report)
+        attempt = self._node.start(self.log_folder / container, chosen.next_number, started_at, self.report)
+        chosen.next_number += 1
         chosen.attempts.append(attempt)
         chosen.backing_off = False
         self._event(chosen, "Pulled", f'Container image "{IMAGE}" already present on machine')
@@ -56,6 +57,12 @@ class Pod:
         if report:
             self.report()
         return attempt
+
+    @on_loop
+    def abandon_start(self, container: str = "main") -> None:
+        """The kubelet dies between creating the container and starting it. That uses up a number, with no file."""
+        (self.log_folder / container).mkdir(parents=True, exist_ok=True)
+        self._containers[container].next_number += 1
 
     @on_loop
     def report(self) -> None:

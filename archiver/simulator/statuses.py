@@ -26,6 +26,7 @@ class Container:
     group: Group
     attempts: list[Attempt] = field(default_factory=list)
     backing_off: bool = False
+    next_number: int = 0
 
     @property
     def field_path(self) -> str:
@@ -107,6 +108,9 @@ def _conditions(initial: list[Container], regular: list[Container], phase: str, 
 
 def _status(container: Container, waiting: str) -> Json:
     states = [{}, *map(_state, container.attempts[-2:])]
+    number = container.attempts[-1].number if container.attempts else 0
+    if number and all(each.number != number - 1 for each in container.attempts):  # it was created, and never started
+        states[-2] = {"waiting": {}}
     if container.backing_off:
         message = f"back-off 10s restarting failed container={container.name}"
         states.append({"waiting": {"reason": "CrashLoopBackOff", "message": message}})
@@ -119,7 +123,7 @@ def _status(container: Container, waiting: str) -> Json:
         "lastState": states[-2],
         "ready": ready.get(container.group, False),
         "started": container.running,
-        "restartCount": max(len(container.attempts) - 1, 0),
+        "restartCount": number,
         "image": IMAGE,
         "imageID": IMAGE if container.attempts else "",
         **({"containerID": container.attempts[-1].container_id} if container.attempts else {}),

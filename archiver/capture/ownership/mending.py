@@ -106,8 +106,7 @@ class Mender:
             elif not entry.is_open:
                 held.release()
         is_final = pod.has_left and folder.is_removed
-        supposed = (key for key, entry in pod.entries.items() if entry.is_supposed and is_final)
-        never_ran = [(name, number) for name, number in supposed if end.never_ran(folder.history(name), number)]
+        never_ran = [key for key, entry in pod.entries.items() if entry.is_supposed and _never_ran(folder, pod, key)]
         if readable or never_ran:
             reopened = await in_thread(mend, self._database, self._worker_id, folder.uid, readable, never_ran)
             self._reopened.update(folder.attempts[key] for key in reopened)
@@ -116,3 +115,9 @@ class Mender:
             held.has_entry = True
         self._reviews[folder].is_final = is_final
         folder.changed.fire()
+
+
+def _never_ran(folder: PodFolder, pod: FiledPod, key: AttemptKey) -> bool:
+    container, number = key
+    history = folder.history(container)
+    return end.was_passed_over(history, number) or (pod.has_left and end.never_ran(history, number))

@@ -39,6 +39,10 @@ class PodSnapshot:
         return self.record.node if self.record else None
 
     @property
+    def created_at(self) -> int | None:
+        return statuses.time_of(self.manifest["metadata"], "creationTimestamp")
+
+    @property
     def is_static(self) -> bool:
         return any(owner.kind == "Node" for owner in statuses.owners_of(self.manifest))
 

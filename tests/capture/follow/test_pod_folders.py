@@ -7,6 +7,7 @@ import pytest
 from archiver.capture.follow.node.pod_folders import PodFolders
 from archiver.capture.follow.proof import end
 from archiver.capture.pods.snapshot import PodSnapshot
+from archiver.times import SECOND, format_time, now
 from archiver.timings import Timings
 
 
@@ -15,12 +16,13 @@ def look(cluster, monkeypatch):
     """Looks so many seconds after the look before, and returns the pod's folder."""
     folders, at = PodFolders(cluster.pod_logs, (), Timings()), [1000.0]
 
-    def after(seconds, pod):
+    def after(seconds, pod, age=0):
         at[0] += seconds
         with monkeypatch.context() as patch:
             patch.setattr("archiver.capture.follow.node.pod_folders.time", SimpleNamespace(monotonic=lambda: at[0]))
             folders.look()
-            return folders.of(PodSnapshot(pod.uid, pod.namespace, pod.name))
+            manifest = {"metadata": {"creationTimestamp": format_time(now() - age * SECOND)}, "spec": {}}
+            return folders.of(PodSnapshot(pod.uid, pod.namespace, pod.name, manifest=manifest))
 
     yield after
     for folder in folders:
@@ -46,6 +48,21 @@ def test_a_folder_that_was_emptied_before_the_first_look_rules_nothing_out(clust
     look(0, pod)
     pod.remove()
     assert not end.never_ran(look(0.2, pod).history("main"), 0)
+
+
+@pytest.mark.parametrize(
+    ("pauses", "age", "ruled_out"),
+    [((0.2, 9, 0.2), 0, True), ((9, 0.2, 0.2), 0, False), ((0.2, 0.2, 9), 0, False), ((0.2, 0.2, 0.2), 600, False)],
+)
+def test_a_number_without_a_file_never_ran_unless_a_pause_or_a_reboot_can_hide_it(
+    cluster, look, pauses, age, ruled_out
+):
+    pod = cluster.create_pod("p")
+    look(0, pod, age)
+    for step, pause in zip((pod.abandon_start, pod.report, pod.start), pauses, strict=True):
+        step()
+        history = look(pause, pod, age).history("main")
+    assert (end.was_passed_over(history, 0), end.was_passed_over(history, 1)) == (ruled_out, False)
 
 
 def test_the_files_are_held_as_the_last_rotation_left_them_and_for_a_while_after_their_removal(cluster, look):

@@ -33,7 +33,7 @@ WATCHED = replace(NEW, start_was_watched=True)
 READ = replace(NEW, lines=5, file_head=at(11), last_stamp=at(20))
 EXITED = replace(READ, exited=True, finished_at=at(21))
 GONE = replace(READ, pod_is_gone=True, may_have_restarted=True)
-REMOVED = FolderHistory(is_removed=True, last_attempt=1, last_entered=1, blind_seconds=0.2)
+REMOVED = FolderHistory(is_removed=True, last_entered=1, blind_seconds=0.2, blind_before={1: 0.2})
 CLEAN = StreamEnd(Ending.CLEAN, at(22), Pace(silence=1))
 BEHIND = replace(CLEAN, pace=Pace(lag=1, burst=10**6, total=10**6))
 NOTICED = replace(EXITED, exit_noticed_at=at(22))
@@ -91,10 +91,10 @@ CASES = [
     ("E4", end.of_node_files(READ, False, LastFile.SMALL, 0), "end_unseen"),
     ("E5", end.of_departed_pod(replace(GONE, may_have_restarted=False), 1), None),
     ("E5", end.of_departed_pod(GONE, 1), "end_unseen"),
-    ("E5", end.of_departed_pod(GONE, 1, FolderHistory(last_attempt=2, last_entered=2)), None),
+    ("E5", end.of_departed_pod(GONE, 1, FolderHistory(last_entered=2, blind_before={2: 0.2})), None),
     ("E6", end.of_departed_pod(GONE, 1, REMOVED), None),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, is_removed=False)), "end_unseen"),
-    ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, last_attempt=2)), "end_unseen"),
+    ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, blind_before={2: 0.2})), "end_unseen"),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, blind_seconds=0.6)), "end_unseen"),
     ("E7", end.of_crashed_node(EXITED, file_predates_the_boot=True), None),
     ("E7", end.of_crashed_node(READ), None),
@@ -118,6 +118,22 @@ def test_whole_or_which_gap(rule, gap, reason):
     if gap:
         assert gap.known_loss == (reason in ("lines_skipped", "damaged_file"))
         assert gap.after_line == (0 if reason in ("late_start", "never_read") else 5)
+
+
+@pytest.mark.parametrize(
+    ("seen", "is_the_first", "passed_over"),
+    [
+        ({}, True, []),
+        ({1: 0.2}, True, [0]),
+        ({1: 0.6}, True, []),
+        ({1: 0.2}, False, []),
+        ({1: 9, 4: 0.2}, False, [2, 3]),
+        ({0: 0.2, 2: 9, 4: 0.2}, True, [3]),
+    ],
+)
+def test_an_attempt_was_passed_over_only_if_its_file_could_not_have_been_missed(seen, is_the_first, passed_over):
+    folder = FolderHistory(blind_before=seen, is_the_first=is_the_first)
+    assert [number for number in range(6) if end.was_passed_over(folder, number)] == passed_over
 
 
 def test_only_a_second_clean_read_after_the_exit_with_nothing_new_confirms_the_end():

@@ -151,6 +151,19 @@ def test_attempts_are_found_by_their_files_and_ruled_out_by_their_folder(cluster
     assert (archiver.log("leaves"), archiver.log("backs-off")) == (b"second\n", b"first\n")
 
 
+def test_a_start_that_the_kubelet_gave_up_leaves_no_gap_even_while_the_pod_stays(cluster, archiver, agent):
+    agent()
+    _, witness = begin(cluster, archiver, "witness")
+    eventually(lambda: archiver.pods()[0]["logs"][0]["source"] == "node")
+    witness.exit()
+    pod = cluster.create_pod("p", labels=LABELS)
+    pod.abandon_start()
+    (attempt := pod.start("main")).write(b"first\n")
+    attempt.exit()
+    becomes(archiver, (b"", "complete", []), (b"first\n", "complete", []))
+    assert (archiver.log(), archiver.get("/e").json()["completeness"]) == (b"first\n", "complete")
+
+
 @pytest.mark.timings(holding_files=2)
 def test_an_agent_with_nothing_to_settle_asks_nothing_and_lets_other_pods_files_go(
     cluster, archiver, agent, monkeypatch

@@ -13,9 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from archiver.capture.follow.node.files import FILE_NAME, SCAN_INTERVAL, AttemptFiles, NodeFile
-from archiver.capture.follow.proof.facts import FolderHistory
+from archiver.capture.follow.proof.facts import ROUNDING, FolderHistory
 from archiver.capture.pods.snapshot import PodSnapshot
 from archiver.tasks import Signal
+from archiver.times import now
 from archiver.timings import Timings
 
 # Seconds. Within one step of a file system's clock, a second change leaves a folder's time as it is.
@@ -60,6 +61,7 @@ class HeldAttempt:
     """An attempt whose files have been seen. Times are the monotonic clock's."""
 
     found_at: float
+    blind_before: float  # see `FolderHistory`
     files: list[NodeFile] = field(default_factory=list)  # as they lay there after the last rotation, oldest first
     removed_at: float | None = None
     unscanned: float = 0  # for how long nothing had looked when they were found gone
@@ -84,7 +86,7 @@ class PodFolder:
         self.looked_at, self.expires_at = absent_at, expires_at
         self.is_archived = False  # the pod is known to belong to an experiment
         self.predates_the_agent = absent_at == -math.inf  # so its pod may have left before the first list
-        self.is_removed = False
+        self.is_removed = self.is_the_first = False
         self.attempts: dict[tuple[str, int], HeldAttempt] = {}  # by container and number
         self.changed = Signal()
         self._listing = _Listing(path)
@@ -96,7 +98,8 @@ class PodFolder:
         seen = {number: held for (name, number), held in self.attempts.items() if name == container}
         entered = (number for number, held in seen.items() if held.has_entry)
         blind = max(self._blind_seconds.get(container, 0), self._blind_at_removal)
-        return FolderHistory(self.is_removed, max(seen, default=-1), max(entered, default=-1), blind)
+        before = {number: held.blind_before for number, held in seen.items()}
+        return FolderHistory(self.is_removed, max(entered, default=-1), blind, before, self.is_the_first)
 
     def look(self) -> None:
         """If it raises, the next look makes up for it, and counts the time since the last one that worked."""
@@ -129,7 +132,7 @@ class PodFolder:
             if name == container and held.removed_at is None and f"{number}.log" not in names:
                 held.removed_at, held.unscanned = at, at - self.looked_at
         for number in present:
-            held = self.attempts.setdefault((container, number), HeldAttempt(at))
+            held = self.attempts.setdefault((container, number), HeldAttempt(at, blind))
             if f"{number}.log" in names and not held.is_released:
                 self._hold(held, AttemptFiles(self.path / container, number))
 
@@ -152,7 +155,7 @@ class PodFolders:
         self._pod_logs, self._namespaces, self._patience = pod_logs, namespaces, timings.holding_files
         self._listing = _Listing(pod_logs)
         self._folders: dict[str, PodFolder] = {}
-        self._looked_at = -math.inf
+        self._started_at, self._looked_at = now(), -math.inf
 
     def __iter__(self) -> Iterator[PodFolder]:
         return iter(self._folders.values())
@@ -164,6 +167,7 @@ class PodFolders:
         name = f"{pod.namespace}_{pod.name}_{uid if uid.isalnum() and pod.is_static else pod.uid}"
         folder = self._folders.get(name) or self._add(name, name not in self._listing.names)
         folder.uid, folder.is_archived = pod.uid, True
+        folder.is_the_first |= self._started_at < (pod.created_at or 0) + ROUNDING
         folder.expires_at = time.monotonic() + self._patience if pod.deleted_at else math.inf
         return folder
 

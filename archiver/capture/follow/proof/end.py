@@ -105,6 +105,17 @@ def never_ran(folder: FolderHistory, attempt: int) -> bool:
     return folder.is_removed and folder.last_attempt < attempt and folder.blind_seconds <= _SHORTEST_ATTEMPT
 
 
+def was_passed_over(folder: FolderHistory, attempt: int) -> bool:
+    """E9: the folder was watched from before this attempt's turn until a later one's, and never had a file of it.
+
+    A kubelet that dies between creating a container and starting it goes on with the next number.
+    """
+    seen = folder.blind_before
+    if attempt in seen or folder.last_attempt < attempt or not (folder.is_the_first or min(seen) < attempt):
+        return False
+    return seen[min(number for number in seen if number > attempt)] <= _SHORTEST_ATTEMPT
+
+
 def of_crashed_node(seen: Observed, file_predates_the_boot: bool = False) -> Gap | None:
     """E7: a runtime does not sync its files, so a node that has crashed may have lost their last lines.
 

@@ -1,6 +1,7 @@
 """What a follower can observe, as plain values. Times are nanoseconds since the epoch."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from archiver.model.log import Gap, GapReason
@@ -66,9 +67,16 @@ class FolderHistory:
     """What an agent has seen of one container's attempts in its pod's folder."""
 
     is_removed: bool = False  # the kubelet removes the folder once it will start nothing more in the pod
-    last_attempt: int = -1  # the highest that had a file
-    last_entered: int = -1  # the highest of those that are known to have an entry in the catalog
+    last_entered: int = -1  # the highest attempt that had a file, and is known to have an entry in the catalog
     blind_seconds: float = 0  # the longest time between two looks in which the container's last file may have gone
+    # For each attempt that had a file: the longest such time between the attempt seen before it and its own first file.
+    blind_before: Mapping[int, float] = field(default_factory=dict)
+    is_the_first: bool = False  # the pod is younger than the agent, so no reboot has wiped an earlier folder
+
+    @property
+    def last_attempt(self) -> int:
+        """The highest that had a file."""
+        return max(self.blind_before, default=-1)
 
 
 @dataclass(frozen=True)
