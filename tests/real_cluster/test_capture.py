@@ -1,6 +1,7 @@
 """The whole product on real Kubernetes."""
 
 import json
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,30 @@ def test_a_restart_of_the_clusters_own_parts(start, namespace, testbed, service)
     eventually(lambda: namespace.kubectl("exec", "p", "--", "touch", "/tmp/end") == b"", 60)
     namespace.wait("p", "Succeeded")
     archiver.assert_whole(namespace.kubectl("logs", "p"))
+
+
+@pytest.mark.alone
+@pytest.mark.timeout(600)
+def test_a_container_that_a_dying_kubelet_never_started_leaves_no_gap(start, namespace, servers, testbed):
+    archiver, rounds = start("serve", *servers), count()
+    start("agent", *servers, "--node", testbed.node, "--pod-logs", testbed.pod_logs)
+
+    def caught_between_creation_and_start():
+        prefix = f"r{next(rounds)}-"
+        names = [f"{prefix}{n}" for n in range(6)]
+        pods = {"apiVersion": "v1", "kind": "List", "items": [namespace.manifest(n, "seq 3", LABELS) for n in names]}
+        namespace.kubectl("create", "--filename=-", stdin=json.dumps(pods).encode())
+        eventually(lambda: list(testbed.pod_logs.glob(f"{namespace.name}_{prefix}*/main")), 60)
+        testbed.stop("kubelet")
+        testbed.start("kubelet")
+        ended = {name: namespace.wait(name, "Succeeded", "Failed") for name in names}
+        return [name for name, pod in ended.items() if pod["status"]["containerStatuses"][0]["restartCount"]]
+
+    def logs_of(name):
+        return [(log["lines"], log["completeness"]) for log in archiver.get(f"/e/pods/{name}").json()["logs"]]
+
+    for name in eventually(caught_between_creation_and_start, 400):
+        eventually(lambda name=name: logs_of(name) == [(0, "complete"), (3, "complete")], 60)
 
 
 @pytest.fixture
