@@ -124,5 +124,5 @@ def fill(archive, count):
             connection.execute(pod_labels.insert(), labels)
             own = [log | {"pod_uid": each["uid"], "started_at": each["created_at"]} for each in members]
             connection.execute(logs.insert(), own)
-    archive.vacuum()
+    archive.settle()
     return archive

@@ -11,6 +11,7 @@ import psycopg
 
 from archiver.catalog import Database
 from archiver.catalog.maintenance import schema
+from archiver.catalog.tables import run_changes
 from archiver.objects import open_storage
 from benchmarks import meters
 from tests.support.archivers import LABELS, Processes
@@ -100,6 +101,12 @@ class Archive:
         folder = str(self._lab.testbed.pod_logs.with_name("postgres"))
         own = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == folder]
         return meters.cpu_with_ended_children(own)
+
+    def settle(self):
+        """Makes copied runs look like old ones. Otherwise a server is busy with their records while it is timed."""
+        with self.database.writing() as connection:
+            connection.execute(run_changes.delete())
+        self.vacuum()
 
     def vacuum(self, table=""):
         """As PostgreSQL's autovacuum does within a minute."""

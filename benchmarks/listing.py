@@ -59,9 +59,7 @@ def _fill(archive, count):
             connection.execute(experiments.insert(), [experiment | _facts(n) | {"id": n + 1} for n in uids])
             connection.execute(pods.insert(), [pod | own[n] | {"uid": uids[n], "experiment_id": n + 1} for n in uids])
             connection.execute(logs.insert(), [log | {"id": n + 1, "pod_uid": uids[n]} for n in uids])
-    if not archive.database.file:  # as autovacuum does within a minute
-        with archive.database.reading() as connection:
-            connection.exec_driver_sql("VACUUM ANALYZE")
+    archive.settle()
     return archive
 
 
