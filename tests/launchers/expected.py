@@ -25,6 +25,10 @@ class Run:
     pods: list[Pod]
     user: str | None = None
     hides_failure: bool = False  # the launcher says that it failed, and none of its objects does
+    spare: tuple[str, int] | None = None  # the role and index of a pod that the launcher makes only now and then
+
+    def without_spare(self, pods):
+        return [pod for pod in pods if (pod["role"], pod["index"]) != self.spare]
 
 
 def tries(title, role, main_container, *phases, index=None):
@@ -50,11 +54,11 @@ def _prefect(first, second, **fields):
     return Run("{run}", second, tries("train", None, "prefect-job", first, second), **fields)
 
 
-def _spark(phase):
+def _spark(phase, **fields):
     executors = [
         Pod(f"task try {n}", "executor", n, "spark-kubernetes-executor", each) for n, each in ((1, FAILED), (2, phase))
     ]
-    return Run("{run}", phase, [Pod("driver", "driver", None, "spark-kubernetes-driver", phase), *executors])
+    return Run("{run}", phase, [Pod("driver", "driver", None, "spark-kubernetes-driver", phase), *executors], **fields)
 
 
 _DAY_5 = "manual__2026-01-05T0000000000-2a9f640fe"
@@ -90,7 +94,8 @@ RUNS = {
         "watched, failed": _prefect(FAILED, FAILED),
     },
     "metaflow": {"retried": _metaflow(OK, Pod("end", "end", None, "end", OK)), "failed": _metaflow(FAILED)},
-    "spark": {"retried": _spark(OK), "failed": _spark(FAILED)},
+    # A driver that is giving up may still replace its last executor, and then deletes the new one.
+    "spark": {"retried": _spark(OK), "failed": _spark(FAILED, spare=("executor", 3))},
 }
 
 
@@ -104,7 +109,7 @@ def check_runs(archiver, launcher, launches):
     for launch, wanted in RUNS[launcher].items():
         run, pods = runs[wanted_ids[launch]], archiver.pods(wanted_ids[launch])
         assert (run["run"], run["user"]) == (1, wanted.user), launch
-        assert Counter(map(place_of, pods)) == Counter(pod[1:] for pod in wanted.pods), launch
+        assert Counter(map(place_of, wanted.without_spare(pods))) == Counter(pod[1:] for pod in wanted.pods), launch
         assert (run["phase"], run["finished_at"] is not None) == (wanted.phase, True), launch
         assert launches[launch]["succeeded"] == (wanted.phase == OK and not wanted.hides_failure), launch
         found[launch] = run, pods

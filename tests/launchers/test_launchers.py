@@ -99,8 +99,11 @@ def test_each_launch_is_one_run_with_whole_logs(launch, request, process, testbe
 
     found = eventually(lambda: check_runs(archiver, launcher, launches))
     assert {pod["uid"] for _, pods in found.values() for pod in pods} == {pod["metadata"]["uid"] for pod in made}
-    for name, (run, pods) in found.items():
-        assert run["completeness"] == "complete", name
+    for name, (run, with_spare) in found.items():
+        pods = RUNS[launcher][name].without_spare(with_spare)
+        # A spare that is deleted while it is being created has a gap, because nobody can tell whether it ran.
+        assert run["completeness"] == "complete" or pods != with_spare, name
+        assert {log["completeness"] for pod in pods for log in pod["logs"]} == {"complete"}, name
         logs = {pod["uid"]: archiver.log(pod["uid"], run["id"]) for pod in pods}
         archived = Counter((work_in(logs[pod["uid"]]), *place_of(pod)) for pod in pods)
         assert archived == Counter(RUNS[launcher][name].pods), name
