@@ -1,3 +1,3 @@
 """Keeps the logs, phases and Events of Kubernetes experiment pods after the pods are gone."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

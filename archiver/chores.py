@@ -1,14 +1,19 @@
-"""Runs periodic work. APScheduler keeps the time; a failure is logged once, and the next turn tries again."""
+"""Runs periodic work. A failure is logged once, and the next turn tries again.
+
+Intervals are timed on the monotonic clock, so that no step of the wall clock delays them. APScheduler times the work
+that follows the calendar.
+"""
 
 import asyncio
+import contextlib
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.base import BaseTrigger
-from apscheduler.triggers.interval import IntervalTrigger
 
 from archiver.errors import ArchiverError
 from archiver.settings.cron import Cron
@@ -18,14 +23,38 @@ logger = logging.getLogger(__name__)
 
 Work = Callable[[], Awaitable[object]]
 
+_CLOCK_CHECK_INTERVAL = 5  # seconds
+
 
 async def every(seconds: float, what: str, work: Work) -> None:
     """Does the work now, and then at this interval, until it is cancelled. `what` begins a sentence in the log."""
-    await _repeat(IntervalTrigger(seconds=seconds, timezone=UTC), what, work, at_once=True)
+    outage = Outage(logger, what)
+    while True:
+        began = time.monotonic()
+        await _try(work, outage)
+        await asyncio.sleep(max(0, began + seconds - time.monotonic()))
 
 
 async def on_schedule(cron: Cron, what: str, work: Work) -> None:
-    await _repeat(trigger_of(cron), what, work, at_once=False)
+    # The scheduler only rings. So turns never overlap, a bug is raised and not just logged, and work can be cancelled.
+    due, outage, trigger = asyncio.Event(), Outage(logger, what), trigger_of(cron)
+    # This executor rings at once. The usual one starts a task, and logs an error if a stop cancels that.
+    scheduler = AsyncIOScheduler(timezone=UTC, executors={"default": DebugExecutor()})
+    # By default a turn that is a second late would be skipped.
+    job = scheduler.add_job(due.set, trigger, misfire_grace_time=None, coalesce=True, max_instances=10)
+    scheduler.start()
+    try:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(due.wait(), _CLOCK_CHECK_INTERVAL)
+                due.clear()
+                await _try(work, outage)
+            # After the clock has been set back, the scheduler would wait for the time that it had reached before.
+            if scheduler.get_job(job.id).next_run_time > trigger.get_next_fire_time(None, datetime.now(UTC)):
+                job.reschedule(trigger)
+            scheduler.wakeup()
+    finally:
+        scheduler.shutdown(wait=False)
 
 
 def trigger_of(cron: Cron) -> BaseTrigger:
@@ -37,28 +66,14 @@ class _CronTrigger(BaseTrigger):  # type: ignore[misc]
         self._cron = cron
 
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
-        return self._cron.next_after(previous_fire_time or now)
+        # Missed turns are not listed one by one: after a jump of the clock there may be millions.
+        return self._cron.next_after(max(previous_fire_time or now, now))
 
 
-async def _repeat(trigger: BaseTrigger, what: str, work: Work, at_once: bool) -> None:
-    # The scheduler only rings. So turns never overlap, a bug is raised and not just logged, and work can be cancelled.
-    due, outage = asyncio.Event(), Outage(logger, what)
-    # This executor rings at once. The usual one starts a task, and logs an error if a stop cancels that.
-    scheduler = AsyncIOScheduler(timezone=UTC, executors={"default": DebugExecutor()})
-    # By default a turn that is a second late would be skipped.
-    scheduler.add_job(due.set, trigger, misfire_grace_time=None, coalesce=True, max_instances=10)
-    scheduler.start()
-    if at_once:
-        due.set()
+async def _try(work: Work, outage: Outage) -> None:
     try:
-        while True:
-            await due.wait()
-            due.clear()
-            try:
-                await work()
-            except ArchiverError as error:
-                outage.failed(error)
-            else:
-                outage.worked()
-    finally:
-        scheduler.shutdown(wait=False)
+        await work()
+    except ArchiverError as error:
+        outage.failed(error)
+    else:
+        outage.worked()

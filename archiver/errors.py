@@ -49,6 +49,10 @@ class StorageError(UnavailableError):
     """The storage, or the disk of the spool, has failed a request."""
 
 
+class ObjectRefusedError(StorageError):
+    """The storage has answered, and will not give or take this object: a right is missing, or it is archived."""
+
+
 class ClusterError(UnavailableError):
     """A request to the API server has failed. `status` is its HTTP status, or None if there was no answer."""
 

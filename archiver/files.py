@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
+from archiver.volume import require_room
+
 _OVER_A_NETWORK = (
     "nfs",
     "cifs",
@@ -23,6 +25,7 @@ _OVER_A_NETWORK = (
 
 def write_durably(path: Path, data: bytes) -> None:
     """Writes a file so that after a crash or a power cut it is there whole, or not at all."""
+    require_room(path, len(data))
     new_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -51,6 +54,22 @@ def try_lock(path: Path) -> BinaryIO | None:
         file.close()
         return None
     return file
+
+
+def is_locked(path: Path) -> bool:
+    """Whether any process holds the lock that `try_lock` takes."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def capture_lock(database_file: Path) -> Path:
+    """The file that is locked by the one process which captures into a SQLite database."""
+    file = database_file.resolve()
+    return file.with_name(f"{file.name}.capture-lock")
 
 
 def network_file_system(path: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:

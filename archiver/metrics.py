@@ -22,6 +22,14 @@ SPOOL_BYTES = Gauge("archiver_spool_bytes", "Disk that the spool takes")
 SPOOL_LIMIT = Gauge("archiver_spool_limit_bytes", "The value of --spool-size")
 CLOSED_LOGS = Counter("archiver_closed_logs", "Logs that this process has ended, by completeness", ["completeness"])
 WATCH_AGE = Gauge("archiver_watch_age_seconds", "Since the quietest watch last heard from the cluster", ["resource"])
+WATCHING = Gauge(
+    "archiver_watching",
+    "1 while this process watches these pods, and 0 while it cannot. An empty namespace stands for all",
+    ["archive", "run_cluster", "run_namespace", "selector"],
+)
+CLOCK_OFFSET = Gauge("archiver_clock_offset_seconds", "How far this machine's clock is ahead of the API server's")
+DISK_FREE = Gauge("archiver_disk_free_bytes", "The free space of the data folder's volume")
+DISK_SIZE = Gauge("archiver_disk_size_bytes", "The size of the data folder's volume")
 SET_ASIDE = Gauge("archiver_set_aside", "Items that this process could not handle, and has kept", ["kind"])
 REFUSED_RECORDS = Counter("archiver_refused_records", "Pods, owners, Events and logs that the database has refused")
 

@@ -3,8 +3,10 @@
 import contextlib
 import re
 import time
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
 SECOND = 1_000_000_000
@@ -23,8 +25,22 @@ _UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([smhdwSHDW])", re.ASCII)
 
 
+_clocks: list[Callable[[], int]] = [time.time_ns]
+
+
 def now() -> int:
-    return time.time_ns()
+    """The present time. In a process that is connected to a cluster, it is the cluster's: see `cluster/clock.py`."""
+    return _clocks[-1]()
+
+
+@contextlib.contextmanager
+def going_by(clock: Callable[[], int]) -> Iterator[None]:
+    """Has `now` ask this clock, in all threads."""
+    _clocks.append(clock)
+    try:
+        yield
+    finally:
+        _clocks.remove(clock)
 
 
 def parse_time(text: str) -> int:
@@ -35,6 +51,14 @@ def parse_time(text: str) -> int:
     seconds, fraction, zone = match.groups("")
     whole = datetime.fromisoformat(seconds + zone.upper().replace(" ", "+")) - _EPOCH
     return _clamp(whole // timedelta(seconds=1) * SECOND + int(fraction[:9].ljust(9, "0")))
+
+
+def parse_http_date(text: str) -> int | None:
+    """The time in a `Date` header, which is rounded down to a second. None if it holds none."""
+    try:
+        return int(parsedate_to_datetime(text).timestamp()) * SECOND
+    except ValueError:
+        return None
 
 
 def parse_moment(text: str) -> int:
@@ -67,6 +91,13 @@ def format_span(span: int) -> str:
         return f"{max(0, span) // SECOND} s"
     hours, minutes = divmod(span // MINUTE, 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def format_offset(offset: int) -> str:
+    """How far a clock is off, such as `45 s ahead of` or `40 days behind`."""
+    size = abs(offset)
+    span = f"{round(size / DAY)} days" if size >= 2 * DAY else format_span(size + SECOND // 2)
+    return f"{span} {'ahead of' if offset > 0 else 'behind'}"
 
 
 def format_stamp(at: int) -> str:

@@ -18,6 +18,8 @@ class Timings:
     stream_silence: float = 45
     # A stream that is silent this long while the next file answers is taken to stand at the end of its own file.
     old_file_silence: float = 5
+    # For this long after a rotation, the runtime may still write an unfinished line to the old file. 0: it never does.
+    late_flush: float = 0.25
     # A kubelet may deny having the log of a container that has just exited, and serve it a moment later.
     log_refused: float = 20
     # A kubelet that stays out of reach must not keep the log of an ended or evicted container open for ever.
@@ -93,6 +95,7 @@ class Timings:
     finding_stalls: float = 15  # reads the open logs' rows; more often if --stall-after is short
     finding_outdated: float = 5 * _MINUTE  # reads all stored diagnoses, and only during a rollout
     counting: float = 15  # about as often as Prometheus scrapes
+    comparing_clocks: float = 5  # asks nothing
     comparing_pods: float = _MINUTE  # finds the pods that left while their own watcher was away
     reporting_watch: float = 5  # one small write, and after three missed ones the viewer says that it is out of date
     describing: float = _MINUTE  # after the first turn, only a process of the release before leaves any work

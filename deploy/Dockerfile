@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file deploy/Dockerfile --tag experiment-archiver:0.1.0 .
+# From the repository's root: docker build --file deploy/Dockerfile --tag experiment-archiver:0.3.0 .
 ARG BASE=python:3.11-slim
 FROM $BASE AS build
 WORKDIR /source

@@ -15,7 +15,10 @@ from archiver_api.compat import go, submarine
 from archiver_api.compat.kubernetes_api import routes as kubernetes_api
 from archiver_api.context import Archive
 from archiver_api.http import problems
+from archiver_api.http.connections import ResetUnfinished
 from archiver_api.http.guards import Guards
+from archiver_api.http.unknown_parameters import refuse_unknown_parameters
+from archiver_api.reference import pages as reference
 from archiver_api.routes import bundle, diagnosis, diff, experiments, failures, logs, retention, search
 from archiver_api.routes import links_and_sessions as access
 from archiver_api.viewer import lines, pages
@@ -35,7 +38,9 @@ def create_probes(unready: Callable[[bool], str | None], with_docs: bool = False
         summary="The logs, phases and Events of experiment pods, after the pods are gone.",
         version=__version__,
         openapi_url="/openapi.json" if with_docs else None,
+        docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,  # `problems.py` does that, with an address that keeps a proxy's prefix
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
@@ -63,17 +68,25 @@ def create_probes(unready: Callable[[bool], str | None], with_docs: bool = False
 
 
 def create_app(
-    archive: Archive | None, unready: Callable[[bool], str | None], hosts: Collection[str] | None = None
+    archive: Archive | None,
+    unready: Callable[[bool], str | None],
+    hosts: Collection[str] | None = None,
+    public_url: str | None = None,
 ) -> FastAPI:
     app = create_probes(unready, with_docs=True)
     app.state.archive = archive
+    app.servers = [{"url": public_url}] if public_url else []
     app.add_middleware(Guards, hosts=hosts)
+    app.add_middleware(ResetUnfinished)
     versioned = experiments, logs, search, failures, diagnosis, diff, bundle, retention, access, submarine
     for prefix, modules in (("/api/v1", versioned), ("", (go, kubernetes_api, lines))):
         for module in modules:
             responses = problems.documented(401, 414, 422, 503)
-            app.include_router(module.router, prefix=prefix, dependencies=[Depends(admit)], responses=responses)
-
+            checks = [Depends(admit)]
+            if prefix and module is not submarine:
+                checks.append(Depends(refuse_unknown_parameters))
+            app.include_router(module.router, prefix=prefix, dependencies=checks, responses=responses)
+    app.include_router(reference.router)
     app.include_router(pages.router)
     return app
 

@@ -49,9 +49,13 @@ class Experiment(_Schema):
     user: str | None = _field("Who launched it, from `--user-label` or the platform's own label.", "ci-bot")
     labels: dict[str, str] = _field("The labels that all its pods share.", {"team": "nlp"})
     stored_bytes: int = _field("Its compressed size, as retention counts it.", 48211)
-    completeness: Completeness | None = _field("`capturing` while any log is, else the worst of its logs.", "complete")
+    completeness: Completeness | None = _field(
+        "`capturing` while any log is, else the worst of its logs, and at best `unverified` with unseen pods.",
+        "complete",
+    )
     pinned: bool = _field("Exempt from retention.", False)
     pod_count: int = _field("Every incarnation of a name counts.", 3)
+    unseen_pods: int = _field("How many more are known or suspected to have come and gone while nothing watched.", 0)
     created_at: Time
     finished_at: Time | None = _field("Its last pod's end, once nothing runs and no log is being captured.")
     cause: str | None = _field("That of its stored diagnosis. Null until it has ended and has one.", "exception")
@@ -297,6 +301,7 @@ class FailureCount(_Schema):
     runs: int = _field("By `node`, those with a pod there.", 41)
     failed: int = _field("By `node`, the failed runs whose culprit ran there, or whose diagnosis names it.", 9)
     gpu_hours_failed: float = _field("What all the pods of those failed runs took.", 1312.5)
+    cluster: str | None = _field("By `node`, its cluster, if nodes of several clusters have this name.", None)
 
 
 class Link(_Schema):

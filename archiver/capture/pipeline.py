@@ -12,6 +12,7 @@ from archiver.capture.cleaning import storable
 from archiver.capture.delivery.backlog import Backlog
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.spool import Spool
+from archiver.capture.follow.logapi.early import EarlyStreams
 from archiver.capture.follow.logapi.folder_sizes import FolderSizes
 from archiver.capture.follow.logapi.follower import ApiFollower
 from archiver.capture.follow.node.access import UnreadableFilesError, try_some_files
@@ -31,8 +32,9 @@ from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.capture.pods.tracker import PodTracker
 from archiver.capture.pods.vanished import VanishedPods
 from archiver.capture.rush import Rush
+from archiver.capture.watches import PodWatches
 from archiver.catalog import Database
-from archiver.catalog.ingest import claims, unwatched
+from archiver.catalog.ingest import claims
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, Watch, check_rights
@@ -42,11 +44,12 @@ from archiver.masking import Masker
 from archiver.model import Json
 from archiver.model.batch import Batch
 from archiver.model.log import Append
-from archiver.model.pod import AwaitedPod, OwnerRecord
+from archiver.model.pod import AwaitedPod, EventRecord, OwnerRecord
 from archiver.platforms import Recogniser
 from archiver.settings import Settings
 from archiver.tasks import cancel
 from archiver.threads import in_thread
+from archiver.times import SECOND
 from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
@@ -54,7 +57,6 @@ logger = logging.getLogger(__name__)
 _POD_RIGHTS = (("get", "pods"), ("list", "pods"), ("watch", "pods"))
 _WATCHER_RIGHTS = (*_POD_RIGHTS, ("get", "pods/log"), ("list", "events"), ("watch", "events"))
 _LAST_LINES, _LAST_WRITE = 4, 4  # seconds, within the 20 that a stop may take
-_HEARD_LATELY = 120  # seconds; a watch hears from its cluster at least once a minute
 
 
 async def check_capture_rights(cluster: Cluster, namespaces: Sequence[str], is_agent: bool) -> None:
@@ -77,17 +79,18 @@ class Capture:
         self._backlog = Backlog(spool, self._write, timings)
         rush = self._rush = Rush()
         self._outbox = Outbox(self._backlog, timings, rush)
-        self._dispatcher = Dispatcher(self._team, self._outbox, rush, timings, self._follow)
+        self._early = EarlyStreams(cluster, self._own_feed)
+        self._dispatcher = Dispatcher(self._team, self._outbox, rush, self._early, timings, self._follow)
         masker = self._masker = Masker(settings.secret_name)
         kinds = Kinds(cluster)
         lineage = Lineage(kinds)
         self._tracker = PodTracker(cluster, recogniser, lineage, masker, bool(settings.selector), self._pod_changed)
         self._awaited = AwaitedPods(kinds, lineage, recogniser, masker, settings.selector, self._pod_awaited)
-        self._events = EventMatcher(masker, self._outbox.add_event, self._awaited.refused)
+        self._events = EventMatcher(masker, self._event_seen, self._awaited.refused)
         self._owners = OwnerTracker(cluster, kinds, masker, settings.namespace, timings, self._owner_changed)
-        query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
         namespaces = settings.namespace or (None,)
-        self._pod_watches = [Watch(cluster, "pods", each, query, self._tracker, timings) for each in namespaces]
+        self._watches = PodWatches(settings, cluster, database, self._tracker, self._outbox, node, timings)
+        self._pod_watches = list(self._watches.by_namespace.values())
         self._nodes = NodeTracker(self._outbox.add_event)
         events = WithNodeEvents(self._events, self._nodes)
         # A start brings one status and three Events.
@@ -95,7 +98,7 @@ class Capture:
         self._event_watches = [patient("events", each, observer=events) for each in namespaces if not node]
         self._node_watches = [] if node else [patient("nodes", None, observer=self._nodes, optional=True)]
         self._folder_sizes = FolderSizes(cluster, timings)
-        self._folders = PodFolders(settings.pod_logs, settings.namespace, timings)
+        self._folders = PodFolders(settings.pod_logs, settings.namespace, timings, settings.kubelet_log_max_files)
         self._mender = Mender(database, spool.worker, self._folders, self._dispatcher, self._tracker.latest, timings)
         self._claimer = Claimer(database, self._team, self._dispatcher, self._tracker)
 
@@ -113,8 +116,10 @@ class Capture:
     def stands_aside(self) -> bool:
         return self._team.stands_aside
 
-    def belong_to(self, cluster_id: int) -> None:
-        """Takes the id that the database has given this cluster. Call it before `database_ready` is set."""
+    def belong_to(self, archive: str, cluster_id: int, cluster_name: str) -> None:
+        """Takes what the database calls itself and this cluster. Call it before `database_ready` is set."""
+        if not self._team.me.node:
+            self._watches.expose_metrics(archive, cluster_name)
         self._scope = Scope(cluster_id, self._settings.namespace, self._team.me.node)
 
     async def run(self, database_ready: asyncio.Event, stop: asyncio.Event) -> None:
@@ -123,6 +128,7 @@ class Capture:
         if self._team.me.node:  # before the first heartbeat, which says whether this agent takes logs
             await self._try_node_files()
         await self._claimer.recall(self._spool, self._scope)
+        await self._watches.recall(self._scope)
         async with asyncio.TaskGroup() as group:
             cutter = group.create_task(self._outbox.run())
             drainer = group.create_task(self._drain(database_ready))
@@ -132,6 +138,7 @@ class Capture:
                 self._owners.run(),
                 self._awaited.run(self._timings),
                 self._dispatcher.pulse.run(),
+                chores.every(self._timings.comparing_clocks, "Comparing clocks", self._cluster.clock.report),
                 self._keep_in_step(database_ready),
                 *([self._folders.run()] if self._team.me.node else []),
             )
@@ -142,6 +149,7 @@ class Capture:
             finally:
                 await cancel(*tasks)
                 await self._dispatcher.stop(0)
+                await self._early.close()
             self._outbox.stop()
             await cutter
             await self._finish()
@@ -169,25 +177,27 @@ class Capture:
                 group.create_task(chores.every(self._timings.mending, "Mending logs", review))
             else:
                 vanished = VanishedPods(
-                    self._cluster, self._database, self._scope, self._tracker, self._events, self._owners
+                    self._cluster,
+                    self._database,
+                    self._scope,
+                    self._tracker,
+                    self._events,
+                    self._owners,
+                    self._watches.is_given_up,
                 )
                 group.create_task(vanished.run(self._timings, lambda: self._listed() and not self._is_behind()))
-                report = partial(self._report_watching, self._scope)
+                group.create_task(self._watches.search_missed(self._scope))
+                report = partial(self._watches.report, self._scope)
                 group.create_task(
                     chores.every(self._timings.reporting_watch, "Noting that the cluster is watched", report)
                 )
-
-    async def _report_watching(self, scope: Scope) -> None:
-        watches = self._pod_watches
-        while not self._listed() or any(each.is_interrupted or each.silence > _HEARD_LATELY for each in watches):  # noqa: ASYNC110
-            await asyncio.sleep(0.2)
-        await in_thread(unwatched.note_watched, self._database, scope.cluster_id)
 
     def _expose_metrics(self) -> None:
         metrics.FOLLOWED_LOGS.set_function(lambda: len(self._dispatcher))
         metrics.BACKLOG_AGE.set_function(self._backlog.age)
         metrics.CANNOT_STORE.set_function(lambda: not self.can_store)
         metrics.CANNOT_READ_NODE.set_function(lambda: self.stands_aside)
+        metrics.CLOCK_OFFSET.set_function(lambda: self._cluster.clock.own_offset / SECOND)
         metrics.SPOOL_BYTES.set_function(lambda: self._spool.used)
         metrics.SPOOL_LIMIT.set(self._settings.spool_size)
         for resource, watches in (("pods", self._pod_watches), ("events", self._event_watches)):
@@ -198,7 +208,7 @@ class Capture:
         return self._backlog.behind or self._rush.goes_on
 
     def _listed(self) -> bool:
-        return all(watch.synced for watch in self._pod_watches)
+        return self._watches.listed
 
     async def _finish(self) -> None:
         backlog = self._backlog
@@ -214,17 +224,19 @@ class Capture:
                 )
         if not backlog:
             with contextlib.suppress(DatabaseError, TimeoutError):
-                await asyncio.wait_for(in_thread(claims.retire, self._database, self._team.me.id), 2)
+                async with asyncio.timeout(2):
+                    await in_thread(claims.retire, self._database, self._team.me.id)
+                    if self._scope:
+                        await self._watches.save(self._scope, self._watches.positions())
 
     async def _follow(self, target: Target) -> None:
         settings = self._settings
         if not self._team.me.node:
-            await ApiFollower(target, self._cluster, self._folder_sizes, settings.kubelet_log_max_size).run()
+            early = self._early.take(target.writer.key)
+            await ApiFollower(target, self._cluster, self._folder_sizes, settings.kubelet_log_max_size, early).run()
             return
         try:
-            await NodeFollower(
-                target, self._folders, settings.kubelet_log_max_size, settings.kubelet_log_max_files
-            ).run()
+            await NodeFollower(target, self._folders, settings.kubelet_log_max_size).run()
         except UnreadableFilesError as error:
             logger.warning("The log of %s is left to the watchers: %s.", target, error)
             self._team.stands_aside |= error.of_the_node
@@ -245,7 +257,7 @@ class Capture:
         self._outbox.add_pod(pod.record, pod.settled)
         if self._team.me.node:
             self._folders.of(pod)
-        self._dispatcher.offer(feed, as_it_happens=all(watch.watching for watch in self._pod_watches))
+        self._dispatcher.offer(feed, as_it_happens=self._watches.of(pod.namespace).watching)
         if not pod.settled:
             return
         if not (before.settled or self._team.me.node):
@@ -255,6 +267,14 @@ class Capture:
         self._nodes.pod_changed(pod)
         if pod.deleted_at:
             self._events.want_for_a_while(subjects, pod.uid)
+
+    def _event_seen(self, event: EventRecord) -> None:
+        self._outbox.add_event(event)
+        self._early.note_event(event)
+
+    def _own_feed(self, uid: str) -> PodFeed | None:
+        feed = self._tracker.feed(uid)
+        return feed if feed and self._team.prefers_me(uid, feed.latest.node) else None
 
     def _pod_awaited(self, pod: AwaitedPod, item: Json) -> None:
         namespace, (_, secrets) = item["metadata"]["namespace"], self._masker.separate(storable(item))
@@ -268,5 +288,6 @@ class Capture:
             self._events.release(owner.uid)
 
 
-def _longest_silence(watches: list[Watch]) -> float:
-    return max(watch.silence for watch in watches)
+def _longest_silence(watches: Sequence[Watch]) -> float:
+    """A namespace that is forbidden has a metric of its own, and must not hide how the others stand."""
+    return max(watch.silence for watch in [watch for watch in watches if not watch.is_forbidden] or watches)

@@ -1,6 +1,7 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import contextlib
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from archiver import volume
 from archiver.catalog.address import connection_parameters, location_of
 from archiver.errors import DatabaseError, RejectedError, SettingsError, first_line
 from archiver.files import network_file_system
@@ -29,7 +31,17 @@ _MOST_LOCKS = 32  # PostgreSQL keeps room for 64 in each transaction
 _CONNECTION_LIFE = 120  # seconds; a connection that only reads would never notice that its server has been replaced
 _READ_ONLY = "25006"
 _SHARED = "Another program has tables in this database. Give the archiver a database of its own."
+_FREED_BYTES = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+_MAKE_ROOM = "Make room with `archiver rm` or `archiver prune`, set a --retention, or enlarge the volume."
+_GRANT_SCHEMA = (
+    "As the database's owner, run this for the role in --database: GRANT USAGE, CREATE ON SCHEMA {} TO ROLE;"
+)
+_OF_THE_CONNECTION = ("08", "28", "3D", "57P")
 _REMEDIES = {
+    "3F000": _GRANT_SCHEMA.format("public"),  # a schema that the role may not use is left out of its search path
+    "57014": "It was cancelled, as by a statement_timeout. Lift that: ALTER ROLE … SET statement_timeout = 0;",
+    "55P03": "It waited too long for a lock. Lift the lock_timeout: ALTER ROLE … SET lock_timeout = 0;",
+    "53300": "It has too many connections. Raise max_connections or the role's limit, or put PgBouncer before it.",
     _READ_ONLY: "It is a standby, or has been set read-only. Point --database at the primary, or list all the hosts.",
     "42P07": _SHARED,
     "42710": _SHARED,
@@ -52,6 +64,7 @@ class Database:
         if url.startswith("sqlite:"):
             self.file = Path(sa.make_url(url).database or "")
             self.location = str(self.file)
+            volume.release_reserve(self.file)  # even a reader must make a file beside it
             self.engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, **options)
             # The write-ahead log needs memory that all users of the file share, which a network cannot give.
             journal = "DELETE" if network_file_system(self.file) else "WAL"
@@ -81,9 +94,26 @@ class Database:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[sa.Connection]:
+        if self.file:
+            volume.keep_reserve(self.file)
         with self._translated(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else _IDLE_LIMIT)
             yield connection
+
+    def require_room(self, size: int) -> None:
+        """Raises `DatabaseError` if SQLite's volume would be too full to remove a run after so many more bytes."""
+        if not self.file:
+            return
+        volume.keep_reserve(self.file)
+        with contextlib.suppress(OSError):
+            volume.require_room(self.file, size)
+            return
+        with self.reading() as connection:
+            freed = connection.scalar(sa.text(_FREED_BYTES))
+        try:
+            volume.require_room(self.file, size, freed)
+        except OSError:
+            raise DatabaseError(f"The volume of the database {self.location} is full. {_MAKE_ROOM}") from None
 
     def close(self) -> None:
         self.engine.dispose()
@@ -111,15 +141,30 @@ class Database:
                 sqlstate(error).startswith(_REFUSALS)
             ):
                 raise RejectedError(first_line(getattr(error, "orig", error))) from error
-            remedy = (
-                "Check its permissions and the free space, or choose another --data-dir."
-                if self.file
-                else _REMEDIES.get(
-                    sqlstate(error), "Check that it is up, and the address, role and password in --database."
-                )
-            )
             cause = first_line(getattr(error, "orig", error)).rpartition(" failed: ")[2]
+            remedy = _sqlite_remedy(cause) if self.file else _postgres_remedy(error, cause)
             raise DatabaseError(f"Cannot use the database {self.location}: {cause}. {remedy}") from error
+
+
+def _sqlite_remedy(cause: str) -> str:
+    if "full" in cause:
+        return _MAKE_ROOM
+    if "locked" in cause:
+        return "Another program has kept it locked for 30 s. Close that one."
+    return "Check its permissions and the free space, or choose another --data-dir."
+
+
+def _postgres_remedy(error: Exception, cause: str) -> str:
+    if isinstance(error, sa.exc.TimeoutError):
+        return "All of this process's connections to it are busy. Try again, and check its load."
+    code = sqlstate(error)
+    if schema := re.search(r"permission denied for schema (.+)", cause):
+        return _GRANT_SCHEMA.format(schema[1])
+    if "too many" in cause or "slots are reserved" in cause:  # an error while connecting comes without its code
+        code = "53300"
+    if not code or code.startswith(_OF_THE_CONNECTION):
+        return "Check that it is up, and the address, role and password in --database."
+    return _REMEDIES.get(code, "Try again. If it goes on, PostgreSQL's own log has more.")
 
 
 def sqlstate(error: BaseException | None) -> str:

@@ -9,7 +9,7 @@ from archiver.catalog.database import Database, in_pages
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import experiments, pod_labels, pods
 from archiver.model.pod import labels_in
-from archiver.model.selectors import Term
+from archiver.model.selectors import Term, parse_terms
 
 
 def has_matching_pod(terms: Sequence[Term]) -> sa.ColumnElement[bool]:
@@ -27,6 +27,20 @@ def has_matching_pod(terms: Sequence[Term]) -> sa.ColumnElement[bool]:
     return for_each_run(sa.select(uid).where(*conditions))
 
 
+def selected_by(scope: Scope) -> list[sa.ColumnElement[bool]]:
+    """The conditions that the scope's selector puts on a run, for work that needs no pods of an older release."""
+    if not scope.selector:
+        return []
+    terms = parse_terms("--selector", scope.selector)
+    of_template = [_holds_in(experiments.c.labels[term.key].as_string(), term) for term in terms]
+    return [sa.or_(has_matching_pod(terms), sa.and_(experiments.c.pod_count == 0, *of_template))]
+
+
+def _holds_in(value: sa.ColumnElement[str], term: Term) -> sa.ColumnElement[bool]:
+    is_there = sa.and_(value.is_not(None), *([value.in_(term.values)] if term.values else []))
+    return ~is_there if term.negated else is_there
+
+
 def for_each_run(query: sa.Select[Any]) -> sa.ColumnElement[bool]:
     """The condition that the query finds something. The offset makes PostgreSQL run it for one run at a time."""
     return query.correlate(experiments).offset(0).exists()
@@ -40,14 +54,17 @@ def runs_with_label(term: Term) -> sa.Select[int]:
 def matching_runs(database: Database, terms: Sequence[Term], scope: Scope) -> set[int]:
     """All the runs that match, also by pods that an older release has filed and whose labels await their index.
 
-    Those are read first, so that a pod which is indexed meanwhile is not missed.
+    Those are read first, so that a pod which is indexed meanwhile is not missed. A run whose pods could not be created
+    goes by the labels that they would have had.
     """
     found = set()
     unindexed = sa.select(pods.c.uid, pods.c.experiment_id, pods.c.manifest).where(pods.c.labels.is_(None))
     for rows in in_pages(database, unindexed.where(*scope.pod_conditions()).order_by(pods.c.uid), pods.c.uid):
         labelled = ((row.experiment_id, labels_in(row.manifest)) for row in rows)
         found |= {run_id for run_id, labels in labelled if all(term.holds(labels) for term in terms)}
+    without_pods = sa.select(experiments.c.id, experiments.c.labels).filter_by(pod_count=0).where(*scope.conditions())
     with database.reading() as connection:
+        found |= {run.id for run in connection.execute(without_pods) if all(term.holds(run.labels) for term in terms)}
         return found.union(
             connection.scalars(sa.select(experiments.c.id).where(has_matching_pod(terms), *scope.conditions()))
         )

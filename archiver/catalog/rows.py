@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from archiver.catalog.tables import blocks, clusters, diagnoses, experiments, logs, pods
 from archiver.model import Json
-from archiver.model.log import Completeness, Cursor, Gap, Log, LogState
+from archiver.model.log import Completeness, Cursor, Gap, Log, LogState, Span, StoredBlock
 from archiver.model.pod import PhaseStep
 
 T = TypeVar("T")
@@ -53,11 +53,19 @@ _RUNS = sa.select(
 STORED_BYTES = sa.cast(_STORED_BYTES.scalar_subquery(), sa.BigInteger)
 RUNS = _RUNS.add_columns(STORED_BYTES.label("stored_bytes"))
 UNSIZED_RUNS = _RUNS.add_columns(sa.null().label("stored_bytes"))
-LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor)
+LOG_COLUMNS = (*columns(Log, logs), logs.c.cursor, logs.c.lost_gaps)
 
 
 def log_entry(row: sa.Row[*tuple[Any, ...]]) -> Log:
-    return build(Log, row, gaps=GAPS.validate_python(row.gaps), unfinished=row.cursor.get("open_line") is not None)
+    gaps, completeness = GAPS.validate_python(row.gaps), row.completeness
+    if row.lost_gaps:
+        gaps = tuple(sorted((*gaps, *GAPS.validate_python(row.lost_gaps)), key=lambda gap: gap.after_line))
+        completeness = LogState(gaps=gaps, closed=completeness != Completeness.CAPTURING).completeness
+    return build(Log, row, gaps=gaps, completeness=completeness, unfinished=row.cursor.get("open_line") is not None)
+
+
+def stored_block(row: sa.Row[*tuple[Any, ...]], key: str | None) -> StoredBlock:
+    return StoredBlock(build(Span, row), row.data, key, row.offset or 0, row.length, row.log_id, row.lost)
 
 
 def log_state(row: sa.Row[Any]) -> LogState:

@@ -16,11 +16,13 @@ class Scope:
     cluster_id: int | None = None
     namespaces: Sequence[str] = ()
     node: str | None = None
+    selector: str | None = None  # it is not among the `conditions`: see `label_selection.py`
 
     @property
     def key(self) -> str:
-        """Equal for all the processes that look after the same cluster and namespaces."""
-        return hashlib.sha256(repr((self.cluster_id, sorted(self.namespaces))).encode()).hexdigest()
+        """Equal for all the processes that look after the same cluster, namespaces and pods."""
+        parts = self.cluster_id, sorted(self.namespaces), *filter(None, [self.selector])
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def conditions(self, table: sa.FromClause = experiments) -> list[sa.ColumnElement[bool]]:
         """The conditions for a query on a table that has a cluster and a namespace."""

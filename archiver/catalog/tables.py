@@ -65,6 +65,32 @@ clusters = sa.Table(
     sa.Column("watched_at", _Time),
     _required("unwatched_for", sa.BigInteger, server_default="0"),  # counts only time in which others were watched
     _flag("given_up"),
+    _required("endpoints", sa.JSON, server_default="[]"),  # digests of the addresses and authorities it was reached by
+)
+
+# How far the pods of a namespace, or of all if that is empty, have been watched and stored. A restart goes on there.
+watch_positions = sa.Table(
+    "watch_positions",
+    metadata,
+    sa.Column("cluster_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("namespace", _Name, primary_key=True),
+    sa.Column("choice", _Name, primary_key=True),  # a digest of the settings that choose which pods are archived
+    _required("version", sa.Text),
+    _required("watched_at", _Time),
+)
+
+# The pods that Events show to have come and gone while nothing watched. `model/unseen.py` explains the columns.
+missed_pods = sa.Table(
+    "missed_pods",
+    metadata,
+    sa.Column("cluster_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("namespace", _Name, primary_key=True),
+    sa.Column("uid", _Name, primary_key=True),
+    _required("name", _Name),
+    sa.Column("owner_uid", _Name),
+    _required("first_at", _Time),
+    _required("last_at", _Time),
+    _required("is_routine", sa.Boolean),
 )
 
 retention_turns = sa.Table(
@@ -105,6 +131,7 @@ experiments = sa.Table(
     sa.Column("culprit_node", _Name),
     sa.Column("stalled_since", _Time),  # its last sign of life, once the silence is known to be its own
     sa.Column("stalled_mark", sa.BigInteger),  # stands for the sizes that its main logs had then
+    _required("unseen_pods", sa.Integer, server_default="0"),
     sa.UniqueConstraint("name", "namespace", "run"),
     sa.Index(None, "user", "created_at", "id"),
     sa.Index(None, "cluster_id", "created_at", "id"),
@@ -137,6 +164,8 @@ owners = sa.Table(
     sa.Column("gone_at", _Time),
     sa.Column("manifest", sa.JSON),
     sa.Column("reason", sa.Text),
+    sa.Column("pod_count", sa.Integer),  # how many of its pods its status counts as ended
+    sa.Column("secret_hashes", sa.Text),  # of what was masked in its manifest; see `masking/hashes.py`
 )
 
 pods = sa.Table(
@@ -174,6 +203,7 @@ pods = sa.Table(
     _flag("expendable"),
     sa.Column("labels", sa.JSON),  # empty in format 1, until a chore has described the pod
     _required("gpus", sa.Integer, server_default="0"),
+    sa.Column("secret_hashes", sa.Text),  # of what was masked in its manifest; see `masking/hashes.py`
     sa.Index(None, "node", "created_at"),
     sa.Index(None, "node", "deleted_at"),
     # These find one pod of each kind in a large run, and its leader.
@@ -249,6 +279,8 @@ logs = sa.Table(
     _required("loose_blocks", sa.Integer, server_default="0"),  # appended since it was last compacted
     # An index on the count itself would have to be written with every append.
     _flag("to_compact"),
+    # The gaps that its lost blocks leave. They are kept apart, because the log's writer replaces `gaps` as a whole.
+    sa.Column("lost_gaps", sa.JSON(none_as_null=True)),
     sa.UniqueConstraint("pod_uid", "container", "attempt"),
     _partial_index("logs_to_compact_ix", "id", "to_compact"),
     _partial_index("logs_capturing_ix", "worker", "completeness = 'capturing'"),
@@ -271,6 +303,7 @@ blocks = sa.Table(
     sa.Column("offset", sa.BigInteger),
     _required("length", sa.Integer),
     sa.Column("data", sa.LargeBinary),
+    _flag("lost"),  # it was missing, or failed its checksum, when it was last read
     sa.Index(None, "log_id", "lines_before", "position"),
 )
 
@@ -311,6 +344,7 @@ diagnoses = sa.Table(
     _required("stored_at", _Time),
     sa.Column("summary", sa.Text),
     sa.Column("content", sa.JSON),
+    sa.Column("quoted_hashes", sa.Text),  # of the secrets that its logs quote, which are masked in it
 )
 
 # A notice that is done loses its `body` and its `send_at`. Its row stays, so that the event is never told again.
@@ -403,3 +437,7 @@ workers = sa.Table(
 
 # Written out, because SQLite uses a partial index only for a literal.
 IS_CAPTURING = logs.c.completeness == sa.literal_column("'capturing'")
+# What readers are told. The column itself keeps what capture has proved, for when the lost text is back.
+COMPLETENESS = sa.case(
+    (sa.and_(logs.c.lost_gaps.is_not(None), ~IS_CAPTURING), sa.literal_column("'partial'")), else_=logs.c.completeness
+)

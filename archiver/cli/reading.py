@@ -156,6 +156,8 @@ def report_gaps(client: Client, experiment: Experiment, options: LogOptions) -> 
     ]
     if not chosen:
         note("No container has started that fits, so there is no log. `archiver pods` lists the pods.")
+    if count := experiment.unseen_pods:
+        note(f"{count} more pod{'s' if count > 1 else ''} of this run may have come and gone while nothing watched.")
     broken = [(pod, log) for pod, log in chosen if log.gaps]
     for pod, log in broken[:_MOST_REPORTS]:
         note(f"The log of {pod.name}/{log.container} (attempt {log.attempt}) {_lacks(log)}")

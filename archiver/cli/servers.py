@@ -13,7 +13,7 @@ from archiver.cli.logging_setup import log_to_stderr
 from archiver.cli.rebuilding import rebuild
 from archiver.settings import Settings, load_settings
 from archiver.settings.loading import flag_name
-from archiver.settings.uses import USED_SETTINGS
+from archiver.settings.uses import USED_SETTINGS, check_prune_flags
 
 
 def serve(settings: Settings) -> None:
@@ -66,7 +66,13 @@ def _with_flags(command: Callable[..., None], shown: Collection[str]) -> Callabl
 
     def run(config: Path | None, **given: Any) -> None:
         flags = {name: given.pop(name) for name in Settings.model_fields}
-        command(load_settings(flags, config), **given)
+        if command is upkeep.prune:
+            check_prune_flags(flags)
+        from archiver.service.starting import keep_files_private
+
+        settings = load_settings(flags, config)
+        keep_files_private(settings)
+        command(settings, **given)
 
     _, *own = inspect.signature(command).parameters.values()
     config = typer.Option(envvar="ARCHIVER_CONFIG", metavar="FILE", help="A YAML file with any of these settings.")

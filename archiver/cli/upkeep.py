@@ -9,7 +9,7 @@ import typer
 
 from archiver.cli.options import Format, Output
 from archiver.cli.terminal import note, printable, size_in_words
-from archiver.errors import DamagedError
+from archiver.errors import DamagedError, StorageError
 from archiver.settings import Settings
 from archiver.times import format_time
 
@@ -40,7 +40,7 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would go, and remove nothing.")] = False,
     output: Format = Output.TEXT,
 ) -> None:
-    """Run one retention pass, and print what goes. It keeps to --namespace and --cluster, if they are given."""
+    """Run one retention pass, and print what goes. It keeps to --namespace, --selector and --cluster."""
     from archiver import retention
     from archiver.catalog.ingest import clusters
     from archiver.catalog.scope import Scope
@@ -50,7 +50,8 @@ def prune(
     policy, count, size, items = retention.Policy.of(settings), 0, 0, []
     try:
         with existing_database(settings) as database:
-            scope = Scope(clusters.id_of(database, settings.cluster) if settings.cluster else None, settings.namespace)
+            cluster_id = clusters.id_of(database, settings.cluster) if settings.cluster else None
+            scope = Scope(cluster_id, settings.namespace, selector=settings.selector)
             for gone in retention.prune(database, storage_of(settings), policy, scope, dry_run):
                 if isinstance(gone, retention.Oversized):
                     note(str(gone))
@@ -102,21 +103,30 @@ def verify(settings: Settings) -> None:
     from archiver.objects import storage_of
     from archiver.service.upkeep import existing_database
 
-    checked = damaged = lost_records = 0
+    checked = damaged = lost_records = refused = 0
     with existing_database(settings) as database, progress_bar() as bar:
         pairing.pair(database, storage := storage_of(settings), create=False)
         task = bar.add_task("", total=(size := totals.text_size(database)))
         for log, faults in verifying.verify(Fetcher(database, storage), lambda done: bar.advance(task, done)):
-            checked, damaged = checked + 1, damaged + bool(faults)
+            checked += 1
+            damaged += any(fault.is_damage for fault in faults)
+            refused += sum(not fault.is_damage for fault in faults)
             for fault in faults:
-                print(printable(f"{log}: {fault}"), flush=True)
+                print(printable(f"{log}: {fault.text}"), flush=True)
         for run, fault in verifying.verify_records(Fetcher(database, storage)):
-            lost_records += 1
-            print(printable(f"{run}: {fault}"), flush=True)
+            lost_records += fault.is_damage
+            refused += not fault.is_damage
+            print(printable(f"{run}: {fault.text}"), flush=True)
         unrecorded = records.count_unrecorded(database)
     if damaged:
         raise DamagedError(
-            f"{damaged} of {checked} logs are damaged. Restore them from a backup, or remove their runs."
+            f"{damaged} of {checked} logs are damaged, and now read `partial`. Restore their objects from a backup, "
+            "and verify again."
+        )
+    if refused:
+        raise StorageError(
+            f"The storage refuses {refused} objects, which could therefore not be checked. No log was found damaged. "
+            "Follow the advice above, and verify again."
         )
     print(f"All {checked} logs are sound: {size_in_words(size)} of text.")
     if lost_records:

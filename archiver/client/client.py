@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from archiver.client.following import Follow
 from archiver.client.models import (
@@ -26,7 +27,7 @@ from archiver.client.models import (
 )
 from archiver.client.options import LogOptions, RunChoice, RunFilters, only_known
 from archiver.client.patience import AWAY, Patience
-from archiver.client.replies import ClientError, LogReply, UnreadableError, WaitTimeoutError
+from archiver.client.replies import END_MARKER, ClientError, LogReply, UnreadableError, WaitTimeoutError
 from archiver.errors import first_line
 
 # httpx is imported where it is used: it is slow to load, and brings in any compression library that it finds.
@@ -239,9 +240,8 @@ class Client:
             return self._send("GET", path, {**query, "resumable": True, **changes, "uid": None}, stream=True)
 
         with contextlib.closing(ask({})) as reply:
-            if "Log-Resume" not in reply.headers:  # an older server
-                yield LogReply(reply, pod is None)
-                return
+            if "Log-Resume" not in reply.headers:
+                raise ClientError(f"{self.server} does not answer as an archiver. Check the address.")
             follow = Follow(reply, ask, pod is None, options.get("tail") is not None, options.get("limit"))
             with contextlib.closing(follow):
                 yield follow
@@ -267,8 +267,13 @@ class Client:
 
         given = {name: _as_text(value) for name, value in query.items() if value is not None and value is not False}
         try:
-            request = self._http.build_request(method, path, params=given, timeout=timeout or self._http.timeout)
+            headers, limit = {END_MARKER: "true"} if stream else {}, timeout or self._http.timeout
+            request = self._http.build_request(method, path, params=given, headers=headers, timeout=limit)
             reply = self._http.send(request, stream=stream)
+            if "Authorization" not in request.headers and (token := _local_token(reply)):
+                reply.close()
+                request.headers["Authorization"] = f"Bearer {token}"
+                reply = self._http.send(request, stream=stream)
             if reply.is_success:
                 return reply
             reply.read()
@@ -282,6 +287,17 @@ class Client:
         except (ValueError, LookupError, TypeError):
             detail = f"{self.server} answered {reply.status_code} {reply.reason_phrase}. Check the address."
         raise ClientError(detail, reply.status_code)
+
+
+def _local_token(reply: "httpx.Response") -> str | None:
+    """The token of a server on this machine that cannot tell who is calling. Only its own account can read that."""
+    file, url = Path(unquote(reply.headers.get("Archiver-Token-File", ""))), reply.url
+    # The name is checked so that no server can have another file sent to it.
+    if reply.status_code == 401 and _is_local(url.host) and file.name == f"archiver-token-{url.port}":
+        with contextlib.suppress(OSError, ValueError):
+            if not file.is_symlink() and file.stat().st_uid == os.geteuid() and file.stat().st_nlink == 1:
+                return file.read_text("ascii").strip()
+    return None
 
 
 def _named(experiment: Which) -> tuple[str, dict[str, object]]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from archiver.client.patience import Patience
-from archiver.client.replies import CUT_SHORT, ClientError, LogReply, UnreadableError, notices_in
+from archiver.client.replies import CUT_SHORT, ClientError, LogReply, UnreadableError, notices_in, whole_body
 
 if TYPE_CHECKING:
     import httpx
@@ -135,7 +135,7 @@ class Follow(LogReply):
 
     def _text(self) -> Iterator[bytes]:
         """A tail is held back until it is known where it ends, since a second request would find another one."""
-        chunks = self._reply.iter_bytes()
+        chunks = whole_body(self._reply)
         if self._awaits_tail:
             with SpooledTemporaryFile(16 * _CHUNK) as held:
                 for chunk in chunks:

@@ -43,6 +43,7 @@ class Experiment(_Model):
     user: str | None = None
     labels: dict[str, str] | None = field(default=None, hash=False)  # these two are None only from an older server
     stored_bytes: int | None = None
+    unseen_pods: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,6 +146,7 @@ class FailureCount(_Model):
     runs: int
     failed: int
     gpu_hours_failed: float
+    cluster: str | None = None  # of a node whose name another cluster has too
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from archiver.client.models import Experiment
 
+END_MARKER = "Log-End-Marker"
 CUT_SHORT = "The reply was cut short. See the server's log for the cause, and try again."
 
 _END_KEPT = 16 << 10  # a merged log names what it lacks in its last lines
@@ -58,7 +59,7 @@ class LogReply:
 
         end = b"\n"
         try:
-            for chunk in self._reply.iter_bytes():
+            for chunk in whole_body(self._reply):
                 end = (end + chunk[-_END_KEPT:])[-_END_KEPT:] if self._merged else end
                 yield chunk
         except httpx.HTTPError:
@@ -69,6 +70,28 @@ class LogReply:
         if self.unreadable:
             named = [f"The log {each} is missing from the storage, or damaged." for each in self.unreadable]
             raise UnreadableError(notices_in(end) or named)
+
+
+def whole_body(reply: "httpx.Response") -> Iterator[bytes]:
+    """The body without its end marker. If that does not come, it raises as for a broken connection.
+
+    Behind a proxy, a reply that the server has cut short may end as cleanly as a whole one.
+    """
+    import httpx
+
+    if END_MARKER not in reply.headers:  # the release before, during an upgrade
+        yield from reply.iter_bytes()
+        return
+    marker, held = b"\x1e" + reply.headers[END_MARKER].encode(), b""
+    for chunk in reply.iter_bytes():
+        text = held + chunk
+        start = text.rfind(marker[:1], -len(marker))
+        end = start if start >= 0 and marker.startswith(text[start:]) else len(text)
+        text, held = text[:end], text[end:]
+        if text:
+            yield text
+    if held != marker:
+        raise httpx.RemoteProtocolError("the reply lacks its end marker")
 
 
 def notices_in(end: bytes) -> list[str]:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import socket
+import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from yarl import URL
 
 from archiver import __version__
 from archiver.cluster.arrival import TimedResponse
+from archiver.cluster.clock import ClusterClock
 from archiver.cluster.credentials import Credentials, Grant, grant_of
 from archiver.cluster.decoding import decode
 from archiver.cluster.kubeconfig import NO_CLUSTER, Context, find_files, read_context
@@ -70,6 +72,8 @@ class Cluster:
         # A proxy's address may hold a password, which its origin lacks.
         self.route = f"{self.address} through the proxy {proxy.origin()}" if proxy else self.address
         self._usual, self._narrow = _session(proxy, narrow=False), _session(proxy, narrow=True)
+        self.clock = ClusterClock()
+        self.endpoints = context.endpoints()
 
     async def close(self) -> None:
         await asyncio.gather(self._usual.close(), self._narrow.close(), self._credentials.close())
@@ -105,7 +109,8 @@ class Cluster:
         self, session: aiohttp.ClientSession, grant: Grant, path: str, query: Query, body: Json | None
     ) -> aiohttp.ClientResponse:
         given = {name: value for name, value in query.items() if value not in (None, "")}
-        return await session.request(
+        sent = time.monotonic_ns()
+        response = await session.request(
             "GET" if body is None else "POST",
             self.address + path,
             params={
@@ -115,6 +120,8 @@ class Cluster:
             headers=grant.headers,
             ssl=grant.tls,
         )
+        self.clock.note_reply(response.headers.get("Date", ""), sent)
+        return response
 
     async def _json(self, reply: Reply) -> Json:
         with contextlib.closing(reply), contextlib.suppress(ValueError):

@@ -1,5 +1,7 @@
 """Finds and merges kubeconfigs as kubectl does, down to the cluster and the user of one context."""
 
+import base64
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +29,16 @@ class Context:
     def server(self) -> str:
         server = str(self.cluster["server"]).rstrip("/")
         return server if "://" in server else f"https://{server}"
+
+    def endpoints(self) -> list[str]:
+        """Digests of the certificate authority, if there is one, and of the address. They tell clusters apart."""
+        if data := self.cluster.get("certificate-authority-data"):
+            authority = base64.b64decode(data)
+        else:
+            authority = Path(file).read_bytes() if (file := self.cluster.get("certificate-authority")) else b""
+        # Every cluster has the same address for its own pods.
+        address = b"" if self.name is None else self.server.encode()
+        return [hashlib.sha256(part.strip()).hexdigest()[:16] for part in (authority, address) if part]
 
 
 def find_files(given: Path | None) -> list[Path]:

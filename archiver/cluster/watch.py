@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -14,12 +15,15 @@ from archiver.cluster.decoding import decode
 from archiver.errors import ClusterError, SettingsError
 from archiver.model import Json
 from archiver.tasks import Backoff, Outage
+from archiver.times import now
 from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
 
 _PAGE_SIZE = 500
 _HANG_FACTOR = 1.5
+_CATCH_UP_TIME = 1  # seconds; deletions that take longer to come are passed on after the list
+_FORBIDDEN_INTERVAL = 2  # seconds
 
 
 class Observer(Protocol):
@@ -31,6 +35,16 @@ class Observer(Protocol):
 
     def listed(self, namespace: str | None, uids: set[str]) -> None:
         """Is called after a complete list. Any other object that was known in this namespace has left unseen."""
+
+
+class Missed(Protocol):
+    """Is told when the server has forgotten the changes of some time."""
+
+    def expect(self) -> None:
+        """Is called before each page of the list that ends such a time."""
+
+    def happened(self, namespace: str | None, since: int, until: int, present: set[str]) -> None:
+        """Is called after that list, with the UIDs that it has shown."""
 
 
 class Watch:
@@ -58,6 +72,7 @@ class Watch:
         self.name = f"The watch of {resource} in {namespace or 'all namespaces'}"
         self._give_way = give_way
         self.synced = False
+        self.is_forbidden = False
         self._version: str | None = None
         self._heard = time.monotonic()
         self._outage = Outage(logger, self.name)
@@ -91,17 +106,27 @@ class Watch:
                     continue
                 if error.status == 400 and not self.synced:
                     raise SettingsError(f"{error} Correct --selector.") from error
+                # A namespace that is deleted takes its Role with it. That must not hold up the others.
+                self.is_forbidden = error.status == 403
                 if error.status in (410, 504):
-                    self._version = None
+                    self._lose_place()
                 else:
                     self._outage.failed(error)
-                await self._backoff.wait(error.retry_after)
+                await self._backoff.wait(_FORBIDDEN_INTERVAL if self.is_forbidden else error.retry_after)
 
-    async def _list(self) -> None:
+    def _lose_place(self) -> None:
+        self._version = None
+
+    def _before_page(self) -> None:
+        """Is called when a page of a list has come, before the observer is told of it."""
+
+    async def _list(self) -> set[str]:
+        """Returns the UIDs of all that is there."""
         uids: set[str] = set()
         token = None
         while True:
             page = await self._cluster.get(self._path, {**self._query, "limit": _PAGE_SIZE, "continue": token})
+            self._before_page()
             # Oldest first, so that runs are numbered in the order in which they began.
             for item in sorted(
                 page.get("items") or (), key=lambda each: each["metadata"].get("creationTimestamp") or ""
@@ -112,13 +137,15 @@ class Watch:
                 break
         self._observer.listed(self._namespace, uids)
         self._version, self.synced = page["metadata"]["resourceVersion"], True
+        self.is_forbidden = False
+        return uids
 
-    async def _watch(self) -> None:
-        seconds = max(1, round(self._renewal * random.uniform(0.8, 1.2)))
+    async def _watch(self, seconds: int | None = None) -> None:
+        seconds = seconds or max(1, round(self._renewal * random.uniform(0.8, 1.2)))
         query = {"watch": True, "resourceVersion": self._version, "allowWatchBookmarks": True}
         reply = await self._cluster.open(self._path, {**self._query, **query, "timeoutSeconds": seconds})
         self._outage.worked()
-        self._heard = time.monotonic()
+        self._heard, self.is_forbidden = time.monotonic(), False
         rest, heard = b"", False
         try:
             with contextlib.closing(reply):
@@ -154,10 +181,87 @@ class Watch:
         if kind == "ERROR":
             retry_after = (item.get("details") or {}).get("retryAfterSeconds", 0)
             raise ClusterError(f"The API server ended it: {item.get('message')}.", item.get("code"), retry_after)
+        self._pass_on(kind, item)
+        self._version = item["metadata"]["resourceVersion"]
+        self._heard = time.monotonic()
+        self._backoff.reset()
+
+    def _pass_on(self, kind: str, item: Json) -> None:
         if kind == "DELETED":
             self._tell(self._observer.deleted, item)
         elif kind != "BOOKMARK":
             self._tell(self._observer.changed, item)
-        self._version = item["metadata"]["resourceVersion"]
-        self._heard = time.monotonic()
-        self._backoff.reset()
+
+
+class ResumingWatch(Watch):
+    """Also reports the pods that came and went before it started, or says that the server has forgotten them.
+
+    It begins with a list all the same, so that nothing acts on a state that is over. Of the changes before that list,
+    it passes on only the deletions, which have each object's last state.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        namespace: str | None,
+        query: Query,
+        observer: Observer,
+        timings: Timings,
+        missed: Missed,
+    ) -> None:
+        super().__init__(cluster, "pods", namespace, query, observer, timings)
+        self._missed = missed
+        self._earlier_version: str | None = None  # where the process before this one stood, until the list is made
+        self._listed_version = math.inf
+        self._is_replaying = self._has_missed = False
+        self.known_until = 0  # the time up to which every change has been passed on
+
+    def resume(self, version: str | None, known_until: int) -> None:
+        """Call it before `run`. Without a version, it counts as having missed the time since then."""
+        self._earlier_version, self.known_until, self._has_missed = version, known_until, version is None
+
+    @property
+    def watching(self) -> bool:
+        return self.synced and super().watching and not self._is_replaying
+
+    @property
+    def version(self) -> str | None:
+        """Where another process could go on. None while the changes before are not all accounted for."""
+        return None if self._has_missed or not self.synced else self._version
+
+    def _lose_place(self) -> None:
+        super()._lose_place()
+        self._earlier_version, self._has_missed = None, bool(self.known_until)
+
+    def _before_page(self) -> None:
+        if self._has_missed:
+            self._missed.expect()
+
+    async def _list(self) -> set[str]:
+        self._listed_version, stored = math.inf, int(self._earlier_version or 0)
+        if self._earlier_version:
+            # Deletions first, so that the runs are numbered in the order in which they began.
+            try:
+                self._version = self._earlier_version
+                await self._watch(_CATCH_UP_TIME)
+            finally:
+                self._earlier_version, self._version = self._version, None
+        began = now()
+        uids = await super()._list()
+        self._listed_version = int(self._version or 0)
+        # A version that is yet to come is another cluster's, or one from before a restore of etcd.
+        if self._earlier_version and stored <= self._listed_version:
+            self._version, self._earlier_version = self._earlier_version, None
+            return uids
+        if self._has_missed or self._earlier_version:
+            self._missed.happened(self._namespace, self.known_until, began, uids)
+        self._earlier_version, self._has_missed, self.known_until = None, False, began
+        return uids
+
+    def _pass_on(self, kind: str, item: Json) -> None:
+        self._is_replaying = int(item["metadata"]["resourceVersion"]) <= self._listed_version
+        if kind == "DELETED" or not self._is_replaying:
+            super()._pass_on(kind, item)
+        if not self._is_replaying or (kind == "BOOKMARK" and self.synced):
+            self.known_until = now()
+        self._is_replaying = False

@@ -57,7 +57,9 @@ async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None
         in_thread(failures.stalled_run, cluster),
         *(in_thread(play, cluster) for play in _FAILURES),
     )
-    async with httpx.AsyncClient(base_url=f"{service.address}/api/v1/experiments", trust_env=False) as client:
+    async with httpx.AsyncClient(
+        base_url=f"{service.address}/api/v1/experiments", headers=service.headers, trust_env=False
+    ) as client:
         await _wait_for(client, f"/{success}", lambda run: run.get("finished_at"))
         _say("\nThe archive still has them, and each matches what the pod printed:\n")
         for name, text in printed.items():
@@ -81,7 +83,7 @@ async def _tell(cluster: SimulatedCluster, once: bool, service: Service) -> None
     if once:
         service.stop()
         return
-    _say(f"\nOpen {service.address}/ in a browser, or try in another terminal:\n")
+    _say(f"\nOpen {service.link} in a browser, or try in another terminal:\n")
     program = sys.argv[0] if Path(sys.argv[0]).name == "archiver" else "archiver"
     for command in (
         "ls",

@@ -39,13 +39,13 @@ class Diagnoser:
     def diagnosis(self, run: Run, losses: Losses) -> Diagnosis:
         """The run's diagnosis as of now. Any logs that it reads and finds unreadable are noted in `losses`."""
         if run.finished_at is None:
-            return self._work_out(run, losses)
+            return self._work_out(run, losses)[0]
         stored, inputs = diagnoses.find(self._database, run)
         if current := self._if_current(stored, inputs):
             return current
-        found = self._work_out(run, losses)
+        found, quoted = self._work_out(run, losses)
         with contextlib.suppress(DatabaseError, RejectedError):  # the answer is good, and the renewal will store it
-            self._store(run, inputs, found, stored)
+            self._store(run, inputs, found, quoted, stored)
         return found
 
     def renew(self, run: Run) -> int:
@@ -57,7 +57,7 @@ class Diagnoser:
         if self._if_current(stored, inputs):
             return 0
         try:
-            return self._store(run, inputs, self._work_out(run, Losses()), stored)
+            return self._store(run, inputs, *self._work_out(run, Losses()), stored)
         except UnavailableError:
             raise
         except NotFoundError:  # it has just been removed
@@ -77,14 +77,14 @@ class Diagnoser:
                 return _CONTENT.validate_python(stored.content)
         return None
 
-    def _work_out(self, run: Run, losses: Losses) -> Diagnosis:
+    def _work_out(self, run: Run, losses: Losses) -> tuple[Diagnosis, str | None]:
         found = diagnose_run(self._fetcher, run, losses, self._table)
-        return redacted(self._database, with_stall(self._fetcher, run, found))
+        return redacted(self._database, run, with_stall(self._fetcher, run, found))
 
-    def _store(self, run: Run, inputs: str, found: Diagnosis, before: Stored | None) -> int:
+    def _store(self, run: Run, inputs: str, found: Diagnosis, quoted: str | None, before: Stored | None) -> int:
         tries = 1 + (before.tries if before else 0) if found.unreadable else 0
         content = _CONTENT.dump_python(found, mode="json")
-        stored = Stored(str(self.rules), None if tries else inputs, found.summary, content, tries)
+        stored = Stored(str(self.rules), None if tries else inputs, found.summary, content, tries, quoted)
         headline = Headline(found.cause.value, found.node, found.culprit.uid if found.culprit else None)
         if not diagnoses.store(self._database, run, inputs, stored, headline):
             return 1  # the run has changed meanwhile

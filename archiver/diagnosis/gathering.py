@@ -50,4 +50,5 @@ def gather_case(fetcher: Fetcher, run: Run, losses: Losses, table: Table = BUILT
             id_: Unreadable(each.pod, each.uid, each.container, each.attempt, each.cause)
             for id_, each in sorted(losses.by_log.items())
         },
+        run.unseen_pods,
     )

@@ -8,16 +8,18 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 
 from archiver.capture import check_capture_rights
-from archiver.capture.pods.statuses import owners_of
+from archiver.capture.pods.statuses import clock_offset, owners_of
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
 from archiver.cluster.kinds import Kinds
 from archiver.cluster.rights import is_allowed
+from archiver.doctor.clocks import clock_finding
 from archiver.doctor.findings import Finding, Result
 from archiver.errors import ArchiverError, ClusterError
 from archiver.model import Json
 from archiver.model.pod import Owner, group_of
 from archiver.platforms import Recogniser
 from archiver.settings import Settings, values
+from archiver.times import format_offset
 
 _PAGE, _MOST_NAMED, _MOST_NODES = 500, 5, 20
 
@@ -31,6 +33,7 @@ class _Survey:
     experiments: Counter[tuple[str, str]] = field(default_factory=Counter)  # pods, by platform and experiment
     owners: dict[str, tuple[str, Owner]] = field(default_factory=dict)  # one of each kind, with its namespace
     nodes: Counter[str] = field(default_factory=Counter)
+    wrong_clocks: dict[str, int] = field(default_factory=dict)  # how far each such node is ahead
 
 
 async def check_cluster(settings: Settings) -> AsyncIterator[Finding]:
@@ -41,6 +44,8 @@ async def check_cluster(settings: Settings) -> AsyncIterator[Finding]:
             async for finding in _check_rights(cluster, settings, uid):
                 yield finding
             survey = await _survey(cluster, settings, recogniser)
+            for finding in _clock_findings(cluster, survey):
+                yield finding
             for finding in (*_pod_findings(survey), *await _check_owners(cluster, settings, survey)):
                 yield finding
             yield await _check_rotation(cluster, settings, survey)
@@ -75,6 +80,8 @@ async def _survey(cluster: Cluster, settings: Settings, recogniser: Recogniser) 
             page = await cluster.get(path, {"limit": _PAGE, "continue": token, "labelSelector": settings.selector})
             for pod in page.get("items") or ():
                 _count(survey, pod, recogniser)
+                if offset := clock_offset(pod, cluster.clock.now()):
+                    survey.wrong_clocks[pod["spec"].get("nodeName", "")] = offset
             token = page["metadata"].get("continue") or None
     return survey
 
@@ -90,6 +97,14 @@ def _count(survey: _Survey, pod: Json, recogniser: Recogniser) -> None:
     survey.experiments[membership.platform, f"{namespace}/{membership.experiment}"] += 1
     survey.nodes.update(filter(None, [node]))
     survey.owners |= {owner.group_kind: (namespace, owner) for owner in owners if owner.kind not in ("Pod", "Node")}
+
+
+def _clock_findings(cluster: Cluster, survey: _Survey) -> Iterable[Finding]:
+    yield clock_finding("the API server's", cluster.clock.own_offset)
+    if survey.wrong_clocks:
+        nodes = _some(f"{name} ({format_offset(offset)} it)" for name, offset in survey.wrong_clocks.items())
+        text = f"Pods show that nodes' clocks differ from the API server's: {nodes}. Their logs may get gaps."
+        yield Finding("clock", Result.WARNING, f"{text} Set them right with NTP.")
 
 
 def _pod_findings(survey: _Survey) -> Iterable[Finding]:
@@ -141,8 +156,12 @@ async def _check_rotation(cluster: Cluster, settings: Settings, survey: _Survey)
         )
         return Finding("rotation", Result.WARNING, f"No node's settings could be read. {cause} {remedy}")
     size, files = (min(each) for each in zip(*known.values(), strict=True))
-    expected = settings.kubelet_log_max_size, settings.kubelet_log_max_files
-    others = [f"{name} ({own[0]} bytes, {own[1]} files)" for name, own in known.items() if own != expected]
+    expected = settings.kubelet_log_max_size, settings.kubelet_log_max_files or 0
+    others = [
+        f"{name} ({own[0]} bytes, {own[1]} files)"
+        for name, own in known.items()
+        if own[0] != expected[0] or expected[1] not in (0, own[1])
+    ]
     if not others:
         return Finding("rotation", Result.OK, f"As the settings say, on {_some(known)}.")
     # A node that keeps more than the archiver thinks only makes it doubt more.

@@ -4,17 +4,21 @@ import contextlib
 import os
 import secrets
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 
 from archiver.catalog import Database
 from archiver.catalog.maintenance import schema
+from archiver.doctor.clocks import clock_finding
 from archiver.doctor.findings import Finding, Result
 from archiver.errors import ArchiverError, ConflictError, StorageError
 from archiver.files import network_warning
 from archiver.logs.layout import MARKER
 from archiver.logs.storing import heartbeat
 from archiver.objects import Storage, storage_of
+from archiver.retention.clocks import store_offsets
 from archiver.settings import Settings
+from archiver.volume import space_at
 
 
 def check_stores(settings: Settings) -> Iterator[Finding]:
@@ -37,6 +41,11 @@ def check_stores(settings: Settings) -> Iterator[Finding]:
             yield Finding("storage", Result.PROBLEM, str(error))
         if database and storage:
             yield _check_pair(database, storage)
+            with contextlib.suppress(ArchiverError):  # an outage has been named above
+                yield from starmap(clock_finding, store_offsets(database, storage).items())
+        if (space := space_at(settings.data_dir)).is_low:
+            text = f"The volume of {settings.data_dir} has only {space.free >> 20} MiB left."
+            yield Finding("volume", Result.WARNING, f"{text} Set a --retention, remove runs, or enlarge it.")
 
 
 def _check_database(database: Database, settings: Settings) -> tuple[Finding, bool]:

@@ -2,15 +2,21 @@
 
 import re
 import secrets
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from archiver.catalog.maintenance.sealing import DueLog
-from archiver.errors import DamagedError, StorageError
+from archiver.errors import DamagedError, ObjectRefusedError, StorageError
 from archiver.model.record import LogName, RunName
 from archiver.objects import Storage
 
 _LONGEST_POD_NAME = 200  # with the UID, within a file name's 255 bytes
+T = TypeVar("T")
 
+_PAUSES = (0.5, 1, 2, 4)  # seconds
 MARKER = "archive.json"  # has the archive's id
 HEARTBEAT = "heartbeat.json"
 _REMOVED = "_removed"  # no namespace can have this name
@@ -65,28 +71,44 @@ def check_reachable(storage: Storage) -> None:
     storage.get(MARKER, 0, 1)
 
 
+def require_contents(storage: Storage) -> None:
+    """Raises `StorageError` if the storage looks empty, as a volume that is not mounted does. That is no loss."""
+    if storage.get(MARKER, 0, 1) is None and storage.get(HEARTBEAT, 0, 1) is None:
+        raise StorageError(
+            f"The storage {storage.location} has neither {MARKER} nor {HEARTBEAT}. Check that it is mounted, and "
+            "--storage. If it has been emptied, run `archiver adopt --without-objects`."
+        )
+
+
 def fetch(storage: Storage, key: str) -> bytes:
-    """A whole object. Raises `DamagedError` if it is missing or refused, and `StorageError` if the storage is away."""
-    try:
-        data = get_or_blame(storage, key)
-    except DamagedError as error:
-        raise DamagedError(str(error.__cause__)) from None
-    if data is None:
+    """A whole object, for a command that reads many. Raises `DamagedError` if it is missing, and else as `read`."""
+    if (data := patiently(partial(read, storage, key))) is None:
         raise DamagedError("it is missing")
     return data
 
 
-def get_or_blame(storage: Storage, key: str, offset: int = 0, length: int | None = None) -> bytes | None:
-    """Raises `DamagedError` if the storage refuses this object twice while it answers other requests."""
+def read(storage: Storage, key: str, offset: int = 0, length: int | None = None) -> bytes | None:
+    """Raises `ObjectRefusedError` only if the storage refuses this object and gives others. All else is an outage."""
     try:
         return storage.get(key, offset, length)
-    except StorageError:
-        check_reachable(storage)
-    try:
-        return storage.get(key, offset, length)
-    except StorageError as error:
-        check_reachable(storage)  # it may have gone away meanwhile
-        raise DamagedError(f"The object {key} cannot be read, although others can. {error}") from error
+    except ObjectRefusedError as refusal:
+        try:
+            check_reachable(storage)
+        except StorageError as error:
+            raise StorageError(str(error)) from error
+        raise ObjectRefusedError(f"The object {key} is refused, although others can be read. {refusal}") from refusal
+
+
+def patiently(request: Callable[[], T]) -> T:
+    """Waits out some seconds of throttling, which a command that reads the whole storage is likely to bring about."""
+    for pause in _PAUSES:
+        try:
+            return request()
+        except ObjectRefusedError:
+            raise
+        except StorageError:
+            time.sleep(pause)
+    return request()
 
 
 def _run_in(found: re.Match[str] | None) -> RunName | None:

@@ -35,6 +35,6 @@ class Masker:
         walk = Walk(self._names, self._texts)
         return walk.manifest(manifest), frozenset(walk.secrets)
 
-    def text(self, text: str, secrets: Collection[str] = ()) -> str:
-        """A masked message. The given secrets are masked too, wherever it quotes them."""
-        return self._texts.mask(text, Quotations(secrets) if secrets else None).text
+    def text(self, text: str, secrets: Collection[str] = (), hashes: Collection[str] = ()) -> str:
+        """A masked message. The given secrets are masked too, wherever it quotes them, and so are the hashed ones."""
+        return self._texts.mask(text, Quotations(secrets, hashes) if secrets or hashes else None).text

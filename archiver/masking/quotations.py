@@ -3,10 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import quote
 
+from archiver.masking.hashes import HashedValues, hash_values
 from archiver.masking.spans import Budget, Span
-from archiver.masking.values import is_switch
+from archiver.masking.values import is_switch, looks_random
 
 _SHORTEST = 4  # a shorter value is in many messages by chance
 _SHORTEST_NUMBER = 6  # shorter ones are ports and exit codes
@@ -17,18 +19,19 @@ _GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', (f"\\{letter}" for letter in 'abfnrt
 class Quotations:
     """The ways in which some values may be written, indexed so that one reading of a text finds them all."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
-        values = {secret.strip() for secret in secrets}
-        self._forms = {form for value in values if not _is_trivial(value) for form in _forms(value)}
+    def __init__(self, secrets: Iterable[str], hashes: Iterable[str] = ()) -> None:
+        """`hashes` stand for more values, as `hashes_of` has given them."""
+        self._forms, self._hashed = _all_forms(secrets), HashedValues(hashes)
         lengths = defaultdict(set)
         for form in self._forms:
             lengths[form[:_SHORTEST]].add(len(form))
         self._lengths = {head: sorted(each, reverse=True) for head, each in lengths.items()}
 
     def __bool__(self) -> bool:
-        return bool(self._forms)
+        return bool(self._forms or self._hashed)
 
     def find(self, text: str) -> Iterator[Span]:
+        yield from (span for span in self._hashed.find(text) if _stands_out(text, *span))
         budget, done = Budget(text, readings=64), 0
         for start in range(len(text)):
             for length in self._lengths.get(text[start : start + _SHORTEST], ()):
@@ -39,6 +42,19 @@ class Quotations:
                     yield start, end
 
 
+@lru_cache(maxsize=1024)
+def hashes_of(secrets: frozenset[str]) -> str | None:
+    """What may be stored of some masked values, so that a text which quotes them can be masked later."""
+    return hash_values(_all_forms(secrets))
+
+
+def _all_forms(secrets: Iterable[str]) -> set[str]:
+    values = {secret.strip() for secret in secrets}
+    # A log is quoted line by line.
+    values |= {line.strip() for value in values for line in value.splitlines() if looks_random(line)}
+    return {form for value in values if not _is_trivial(value) for form in _forms(value)}
+
+
 def _is_trivial(value: str) -> bool:
     return len(value) < (_SHORTEST_NUMBER if value.isdigit() else _SHORTEST) or is_switch(value)
 
@@ -47,7 +63,7 @@ def _forms(value: str) -> set[str]:
     escaped = _as_go_quotes(value)
     in_url = quote(value, safe="", errors="replace")
     # The kubelet quotes the runtime's error, which has quoted the command already.
-    return {value, escaped, _as_go_quotes(escaped), json.dumps(value)[1:-1], in_url}
+    return {value, escaped, _as_go_quotes(escaped), json.dumps(value)[1:-1], repr(value)[1:-1], in_url}
 
 
 def _as_go_quotes(value: str) -> str:

@@ -38,6 +38,8 @@ class GapReason(StrEnum):
     FOREIGN_LINES = "foreign_lines"
     DAMAGED_FILE = "damaged_file"
     REBUILT = "rebuilt"
+    OBJECT_LOST = "object_lost"
+    SKIPPED = "skipped"
 
 
 @dataclass(frozen=True)
@@ -199,3 +201,5 @@ class StoredBlock:
     key: str | None
     offset: int
     length: int
+    log_id: int
+    lost: bool  # it was missing or damaged when it was last read

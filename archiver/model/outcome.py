@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from archiver.model.log import Completeness
 from archiver.model.owner_status import SUSPENDED, Standing
 from archiver.model.pod import LIVE_PHASES, Pod
+from archiver.times import SECOND
 
+_CLOCK_SKEW = 2 * SECOND  # an end is timed by a node, and a creation by the API server
 _WORST_FIRST = (Completeness.CAPTURING, Completeness.PARTIAL, Completeness.UNVERIFIED, Completeness.COMPLETE)
 
 
@@ -68,11 +70,14 @@ def places_of(pod: PodOutcome | Pod) -> list[object]:
 
 
 def run_standing(
-    pods: Sequence[PodOutcome], said: Standing | None = None, failed_owners: Mapping[str, str | None] | None = None
+    pods: Sequence[PodOutcome],
+    said: Standing | None = None,
+    failed_owners: Mapping[str, str | None] | None = None,
+    unseen_pods: int = 0,
 ) -> Standing:
     """The owners' word counts first. While they only say that the run goes on, its live pods tell more.
 
-    `failed_owners` has the reason of each owner that has failed, by its UID.
+    `failed_owners` has the reason of each owner that has failed, by its UID. An unseen pod may have failed.
     """
     working = [pod for pod in pods if pod.live]
     if said == SUSPENDED:
@@ -83,7 +88,8 @@ def run_standing(
         return Standing("Pending", "FailedCreate") if said else Standing("Stopped")
     if working:
         return Standing("Running" if any(pod.phase == "Running" for pod in working) else "Pending")
-    return said or _ending(_deciding(pods), failed_owners or {})
+    ending = said or _ending(_deciding(pods), failed_owners or {})
+    return Standing("Unknown") if unseen_pods and ending.phase == "Succeeded" else ending
 
 
 def run_end(
@@ -107,7 +113,9 @@ def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None])
     def was_made_good(pod: PodOutcome) -> bool:
         # Creation times are whole seconds. Within one, a name is reused only by a later pod; another place is not.
         by_name, *by_others = (last_success.get(place, (-1, -1)) for place in places_of(pod))
-        return by_name >= lateness(pod) or any(success > lateness(pod) for success in by_others)
+        # A step's pods that ran side by side, as those of a mapped op do, are no tries of one another.
+        ended = (pod.try_number or 0, (pod.finished_at or 0) - _CLOCK_SKEW if pod.step and not pod.owner_uid else 0)
+        return by_name >= lateness(pod) or any(success > lateness(pod) and success >= ended for success in by_others)
 
     open_ends = [pod for pod in pods if not (pod.succeeded or was_made_good(pod))]
     # A Job that passes its deadline deletes its pod, so that only the Job tells of the failure.

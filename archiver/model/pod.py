@@ -12,6 +12,9 @@ LIVE_PHASES = ("Pending", "Running")
 FINAL_PHASES = ("Succeeded", "Failed")
 LABEL_PLATFORM = "label"  # of a pod that --experiment-label has found
 FOUND_DEAD = "Unknown"  # the reason that a runtime gives for a container which did not outlive a reboot
+# The reason of a container that the kubelet has killed and removed, to restart all of the pod's containers in place.
+RESTARTING_ALL = "RestartingAllContainers"
+SKIP_ANNOTATION = "experiment-archiver/skip"
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,12 @@ def labels_in(manifest: Json) -> dict[str, str]:
     return {key: str(value) for key, value in labels if len(key) <= 317 and len(str(value)) <= 63}
 
 
+def is_skipped(manifest: Json) -> bool:
+    """Whether the pod asks not to be archived."""
+    value = (manifest.get("metadata", {}).get("annotations") or {}).get(SKIP_ANNOTATION)
+    return str(value).strip().lower() in ("true", "yes", "on", "1")
+
+
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
@@ -100,6 +109,8 @@ class OwnerRecord:
     namespace: str | None = None  # None in a spool of format 1
     reason: str | None = None  # for its phase
     awaited: AwaitedPod | None = None
+    secret_hashes: str | None = None  # of what was masked in its manifest
+    pod_count: int | None = None  # how many of its pods its status counts as ended
 
     @property
     def has_ended(self) -> bool:
@@ -154,6 +165,7 @@ class PodRecord:
     attempts: tuple[Attempt, ...]
     manifest: Json
     top_owner_uid: str | None = None  # of the outermost owner that stands for the experiment
+    secret_hashes: str | None = None  # of what was masked in its manifest
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ class IndexedBlock:
     key: str
     offset: int
     length: int
+    lost: bool = False  # it was missing or damaged when it was last read
 
 
 @dataclass(frozen=True)

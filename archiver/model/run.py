@@ -1,5 +1,6 @@
 """A run of an experiment, and the cluster that it belongs to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from archiver.model.log import Completeness
@@ -13,10 +14,17 @@ class ClusterIdentity:
 
     uid: str | None = None  # of the namespace kube-system; None if the process may not read it
     name: str | None = None  # from --cluster
+    endpoints: Sequence[str] = ()  # digests of its address and of its certificate authority
+
+    def may_be_at(self, endpoints: Sequence[str]) -> bool:
+        """Either can change by itself, as when a process moves into the cluster. Both together mean another cluster."""
+        return not (self.endpoints and endpoints) or not set(self.endpoints).isdisjoint(endpoints)
 
     def is_same(self, other: "ClusterIdentity") -> bool:
         if self.uid and other.uid:
             return self.uid == other.uid
+        if not (self.name or other.name):
+            return self.may_be_at(other.endpoints)
         return (self.name or DEFAULT_CLUSTER) == (other.name or DEFAULT_CLUSTER)
 
 
@@ -44,3 +52,4 @@ class Run:
     cause: str | None = None  # with `summary`, from its stored diagnosis
     summary: str | None = None
     stalled_since: int | None = None  # its last sign of life, while it has stalled
+    unseen_pods: int = 0

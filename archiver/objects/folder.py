@@ -1,13 +1,18 @@
 """Objects as files under a folder."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from archiver.errors import StorageError
+from archiver.errors import ObjectRefusedError, StorageError
 from archiver.files import write_durably
 from archiver.objects.storage import Listed
+from archiver.times import SECOND
+
+# These say nothing about the file that was asked for.
+_PASSING = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ETIMEDOUT, errno.ESTALE, errno.ENOTCONN)
 
 
 class FolderStorage:
@@ -30,6 +35,13 @@ class FolderStorage:
     def written_at(self, key: str) -> str | None:
         with self._translated(), contextlib.suppress(FileNotFoundError):
             return str(self._path(key).stat().st_ctime_ns)  # a copy can keep the other times, but not this one
+        return None
+
+    def clock(self) -> int | None:
+        """A file server stamps what is touched with its own time. Touching the folder needs no free space."""
+        with contextlib.suppress(OSError):
+            os.utime(self._root)
+            return self._root.stat().st_mtime_ns + SECOND
         return None
 
     def listing(self) -> Iterator[Listed]:
@@ -65,7 +77,7 @@ class FolderStorage:
             yield
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else error
-            raise StorageError(
+            raise (StorageError if error.errno in _PASSING else ObjectRefusedError)(
                 f"Cannot use the storage folder {self._root}: {cause}. "
                 "Check its permissions and free space, or choose another with --storage."
             ) from error

@@ -12,8 +12,9 @@ import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ParamValidationError
 
-from archiver.errors import SettingsError, StorageError, first_line
+from archiver.errors import ObjectRefusedError, SettingsError, StorageError, first_line
 from archiver.objects.storage import Listed
+from archiver.times import SECOND, parse_http_date
 
 _ATTEMPTS = 2  # every caller tries again later, and a reader should hear of an outage soon
 _CREDENTIALS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a role, that may get, put, delete and list there."
@@ -22,6 +23,10 @@ _REMEDIES = {
     "ExpiredToken": _EXPIRED,
     "InvalidToken": _EXPIRED,
     "TokenRefreshRequired": _EXPIRED,
+    "InvalidObjectState": (
+        "The object is sound, and lies in an archive class such as Glacier. Bring it back with "
+        "`aws s3api restore-object`, and keep the bucket's lifecycle rules to classes that can be read at once."
+    ),
     "RequestTimeTooSkewed": "Set this machine's clock right.",
     "InvalidAccessKeyId": _CREDENTIALS,
     "SignatureDoesNotMatch": _CREDENTIALS,
@@ -34,6 +39,9 @@ _REFUSED = {
     "DeleteObject": "The role needs s3:DeleteObject there.",
     "ListObjectsV2": "The role needs s3:ListBucket there.",
 }
+_SEE_ITS_LOG = "Check the store's own log."
+# These come with a status below 500, and say nothing about the object that was asked for.
+_PASSING = ("SlowDown", "RequestTimeout", "RequestLimitExceeded", "Throttling", "ThrottlingException")
 _MISSING = ("404", "NoSuchKey")
 _LONGEST_QUOTE = 400
 
@@ -82,6 +90,12 @@ class S3Storage:
                     raise
                 return None
 
+    def clock(self) -> int | None:
+        with self._translated():
+            reply = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)
+        at = parse_http_date(reply["ResponseMetadata"]["HTTPHeaders"].get("date", ""))
+        return at and at + SECOND
+
     def listing(self) -> Iterator[Listed]:
         with self._translated():
             for page in self._client.get_paginator("list_objects_v2").paginate(
@@ -103,7 +117,8 @@ class S3Storage:
         try:
             yield
         except (BotoCoreError, ClientError) as error:
-            raise StorageError(f"Cannot use the storage {self.location}: {self._explain(error)}") from error
+            kind = ObjectRefusedError if isinstance(error, ClientError) and _is_refusal(error) else StorageError
+            raise kind(f"Cannot use the storage {self.location}: {self._explain(error)}") from error
 
     def _explain(self, error: BotoCoreError | ClientError) -> str:
         if isinstance(error, NoCredentialsError):
@@ -114,11 +129,12 @@ class S3Storage:
             return f"{first_line(error)}. Check AWS_ENDPOINT_URL and that the service is up."
         if _code(error) == "NoSuchBucket":
             return f"the bucket {self._bucket} does not exist. Create it, or correct --storage."
-        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+        status = _status(error)
         said = " ".join(str(error.response.get("Error", {}).get("Message") or "").split())[:_LONGEST_QUOTE].rstrip(".")
-        usual = (
-            _REFUSED.get(error.operation_name, _REFUSED_READ) if status in (401, 403) else "Check the store's own log."
-        )
+        if _is_refusal(error):
+            usual = _REFUSED.get(error.operation_name, _REFUSED_READ) if status in (401, 403) else _SEE_ITS_LOG
+        else:
+            usual = "That is no damage. Try again later, and if it goes on, check the store's own log."
         return f"{error.operation_name} got {status} {_code(error)}: {said}. {_REMEDIES.get(_code(error), usual)}"
 
 
@@ -140,3 +156,12 @@ def _config(session: botocore.session.Session) -> Config:
 
 def _code(error: ClientError) -> str:
     return error.response.get("Error", {}).get("Code", "")
+
+
+def _status(error: ClientError) -> int:
+    return error.response.get("ResponseMetadata", {}).get("HTTPStatusCode") or 500
+
+
+def _is_refusal(error: ClientError) -> bool:
+    is_passing = _status(error) >= 500 or _status(error) in (408, 429) or _code(error) in _PASSING
+    return not (is_passing or _code(error).endswith(".ThrottlingException"))

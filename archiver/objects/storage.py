@@ -25,6 +25,9 @@ class Storage(Protocol):
     def written_at(self, key: str) -> str | None:
         """When the object was put into this storage, as opaque text. A copy has another. None if it is not there."""
 
+    def clock(self) -> int | None:
+        """The time by the storage's own clock, rounded up. None if it does not tell."""
+
     def listing(self) -> Iterator[Listed]:
         """Every object, in the order of the keys' bytes."""
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from archiver.errors import SettingsError
 from archiver.model import Json
 from archiver.model.ids import is_id, joined_id
-from archiver.model.pod import LABEL_PLATFORM, Membership, Owner
+from archiver.model.pod import LABEL_PLATFORM, Membership, Owner, is_skipped
 from archiver.platforms.launchers import LAUNCHERS
 from archiver.platforms.operators import JOB, OPERATORS
 from archiver.platforms.sources import Ancestor, Subject, take
@@ -16,7 +16,6 @@ from archiver.settings.rule import Rule
 
 logger = logging.getLogger(__name__)
 
-SKIP_ANNOTATION = "experiment-archiver/skip"
 _DEFAULT_CONTAINER = "annotation:kubectl.kubernetes.io/default-container"
 _LARGEST_INDEX = 2**31 - 1
 
@@ -52,9 +51,11 @@ class Recogniser:
 
     def recognise(self, pod: Json, ancestors: Sequence[Ancestor] = ()) -> Membership | None:
         """With the pod's ancestors, the outermost one that its rule names gives the id."""
+        return None if is_skipped(pod) else self.membership_of(pod, ancestors)
+
+    def membership_of(self, pod: Json, ancestors: Sequence[Ancestor] = ()) -> Membership | None:
+        """As `recognise`, also for a pod that asks to be skipped."""
         subject = Subject(pod, ancestors)
-        if subject.first([f"annotation:{SKIP_ANNOTATION}"]) == "true":
-            return None
         for rule in self.filing_rules:
             if (experiment := _experiment(rule, subject)) is None:
                 continue

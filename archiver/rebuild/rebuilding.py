@@ -16,7 +16,10 @@ from archiver.rebuild.salvaging import Salvager
 
 
 def rebuild(database: Database, storage: Storage, report: Report) -> None:
-    """Raises only if the database or the storage cannot be used. A bad item is reported, and harms no other."""
+    """Raises only if the database or the storage cannot be used. It may then be run again.
+
+    A damaged item is reported, and harms no other.
+    """
     heartbeat = pairing.read_heartbeat(storage)
     archive_id = _archive_id(storage, heartbeat)
     rebuilds.require_unused(database, archive_id)  # a long listing must not end in this refusal
@@ -28,7 +31,9 @@ def rebuild(database: Database, storage: Storage, report: Report) -> None:
         restoring.restore_clusters(database, heartbeat.clusters if heartbeat else ())
         restorer = RunRestorer(database, storage, report)
         restorer.restore_removals(found.notes)
+        report.require_no_refusals()  # or a removed run would come back
         restorer.restore_records(found.records)
+        report.require_no_refusals()  # or a run would be salvaged, without its pin and its pods
         Salvager(database, storage, report).salvage(found.objects)
     rebuilds.finish(database)
 

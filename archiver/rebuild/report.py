@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from archiver.errors import ObjectRefusedError, StorageError
+
 
 @dataclass
 class Report:
@@ -14,6 +16,19 @@ class Report:
     salvaged_logs: int = 0
     removed_runs: int = 0
     faults: int = 0
+    refusals: int = 0
+
+    def refusal(self, error: ObjectRefusedError) -> None:
+        self.refusals += 1
+        self.tell(str(error))
+
+    def require_no_refusals(self) -> None:
+        """Stops the rebuild before a step that would take a refused object for a lost one."""
+        if self.refusals:
+            raise StorageError(
+                f"The storage refuses {self.refusals} objects, which may well be sound, so the rebuild is not "
+                "finished. Make them readable, or delete those that you give up, and run `archiver rebuild` again."
+            )
 
     def fault(self, kind: str, key: str, cause: object) -> None:
         self.faults += 1

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from archiver.catalog import Database
 from archiver.catalog.ingest import restoring
-from archiver.errors import DamagedError, RejectedError
+from archiver.errors import DamagedError, ObjectRefusedError, RejectedError
 from archiver.logs.layout import fetch, note_key, record_key, run_of_note, run_of_record
 from archiver.logs.records import decode_note, decode_record
 from archiver.model.record import Record, RemovalNote, RunName
@@ -83,19 +83,21 @@ class RunRestorer:
     def _read(
         self, kind: str, names: Sequence[RunName], key_of: Callable[[RunName], str], decode: Callable[[bytes], T]
     ) -> Iterator[T]:
-        def fetch_one(name: RunName) -> bytes | DamagedError:
+        def fetch_one(name: RunName) -> bytes | DamagedError | ObjectRefusedError:
             try:
                 return fetch(self._storage, key_of(name))
-            except DamagedError as error:
+            except (DamagedError, ObjectRefusedError) as error:
                 return error
 
         # They are decoded one at a time, because a large run's record is far larger in memory than in the storage.
         for name, data in zip(names, map_ahead(fetch_one, names, _AHEAD), strict=True):
             try:
-                if isinstance(data, DamagedError):
+                if not isinstance(data, bytes):
                     raise data
                 if (found := decode(data)).name != name:
                     raise DamagedError(f"it is that of {found.name}")
+            except ObjectRefusedError as error:
+                self._report.refusal(error)
             except DamagedError as error:
                 self._give_up(kind, key_of(name), name, error)
             else:

@@ -7,9 +7,9 @@ from itertools import groupby
 from archiver.capture.delivery.anchors import DISORDER, Trail
 from archiver.capture.delivery.writer import size_on_node
 from archiver.catalog import Database
-from archiver.catalog.ingest import restoring, salvaged
-from archiver.catalog.query.blocks import spans
-from archiver.errors import DamagedError, RejectedError
+from archiver.catalog.ingest import lost_blocks, restoring, salvaged
+from archiver.catalog.query.blocks import in_object, spans
+from archiver.errors import DamagedError, ObjectRefusedError, RejectedError
 from archiver.logs import block
 from archiver.logs.layout import fetch, key_in, log_of_object
 from archiver.logs.reading.fetching import Fetcher
@@ -38,8 +38,11 @@ class Salvager:
                 continue
             try:
                 self._extend(name, lengths)
+            except ObjectRefusedError as error:
+                self._report.refusal(error)
             except RejectedError as error:
                 self._report.fault("object", min(lengths), f"the database refuses it: {error}")
+        self._report.require_no_refusals()
         for log in salvaged.unsettled_logs(self._database):
             index = spans(self._database, log.id)
             last, cursor = (index[-1], self._cursor(log.id, index)) if index else (None, Cursor())
@@ -61,6 +64,9 @@ class Salvager:
             if (found := lengths.pop(key, None)) != length:
                 cause = "it is missing" if found is None else f"it has {found} bytes, where its record says {length}"
                 self._report.fault("object", key, cause)
+                if stored_blocks := in_object(self._database, key):
+                    cut = [each.span.position for each in stored_blocks if each.offset + each.length > (found or 0)]
+                    lost_blocks.mark(self._database, stored_blocks, cut)
         return [Listed(*each) for each in lengths.items()]
 
     def _extend(self, name: LogName, lengths: dict[str, int]) -> None:

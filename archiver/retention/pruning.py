@@ -13,8 +13,8 @@ from archiver.logs.storing.removing import Remover
 from archiver.model.run import Run
 from archiver.model.selectors import parse_terms
 from archiver.objects import Storage
+from archiver.retention.clocks import agreed_time
 from archiver.retention.policy import Policy, Ruling
-from archiver.times import now
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,14 @@ def prune(
 
     The pass removes only what it planned at its start. So two at once choose the same runs, and no more.
     """
-    remover, at = Remover(database, storage), now()
+    remover, at = Remover(database, storage), agreed_time(database, storage)
     if policy.limits_size:
         runs = removal.runs_in(database, scope, with_sizes=True)
     else:
         runs = removal.runs_in(database, scope, False, at - policy.shortest_age) if policy.shortest_age else []
+    if scope.selector and runs:
+        own = matching_runs(database, parse_terms("--selector", scope.selector), scope)
+        runs = [run for run in runs if run.id in own]
     selectors = {rule.selector for rule in policy.rules if rule.selector and runs}
     selected = {each: matching_runs(database, parse_terms("selector", each), scope) for each in selectors}
     plan = policy.plan(runs, at, selected)

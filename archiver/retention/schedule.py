@@ -8,6 +8,7 @@ from archiver.catalog.maintenance import removal
 from archiver.catalog.scope import Scope
 from archiver.errors import ArchiverError
 from archiver.objects import Storage
+from archiver.retention.clocks import agreed_time
 from archiver.retention.policy import Policy
 from archiver.retention.pruning import Oversized, Pruned, prune
 from archiver.times import SECOND, now
@@ -21,6 +22,7 @@ def take_turn(database: Database, storage: Storage, policy: Policy, scope: Scope
     turn = int(now() / SECOND / timings.retention_turn + 1 / 4)
     metrics.OVERSIZED_RUN.clear()  # whoever wins this turn reports it anew
     try:
+        agreed_time(database, storage)  # a replica whose clock is wrong leaves the turn to the others
         if not removal.win_turn(database, scope, turn):
             return
         for outcome in prune(database, storage, policy, scope):

@@ -1,8 +1,11 @@
 """The periodic work of a process that has the storage, such as sealing, diagnosing, counting and retention."""
 
 import asyncio
+import contextlib
+import logging
 import time
 from functools import partial
+from pathlib import Path
 
 from archiver import chores, metrics
 from archiver.catalog import Database
@@ -30,6 +33,9 @@ from archiver.settings.cron import parse_cron
 from archiver.tasks import rest_after
 from archiver.threads import in_thread
 from archiver.timings import Timings
+from archiver.volume import space_at
+
+logger = logging.getLogger(__name__)
 
 
 async def run_chores(
@@ -40,6 +46,7 @@ async def run_chores(
     beat = partial(in_thread, Beater(database, storage).beat)
     work = [chores.every(timings.storage_heartbeat, "The heartbeat in the storage", beat)]
     work.append(chores.every(timings.describing, "Describing runs", Describing(settings, database, captured).catch_up))
+    work.append(chores.every(timings.counting, "Measuring the volume", VolumeGauge(settings.data_dir).measure))
     diagnoser = Diagnoser(Fetcher(database, storage), settings)
     renewer = Renewer(database, diagnoser, timings)
     work += [
@@ -70,6 +77,24 @@ async def run_chores(
     async with asyncio.TaskGroup() as group:
         for each in work:
             group.create_task(each)
+
+
+class VolumeGauge:
+    """Keeps the metrics of the data folder's volume fresh, and warns once each time that it gets full."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._was_low = False
+
+    async def measure(self) -> None:
+        with contextlib.suppress(OSError):
+            space = await in_thread(space_at, self._folder)
+            metrics.DISK_FREE.set(space.free)
+            metrics.DISK_SIZE.set(space.size)
+            if space.is_low and not self._was_low:
+                problem = "The volume of %s has only %d MiB left. Set a --retention, remove runs, or enlarge it"
+                logger.warning(problem, self._folder, space.free >> 20)
+            self._was_low = space.is_low
 
 
 async def _count(database: Database) -> None:

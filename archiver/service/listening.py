@@ -10,8 +10,10 @@ from collections.abc import Iterator
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from archiver.errors import ArchiverError, SettingsError
+from archiver_api.http.connections import TRANSPORT
 from archiver_api.http.guards import LARGEST_HEAD
 
 
@@ -19,6 +21,14 @@ class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # the service decides when to stop
+
+
+class _Protocol(H11Protocol):
+    """Hands each request its connection. h11 is used because it limits the size of a request's head."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        self.app_state = {**self.app_state, TRANSPORT: transport}
+        super().connection_made(transport)
 
 
 def is_loopback(host: str) -> bool:
@@ -53,7 +63,7 @@ async def serve_http(app: ASGIApp, listener: socket.socket, stop: asyncio.Event)
     logging.getLogger("uvicorn.error").addFilter(lambda record: "without completing" not in str(record.msg))
     config = uvicorn.Config(
         app,
-        http="h11",  # which limits the size of a request's head
+        http=_Protocol,
         h11_max_incomplete_event_size=LARGEST_HEAD,
         ws="none",
         lifespan="off",

@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import logging
 import signal
+import socket
 from collections.abc import Awaitable, Callable
 from enum import Enum
 
 import uvloop
 from fastapi import FastAPI
 
-from archiver.capture import Capture, check_capture_rights
+from archiver.capture import Capture
 from archiver.capture.delivery.spool import Spool
 from archiver.catalog import Database
 from archiver.catalog.ingest import clusters
@@ -25,10 +26,11 @@ from archiver.service import starting
 from archiver.service.chores import run_chores
 from archiver.service.listening import address_of, listen, serve_http
 from archiver.service.notices import Watched
-from archiver.service.serving import build_api, check_auth
+from archiver.service.serving import build_api, check_auth, local_token_for
 from archiver.settings import Settings
 from archiver.tasks import Outage, cancel
 from archiver.threads import in_thread
+from archiver.times import going_by
 from archiver.timings import Timings
 from archiver_api.app import create_probes
 
@@ -57,6 +59,8 @@ class Service:
         self._identity = ClusterIdentity(name=settings.cluster)
         self._cluster_id, self._cluster_name = 0, ""  # known once the archive is open, in a process that captures
         self.address = ""
+        self.link = ""  # to the viewer; like `headers`, it signs the server's own account in where that takes a token
+        self.headers: dict[str, str] = {}
 
     def run(self, companion: Callable[["Service"], Awaitable[None]] | None = None) -> None:
         """Serves until SIGTERM or SIGINT. The companion starts once the service is ready."""
@@ -76,11 +80,13 @@ class Service:
 
     def unready(self, for_reading: bool = False) -> str | None:
         """What the process waits for. With `for_reading`, trouble that keeps no reader from its logs does not count."""
-        if awaited := self._starting():
+        cannot_store = self._capture is not None and not self._capture.can_store
+        # Without a heartbeat it never takes its share of the pods, and the admin must still reach it to make room.
+        if (awaited := self._starting()) and not (cannot_store and self._opened.is_set()):
             return awaited
         if for_reading or not self._capture:
             return None
-        if not self._capture.can_store:
+        if cannot_store:
             return "the database to take writes. Nothing can be stored, and lines wait in the spool"
         return "access to the node's log files, which are left to the watchers" if self._capture.stands_aside else None
 
@@ -101,7 +107,7 @@ class Service:
                 check_auth(settings)
             listener = stack.enter_context(listen(settings.host, settings.port))
             self.address = address_of(listener)
-            starter = asyncio.create_task(self._start(stack))
+            starter = asyncio.create_task(self._start(stack, listener))
             stopper = asyncio.create_task(self._stop.wait())
             await asyncio.wait([starter, stopper], return_when=asyncio.FIRST_COMPLETED)
             await cancel(starter, stopper)
@@ -119,7 +125,7 @@ class Service:
             except ExceptionGroup as failures:
                 raise _first_of(failures) from None
 
-    async def _start(self, stack: contextlib.AsyncExitStack) -> FastAPI:
+    async def _start(self, stack: contextlib.AsyncExitStack, listener: socket.socket) -> FastAPI:
         settings, role = self._settings, self._role
         if role is Role.AGENT:
             _check_agent(settings)
@@ -128,6 +134,7 @@ class Service:
         cluster = None
         if role is not Role.API or reviews:
             cluster = await stack.enter_async_context(connect(settings.kubeconfig, settings.context))
+            stack.enter_context(going_by(cluster.clock.now))
         self._database = self._open_database(stack, {Role.API: 1, Role.AGENT: 1}.get(role, 8))
         if self._database.file and (warning := network_warning(self._database.file)):
             logger.warning("%s", warning)
@@ -137,7 +144,7 @@ class Service:
             if cluster and reviews:
                 await check_review_rights(cluster)
             if cluster and role is Role.API:
-                self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster)
+                self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster, cluster.endpoints)
         except ClusterError as error:
             raise ClusterError(
                 f"{error} Check --kubeconfig, or run `archiver demo` to try it without a cluster."
@@ -153,9 +160,12 @@ class Service:
             logger.warning("%s Capture goes on into the spool.", error)
         if not (self._serves_api and self._storage):
             return create_probes(self.unready)
+        token = stack.enter_context(local_token_for(settings, listener))
+        self.link = f"{self.address}/?token={token.value}" if token else f"{self.address}/"
+        self.headers = {"Authorization": f"Bearer {token.value}"} if token else {}
         # Readers have connections of their own, so that they never hold up capture.
         return build_api(
-            settings, self._open_database(stack, 10), self._storage, cluster, self._identity, self, self._timings
+            settings, self._open_database(stack, 10), self._storage, cluster, self._identity, self, self._timings, token
         )
 
     async def _prepare_capture(self, stack: contextlib.AsyncExitStack, cluster: Cluster) -> None:
@@ -163,8 +173,8 @@ class Service:
         if self._database.file:
             stack.enter_context(starting.lock_for_capture(self._database.file))
         starting.make_data_folder(settings.data_dir)
-        await check_capture_rights(cluster, settings.namespace, is_agent=bool(node))
-        self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster)
+        await starting.check_namespaces(cluster, self._database, settings.namespace, is_agent=bool(node))
+        self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster, cluster.endpoints)
         spool = Spool(settings.data_dir / "spool", settings.spool_size, self._identity)
         self._spool = stack.enter_context(contextlib.closing(spool))
         self._watched_cluster = cluster
@@ -184,8 +194,8 @@ class Service:
             starting.check_storage(self._database, self._storage)
         if self._spool and self._capture:
             self._cluster_id, self._cluster_name = clusters.join(self._database, self._identity)
-            self._spool.belong_to(schema.identity(self._database).id)
-            self._capture.belong_to(self._cluster_id)
+            self._spool.belong_to(archive := schema.identity(self._database).id)
+            self._capture.belong_to(archive, self._cluster_id, self._cluster_name)
         return True
 
     async def _keep_archive(self) -> None:
@@ -199,7 +209,7 @@ class Service:
                 outage.failed(error)
         if self._storage:
             scope, viewer = (
-                Scope(self._cluster_id, self._settings.namespace),
+                Scope(self._cluster_id, self._settings.namespace, selector=self._settings.selector),
                 self.address if self._serves_api else None,
             )
             watched = Watched(self._watched_cluster, scope, viewer) if self._watched_cluster else None
@@ -216,7 +226,9 @@ class Service:
         stores = f"the database {self._database.location}"
         stores += f" and the storage {self._storage.location}" if self._storage else ""
         what = "The REST API is" if self._serves_api else "Its probes are"
-        logger.info("The archiver is ready, with %s. %s at %s", stores, what, self.address)
+        logger.info(
+            "The archiver is ready, with %s. %s at %s", stores, what, self.link if self.headers else self.address
+        )
         if companion:
             await companion(self)
 

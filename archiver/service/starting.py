@@ -4,18 +4,25 @@ import contextlib
 import ctypes
 import gc
 import logging
+import os
 import resource
+import stat
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from archiver.capture.pipeline import check_capture_rights
 from archiver.catalog import Database
 from archiver.catalog.maintenance import schema
-from archiver.errors import SettingsError, StorageError
-from archiver.files import try_lock
+from archiver.catalog.query import runs
+from archiver.cluster import Cluster
+from archiver.errors import DatabaseError, SettingsError, StorageError
+from archiver.files import capture_lock, try_lock
 from archiver.logs.storing.pairing import pair
 from archiver.model.run import ClusterIdentity
 from archiver.objects import Storage
 from archiver.settings import Settings
+from archiver.threads import in_thread
 
 logger = logging.getLogger(__name__)
 
@@ -40,10 +47,23 @@ def make_data_folder(folder: Path) -> None:
         raise SettingsError(f"Cannot make the folder {folder}: {error.strerror}. Choose another --data-dir.") from None
 
 
+def keep_files_private(settings: Settings) -> None:
+    """Keeps other accounts from reading the archive's files, also in a folder that is open to them.
+
+    With `--auth`, the group keeps its rights, since Kubernetes hands a volume on by its group.
+    """
+    closed = 0o077 if settings.auth is None else 0o007
+    os.umask(os.umask(closed) | closed)
+    for name in ("archive.db", "archive.db-wal", "archive.db-shm", "objects", "spool"):  # as earlier releases made them
+        with contextlib.suppress(OSError):
+            if (mode := (settings.data_dir / name).stat().st_mode) & 0o007:
+                (settings.data_dir / name).chmod(stat.S_IMODE(mode) & ~0o007)
+
+
 def lock_for_capture(file: Path) -> BinaryIO:
     file = file.resolve()
     try:
-        lock = try_lock(file.with_name(f"{file.name}.capture-lock"))
+        lock = try_lock(capture_lock(file))
     except OSError as error:
         raise SettingsError(f"Cannot write beside {file}: {error.strerror}. Check --database and --data-dir.") from None
     if lock is None:
@@ -52,6 +72,30 @@ def lock_for_capture(file: Path) -> BinaryIO:
             "Stop it, choose another --data-dir, or give both a PostgreSQL --database."
         )
     return lock
+
+
+async def check_namespaces(cluster: Cluster, database: Database, names: Sequence[str], is_agent: bool) -> None:
+    """Checks the rights for capture. A namespace that is refused may have been deleted, and its Role with it.
+
+    So that stops the start only if all are refused, and the archive has no run of any.
+    """
+    refused: dict[str, SettingsError] = {}
+    for name in names or [""]:
+        try:
+            await check_capture_rights(cluster, [name] if name else [], is_agent)
+        except SettingsError as error:
+            refused[name] = error
+    if len(refused) == len(names or [""]) and not await in_thread(_has_runs_in, database, names):
+        raise next(iter(refused.values()))
+    for name, refusal in refused.items():
+        logger.warning("%s Or, if %s has been deleted, take it out of --namespace. It is tried again.", refusal, name)
+
+
+def _has_runs_in(database: Database, names: Sequence[str]) -> bool:
+    with contextlib.suppress(DatabaseError):
+        if names and (not database.file or database.file.exists()) and schema.exists(database):
+            return not set(names).isdisjoint(runs.namespaces(database))
+    return False
 
 
 def check_storage(database: Database, storage: Storage) -> None:
@@ -71,7 +115,7 @@ def watched_scope(settings: Settings, identity: ClusterIdentity, cluster_name: s
     """A sentence for the archiver's own log, so that a wrong context or namespace is seen at once."""
     names = ", ".join(settings.namespace)
     where = f"the namespace{'s' if len(settings.namespace) > 1 else ''} {names}" if names else "all namespaces"
-    told_by = f"kube-system has the UID {identity.uid}" if identity.uid else "known only by this name"
+    told_by = f"kube-system has the UID {identity.uid}" if identity.uid else "known only by its name and its address"
     return "".join(
         [
             f"Watching {where} of the cluster {cluster_name} ({told_by})",

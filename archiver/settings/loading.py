@@ -1,7 +1,10 @@
 """Merges the three sources, and names the place of a bad value."""
 
 import difflib
+import math
+import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,8 @@ from archiver.settings.model import Settings
 from archiver.settings.values import without_repeats
 
 _LARGEST_FILE = 1 << 20
+_MOST_DIGITS = 200  # no token, name or path has so many in a row either
+_ENDLESS_NUMBER = re.compile(rf"(?<![\d_])[\d_]{{{_MOST_DIGITS + 1}}}")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -40,6 +45,9 @@ def load_settings(flags: Mapping[str, Any], config: Path | None = None) -> Setti
     given = {key: (value, f"{key} in {config}") for key, value in (_read_file(config) if config else {}).items()}
     given |= {key: (value, f"ARCHIVER_{key.upper()}") for key, value in environment.items()}
     given |= {key: (value, flag_name(key)) for key, value in flags.items() if value not in (None, [], ())}
+    for value, place in given.values():
+        if _has_endless_number(value):
+            raise SettingsError(f"Bad value for {place}: it has a number of over {_MOST_DIGITS} digits. Correct it.")
     try:
         return Settings(**{key: value for key, (value, _) in given.items()})
     except ValidationError as error:
@@ -50,6 +58,14 @@ def load_settings(flags: Mapping[str, Any], config: Path | None = None) -> Setti
         elif len(problem["loc"]) == 2 and str(problem["loc"][0]).endswith(("_rules", "signatures")):
             place += f", in its rule {int(problem['loc'][1]) + 1}"
         raise SettingsError(f"Bad value for {place}: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _has_endless_number(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_endless_number, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(_has_endless_number, value))
+    return isinstance(value, str) and _ENDLESS_NUMBER.search(value) is not None
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -81,9 +97,27 @@ def _parse(path: Path) -> list[tuple[str, Any]]:
             return []
         if not isinstance(root, yaml.MappingNode):
             raise SettingsError(f"{path} does not hold settings. Write one `key: value` on each line.")
+        if _expanded_size(root, {}) > 2 * _LARGEST_FILE:
+            raise SettingsError(
+                f"The aliases in {path} make it larger than 2 MiB. Write the settings out without them."
+            )
+        if not all(isinstance(key, yaml.ScalarNode) for key, _ in root.value):
+            raise SettingsError(f"{path} has a key that is no word. Write one `key: value` on each line.")
         return [(str(key.value), loader.construct_object(value, deep=True)) for key, value in root.value]
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise SettingsError(f"{path} is not valid YAML{line}: {error.problem}. Correct it and start again.") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise SettingsError(f"Cannot read {path}: {first_line(error)}. Save it as YAML in UTF-8.") from None
+
+
+def _expanded_size(node: yaml.Node, known: dict[int, float]) -> float:
+    """About its size in bytes with every alias written out. An alias is the same node again, so each is read once."""
+    if id(node) not in known:
+        known[id(node)] = math.inf  # that of one which contains itself
+        if isinstance(node, yaml.ScalarNode):
+            known[id(node)] = len(node.value) + 1
+        else:
+            inner = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+            known[id(node)] = 1 + sum(_expanded_size(child, known) for child in inner)
+    return known[id(node)]

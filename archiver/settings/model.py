@@ -54,7 +54,9 @@ class Settings(BaseSettings):
     namespace: values.Namespaces = Field(
         default=(), description="Watch and prune only this namespace; repeatable. Default: all."
     )
-    selector: str | None = Field(default=None, description="A label selector that narrows the pod watch.")
+    selector: values.Selector | None = Field(
+        default=None, description="Watch and prune only the pods that match this label selector. Default: all."
+    )
     experiment_label: values.LabelKeys = Field(
         default=("experiment-id",),
         description="A pod with this label belongs to the experiment it names; repeatable. Default: experiment-id.",
@@ -75,8 +77,8 @@ class Settings(BaseSettings):
     kubelet_log_max_size: values.Size = Field(
         default=10 << 20, ge=1024, description="The size at which the nodes rotate a log. Default: 10Mi."
     )
-    kubelet_log_max_files: int = Field(
-        default=5, ge=2, description="How many files of a log the nodes keep. Default: 5."
+    kubelet_log_max_files: values.Count | None = Field(
+        default=None, ge=2, description="How many files of a log the nodes keep. Default: as many as are seen there."
     )
     node: str | None = Field(default=None, description="For the agent: the name of the node that it runs on.")
     pod_logs: values.FullPath = Field(
@@ -114,7 +116,8 @@ class Settings(BaseSettings):
         default=None, repr=False, description="Signs what the webhook is told. Safer as ARCHIVER_WEBHOOK_SECRET."
     )
     auth: Annotated[Literal["none", "token", "kubernetes"], values.ANY_CASE] | None = Field(
-        default=None, description="none, token or kubernetes. Default: none on loopback; required on any other host."
+        default=None,
+        description="none, token or kubernetes. Default: on loopback only this account; required on any other host.",
     )
     token: values.Token | None = Field(
         default=None, repr=False, description="With --auth token, it may do everything. Safer as ARCHIVER_TOKEN."
@@ -126,9 +129,13 @@ class Settings(BaseSettings):
     trust_cluster: values.ClusterNames = Field(
         default=(), description="With --auth kubernetes, rights in a namespace hold for this cluster too; repeatable."
     )
-    max_reads: int = Field(default=32, ge=1, description="How many readers of logs are served at once. Default: 32.")
-    max_follows: int = Field(default=200, ge=0, description="How many readers may follow logs at once. Default: 200.")
-    max_searches: int = Field(default=8, ge=0, description="How many searches may run at once. Default: 8.")
+    max_reads: values.Count = Field(
+        default=32, ge=1, description="How many readers of logs are served at once. Default: 32."
+    )
+    max_follows: values.Count = Field(
+        default=200, ge=0, description="How many readers may follow logs at once. Default: 200."
+    )
+    max_searches: values.Count = Field(default=8, ge=0, description="How many searches may run at once. Default: 8.")
     log_format: Annotated[Literal["plain", "json"], values.ANY_CASE] = Field(
         default="plain", description="Of the archiver's own log: plain or json."
     )

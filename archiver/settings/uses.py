@@ -1,5 +1,11 @@
 """Which settings each command uses. Its `--help` shows only these, though it takes the others and ignores them."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from archiver.errors import SettingsError
+from archiver.settings.loading import flag_name
+
 _DATABASE = {"data_dir", "database"}
 _ARCHIVE = _DATABASE | {"storage", "storage_encryption", "storage_kms_key"}
 _PROCESS = _DATABASE | {"migrate", "host", "port", "log_format", "log_level"}
@@ -24,7 +30,7 @@ USED_SETTINGS = {
     "agent": _CAPTURE | {"node", "pod_logs", "kubelet_log_max_files"},
     "demo": {"host", "port", "auth", "log_format"},
     "migrate": _DATABASE,
-    "prune": _ARCHIVE | _RETENTION | {"namespace", "cluster"},
+    "prune": _ARCHIVE | _RETENTION | {"namespace", "selector", "cluster"},
     "doctor": _ARCHIVE
     | _CLUSTER
     | _CHOICE_OF_PODS
@@ -34,3 +40,17 @@ USED_SETTINGS = {
     "rebuild": _ARCHIVE,
     "rotate-key": _DATABASE,
 }
+
+
+def check_prune_flags(flags: Mapping[str, Any]) -> None:
+    """Refuses the flags that seem to narrow `prune` and would not, since it would then remove more than was meant."""
+    for key in ("platform", "platform_rules", "experiment_label", "node"):
+        if flags[key] is not None:
+            raise SettingsError(
+                f"prune does not keep to {flag_name(key)}, so it would remove other runs too. "
+                "Drop it, and narrow the pass with --namespace, --selector or --cluster."
+            )
+    for key in ("namespace", "selector"):
+        values = [flags[key]] if isinstance(flags[key], str) else flags[key] or ()
+        if any(not value.strip(", \t") for value in values):  # as from a script whose variable is not set
+            raise SettingsError(f"{flag_name(key)} is empty. Give it a value, or leave it out to prune without it.")

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import NoDecode
 
+from archiver.errors import BadParameterError
+from archiver.model.selectors import parse_terms
 from archiver.settings.cron import parse_cron
 from archiver.settings.rule import Rule
 from archiver.times import parse_duration
@@ -43,7 +45,9 @@ def _size(value: object) -> object:
         raise ValueError(f"{value!r} is not a size. Write it as Kubernetes does: 512Mi, 10Gi or 500M")
     number, unit, binary = match.groups()
     power = "KMGT".index(unit.upper()) + 1 if unit else 0
-    return int(Decimal(number) * (1024 if binary else 1000) ** power)
+    if (size := int(Decimal(number) * (1024 if binary else 1000) ** power)) >= 2**63:
+        raise ValueError(f"{value!r} is more than any disk holds. Write it like 512Mi or 10Gi")
+    return size
 
 
 def _items(value: object) -> object:
@@ -94,6 +98,14 @@ def _storage(value: str) -> str:
 
 def _schedule(value: str) -> str:
     parse_cron(value)
+    return value
+
+
+def _selector(value: str) -> str:
+    try:
+        parse_terms("the selector", value)
+    except BadParameterError as error:
+        raise ValueError(str(error).partition(": ")[2].removesuffix(".")) from None
     return value
 
 
@@ -180,8 +192,10 @@ Rules = Annotated[
 Duration = Annotated[int, BeforeValidator(lambda value: parse_duration(str(value)))]
 DurationOrOff = Annotated[int, BeforeValidator(_duration_or_off)]
 Schedule = Annotated[str, AfterValidator(_schedule)]
+Selector = Annotated[str, AfterValidator(_selector)]
 Encryption = Annotated[str, BeforeValidator(_encryption)]
 Token = Annotated[str, AfterValidator(_token)]
+Count = Annotated[int, Field(le=2**31 - 1)]
 Size = Annotated[int, BeforeValidator(_size)]
 FullPath = Annotated[Path, AfterValidator(_path)]
 DatabaseUrl = Annotated[str, _ANY_CASE_SCHEME, AfterValidator(_database)]

@@ -2,7 +2,7 @@
 
 import copy
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from archiver.model import Json
 from archiver.simulator.attempts import Attempt
@@ -91,6 +91,13 @@ class Pod:
         self._metadata.pop("labels", None)
         if labels:
             self._metadata["labels"] = dict(labels)
+        self._publish()
+
+    @on_loop
+    def edit(self, change: Callable[[Json], None]) -> None:
+        """Publishes the pod with its present status, after `change` has edited its `metadata`, `spec` or `status`."""
+        self._status = pod_status(list(self._containers.values()), self._restart_policy, self._status)
+        change({"metadata": self._metadata, "spec": self._spec, "status": self._status})
         self._publish()
 
     @on_loop

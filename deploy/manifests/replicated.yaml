@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   selector:
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   selector:
@@ -42,7 +42,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -52,7 +52,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -62,7 +62,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -72,7 +72,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   config.yaml: |
     auth: kubernetes
@@ -89,7 +89,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
@@ -118,7 +118,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
@@ -145,7 +145,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 ---
@@ -156,7 +156,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: experiment-archiver}
 subjects:
   - {kind: ServiceAccount, name: experiment-archiver, namespace: "experiment-archiver"}
@@ -168,7 +168,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: experiment-archiver-agent}
 subjects:
   - {kind: ServiceAccount, name: experiment-archiver-agent, namespace: "experiment-archiver"}
@@ -181,7 +181,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
 subjects:
   - {kind: ServiceAccount, name: experiment-archiver-api, namespace: "experiment-archiver"}
@@ -193,7 +193,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: experiment-archiver-api}
 subjects:
   - {kind: ServiceAccount, name: experiment-archiver-api, namespace: "experiment-archiver"}
@@ -206,7 +206,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   type: ClusterIP
   selector:
@@ -224,7 +224,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   updateStrategy:
     rollingUpdate: {maxUnavailable: 10%}
@@ -238,7 +238,7 @@ spec:
       labels:
         app.kubernetes.io/name: experiment-archiver
         app.kubernetes.io/instance: "experiment-archiver"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.3.0"
         app.kubernetes.io/component: agent
       annotations:
         checksum/config: 6c95b605baf756c5ca03f4ca1b2812f38f8affb26cdd47cc125a2b3b653ea2a1
@@ -260,7 +260,7 @@ spec:
         - operator: Exists
       containers:
         - name: archiver
-          image: "experiment-archiver:0.1.0"
+          image: "experiment-archiver:0.3.0"
           imagePullPolicy: IfNotPresent
           args: ["agent","--no-migrate"]
           env:
@@ -323,7 +323,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   strategy:
@@ -338,7 +338,7 @@ spec:
       labels:
         app.kubernetes.io/name: experiment-archiver
         app.kubernetes.io/instance: "experiment-archiver"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.3.0"
         app.kubernetes.io/component: api
       annotations:
         checksum/config: 6c95b605baf756c5ca03f4ca1b2812f38f8affb26cdd47cc125a2b3b653ea2a1
@@ -365,7 +365,7 @@ spec:
               app.kubernetes.io/component: api
       containers:
         - name: archiver
-          image: "experiment-archiver:0.1.0"
+          image: "experiment-archiver:0.3.0"
           imagePullPolicy: IfNotPresent
           args: ["api","--no-migrate"]
           env:
@@ -424,7 +424,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   strategy:
@@ -439,7 +439,7 @@ spec:
       labels:
         app.kubernetes.io/name: experiment-archiver
         app.kubernetes.io/instance: "experiment-archiver"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.3.0"
         app.kubernetes.io/component: watcher
       annotations:
         checksum/config: 6c95b605baf756c5ca03f4ca1b2812f38f8affb26cdd47cc125a2b3b653ea2a1
@@ -466,7 +466,7 @@ spec:
               app.kubernetes.io/component: watcher
       containers:
         - name: archiver
-          image: "experiment-archiver:0.1.0"
+          image: "experiment-archiver:0.3.0"
           imagePullPolicy: IfNotPresent
           args: ["watch","--no-migrate"]
           env:
@@ -521,12 +521,12 @@ spec:
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: experiment-archiver-migrate-c3004c93
+  name: experiment-archiver-migrate-f7d312df
   namespace: "experiment-archiver"
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   backoffLimit: 10
   template:
@@ -534,7 +534,7 @@ spec:
       labels:
         app.kubernetes.io/name: experiment-archiver
         app.kubernetes.io/instance: "experiment-archiver"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.3.0"
         app.kubernetes.io/component: migrate
       annotations:
         checksum/config: 6c95b605baf756c5ca03f4ca1b2812f38f8affb26cdd47cc125a2b3b653ea2a1
@@ -553,7 +553,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: archiver
-          image: "experiment-archiver:0.1.0"
+          image: "experiment-archiver:0.3.0"
           imagePullPolicy: IfNotPresent
           args: ["migrate","--agent-role","archiver_agent"]
           env:

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -18,7 +18,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   config.yaml: |
     auth: kubernetes
@@ -35,7 +35,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     helm.sh/resource-policy: keep # the archive outlives an uninstall
 spec:
@@ -50,7 +50,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
@@ -79,7 +79,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: experiment-archiver}
 subjects:
   - {kind: ServiceAccount, name: experiment-archiver, namespace: "experiment-archiver"}
@@ -92,7 +92,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
 subjects:
   - {kind: ServiceAccount, name: experiment-archiver, namespace: "experiment-archiver"}
@@ -105,7 +105,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   type: ClusterIP
   selector:
@@ -123,7 +123,7 @@ metadata:
   labels:
     app.kubernetes.io/name: experiment-archiver
     app.kubernetes.io/instance: "experiment-archiver"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 1
   strategy: {type: Recreate} # SQLite allows one capturing process
@@ -137,7 +137,7 @@ spec:
       labels:
         app.kubernetes.io/name: experiment-archiver
         app.kubernetes.io/instance: "experiment-archiver"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.3.0"
         app.kubernetes.io/component: server
       annotations:
         checksum/config: 5d5a33b7474e378b255efca0b4c39dbf44d4cfdb1e565bc0ff43215c1b0bf0b1
@@ -155,7 +155,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: archiver
-          image: "experiment-archiver:0.1.0"
+          image: "experiment-archiver:0.3.0"
           imagePullPolicy: IfNotPresent
           args: ["serve"]
           env:

@@ -10,7 +10,8 @@ quick_hangs = pytest.mark.timings(stream_silence=1, watch_renewal=1)
 
 @pytest.fixture
 def timings(timings):
-    return replace(timings, old_file_silence=1, log_refused=1, status_after_outage=2, first_retry=0.2)
+    """Files as small as these stall no read, so the runtime is taken never to flush late. See test_late_flush.py."""
+    return replace(timings, old_file_silence=1, log_refused=1, status_after_outage=2, first_retry=0.2, late_flush=0)
 
 
 @pytest.fixture

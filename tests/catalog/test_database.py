@@ -102,3 +102,28 @@ def test_pages_give_each_row_once_although_the_earlier_ones_are_deleted_meanwhil
         with database.writing() as connection:
             connection.execute(table.delete().filter_by(name=rows[0].name, namespace=rows[0].namespace))
     assert found == keys
+
+
+def test_a_statement_timeout_is_not_blamed_on_the_password(postgres_url):
+    database = Database(f"{postgres_url}?options=-c%20statement_timeout%3D50")
+    with (
+        contextlib.closing(database),
+        pytest.raises(DatabaseError, match="SET statement_timeout = 0") as raised,
+        database.reading() as connection,
+    ):
+        connection.exec_driver_sql("SELECT pg_sleep(9)")
+    assert "password" not in str(raised.value)
+
+
+@pytest.mark.parametrize("may_use_it", [True, False])
+def test_a_missing_right_on_the_schema_gets_its_grant(testbed, postgres_url, may_use_it):
+    role = postgres_url.rpartition("/")[2]
+    testbed.sql(f"CREATE ROLE {role} LOGIN")
+    with contextlib.closing(Database(postgres_url)) as owner, owner.writing() as connection:
+        connection.exec_driver_sql(f"REVOKE {'CREATE' if may_use_it else 'ALL'} ON SCHEMA public FROM PUBLIC")
+    with (
+        contextlib.closing(Database(postgres_url.replace("postgres@", f"{role}@"))) as database,
+        pytest.raises(DatabaseError, match="GRANT USAGE, CREATE ON SCHEMA public TO"),
+    ):
+        schema.migrate(database)
+    testbed.sql(f"DROP ROLE {role}")

@@ -11,7 +11,7 @@ from archiver.catalog.ingest import clusters
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.maintenance import rebuilds, records, removal, schema
 from archiver.catalog.query.pods import all_pods
-from archiver.errors import ConflictError, DatabaseError, SettingsError, StorageError
+from archiver.errors import ConflictError, DatabaseError, ObjectRefusedError, SettingsError, StorageError
 from archiver.logs import block
 from archiver.logs.layout import key_in
 from archiver.logs.reading.fetching import Fetcher
@@ -27,7 +27,7 @@ from archiver.retention.on_request import remove_run
 from archiver.times import SECOND
 from tests.rebuild.conftest import AT_ONCE, Archive, sqlite_only
 from tests.support.archivers import command, numbers
-from tests.support.records import START, append_of, event_record, labelled, lines_of, new_writer, pod_record
+from tests.support.records import START, append_of, event_record, labelled, lines_of, new_writer, pod_record, store_log
 from tests.support.waiting import eventually
 
 TRACEBACK = b"Traceback (most recent call last):\nValueError: no\n"
@@ -208,7 +208,7 @@ def test_objects_that_overlap_give_each_line_once_and_a_damaged_one_harms_only_i
     named, hole = fresh.rebuild()
     assert named.startswith(f"The object {damaged} cannot be read")
     assert "no object has its 30 bytes from byte 111" in hole
-    gaps = [(0, "rebuilt"), (40, "rebuilt"), (60, "end_unseen")]
+    gaps = [(0, "rebuilt"), (40, "rebuilt"), (40, "object_lost"), (60, "end_unseen")]
     assert logs_of(fresh) == [(numbers(1, 40) + b"<lost>" + numbers(51, 60), "partial", gaps)]
 
 
@@ -224,6 +224,7 @@ def test_what_cannot_be_read_is_named_and_never_overwritten(archive, fresh):
     storage.put("default/wrong/run-1.json.gz", gzip.compress(json.dumps(wrong).encode()))
     storage.delete(lost := next(key for key in archive.keys(".zst") if "/missing/" in key))
     stored = archive.contents()
+    del stored["default/missing/run-1.json.gz"]  # it gains the gap
     result = command("rebuild", *fresh.flags)
     cut, *others, _ = result.stdout.decode().splitlines()
     assert (result.returncode, cut[:74]) == (
@@ -239,6 +240,7 @@ def test_what_cannot_be_read_is_named_and_never_overwritten(archive, fresh):
         (numbers(1, 100), "complete"),
         *[(numbers(1, 100), "unverified")] * 3,
     ]
+    assert logs_of(fresh, "missing") == [(b"<lost>", "partial", [(0, "object_lost")])]
     fresh.catch_up()
     assert stored.items() <= fresh.contents().items()
 
@@ -297,3 +299,32 @@ def test_a_rebuild_beside_a_living_archive_becomes_a_copy(archive, fresh):
     Remover(archive.database, archive.storage)
     with pytest.raises(ConflictError, match="is a copy"):
         Remover(fresh.database, fresh.storage)
+
+
+@sqlite_only
+@pytest.mark.parametrize("error", [StorageError, ObjectRefusedError])
+def test_a_record_that_cannot_be_read_for_now_is_waited_for_and_keeps_its_pin(archive, fresh, monkeypatch, error):
+    archive.add()
+    removal.set_pinned(archive.database, archive.find(), True)
+    archive.catch_up()
+    real = archive.storage.get
+
+    def get(key, *place):
+        if key.endswith(".json.gz"):
+            raise error("Not now.")
+        return real(key, *place)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(archive.storage, "get", get)
+        patch.setattr("time.sleep", lambda _: None)
+        with pytest.raises(StorageError):
+            fresh.rebuild()
+    assert (fresh.find(), fresh.rebuild()) == (None, [])
+    assert (fresh.find().pinned, logs_of(fresh)) == (True, [(numbers(1, 100), "complete", [])])
+
+
+def test_a_run_that_goes_on_keeps_its_pin(archive, fresh):
+    store_log(archive.database, pod_record(), b"one\n", close=False)
+    removal.set_pinned(archive.database, archive.find(), True)
+    archive.catch_up()
+    assert (fresh.rebuild(), fresh.find().pinned, fresh.find().phase) == ([], True, "Running")

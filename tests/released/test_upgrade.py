@@ -12,7 +12,7 @@ def released(tmp_path_factory):
     """The environment in which the archiver's command runs the release's code."""
     folder = unpack_release(tmp_path_factory.mktemp("release"))
     env = {"PYTHONPATH": f"{folder}:{folder}/api", "PYTHONSAFEPATH": "1"}
-    assert command("adopt", "--help", env=env).returncode == 2, "it must be the old code that runs"
+    assert command("--version", env=env).stdout != command("--version").stdout, "it must be the old code that runs"
     return env
 
 

@@ -43,7 +43,9 @@ class Archive:
         return {key.split("/")[1] for key in self.keys() if key.endswith(".zst")}
 
     def faults(self):
-        return [fault for _, faults in verify(Fetcher(self.database, self.storage), lambda _: None) for fault in faults]
+        return [
+            fault.text for _, faults in verify(Fetcher(self.database, self.storage), lambda _: None) for fault in faults
+        ]
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 import pytest
 
 from archiver.catalog import tables
-from archiver.errors import StorageError
+from archiver.catalog.maintenance import removal
+from archiver.errors import ObjectRefusedError
 from tests.support.archivers import command, numbers
+from tests.support.records import labelled
 
 
 @pytest.fixture
@@ -66,8 +68,43 @@ def test_verify_goes_on_after_an_object_that_cannot_be_read(archive, monkeypatch
 
     def get(key, *place):
         if "/forbidden/" in key:
-            raise StorageError("Access is denied.")
+            raise ObjectRefusedError("Access is denied.")
         return real(key, *place)
 
     monkeypatch.setattr(archive.storage, "get", get)
     assert [("denied" in fault, "/missing/" in fault) for fault in archive.faults()] == [(True, False), (False, True)]
+
+
+@pytest.fixture
+def teams(archive):
+    for team in "ab":
+        archive.add(team, 9, **labelled(team=team))
+    return lambda *flags: command("prune", *archive.flags, "--retention", "1d", *flags)
+
+
+def test_prune_keeps_to_its_selector(archive, teams):
+    assert (teams("--selector", "team=a").returncode, archive.names()) == (0, {"b"})
+
+
+def test_the_size_limit_counts_only_the_selected_runs(archive, teams):
+    size = removal.stored_size(archive.database, archive.find("b"))
+    limits = "--retention", "99d", "--retention-max-size", size + 10
+    assert (teams(*limits, "--selector", "team=b").returncode, archive.names()) == (0, {"a", "b"})
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--platform", "spark"),
+        ("--platform-rules", '{"platform": "x", "id": "label:a"}'),
+        ("--experiment-label", "run"),
+        ("--node", "a"),
+        ("--selector", ""),
+        ("--namespace", ""),
+        ("--selector", "team=a;"),
+    ],
+)
+def test_prune_refuses_a_flag_that_would_not_narrow_it(archive, teams, flags):
+    done = teams(*flags)
+    assert (done.returncode, flags[0].encode() in done.stderr, archive.names()) == (2, True, {"a", "b"})

@@ -93,3 +93,27 @@ def test_a_bad_database_url_is_not_repeated(monkeypatch):
 def test_the_manual_has_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "namespace: &a0 [x, x]\nsignatures:\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30)),
+        "namespace: &a [*a]\n",
+    ],
+)
+def test_aliases_that_make_a_file_huge_are_refused(load, content):
+    with pytest.raises(SettingsError, match="aliases"):
+        load(content)
+
+
+def test_a_few_aliases_are_fine(load):
+    assert load("namespace: &teams [a, b]\nanonymous_namespace: *teams\n").anonymous_namespace == ("a", "b")
+
+
+@pytest.mark.parametrize("key", ["spool_size", "max_reads", "retention", "port", "retention_schedule"])
+@pytest.mark.parametrize("digits", [30, 5000])
+def test_an_endless_number_is_refused_in_a_short_message(load, key, digits):
+    with pytest.raises(SettingsError, match=key) as raised:
+        load(f"{key}: {'9' * digits}\n")
+    assert len(str(raised.value)) < 400

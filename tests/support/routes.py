@@ -15,7 +15,7 @@ def _flattened(routes, prefix=""):
 
 
 _ALL = sorted(_flattened(create_app(None, lambda: None).routes), reverse=True)  # DELETE last
-OPEN = {"/", "/healthz", "/readyz", "/metrics", "/docs", "/docs/oauth2-redirect", "/openapi.json", "/viewer/{name}"}
+OPEN = {"/", "/healthz", "/readyz", "/metrics", "/docs", "/docs/{name}", "/openapi.json", "/viewer/{name}"}
 ROUTES = [(method, path) for method, path in _ALL if path not in OPEN]
 
 
@@ -26,7 +26,8 @@ def bearer(token):
 def walk(api, experiment, namespace="mine", **credentials):
     replies = {}
     for method, path in ROUTES:
-        query = {**credentials.get("params", {}), "a": experiment, "b": experiment, "grep": "."}
+        needed = {"diff": {"a": experiment, "b": experiment}, "search": {"grep": "."}}.get(path.rpartition("/")[2], {})
+        query = {**credentials.get("params", {}), **needed}
         url = path.format(id=experiment, pod="p", namespace=namespace)
         replies[method, path] = api.http.request(method, url, **credentials | {"params": query})
         api.http.cookies.clear()

@@ -7,19 +7,23 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from fastapi import Request
+from fastapi import Request, Response
 from itsdangerous import BadData, URLSafeSerializer
 
 from archiver.catalog import Database
 from archiver.catalog.maintenance import access
-from archiver.errors import ForbiddenError, UnauthorizedError
+from archiver.errors import BadParameterError, ForbiddenError, UnauthorizedError
+from archiver.model import Json
 from archiver.threads import ThreadPool
+from archiver_api.access.accounts import OwnAccount
 from archiver_api.access.authorities import Authority
 from archiver_api.access.callers import SIGN_IN, Caller
 from archiver_api.access.clusters import TrustedClusters
 
 COOKIE = "archiver_session"
 LINK = "link"
+_COOKIE_SECONDS = 12 * 3600
+_LARGEST_COOKIE = 3900
 
 
 class Gate:
@@ -33,7 +37,9 @@ class Gate:
         open_namespaces: Collection[str],
         public_url: str | None,
         trusted: TrustedClusters | None,
+        own_account: OwnAccount | None = None,
     ) -> None:
+        self.own_account = own_account
         self._threads, self._trusted = threads, trusted
         self._database, self._authority, self._open, self._public_url = database, authority, open_namespaces, public_url
 
@@ -46,14 +52,14 @@ class Gate:
 
     async def _identify(self, request: Request) -> Caller:
         authority, header = self._authority, request.headers.get("Authorization")
-        if authority is None:
+        if authority is None or (self.own_account and self.own_account.is_calling(request)):
             self._refuse_other_sites(request, must_say=False)
             return Caller(None)
         if header is not None:
             scheme, _, token = header.strip().partition(" ")
             identity = await authority.identify(token.strip()) if scheme.lower() == "bearer" and token else None
             if identity is None:
-                raise UnauthorizedError("The token is not valid. Check it, or get a new one.")
+                raise self._refusal("The token is not valid. Check it, or get a new one.")
             return Caller(authority, identity, self._open)
         if (link := request.query_params.get(LINK)) is not None:
             if (run := await self._opened(LINK, link)) is None:
@@ -65,8 +71,26 @@ class Gate:
             self._refuse_other_sites(request, must_say=True)
             return Caller(authority, identity, self._open)
         if not self._open:
-            raise UnauthorizedError(f"This needs credentials. {SIGN_IN}")
+            raise self._refusal(f"This needs credentials. {SIGN_IN}")
         return Caller(authority, None, self._open)
+
+    def _refusal(self, usual: str) -> UnauthorizedError:
+        return UnauthorizedError(self.own_account.refusal if self.own_account else usual)
+
+    async def start_session(self, request: Request, response: Response, identity: Json | None) -> None:
+        """Has the response set the cookie with which a browser stays signed in."""
+        cookie = await self.sign(COOKIE, identity, int(time.time()) + _COOKIE_SECONDS)
+        if len(cookie) > _LARGEST_COOKIE:
+            raise BadParameterError(
+                "Authorization: this user is in too many groups for a cookie. Send the token each time."
+            )
+        base = urlsplit(self.base_url(request))
+        secure = base.scheme == "https"
+        response.set_cookie(COOKIE, cookie, _COOKIE_SECONDS, path=base.path or "/", secure=secure, httponly=True)
+
+    async def local_identity(self, token: str) -> Json | None:
+        """That of the token in the link that the server has printed."""
+        return await self._authority.identify(token) if self.own_account and self._authority else None
 
     async def sign(self, purpose: str, content: Any, expires_at: int) -> str:
         return (await self._serializer(purpose)).dumps([content, expires_at])

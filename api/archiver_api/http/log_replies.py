@@ -25,7 +25,8 @@ def log_reply(
     if text.reading.resume is not None:
         times = {name: at for name in ("since", "until") if (at := getattr(text.reading.selection, name)) is not None}
         headers["Log-Resume"] = urlencode({**(chosen or {}), **{name: format_time(at) for name, at in times.items()}})
-    return Stream(archive, lane, content, media_type, headers, text.losses, aborts_on_loss=True)
+    size = None if most_bytes else text.size
+    return Stream(archive, lane, content, media_type, headers, text.losses, aborts_on_loss=True, size=size)
 
 
 def _at_most(size: int, source: Source) -> Source:

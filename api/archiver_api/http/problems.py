@@ -1,13 +1,15 @@
 """Turns errors into replies: application/problem+json, or the form that Submarine's or Kubernetes' clients expect."""
 
 import logging
+import os
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
 from archiver import errors
@@ -76,7 +78,10 @@ def install(app: FastAPI) -> None:
             logger.error("%s", error)
         if status == 401 and request.scope["path"] == "/go" and "text/html" in request.headers.get("Accept", ""):
             return pages.page(401)  # it asks for a token, and then comes back here
-        return problem(request.scope["path"], status, str(error))
+        reply = problem(request.scope["path"], status, str(error))
+        if status == 401 and (own := request.app.state.archive.gate.own_account) and own.token_file:
+            reply.headers["Archiver-Token-File"] = quote(os.fsencode(own.token_file))  # the commands then send it
+        return reply
 
     @app.exception_handler(AbandonedError)
     async def abandoned(request: Request, error: AbandonedError) -> Response:
@@ -88,7 +93,12 @@ def install(app: FastAPI) -> None:
         return problem(request.scope["path"], 422, " ".join(causes))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        path, query = request.scope["raw_path"].decode("latin-1"), request.url.query
+        if error.status_code == 404 and path.endswith("/") and (bare := path.rstrip("/")):
+            # It is relative, so that it keeps any prefix under which a proxy serves the archiver.
+            target = "../" * (len(path) - len(bare)) + bare.rpartition("/")[2]
+            return RedirectResponse(f"{target}?{query}" if query else target)
         detail = "There is no such route. /docs lists them." if error.status_code == 404 else error.detail
         return problem(request.scope["path"], error.status_code, detail, error.headers)
 

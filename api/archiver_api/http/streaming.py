@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import logging
+import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -21,6 +23,9 @@ from archiver_api.http.budget import Lane, Reader
 
 logger = logging.getLogger(__name__)
 
+# A client that sends this header gets a random word in it, with which a reply that is whole then ends. That shows a cut
+# through any proxy.
+END_MARKER = "Log-End-Marker"
 _SEND_SIZE = 256 << 10
 _TURN = 0.1  # seconds, after which the thread goes to the next reader
 _HEAD_START = 2.0  # for so long the headers wait for the first bytes, so that an early error gets its own status
@@ -50,17 +55,22 @@ class Stream(Response):
         headers: Mapping[str, str] | None = None,
         losses: Losses | None = None,
         aborts_on_loss: bool = False,
+        size: int | None = None,
     ) -> None:
         """The headers name the `losses` that are known by then. With `aborts_on_loss`, a reply whose headers named
-        none, and that then meets one, is sent to its last byte and aborted."""
+        none, and that then meets one, is sent to its last byte and aborted. `size` is given where it is known."""
         self.status_code, self.media_type, self.background = 200, media_type, None
         self.init_headers({**(headers or {}), "X-Accel-Buffering": "no"})
         self._archive, self._lane, self._open = archive, lane, source
         self._losses, self._aborts_on_loss = losses or Losses(), aborts_on_loss
         self._wait: Wait | None = None
         self._ended = False
+        self._size, self._marker = size, b""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if END_MARKER in Headers(scope=scope):
+            self.headers[END_MARKER] = token = secrets.token_hex(16)
+            self._marker = b"\x1e" + token.encode()
         async with self._lane.enter(receive) as reader:
             source, self._send_size = self._open, min(_SEND_SIZE, reader.memory // 4)
             self._source = await source.open(reader) if isinstance(source, Prepared) else source(reader.memory)
@@ -77,10 +87,13 @@ class Stream(Response):
         if lost := self._losses.all():
             self.headers["Log-Completeness"] = Completeness.PARTIAL
             self.headers["Log-Unreadable"] = ", ".join(map(_in_header, lost[:_MOST_NAMED]))
+        if self._size is not None:
+            self.headers["Content-Length"] = str(self._size + len(self._marker))
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
         try:
             while True:
                 is_whole = self._ended and not (self._aborts_on_loss and self._losses.by_log and not lost)
+                data += self._marker if is_whole else b""
                 async with asyncio.timeout(self._archive.timings.stalled_reader):
                     await send({"type": "http.response.body", "body": data, "more_body": not is_whole})
                     data = b""

@@ -20,8 +20,6 @@ from archiver_api.viewer.pages import address_of
 router = APIRouter(tags=["access"])
 
 _LONGEST_LINK = 366 * DAY
-_COOKIE_SECONDS = 12 * 3600
-_LARGEST_COOKIE = 3900
 
 
 @router.post("/experiments/{id}/links", response_model=schemas.Link, responses=documented(403, 404, 409))
@@ -54,14 +52,7 @@ async def sign_in(request: Request, response: Response, archive: OpenArchive, ca
         return
     if "Authorization" not in request.headers:  # or a cookie could renew itself for ever
         raise UnauthorizedError(f"Only a token can be traded for a cookie. {SIGN_IN}")
-    cookie = await archive.gate.sign(COOKIE, caller.identity, int(time.time()) + _COOKIE_SECONDS)
-    if len(cookie) > _LARGEST_COOKIE:
-        raise BadParameterError(
-            "Authorization: this user is in too many groups for a cookie. Send the token each time."
-        )
-    base = urlsplit(archive.gate.base_url(request))
-    secure = base.scheme == "https"
-    response.set_cookie(COOKIE, cookie, _COOKIE_SECONDS, path=base.path or "/", secure=secure, httponly=True)
+    await archive.gate.start_session(request, response, caller.identity)
 
 
 @router.delete("/session", status_code=204, responses=documented(403))

@@ -34,6 +34,10 @@ _LOG_REPLY: dict[str, Any] = {
             "Absent if no container started.",
             "schema": {"type": "string", "enum": list(Completeness)},
         },
+        "Log-End-Marker": {
+            "description": "If the request had this header: a whole reply ends with the byte 0x1E and then this word.",
+            "schema": {"type": "string"},
+        },
         "Log-Resume": {
             "description": "With `resumable`: the parameters that keep a later request to the same logs.",
             "schema": {"type": "string"},

@@ -17,12 +17,15 @@ from archiver.logs.reading.reader import LogReader, Selection
 from archiver.logs.reading.windows import WindowLine
 from archiver.model import Json
 from archiver.model.log import Log, PodLog
-from archiver.threads import map_ahead
+from archiver.threads import map_ahead, stop_if_abandoned
 from archiver_api.viewer.terminal import REACH, Span, Terminal
 
 _LINES_BEFORE = 2000  # for all logs of a window together
 _MEMORY = 16 << 20  # of raw text, likewise
 _LONGEST_RAW, _LONGEST_SHOWN = 256 << 10, 8 << 10
+# Each control takes some microseconds to play. The first limit is for a window, and the second is left to any line.
+_MOST_CONTROLS, _FEWEST_CONTROLS = 300_000, 128
+_RETURNS = re.compile(rb"\r\r+")
 _AT_ONCE = 4
 _CONTROLS = re.compile(rb"[\x1b\r\x08\x07]")
 _SWITCHES = "bold", "dim", "italic", "underline"
@@ -65,7 +68,7 @@ def _draw_log(fetcher: Fetcher, log: Log, lines: list[WindowLine], among: int) -
     first, last = lines[0].number, lines[-1].number
     start, end = max(1, first - max(REACH, _LINES_BEFORE // among)), min(log.lines, last + REACH)
     longest = min(_LONGEST_RAW, max(2048, _MEMORY // (among * (end - start + 1))))
-    raw, cut = _raw_lines(fetcher, log, start, end, longest)
+    raw, cut = _raw_lines(fetcher, log, start, end, longest, _MOST_CONTROLS // among)
     stored = {(each.log, each.number): Drawn(each.text.decode(errors="replace"), each.is_cut) for each in lines}
     first_control = next((number for number, text in raw.items() if _CONTROLS.search(text)), None)
     if first_control is None:
@@ -73,6 +76,7 @@ def _draw_log(fetcher: Fetcher, log: Log, lines: list[WindowLine], among: int) -
     begin = max(start, min(first, first_control - REACH))
     terminal = Terminal(at_start=begin == 1)
     for number in range(begin, end + 1):
+        stop_if_abandoned()
         terminal.feed(number, raw.get(number, b"").decode(errors="replace"))
     shown, drawing = terminal.shown(first, last), Drawing(goes_up=terminal.has_gone_up)
     for line in lines:
@@ -83,10 +87,22 @@ def _draw_log(fetcher: Fetcher, log: Log, lines: list[WindowLine], among: int) -
     return drawing
 
 
-def _raw_lines(fetcher: Fetcher, log: Log, start: int, end: int, longest: int) -> tuple[dict[int, bytes], set[int]]:
+def _raw_lines(
+    fetcher: Fetcher, log: Log, start: int, end: int, longest: int, most_controls: int
+) -> tuple[dict[int, bytes], set[int]]:
     """The lines by their numbers, and which were cut. A long line that redraws itself loses its start instead."""
     raw: dict[int, bytes] = {}
     cut: set[int] = set()
+
+    def keep(number: int, text: bytes, length: int) -> None:
+        if len(text) > length and (redraw := text.find(b"\r", -length, -length // 8)) >= 0:
+            text = text[redraw:]
+            cut.discard(number)
+        elif len(text) > length:
+            text = text[:length]
+            cut.add(number)
+        raw[number] = text
+
     reader = LogReader(fetcher, Selection(from_line=start, limit=end - start + 1), on_hole=lambda _: None)
     for passage in reader.passages(log):
         if not passage.lines:
@@ -95,14 +111,16 @@ def _raw_lines(fetcher: Fetcher, log: Log, start: int, end: int, longest: int) -
             break
         for number, part in enumerate(passage.lines.each(), passage.number):
             text = raw.get(number, b"") + part
-            if len(text) > longest and (redraw := text.find(b"\r", -longest, -longest // 8)) >= 0:
-                text = text[redraw:]
-                cut.discard(number)
-            elif len(text) > longest:
-                text = text[:longest]
-                cut.add(number)
-            raw[number] = text
+            keep(number, _RETURNS.sub(b"\r", text) if b"\r\r" in text else text, longest)
+    if sum(map(_count_controls, raw.values())) > most_controls:
+        for number in raw:
+            while _count_controls(raw[number]) > max(_FEWEST_CONTROLS, most_controls // len(raw)):
+                keep(number, raw[number], len(raw[number]) // 2)
     return raw, cut
+
+
+def _count_controls(text: bytes) -> int:
+    return len(text) - len(text.translate(None, b"\x1b\r\x08\x07"))
 
 
 def _drawn(spans: list[Span], is_cut: bool) -> Drawn:

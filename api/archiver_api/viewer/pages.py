@@ -5,6 +5,7 @@ from importlib import resources
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
 from archiver.errors import NotFoundError, UnauthorizedError, UnavailableError
 from archiver.model.run import Run
@@ -35,9 +36,13 @@ def page(status: int = 200) -> Response:
 
 @router.get("/")
 async def home(request: Request) -> Response:
+    gate = request.app.state.archive.gate
     try:
+        if (token := request.query_params.get("token")) and (identity := await gate.local_identity(token)):
+            await gate.start_session(request, reply := RedirectResponse("./", 303), identity)
+            return reply
         if LINK in request.query_params:
-            await request.app.state.archive.gate.admit(request)
+            await gate.admit(request)
     except UnauthorizedError:
         return page(401)
     except UnavailableError:

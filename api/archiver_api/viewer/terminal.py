@@ -16,7 +16,7 @@ REACH = 64  # the screen's height: the cursor cannot go back to a row above thes
 _WIDEST_JUMP = 500  # a move to the right stops at this column, so that a few bytes cannot make a huge row
 _PLAIN = Style.null()
 _CONTROL = re.compile(
-    r"(\r|\x08+|\x07|\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\r]{0,2048}+(?:\x07|\x1b\\)?|[ -/]*+[0-~]?))"
+    r"(\r++|\x08++|\x07++|\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\r]{0,2048}+(?:\x07|\x1b\\)?|[ -/]*+[0-~]?))"
 )
 _COMMAND = re.compile(r"\x1b\[([0-9;:]{0,64})([A-GJKm])")
 
@@ -102,7 +102,7 @@ class Terminal:
             each.line = self._line
 
     def _obey(self, control: str) -> None:
-        if control == "\r":
+        if control[0] == "\r":
             self._column = 0
         elif control[0] == "\b":
             self._column = max(0, self._column - len(control))

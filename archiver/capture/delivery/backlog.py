@@ -90,6 +90,12 @@ class Backlog:
         self._keys.update(entry.keys)
         self.changed.fire()
 
+    async def flush(self) -> None:
+        """Waits until the batches that it has now are written."""
+        if self._entries:
+            last = self._entries[-1]
+            await self.changed.until(lambda: last.written)
+
     async def spill(self) -> bool:
         """Moves the batches in memory to the spool, and returns whether all are there.
 

@@ -16,6 +16,7 @@ from archiver.threads import in_thread
 from archiver.timings import Timings
 
 _APPENDS_PER_SECOND = 1000  # with more active logs than this allows, each waits longer
+_LONGEST_HOLD = 10  # seconds
 _GATHERED = 32 << 20
 _LARGE_SHARE = 2 * BLOCK_SIZE
 _SMALL_SHARE = 64 << 10  # what a log may gather even when all is full, so that only the busiest ones wait
@@ -34,7 +35,8 @@ class Outbox:
         self._open: dict[LogKey, LogWriter] = {}
         self._cutting: set[LogKey] = set()
         self._urgent: set[LogKey] = set()  # these go between two rounds, and make no other log's block smaller
-        self._next_round = 0.0
+        self._next_round = self._held_until = 0.0
+        self._cuts = 0
         self._gathered = 0
         self._spilled = self._stopping = False
         self._wake, self._emptied = Signal(), Signal()
@@ -81,11 +83,27 @@ class Outbox:
         ):
             await self._emptied.wait(self._interval)
 
+    def hold(self) -> None:
+        """Cuts no batch until `release`, or for a few seconds."""
+        self._held_until = time.monotonic() + _LONGEST_HOLD
+
+    def release(self) -> None:
+        self._held_until = 0
+
+    async def flush(self) -> None:
+        """Waits until the records that it holds now are in the database."""
+        unsettled = set(self._unsettled)
+        await self._emptied.until(lambda: not unsettled & self._unsettled)
+        enough = self._cuts + 2  # one may be under way
+        await self._emptied.until(lambda: self._cuts >= enough)
+        await self._backlog.flush()
+
     async def run(self) -> None:
         """Returns after `stop`, with all that was gathered in the backlog."""
         while not self._stopping:
             await self._wake.until(lambda: self._urgent or self._stopping, self._next_round - time.monotonic())
-            if self._rush.goes_on and self._gathered < _LARGE_SHARE:  # storing would take half of the process's time
+            # In a rush, storing would take half of the process's time.
+            if (self._rush.goes_on or time.monotonic() < self._held_until) and self._gathered < _LARGE_SHARE:
                 await self._wake.until(lambda: self._stopping, GLANCE)
                 continue
             urgent, self._urgent = self._urgent, set()
@@ -123,6 +141,7 @@ class Outbox:
         if batch:
             self._backlog.put(batch)
         self._cutting = set()
+        self._cuts += 1
 
 
 def _encode(steps: list[Step]) -> list[Append]:

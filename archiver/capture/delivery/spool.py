@@ -23,6 +23,7 @@ from archiver.files import try_lock, write_durably
 from archiver.model.batch import Batch
 from archiver.model.log import Append, Block
 from archiver.model.run import ClusterIdentity
+from archiver.volume import require_spare_room
 
 logger = logging.getLogger(__name__)
 
@@ -85,6 +86,7 @@ class Spool:
         if self.used + _disk_use(len(data)) > (self._limit // 2 if refused else self._limit):
             raise OSError(0, "it has reached --spool-size")
         path = self.folder / ("refused" if refused else "") / f"{next(self._numbers):012d}.batch"
+        require_spare_room(path, len(data))
         write_durably(path, data)
         return path, _disk_use(len(data))
 

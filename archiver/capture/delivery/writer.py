@@ -37,7 +37,7 @@ class LogWriter:
     def __init__(
         self, key: LogKey, epoch: int, source: Source, state: LogState, on_change: Callable[["LogWriter", int], None]
     ) -> None:
-        self.key, self.epoch, self._source, self._on_change = key, epoch, source, on_change
+        self.key, self.epoch, self.source, self._on_change = key, epoch, source, on_change
         self.size, self.lines, self.gaps, self.closed = state.size, state.lines, state.gaps, state.closed
         cursor = state.cursor
         self.file_head, self.file_size = cursor.file_head, cursor.file_size
@@ -153,7 +153,7 @@ class LogWriter:
         )
         state = LogState(self.size, self.lines, self._cursor, self.gaps, self.closed)
         parts, self._parts, self.pending_size = self._parts, [], 0
-        return Step(Append(self.key, self.epoch, self._source, state), parts)
+        return Step(Append(self.key, self.epoch, self.source, state), parts)
 
     @property
     def _follows_a_break(self) -> bool:

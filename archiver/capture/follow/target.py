@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from archiver.capture.delivery.writer import LogWriter
 from archiver.capture.follow.proof.facts import Observed
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
+from archiver.capture.pods.statuses import CLOCK_TOLERANCE
 from archiver.capture.rush import Rush
-from archiver.model.pod import FOUND_DEAD, Attempt
+from archiver.model.log import Source
+from archiver.model.pod import FOUND_DEAD, RESTARTING_ALL, Attempt
 from archiver.tasks import Pulse
+from archiver.times import now
 from archiver.timings import Timings
 
 
@@ -48,11 +51,14 @@ class Target:
     def observed(self) -> Observed:
         """All that the rules of the proof may know, as of now."""
         pod, attempt, following, writer = self.pod, self.attempt, self._next_attempt, self.writer
+        is_from_the_future = (writer.last_stamp or 0) > now() + CLOCK_TOLERANCE
         return Observed(
             started_at=attempt.started_at,
             finished_at=attempt.finished_at,
             exited=self.exited,
             exit_noticed_at=pod.unready_since,
+            exit_was_untimed=attempt.reason == RESTARTING_ALL,
+            clocks_disagree=writer.source is Source.API and (pod.clock_is_wrong or is_from_the_future),
             was_found_dead=attempt.reason == FOUND_DEAD,
             start_was_watched=self.start_was_watched,
             may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from archiver import metrics
 from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.delivery.writer import LogWriter
+from archiver.capture.follow.logapi.early import EarlyStreams
 from archiver.capture.follow.node.access import UnreadableFilesError
 from archiver.capture.follow.proof import end
 from archiver.capture.follow.target import Target
@@ -19,7 +20,8 @@ from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.capture.rush import Rush
 from archiver.catalog.ingest.claims import OpenLog
 from archiver.catalog.ingest.closed_logs import Ending, report
-from archiver.model.log import FIRST_EPOCH, Append, LogKey, LogState, Source
+from archiver.model.log import FIRST_EPOCH, Append, GapReason, LogKey, LogState, Source
+from archiver.model.pod import SKIP_ANNOTATION, is_skipped
 from archiver.tasks import Pulse, cancel
 from archiver.timings import Timings
 
@@ -34,10 +36,16 @@ class Dispatcher:
     """Starts a follower for each log that falls to this worker, and stops it when another worker has taken the log."""
 
     def __init__(
-        self, team: Team, outbox: Outbox, rush: Rush, timings: Timings, follow: Callable[[Target], Awaitable[None]]
+        self,
+        team: Team,
+        outbox: Outbox,
+        rush: Rush,
+        early: EarlyStreams,
+        timings: Timings,
+        follow: Callable[[Target], Awaitable[None]],
     ) -> None:
         self._team, self._outbox, self._timings, self._follow = team, outbox, timings, follow
-        self._rush = rush
+        self._rush, self._early = rush, early
         self._offered: WeakKeyDictionary[PodFeed, set[LogKey]] = WeakKeyDictionary()  # forgotten with the pod
         self._source = Source.NODE if team.me.node else Source.API
         self._running: dict[LogKey, tuple[Target, asyncio.Task[None]]] = {}
@@ -68,7 +76,8 @@ class Dispatcher:
         A new attempt is opened at once. The catalog hears of it with the first append, and may then refuse it.
         """
         pod, offered = feed.latest, self._offered.setdefault(feed, set())
-        for attempt in (attempt for view in pod.views.values() for attempt in view.attempts):
+        shown = [attempt for view in pod.views.values() for attempt in view.attempts]
+        for attempt in (*shown, *self._early.held_of(pod)):
             key = LogKey(pod.uid, attempt.container, attempt.number)
             if key in offered:
                 continue
@@ -79,6 +88,11 @@ class Dispatcher:
                 self._begun.discard(key)
             elif self._team.prefers_me(pod.uid, pod.node):
                 self._start(feed, key, FIRST_EPOCH, LogState(), as_it_happens)
+        if is_skipped(pod.manifest):
+            for key in offered & self._running.keys():
+                target, task = self._running.pop(key)
+                task.cancel()
+                _skip(target)
 
     def is_busy_with(self, key: LogKey) -> bool:
         """Whether the log is being followed here, or its last lines are on their way to the catalog."""
@@ -142,6 +156,9 @@ class Dispatcher:
         target = Target(
             feed, writer, partial(self._outbox.room, writer), self._timings, watched, self.pulse, self._rush
         )
+        if is_skipped(feed.latest.manifest) or any(gap.reason == GapReason.SKIPPED for gap in state.gaps):
+            _skip(target)
+            return
         writer.touch()
         self._running[key] = target, asyncio.create_task(self._run(target))
 
@@ -191,3 +208,10 @@ class Dispatcher:
             del self._failures[key]
             target.writer.disown()
             self._outbox.drop_log(key)
+
+
+def _skip(target: Target) -> None:
+    """Ends a log where it is. That is no fault, so it is not counted among the losses that raise an alert."""
+    target.writer.add_gap(end.of_skipped_log(target.observed()))
+    target.writer.close()
+    logger.info("The log of %s ends here, as the annotation %s asks", target, SKIP_ANNOTATION)

@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
 from archiver.capture.cleaning import LONGEST_MESSAGE, clamp, cut, storable
@@ -30,6 +30,7 @@ class EventMatcher:
     ) -> None:
         self._masker, self._on_event, self._on_refusal = masker, on_event, on_refusal
         self._secrets: dict[Subject, set[str]] = {}
+        self._hashes: dict[Subject, str] = {}  # of the secrets of objects that an earlier process has seen
         self._users: dict[Subject, set[str]] = {}  # an object: the present pods that it is, or owns
         self._past: OrderedDict[Subject, float] = OrderedDict()  # objects of pods that are gone: since when
         self._without_pod: dict[str, Collection[Subject]] = {}
@@ -57,6 +58,11 @@ class EventMatcher:
         self._without_pod[owner_uid] = subjects
         self.want(owner_uid, subjects, secrets)
 
+    def recall(self, subjects: Mapping[Subject, str | None]) -> None:
+        """Passes on the Events of objects that an earlier process has stored, each with the hashes of its secrets."""
+        self._hashes |= {subject: hashes for subject, hashes in subjects.items() if hashes}
+        self.want_for_a_while(subjects)
+
     def release(self, owner_uid: str) -> None:
         self.want_for_a_while(self._without_pod.pop(owner_uid, ()), owner_uid)
 
@@ -74,11 +80,12 @@ class EventMatcher:
                 self._pass_on(event)
         while self._past and next(iter(self._past.values())) < at - _EVENT_LIFE:
             expired, _ = self._past.popitem(last=False)
+            self._hashes.pop(expired, None)
             if expired not in self._users:
                 self._secrets.pop(expired, None)
 
     def changed(self, item: Json) -> None:
-        event = _record(storable(item))
+        event = event_record(storable(item))
         subject = event.namespace, event.object_uid
         if subject in self._users or subject in self._past:
             self._pass_on(event)
@@ -102,7 +109,10 @@ class EventMatcher:
         pass
 
     def _pass_on(self, event: EventRecord) -> None:
-        masked = self._masker.text(event.message, self._secrets.get((event.namespace, event.object_uid), ()))
+        subject = event.namespace, event.object_uid
+        secrets = self._secrets.get(subject, ())
+        hashes = [self._hashes[subject]] if subject in self._hashes and not secrets else []
+        masked = self._masker.text(event.message, secrets, hashes)
         self._on_event(replace(event, message=cut(masked, LONGEST_MESSAGE)))
 
     def _take_waiting(self, subject: Subject) -> Iterable[EventRecord]:
@@ -111,7 +121,7 @@ class EventMatcher:
         return events.values()
 
 
-def _record(item: Json) -> EventRecord:
+def event_record(item: Json) -> EventRecord:
     metadata, involved, series = item["metadata"], item.get("involvedObject") or {}, item.get("series") or {}
     first_at = time_of(item, "firstTimestamp") or time_of(item, "eventTime") or time_of(metadata, "creationTimestamp")
     last_at = time_of(series, "lastObservedTime") or time_of(item, "lastTimestamp")

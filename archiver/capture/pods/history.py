@@ -7,10 +7,12 @@ from archiver.capture.pods import statuses
 from archiver.capture.pods.snapshot import PodSnapshot
 from archiver.capture.pods.statuses import ContainerView, time_of
 from archiver.capture.pods.unseen import attempts_lost_by_the_kubelet, possible_attempts
+from archiver.masking import hashes_of
 from archiver.model import Json
 from archiver.model.pod import (
     FINAL_PHASES,
     LIVE_PHASES,
+    RESTARTING_ALL,
     Attempt,
     Membership,
     Owner,
@@ -18,7 +20,7 @@ from archiver.model.pod import (
     PodRecord,
     extend_history,
 )
-from archiver.times import now
+from archiver.times import SECOND, now
 
 _KILLED = (137, 143)
 _MOST_MISSED_ATTEMPTS = 1000  # each gets an entry, and a status may claim two billion
@@ -36,6 +38,7 @@ class PodHistory:
         self.views: dict[str, ContainerView] = {}
         self.deleted_at: int | None = None
         self.settled = False
+        self.clock_offset = 0  # of its node, once that has been seen to be wrong
         self._secrets: frozenset[str] = frozenset()
         self._namesake_since: int | None = None
         self._top_owners: tuple[Owner, ...] = ()
@@ -55,6 +58,7 @@ class PodHistory:
         lost = attempts_lost_by_the_kubelet(manifest, self.manifest if self.version >= 0 else None)
         self.version, self.manifest, self._secrets = int(manifest["metadata"]["resourceVersion"]), manifest, secrets
         self.phase = statuses.phase_of(self.manifest)
+        self.clock_offset = self.clock_offset or statuses.clock_offset(manifest, now())
         for status in statuses.container_statuses(self.manifest):
             self._note_container(status)
         for attempt in lost:
@@ -100,6 +104,7 @@ class PodHistory:
             namesake_since=self._namesake_since,
             settled=self.settled,
             record=self.record(),
+            clock_is_wrong=bool(self.clock_offset),
         )
 
     def record(self) -> PodRecord:
@@ -124,6 +129,7 @@ class PodHistory:
             attempts=tuple(self.attempts.values()),
             manifest={"apiVersion": "v1", "kind": "Pod", **self.manifest},
             top_owner_uid=self._top_owners[-1].uid if self._top_owners else None,
+            secret_hashes=hashes_of(self._secrets),
         )
 
     def _note_container(self, status: Json) -> None:
@@ -140,6 +146,18 @@ class PodHistory:
             first_shown = view.attempts[0].number
             for number in range(max(0, first_shown - _MOST_MISSED_ATTEMPTS), first_shown):
                 self.attempts.setdefault((name, number), Attempt(name, number))
+        if (killed := statuses.killed_for_restart(status)) is not None:
+            self._note_killed(name, killed)
+
+    def _note_killed(self, container: str, number: int) -> None:
+        """The status gives no time for this end. It came before now, and before the next attempt's start."""
+        known = self.attempts.setdefault((container, number), Attempt(container, number))
+        if known.exit_code is None:
+            following = self.attempts.get((container, number + 1))
+            ended_by = (following and following.started_at) or now() // SECOND * SECOND
+            self.attempts[container, number] = replace(
+                known, finished_at=ended_by, exit_code=_KILLED[0], reason=RESTARTING_ALL
+            )
 
     def _pass_the_turn(self) -> None:
         """Where containers work in turn, the main one is the first that has not succeeded, or else the last."""

@@ -11,7 +11,7 @@ from archiver.capture.cleaning import clamp, storable
 from archiver.cluster import Cluster, Watch
 from archiver.cluster.kinds import Kinds
 from archiver.errors import ClusterError
-from archiver.masking import Masker
+from archiver.masking import Masker, hashes_of
 from archiver.model import Json
 from archiver.model.owner_status import standing_in_status
 from archiver.model.pod import AwaitedPod, Owner, OwnerRecord
@@ -22,6 +22,7 @@ from archiver.timings import Timings
 logger = logging.getLogger(__name__)
 
 RECHECK = 60.0  # seconds; finds what a watch that was forbidden or interrupted has missed
+_MOST_PODS = 2**31 - 1
 _NO_JOBS = ("/Pod", "/Node")
 
 
@@ -91,6 +92,7 @@ class OwnerTracker:
         record = OwnerRecord(
             owner.uid, clamp(int(version)), phase, now() if gone else None, manifest, followed.namespace, reason
         )
+        record = replace(record, secret_hashes=hashes_of(followed.secrets), pod_count=_ended_pods(owner, item))
         # Its run may be removed once it has ended, and must not come back then.
         followed.record = record if record.has_ended else replace(record, awaited=followed.awaited)
         self._on_change(followed.record, followed.secrets)
@@ -161,6 +163,14 @@ class OwnerTracker:
             # Out of sight, it must not keep its run open.
             last = followed.record or OwnerRecord(owner.uid, 0, None, None, None, followed.namespace)
             self._on_change(replace(last, gone_at=now(), awaited=None), followed.secrets)
+
+
+def _ended_pods(owner: Owner, item: Json) -> int | None:
+    """Only a Job counts all the pods that it has ever had, and has one template, so that all or none are archived."""
+    if owner.group_kind != "batch/Job" or not isinstance(status := item.get("status"), dict):
+        return None
+    counts = [status.get(name) for name in ("succeeded", "failed")]
+    return min(_MOST_PODS, sum(count for count in counts if isinstance(count, int) and count > 0))
 
 
 def _key(item: Json) -> tuple[str, str]:

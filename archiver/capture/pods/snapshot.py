@@ -29,6 +29,7 @@ class PodSnapshot:
     namesake_since: int | None = None  # when a later pod took the name
     settled: bool = True  # its experiment is known for good, so that it can be filed
     record: PodRecord | None = None  # None for a pod that had left before this process saw it
+    clock_is_wrong: bool = False  # that of its node, beside the API server's
 
     @property
     def path(self) -> str:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from archiver.capture.cleaning import LONGEST_MESSAGE, bounded_owners, clamp, cut
 from archiver.model import Json
-from archiver.model.pod import FINAL_PHASES, LIVE_PHASES, Attempt, Owner
+from archiver.model.pod import FINAL_PHASES, LIVE_PHASES, RESTARTING_ALL, Attempt, Owner
 from archiver.times import SECOND, parse_time
 
+CLOCK_TOLERANCE = 2 * SECOND  # a second each for the rounding of a status, and of the header that tells the time
 ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 
@@ -116,6 +117,38 @@ def deletion_requested_at(pod: Json) -> int | None:
 def owners_of(pod: Json) -> tuple[Owner, ...]:
     references = sorted(pod["metadata"].get("ownerReferences") or (), key=lambda each: not each.get("controller"))
     return bounded_owners(Owner(*(each[name] for name in ("uid", "apiVersion", "kind", "name"))) for each in references)
+
+
+def clock_offset(pod: Json, at: int) -> int:
+    """How far the pod's node is seen to be ahead of the API server, whose time is `at`. 0 if nothing shows that it is.
+
+    Its clock is fast if it reports a time that is yet to come, and slow if it took the pod on before it was given it.
+    """
+    attempts = [attempt for status in container_statuses(pod) for attempt in view_container(status).attempts]
+    latest = max((attempt.finished_at or attempt.started_at or 0 for attempt in attempts), default=0)
+    if latest > at + CLOCK_TOLERANCE:
+        return latest - at
+    taken_on = time_of(pod.get("status") or {}, "startTime")
+    if taken_on is None or any(owner.kind == "Node" for owner in owners_of(pod)):  # a static pod is older than its copy
+        return 0
+    scheduled = time_of(_condition(pod, "PodScheduled", "True"), "lastTransitionTime")
+    given = max(time_of(pod["metadata"], "creationTimestamp") or 0, scheduled or 0)
+    return taken_on - given if taken_on < given - CLOCK_TOLERANCE else 0
+
+
+def killed_for_restart(status: Json) -> int | None:
+    """The number of the attempt that the kubelet has removed to restart all containers. Its end has no id or time."""
+    last = (status.get("lastState") or {}).get("terminated") or {}
+    number: int = status.get("restartCount", 0) - 1
+    return number if last.get("reason") == RESTARTING_ALL and not last.get("containerID") and number >= 0 else None
+
+
+def without_last_words(pod: Json) -> Json:
+    """Takes the containers' termination messages out of the pod, since the kubelet may fill them from the log."""
+    for status in container_statuses(pod):
+        for state in ("state", "lastState"):
+            ((status.get(state) or {}).get("terminated") or {}).pop("message", None)
+    return pod
 
 
 def _condition(pod: Json, kind: str, value: str) -> Json:

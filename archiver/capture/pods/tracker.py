@@ -2,28 +2,31 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+
+from cachetools import TTLCache
 
 from archiver.capture.cleaning import bounded_membership, storable
 from archiver.capture.pods.history import PodHistory
 from archiver.capture.pods.lineage import Lineage
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot, pod_path
-from archiver.capture.pods.statuses import time_of
+from archiver.capture.pods.statuses import time_of, without_last_words
 from archiver.capture.pods.unseen import never_reached_a_node
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError
 from archiver.masking import Masker
 from archiver.model import Json
-from archiver.model.pod import Attempt, PodName
+from archiver.model.pod import Attempt, PodName, is_skipped
 from archiver.platforms import Ancestor, Recogniser
 from archiver.tasks import Signal, cancel
-from archiver.times import now
+from archiver.times import format_offset, now
 
 logger = logging.getLogger(__name__)
 
 _STRAY_INTERVAL = 5
+_REMINDER_INTERVAL = 3600
 
 
 class _Tracked:
@@ -57,10 +60,25 @@ class PodTracker:
         # Pods that the watch has stopped showing, perhaps only because a label changed.
         self._strays: set[str] = set()
         self._strayed = Signal()
+        self._wrong_clocks: TTLCache[str | None, bool] = TTLCache(10_000, _REMINDER_INTERVAL)  # nodes that were named
+        self._archived: set[str] = set()  # in the catalog, and not yet seen by this process
+        self._departed: set[str] = set()  # the catalog has their end, which a resumed watch may report again
+
+    def remember(self, archived: Iterable[str], departed: Iterable[str] = ()) -> None:
+        """Takes the UIDs of pods that the catalog has. One that has asked to be skipped since must still be ended."""
+        self._archived.update(archived)
+        self._departed.update(departed)
+
+    def present(self) -> list[str]:
+        """The UIDs of the pods that the watch shows."""
+        return [uid for uid in self._pods if uid not in self._strays]
 
     def latest(self, uid: str) -> PodSnapshot | None:
         """The pod's newest snapshot. None unless the pod is in the cluster, as far as this process knows."""
         return self._pods[uid].feed.latest if uid in self._pods else None
+
+    def feed(self, uid: str) -> PodFeed | None:
+        return self._pods[uid].feed if uid in self._pods else None
 
     def feed_for(self, name: PodName, stored: Attempt, manifest: Json | None) -> PodFeed:
         """The feed for a log that is taken over. The catalog may know an attempt or a pod that no status shows."""
@@ -84,6 +102,8 @@ class PodTracker:
             self._update(pod, item)
 
     def deleted(self, item: Json) -> None:
+        if (uid := item["metadata"]["uid"]) in self._departed and uid not in self._pods:
+            return
         if pod := self._find(item):
             self._update(pod, item)
             if self._selective and not item["metadata"].get("deletionTimestamp"):
@@ -134,7 +154,9 @@ class PodTracker:
     def _find(self, item: Json) -> _Tracked | None:
         """A pod stays in the experiment in which it was first seen, whatever becomes of its labels."""
         metadata = item["metadata"]
-        if metadata["uid"] not in self._pods and (membership := self._recogniser.recognise(item)):
+        recognise = self._recogniser.membership_of if metadata["uid"] in self._archived else self._recogniser.recognise
+        if metadata["uid"] not in self._pods and (membership := recognise(item)):
+            self._archived.discard(metadata["uid"])
             history = PodHistory(
                 metadata["uid"], metadata["namespace"], metadata["name"], bounded_membership(membership)
             )
@@ -146,7 +168,12 @@ class PodTracker:
         history = pod.history
         if history.deleted_at is not None or not history.is_older_than(item):
             return
-        history.update(*self._masker.separate(storable(item)))
+        manifest, secrets = self._masker.separate(storable(item))
+        history.update(without_last_words(manifest) if is_skipped(manifest) else manifest, secrets)
+        if history.clock_offset and (node := manifest["spec"].get("nodeName")) not in self._wrong_clocks:
+            self._wrong_clocks[node] = True
+            problem = "The clock of the node %s is %s the API server's, or more. Its logs may get gaps. Set it with NTP"
+            logger.warning(problem, node, format_offset(history.clock_offset))
         if not (history.settled or history.uid in self._tracing):
             if self._recogniser.must_climb(item, history.owners):
                 self._tracing[history.uid] = asyncio.create_task(self._trace(pod, item))
@@ -165,7 +192,7 @@ class PodTracker:
             self._publish(pod)
 
     def _settle(self, history: PodHistory, item: Json, ancestors: Sequence[Ancestor]) -> None:
-        membership = self._recogniser.recognise(item, ancestors) or history.membership
+        membership = self._recogniser.membership_of(item, ancestors) or history.membership
         history.settle(bounded_membership(membership), self._recogniser.top_owners(item, ancestors))
 
     def _leave(self, pod: _Tracked, unseen: bool, may_have_run: bool = True) -> None:

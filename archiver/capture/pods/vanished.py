@@ -11,13 +11,13 @@ from archiver.capture.pods.owners import OwnerTracker
 from archiver.capture.pods.tracker import PodTracker, fetch_pod
 from archiver.capture.pods.unseen import never_reached_a_node, possible_attempts
 from archiver.catalog import Database
-from archiver.catalog.ingest import claims
+from archiver.catalog.ingest import claims, returned
 from archiver.catalog.ingest.filing import mark_vanished
 from archiver.catalog.ingest.owners import going_on
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster
-from archiver.errors import DatabaseError, UnavailableError, first_line
-from archiver.model.pod import PodName
+from archiver.errors import ClusterError, DatabaseError, RejectedError, UnavailableError, first_line
+from archiver.model.pod import PodName, is_skipped
 from archiver.threads import in_thread
 from archiver.timings import Timings
 
@@ -38,7 +38,10 @@ class VanishedPods:
         tracker: PodTracker,
         events: EventMatcher,
         owners: OwnerTracker,
+        is_given_up: Callable[[str], bool],
     ) -> None:
+        """`is_given_up` says of a namespace that cannot be read whether its pods are taken to be gone."""
+        self._is_given_up = is_given_up
         self._cluster, self._database, self._scope = cluster, database, scope
         self._tracker, self._events, self._owners = tracker, events, owners
         self._unsettled: dict[PodName, bool] = {}  # and whether its failure has been logged
@@ -67,12 +70,24 @@ class VanishedPods:
 
     async def _compare(self) -> None:
         if not self._recalled:
-            self._events.want_for_a_while(await in_thread(claims.recent_objects, self._database, self._scope))
+            self._events.recall(await in_thread(claims.recent_objects, self._database, self._scope))
             self._recalled = True
+        for pod in await in_thread(returned.taken_for_gone, self._database, self._tracker.present()):
+            await self._take_back(pod)
         for namespace, owner in await in_thread(going_on, self._database, self._scope):
             self._owners.want(namespace, [owner])
         present = await in_thread(claims.present_pods, self._database, self._scope)
         self._unsettled = {pod: self._unsettled.get(pod, False) for pod in present if not self._tracker.latest(pod.uid)}
+
+    async def _take_back(self, pod: PodName) -> None:
+        """Another replica may only have heard of the pod's deletion sooner, so the API server is asked."""
+        with contextlib.suppress(ClusterError, RejectedError):
+            found = await fetch_pod(self._cluster, pod.namespace, pod.name)
+            if found and found["metadata"]["uid"] == pod.uid:
+                logger.warning(
+                    "The pod %s/%s was taken for gone, and is there. Its logs go on", pod.namespace, pod.name
+                )
+                await in_thread(returned.take_back, self._database, pod)
 
     async def _settle_each(self, waiting: Iterator[PodName], up_to_date: Callable[[], bool]) -> None:
         for pod in waiting:
@@ -90,8 +105,18 @@ class VanishedPods:
 
     async def _settle(self, pod: PodName) -> None:
         # It may only have lost a label, or be another watcher's, so the API server is asked.
-        found = await fetch_pod(self._cluster, pod.namespace, pod.name)
+        try:
+            found = await fetch_pod(self._cluster, pod.namespace, pod.name)
+        except ClusterError as error:
+            if error.status != 403:
+                raise
+            if not self._is_given_up(pod.namespace):
+                return  # the next comparison asks again
+            found = None
         if found and found["metadata"]["uid"] == pod.uid:
+            if is_skipped(found):
+                self._tracker.remember([pod.uid])
+                self._tracker.changed(found)
             return
         version, manifest = await in_thread(claims.last_status, self._database, pod.uid) or (None, None)
         unseen = possible_attempts(manifest, watched=False) if manifest else []

@@ -20,6 +20,8 @@ def write_batch(database: Database, worker: str, batch: Batch, cluster_id: int =
 
     The lines have a transaction of their own, so that no other writer waits for its turn to file while they are stored.
     """
+    # SQLite writes each byte twice: into its journal, and then into its file.
+    database.require_room(2 * sum(len(append.block.data) for append in batch.appends if append.block))
     if len(batch) > len(batch.appends):
         _file(database, batch, cluster_id)
     if not batch.appends:

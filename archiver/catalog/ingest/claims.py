@@ -164,11 +164,15 @@ def removed_uids(database: Database) -> set[str]:
         return set(connection.scalars(sa.select(removed_pods.c.uid).filter_by(deleted_at=None)))
 
 
-def recent_objects(database: Database, scope: Scope) -> set[tuple[str, str]]:
-    """The namespaces and UIDs of archived pods and owners that the cluster may still hold Events for."""
+def recent_objects(database: Database, scope: Scope) -> dict[tuple[str, str], str | None]:
+    """The archived pods and owners that the cluster may still hold Events for.
+
+    By each one's namespace and UID, it gives the hashes of its secrets.
+    """
     recent = sa.or_(pods.c.deleted_at.is_(None), pods.c.deleted_at > now() - _EVENT_LIFE), *scope.pod_conditions()
     their_runs = sa.select(pods.c.experiment_id).where(*recent)
-    their_owners = sa.select(experiments.c.namespace, owners.c.uid).join(owners).where(experiments.c.id.in_(their_runs))
+    their_owners = sa.select(experiments.c.namespace, owners.c.uid, owners.c.secret_hashes).join(owners)
+    query = sa.select(pods.c.namespace, pods.c.uid, pods.c.secret_hashes).where(*recent)
     with database.reading() as connection:
-        rows = connection.execute(sa.select(pods.c.namespace, pods.c.uid).where(*recent).union(their_owners))
-        return {(namespace, uid) for namespace, uid in rows}
+        rows = connection.execute(query.union(their_owners.where(experiments.c.id.in_(their_runs))))
+        return {(namespace, uid): hashes for namespace, uid, hashes in rows}

@@ -1,4 +1,7 @@
-"""The archive's clusters. One is told by the UID of its namespace kube-system, or else by its name."""
+"""The archive's clusters. One is told by the UID of its namespace kube-system.
+
+Without the right to read that, it is told by the name in --cluster, or else by its address and certificate authority.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -14,6 +17,7 @@ from archiver.model.run import DEFAULT_CLUSTER, ClusterIdentity
 logger = logging.getLogger(__name__)
 
 _UID_START = 8
+_MOST_ENDPOINTS = 32
 
 _Row = sa.Row[*tuple[Any, ...]]
 
@@ -33,10 +37,17 @@ def join(database: Database, identity: ClusterIdentity) -> tuple[int, str]:
         if own is None:
             new_id = max(each.id for each in known) + 1
             values = {"id": new_id, "name": name, "uid": identity.uid, "watched_at": clock(connection)}
-            connection.execute(clusters.insert(), values)
+            connection.execute(clusters.insert(), values | {"endpoints": list(identity.endpoints)})
+            if not (identity.uid or identity.name):
+                logger.warning(
+                    "This cluster has another address and certificate authority than any in the archive, so it is "
+                    "added as %s. If it is one of those, give that one's name in --cluster",
+                    name,
+                )
             return new_id, name
         values = {"name": name, "uid": own.uid or identity.uid, "watched_at": own.watched_at or clock(connection)}
-        connection.execute(clusters.update().filter_by(id=own.id), values)
+        endpoints = list(dict.fromkeys([*identity.endpoints, *own.endpoints]))[:_MOST_ENDPOINTS]
+        connection.execute(clusters.update().filter_by(id=own.id), values | {"endpoints": endpoints})
     if own.name != name:
         logger.warning("The cluster that was called %s is now called %s, as --cluster says", own.name, name)
     return own.id, name
@@ -59,17 +70,19 @@ def id_of(database: Database, name: str) -> int:
 
 def _find(known: Sequence[_Row], identity: ClusterIdentity) -> tuple[_Row | None, str]:
     """The cluster's row, if it has one, and the name that it should have."""
-    by_name = {each.name: each for each in known}
-    if identity.uid is None:
-        name = identity.name or DEFAULT_CLUSTER
-        return by_name.get(name), name
-    if own := next((each for each in known if each.uid == identity.uid), None):
+    if identity.uid and (own := next((each for each in known if each.uid == identity.uid), None)):
         return own, identity.name or own.name
+    # A cluster whose UID is known can be this one only if this one's is not.
+    candidates = [each for each in known if not (identity.uid and each.uid)]
     if identity.name:
-        namesake = by_name.get(identity.name)
-        return namesake if namesake and namesake.uid is None else None, identity.name
+        return next((each for each in candidates if each.name == identity.name), None), identity.name
+    reached_so = [each for each in candidates if not set(each.endpoints).isdisjoint(identity.endpoints)]
+    if reached_so:
+        own = min(reached_so, key=lambda each: (not set(identity.endpoints) <= set(each.endpoints), each.id))
+        return own, own.name
     # `default` is free for the first cluster, and for one that has gone by that name alone so far.
-    default = by_name.get(DEFAULT_CLUSTER)
-    if default and default.uid is None and (default.watched_at or len(known) == 1):
+    default = next((each for each in candidates if each.name == DEFAULT_CLUSTER), None)
+    is_free = default and (identity.uid is None or default.watched_at or len(known) == 1)
+    if default and is_free and identity.may_be_at(default.endpoints):
         return default, DEFAULT_CLUSTER
-    return None, identity.uid[:_UID_START]
+    return None, next(filter(None, (identity.uid, *identity.endpoints)), DEFAULT_CLUSTER)[:_UID_START]

@@ -168,7 +168,7 @@ def _status(record: PodRecord) -> Json:
     times = ("finished_at", "deletion_requested_at", "deleted_at")
     place = ("main_container", "user", "step", "try_number", "expendable")
     return {
-        **{name: getattr(record, name) for name in (*plain, *times, "top_owner_uid")},
+        **{name: getattr(record, name) for name in (*plain, *times, "top_owner_uid", "secret_hashes")},
         **{name: getattr(record.membership, name) for name in place},
         "labels": labels_in(record.manifest),
         "gpus": gpus_in(record.manifest),

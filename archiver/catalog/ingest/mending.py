@@ -13,7 +13,7 @@ from archiver.catalog.ingest.summary import take_in
 from archiver.catalog.rows import log_state, state_columns
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import logs, pods
-from archiver.model.log import FIRST_EPOCH, NEVER_READ, Completeness, LogState, Source
+from archiver.model.log import FIRST_EPOCH, NEVER_READ, Completeness, GapReason, LogState, Source
 
 _MOST_MISSED_ATTEMPTS = 1000
 
@@ -82,6 +82,7 @@ def _entry(row: sa.Row[Any]) -> Entry:
     state = log_state(row)
     # A log that was given up is reopened with its cluster.
     has_doubt = state.closed and not row.given_up and any(not gap.known_loss for gap in state.gaps)
+    has_doubt &= all(gap.reason != GapReason.SKIPPED for gap in state.gaps)
     is_supposed = has_doubt and row.epoch == 0 and row.container_id is None
     return Entry(not state.closed, has_doubt and row.source == Source.API, is_supposed)
 

@@ -52,7 +52,8 @@ def file_owners(connection: sa.Connection, cluster_id: int, records: Sequence[Ow
         if record.manifest is not None:
             # The same version again brings back one that had only been out of sight.
             newer = owners.c.version < record.version if record.gone_at else owners.c.version <= record.version
-            values = {name: getattr(record, name) for name in ("version", "phase", "reason", "manifest")}
+            facts = "version", "phase", "reason", "manifest", "secret_hashes", "pod_count"
+            values = {name: getattr(record, name) for name in facts}
             changed |= set(connection.scalars(update.where(newer).values(**values, gone_at=record.gone_at)))
         if record.gone_at:
             present = owners.c.gone_at.is_(None), owners.c.version > 0

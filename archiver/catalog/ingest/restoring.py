@@ -57,7 +57,7 @@ class Rows:
         for key, length in lengths.items():
             self.add(objects, id=ids[key], key=key, state="live", length=length)
         for each in index:
-            place = {"object_id": ids[each.key], "offset": each.offset, "length": each.length}
+            place = {"object_id": ids[each.key], "offset": each.offset, "length": each.length, "lost": each.lost}
             self.add(blocks, log_id=log_id, **vars(each.span), **place)
 
     def insert(self) -> None:

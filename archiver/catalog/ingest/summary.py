@@ -12,8 +12,9 @@ from archiver.catalog.database import Database, lock
 from archiver.catalog.ingest.descriptions import describe, is_outdated
 from archiver.catalog.ingest.news import News, RunNews
 from archiver.catalog.ingest.sampling import Members, all_members, telling_members
+from archiver.catalog.ingest.unseen import count_unseen
 from archiver.catalog.scope import Scope
-from archiver.catalog.tables import IS_CAPTURING, events, experiments, logs, owners, pods
+from archiver.catalog.tables import COMPLETENESS, IS_CAPTURING, events, experiments, logs, owners, pods
 from archiver.model import Json
 from archiver.model.log import Completeness
 from archiver.model.outcome import PodOutcome, run_end, run_standing, worst
@@ -48,7 +49,7 @@ def summary_of(connection: sa.Connection, run: sa.Row[Any]) -> Json:
         "pod_count": len(members),
         "created_at": min((pod.created_at for pod in members), default=run.created_at),
     }
-    return counted | _standing(connection, run, (members, found), _completeness(connection, run.id))
+    return counted | _standing(connection, run, (members, found), _completeness(connection, run.id), recount=True)
 
 
 def review_suspended(database: Database, scope: Scope) -> None:
@@ -76,28 +77,37 @@ def _changes(connection: sa.Connection, run: sa.Row[Any], news: RunNews) -> Json
     if times := [pod.created_at for pod in news.new_pods]:
         first = min([*times, run.created_at] if run.pod_count else times)
         changes = {"pod_count": run.pod_count + len(times), "created_at": first}
-    completeness = _completeness(connection, run.id) if news.logs else worst([run.completeness])
+    completeness = _completeness(connection, run.id) if news.logs or run.unseen_pods else worst([run.completeness])
     if news.standing or completeness != run.completeness:
         changes |= _standing(connection, run, telling_members(connection, run.id, run.name), completeness)
     return changes
 
 
 def _completeness(connection: sa.Connection, run_id: int) -> Completeness | None:
-    of_logs = sa.select(logs.c.completeness).join(pods).where(pods.c.experiment_id == run_id)
+    of_logs = sa.select(COMPLETENESS).join_from(logs, pods).where(pods.c.experiment_id == run_id)
     if connection.scalar(of_logs.where(IS_CAPTURING).limit(1)):
         return Completeness.CAPTURING
     return worst(connection.scalars(of_logs.distinct()))
 
 
-def _standing(connection: sa.Connection, run: sa.Row[Any], read: Members, completeness: Completeness | None) -> Json:
+def _standing(
+    connection: sa.Connection, run: sa.Row[Any], read: Members, completeness: Completeness | None, recount: bool = False
+) -> Json:
+    """The unseen pods are counted again only with `recount`, or when no pod is live: that reads all the run's pods."""
     members, found = read
+    unseen = count_unseen(connection, run) if recount or not any(pod.live for pod in members) else run.unseen_pods
+    if run.finished_at and len(members) == run.pod_count:  # what told of them may have been forgotten since
+        unseen = max(unseen, run.unseen_pods)
+    if unseen:
+        completeness = worst([completeness or Completeness.UNVERIFIED, Completeness.UNVERIFIED])
     said = _what_owners_say(connection, run, members, found)
     failed = {owner.uid: owner.reason for owner in found if owner.phase == "Failed"}
-    standing = Standing("Unknown") if run.given_up_at else run_standing(members, said, failed)
+    standing = Standing("Unknown") if run.given_up_at else run_standing(members, said, failed, unseen)
     return {
         "phase": standing.phase,
         "reason": standing.reason,
         "completeness": completeness,
+        "unseen_pods": unseen,
         "finished_at": run.given_up_at or run_end(members, said, completeness, run.finished_at or now()),
     }
 

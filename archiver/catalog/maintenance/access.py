@@ -10,12 +10,12 @@ from archiver.errors import SettingsError
 
 # It adds and updates what it captures. It cannot delete a run, unpin, read stored text, or read the signing key.
 _AGENT_RIGHTS = (
-    "SELECT ON archiver_version, archive, events, removed_runs",
+    "SELECT ON archiver_version, archive, events, removed_runs, missed_pods",
     "SELECT, INSERT ON experiments, owners",
     "UPDATE (phase, completeness, pod_count, created_at, finished_at, cluster_id, given_up_at) ON experiments",
     'UPDATE (reason, "user", labels, known_as, platform, superseded) ON experiments',
     "SELECT, INSERT, DELETE ON pod_labels",
-    "UPDATE (diagnose_at, cause, fault_node, culprit_node, stalled_since) ON experiments",
+    "UPDATE (diagnose_at, cause, fault_node, culprit_node, stalled_since, unseen_pods) ON experiments",
     "UPDATE (cluster_id) ON events",
     "SELECT, INSERT, UPDATE ON pods, logs, workers, clusters",
     "SELECT, UPDATE (deleted_at) ON removed_pods",

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, upsert
-from archiver.catalog.rows import build
+from archiver.catalog.rows import stored_block
 from archiver.catalog.tables import block_filters, blocks, logs, objects
-from archiver.model.log import Span, StoredBlock
+from archiver.model.log import StoredBlock
 from archiver.times import now
 
 
@@ -34,7 +34,7 @@ def lease_unfiltered(database: Database, pause: int) -> Unfiltered | None:
             return None
         connection.execute(objects.update().filter_by(id=found.id), {"filter_at": at + pause})
         rows = connection.execute(blocks.select().filter_by(object_id=found.id).order_by(blocks.c.position)).all()
-    stored = [StoredBlock(build(Span, row), None, found.key, row.offset, row.length) for row in rows]
+    stored = [stored_block(row, found.key) for row in rows]
     return Unfiltered(found.id, rows[0].log_id, stored) if rows else None
 
 

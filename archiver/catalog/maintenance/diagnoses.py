@@ -42,6 +42,7 @@ class Stored:
     summary: str | None
     content: Json | None  # None if the rules raised
     tries: int = 0  # how often in a row it could not be made final
+    quoted_hashes: str | None = None  # of the run's secrets that it would have quoted
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ def store(database: Database, run: Run, inputs: str, stored: Stored, headline: H
         if row is None or _inputs(connection, build(Run, row)) != inputs:
             return False
         values = {**vars(stored), "stored_at": now()}
+        if stored.quoted_hashes is None:  # those of an earlier one stay, since a later one may quote the same again
+            del values["quoted_hashes"]
         insert = upsert(connection, diagnoses).values(experiment_id=run.id, **values)
         connection.execute(insert.on_conflict_do_update(index_elements=["experiment_id"], set_=values))
         culprit = sa.select(pods.c.node).where(pods.c.uid == (headline and headline.culprit_uid))
@@ -156,7 +159,7 @@ def _inputs(connection: sa.Connection, run: Run) -> str:
     """A digest of all that a diagnosis reads. Logs only grow and objects have versions, so no text need be read."""
     of_pods, of_owners = pods.c.experiment_id == run.id, owners.c.experiment_id == run.id
     of_log = "pod_uid", "container", "attempt", "size", "completeness", "exit_code", "finished_at", "reason"
-    digest = hashlib.sha256(repr((run.phase, run.finished_at)).encode())
+    digest = hashlib.sha256(repr((run.phase, run.finished_at, run.unseen_pods)).encode())
     for query in (
         sa.select(pods.c.uid, pods.c.version, pods.c.phase, pods.c.deleted_at).where(of_pods),
         sa.select(*(logs.c[name] for name in of_log)).join_from(logs, pods).where(of_pods),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, upsert
+from archiver.catalog.label_selection import selected_by
 from archiver.catalog.rows import build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import experiments, notices, owners, pods, subscriptions
@@ -45,7 +46,7 @@ def subscribe(database: Database, scope: Scope, types: Collection[NoticeType], a
 def untold_ends(database: Database, scope: Scope, kind: NoticeType, since: int) -> list[Untold]:
     """The runs that have failed, or succeeded, since then. An owner may say so while some of its pods go on."""
     facts = (experiments.c[name] for name in ("id", "name", "namespace", "cluster_id", "phase", "finished_at"))
-    every = sa.select(*facts)
+    every = sa.select(*facts).where(*selected_by(scope))
     # Materialised, or SQLite would start from the phase and read every run that has ever had it.
     recent = (
         every.where(experiments.c.finished_at >= since)
@@ -70,7 +71,7 @@ def untold_ends(database: Database, scope: Scope, kind: NoticeType, since: int) 
 
 def untold_stalls(database: Database, scope: Scope) -> list[Untold]:
     stalled = experiments.c.stalled_since
-    query = sa.select(experiments.c.id, stalled).where(stalled.is_not(None), *scope.checks())
+    query = sa.select(experiments.c.id, stalled).where(stalled.is_not(None), *scope.checks(), *selected_by(scope))
     with database.reading() as connection:
         rows = connection.execute(query.where(~_is_told(experiments.c.id, NoticeType.STALLED, stalled)))
         return [Untold(key, NoticeType.STALLED, at) for key, at in rows]
@@ -123,7 +124,7 @@ def waiting(database: Database, scope: Scope, types: Collection[NoticeType]) -> 
 
 
 def _waiting(scope: Scope, types: Collection[NoticeType]) -> sa.Select[str]:
-    in_scope = sa.exists().where(experiments.c.id == notices.c.experiment_id, *scope.conditions())
+    in_scope = sa.exists().where(experiments.c.id == notices.c.experiment_id, *scope.conditions(), *selected_by(scope))
     wanted = notices.c.type.in_([each.value for each in types])
     return sa.select(notices.c.id).where(notices.c.send_at.is_not(None), wanted, in_scope)
 

@@ -18,10 +18,12 @@ from archiver.catalog.tables import (
     objects,
     owners,
     pods,
+    records,
     removal_notes,
     removed_pods,
     removed_runs,
     retention_turns,
+    run_changes,
 )
 from archiver.errors import ConflictError, NotFoundError
 from archiver.model.record import RemovalNote, RemovedPod, RunName
@@ -29,6 +31,7 @@ from archiver.model.run import Run
 from archiver.times import now
 
 _NOTE = TypeAdapter(RemovalNote)
+_MOST_TURNS_AHEAD = 10
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ def set_pinned(database: Database, run: Run, pinned: bool) -> None:
     with database.writing() as connection:
         if not connection.execute(experiments.update().filter_by(id=run.id), {"pinned": pinned}).rowcount:
             raise _gone(run)
+        if pinned:  # it gets its record even if it goes on, so that a rebuild keeps the pin
+            due = upsert(connection, records).values(experiment_id=run.id, due_at=now())
+            connection.execute(due.on_conflict_do_nothing())
+        connection.execute(run_changes.insert(), {"experiment_id": run.id})
 
 
 def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: int | None = None) -> list[Candidate]:
@@ -170,7 +177,8 @@ def win_turn(database: Database, scope: Scope, turn: int) -> bool:
     """
     with database.writing() as connection:
         insert = upsert(connection, retention_turns).values(scope=scope.key, turn=turn)
-        unclaimed = retention_turns.c.turn < turn
+        # A turn that lies far ahead was taken while some clock was wrong.
+        unclaimed = sa.or_(retention_turns.c.turn < turn, retention_turns.c.turn > turn + _MOST_TURNS_AHEAD)
         claim = insert.on_conflict_do_update(index_elements=["scope"], set_={"turn": turn}, where=unclaimed)
         return connection.execute(claim.returning(retention_turns.c.turn)).first() is not None
 

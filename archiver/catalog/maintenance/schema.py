@@ -11,12 +11,15 @@ from archiver.catalog.database import Database, clock, lock, sqlstate
 from archiver.catalog.rows import build, columns
 from archiver.catalog.tables import archive, clusters, metadata, signing_key, workers
 from archiver.errors import DatabaseError
+from archiver.files import capture_lock, is_locked
 from archiver.model.record import KnownCluster
+from archiver.times import SECOND
 
 _PACKAGED = Path(__file__).parents[2] / "_migrations"
 MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "migrations"
 NEWEST = max(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
+_HEARTBEAT_AGE = 2 * SECOND  # of a process that captures, at the most
 _DEADLOCK, _TRIES = "40P01", 10
 
 
@@ -105,6 +108,20 @@ def mark_paired(database: Database, storage: str) -> None:
 def time_now(database: Database) -> int:
     with database.reading() as connection:
         return clock(connection)
+
+
+def own_time(database: Database) -> int | None:
+    """The time by a clock that is not this process's, or None if the database has none.
+
+    SQLite has no clock. But while a process captures into it, that one notes its cluster's time each second.
+    """
+    if not database.file:
+        return time_now(database)
+    if not is_locked(capture_lock(database.file)):
+        return None
+    with database.reading() as connection:
+        last_heartbeat = connection.scalar(sa.select(sa.func.max(workers.c.seen_at)))
+    return last_heartbeat + _HEARTBEAT_AGE if last_heartbeat else None
 
 
 def advance_heartbeat(database: Database, seen: Identity, at: int, adoption: str | None) -> bool:

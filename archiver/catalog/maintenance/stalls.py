@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database
+from archiver.catalog.label_selection import selected_by
 from archiver.catalog.rows import RUNS, build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import IS_CAPTURING, experiments, logs, pods
@@ -53,7 +54,7 @@ class Running:
 
 
 def running(database: Database, scope: Scope, but_platforms: Collection[str] = ()) -> list[Running]:
-    return _running(database, *scope.checks(), experiments.c.platform.not_in(but_platforms))
+    return _running(database, *scope.checks(), *selected_by(scope), experiments.c.platform.not_in(but_platforms))
 
 
 def as_running(database: Database, run: Run) -> Running | None:
@@ -71,7 +72,9 @@ def stalled_marks(database: Database, scope: Scope) -> dict[int, int]:
     """The mark of each run that is taken to have stalled, by the run's key."""
     query = sa.select(experiments.c.id, experiments.c.stalled_mark).where(experiments.c.stalled_since.is_not(None))
     with database.reading() as connection:
-        return {row.id: row.stalled_mark for row in connection.execute(query.where(*scope.checks()))}
+        return {
+            row.id: row.stalled_mark for row in connection.execute(query.where(*scope.checks(), *selected_by(scope)))
+        }
 
 
 def set_stalled(database: Database, found: Running, since: int) -> bool:

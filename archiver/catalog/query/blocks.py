@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
-from archiver.catalog.rows import build, columns
+from archiver.catalog.rows import columns, stored_block
 from archiver.catalog.tables import blocks, objects
 from archiver.model.log import Span, StoredBlock
 
@@ -28,7 +28,7 @@ def covering(database: Database, log_id: int, start: int, end: int, most: int = 
     """The blocks from the one that holds the byte at `start`, and up to `end`. A long stretch is cut short."""
     with database.reading() as connection:
         rows = connection.execute(_COVERING, {"log": log_id, "start": start, "end": end, "most": most}).all()
-    return [StoredBlock(build(Span, row), row.data, row.key, row.offset or 0, row.length) for row in rows]
+    return [stored_block(row, row.key) for row in rows]
 
 
 def last_in_each_object(database: Database, log_id: int) -> list[StoredBlock]:
@@ -37,9 +37,13 @@ def last_in_each_object(database: Database, log_id: int) -> list[StoredBlock]:
     query = sa.select(blocks, objects.c.key).join(objects).order_by(blocks.c.position)
     query = query.where(own, blocks.c.position.in_(last.group_by(blocks.c.object_id).correlate(None)))
     with database.reading() as connection:
-        return [
-            StoredBlock(build(Span, row), None, row.key, row.offset, row.length) for row in connection.execute(query)
-        ]
+        return [stored_block(row, row.key) for row in connection.execute(query)]
+
+
+def in_object(database: Database, key: str) -> list[StoredBlock]:
+    query = sa.select(blocks).join(objects).where(objects.c.key == key).order_by(blocks.c.position)
+    with database.reading() as connection:
+        return [stored_block(row, key) for row in connection.execute(query)]
 
 
 def young_at(database: Database, places: Iterable[tuple[int, int]], longest: int) -> dict[int, StoredBlock]:
@@ -51,7 +55,7 @@ def young_at(database: Database, places: Iterable[tuple[int, int]], longest: int
             wanted = blocks.c.log_id.in_([log for log, _ in group]), _PLACE.in_(group)
             query = blocks.select().where(*wanted, blocks.c.object_id.is_(None), blocks.c.length <= longest)
             for row in connection.execute(query):
-                found[row.log_id] = StoredBlock(build(Span, row), row.data, None, 0, row.length)
+                found[row.log_id] = stored_block(row, None)
     return found
 
 

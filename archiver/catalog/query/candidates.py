@@ -50,7 +50,7 @@ def possible_blocks(
     """
     between = blocks.c.position >= start, blocks.c.position < end
     key = sa.select(objects.c.key).where(objects.c.id == blocks.c.object_id).scalar_subquery()
-    query = sa.select(blocks.c.log_id, key, blocks.c.offset, blocks.c.length, *columns(Span, blocks))
+    query = sa.select(blocks.c.log_id, key, blocks.c.offset, blocks.c.length, blocks.c.lost, *columns(Span, blocks))
     query = query.where(blocks.c.log_id.in_(log_ids), *between, blocks.c.object_id.is_not(None))
     if all(probes):
         same_block = block_filters.c.log_id == blocks.c.log_id, block_filters.c.position == blocks.c.position
@@ -60,8 +60,8 @@ def possible_blocks(
         query = query.where(sa.func.coalesce(verdict, sa.true()))
     found = defaultdict(list)
     with database.reading() as connection:
-        for log_id, name, offset, length, *span in connection.execute(query.order_by(*blocks.primary_key)):
-            found[log_id].append(StoredBlock(Span(*span), None, name, offset, length))
+        for log_id, name, offset, length, lost, *span in connection.execute(query.order_by(*blocks.primary_key)):
+            found[log_id].append(StoredBlock(Span(*span), None, name, offset, length, log_id, lost))
     return found
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database
 from archiver.catalog.query.paging import Page, read_cursor, write_cursor
 from archiver.catalog.query.run_filter import Choice, RunFilter, choose
-from archiver.catalog.tables import experiments, logs, pods
+from archiver.catalog.tables import clusters, experiments, logs, pods
 from archiver.times import DAY, HOUR, format_time, now
 
 _RUN = experiments.c
@@ -35,6 +35,7 @@ class FailureCount:
     runs: int
     failed: int
     gpu_hours_failed: float
+    cluster: str | None = None  # of a node whose name another cluster has too
 
 
 def count_failures(
@@ -66,19 +67,30 @@ def _by_node(connection: sa.Connection, chosen: Choice) -> list[FailureCount]:
     """A run counts on each node that it ran on. Its failure counts on its culprit's node, and on the node at fault."""
     # A subquery for each run. With a join, either database would go through the pods of all runs.
     nodes_of_run = sa.select(sa.func.aggregate_strings(pods.c.node, " ")).where(pods.c.experiment_id == _RUN.id)
-    visits = sa.select(nodes_of_run.correlate(experiments).scalar_subquery()).select_from(experiments)
-    listed = connection.scalars(visits.where(*chosen.conditions))
-    runs = Counter(node for names in listed if names for node in set(names.split()))
-    blamed = sa.select(_RUN.culprit_node, _RUN.fault_node, _gpu_hours()).where(
+    visits = sa.select(nodes_of_run.correlate(experiments).scalar_subquery(), _RUN.cluster_id)
+    listed = connection.execute(visits.where(*chosen.conditions))
+    runs = Counter((node, cluster) for names, cluster in listed if names for node in set(names.split()))
+    blamed = sa.select(_RUN.cluster_id, _RUN.culprit_node, _RUN.fault_node, _gpu_hours()).where(
         *chosen.conditions, _RUN.phase == "Failed"
     )
-    failed, hours = Counter[str](), dict[str, float]()
-    for *nodes, taken in connection.execute(blamed):
-        for node in set(filter(None, nodes)):
-            failed[node], hours[node] = failed[node] + 1, hours.get(node, 0) + (taken or 0)
+    failed, hours = Counter[tuple[str, int]](), dict[tuple[str, int], float]()
+    for cluster, *nodes, taken in connection.execute(blamed):
+        for place in {(node, cluster) for node in nodes if node}:
+            failed[place], hours[place] = failed[place] + 1, hours.get(place, 0) + (taken or 0)
+    places = runs.keys() | failed.keys()
+    namesakes, names = (
+        Counter(node for node, _ in places),
+        {row.id: row.name for row in connection.execute(clusters.select())},
+    )
     return [
-        FailureCount(node, max(runs[node], failed[node]), failed[node], _rounded(hours.get(node)))
-        for node in runs.keys() | failed.keys()
+        FailureCount(
+            place[0],
+            max(runs[place], failed[place]),
+            failed[place],
+            _rounded(hours.get(place)),
+            names[place[1]] if namesakes[place[0]] > 1 else None,
+        )
+        for place in sorted(places)
     ]
 
 

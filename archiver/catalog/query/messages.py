@@ -7,7 +7,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
-from archiver.catalog.tables import owners, pods
+from archiver.catalog.tables import diagnoses, owners, pods
 from archiver.model.log import Log
 from archiver.model.pod import EventRecord
 
@@ -30,6 +30,14 @@ def masked_logs(database: Database, logs: Sequence[Log]) -> list[Log]:
 def secrets_of_pods(database: Database, uids: Collection[str]) -> set[str]:
     """The secrets in these pods' stored manifests, for masking a text that may quote any of them."""
     return set().union(*_secrets_of(database, uids, pods).values())
+
+
+def secret_hashes_of_run(database: Database, run_id: int) -> list[str]:
+    """The hashes of what was masked in the manifests of its pods and owners, and in its last diagnosis."""
+    stored = pods.c.secret_hashes, owners.c.secret_hashes, diagnoses.c.quoted_hashes
+    queries = (sa.select(column).where(column.table.c.experiment_id == run_id) for column in stored)
+    with database.reading() as connection:
+        return [hashes for hashes in connection.scalars(sa.union(*queries)) if hashes]
 
 
 def _secrets_of(database: Database, uids: Collection[str], *tables: sa.Table) -> defaultdict[str, set[str]]:

@@ -20,6 +20,7 @@ from archiver.model.record import IndexedBlock, KnownCluster, Record, RecordedLo
 # Queues and leases, and what the record as a whole says.
 LEFT_OUT = {"diagnose_at", "stalled_since", "stalled_mark", "seal_at", "seal_lease", "experiment_id", "cluster_id"}
 LEFT_OUT |= {"loose_blocks", "to_compact"}
+LEFT_OUT |= {"secret_hashes"}  # or whoever reads the storage could test guesses at a password that no log shows
 
 
 def record_of(database: Database, run_id: int) -> Record | None:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database
 from archiver.catalog.rows import build
-from archiver.catalog.tables import blocks, clusters, experiments, logs, pods
+from archiver.catalog.tables import COMPLETENESS, blocks, clusters, experiments, logs, pods
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def usage_by_namespace(database: Database) -> dict[tuple[str, str], Usage]:
 
 def logs_by_completeness(database: Database) -> dict[str, int]:
     with database.reading() as connection:
-        rows = connection.execute(sa.select(logs.c.completeness, sa.func.count()).group_by(logs.c.completeness))
+        rows = connection.execute(sa.select(COMPLETENESS, sa.func.count()).group_by(COMPLETENESS))
         return {row[0]: row[1] for row in rows}
 
 

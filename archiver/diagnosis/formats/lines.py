@@ -1,12 +1,14 @@
 """Defines a log's lines, as they are stored and as they read once their wrapping is gone."""
 
+import string
 from dataclasses import dataclass
 
 from archiver.diagnosis.patterns import Pattern
 
 TRACEBACK = "Traceback (most recent call last)"
 _LONGEST_LINE = 4000
-_LONGEST_WORD = 100
+_LONGEST_WORD, _LONGEST_SECRET = 100, 512
+_IN_A_SECRET = string.ascii_letters + string.digits + "!#$%&*+-./=?@^_~"
 _PROGRESS = Pattern(
     r"(?i:\b(epoch|step|iter|iteration|batch|round|tick|trial|update|global_step)s?\b[^\w\n]{0,8}\d|loss\W{1,3}\d)",
     r"\d ?(it/s|s/it|m?s/step)|\d%\||^\[\d+\]\s+[\w']+[- ][\w-]+: ?\d",
@@ -51,15 +53,25 @@ class Plain:
 def clipped(text: str) -> str:
     """Keeps both ends of a very long line, since an error may be glued to the end of a progress bar."""
     half = _LONGEST_LINE // 2
-    return text if len(text) <= _LONGEST_LINE else f"{text[:half]} ... {text[-half:]}"
+    return text if len(text) <= _LONGEST_LINE else f"{start_of(text, half)} ... {_end_of(text, half)}"
 
 
 def start_of(text: str, length: int) -> str:
-    """Cuts between two words where it can. Quotes are masked later, and half a secret would not be recognised."""
+    """Never cuts inside what may be a secret. Quotes are masked later, and half a secret would not be recognised."""
     if len(text) <= length:
         return text
     space = text.rfind(" ", max(1, length - _LONGEST_WORD), length + 1)
-    return text[: length if space < 0 else space]
+    if space > 0:
+        return text[:space]
+    start = text[:length]
+    whole_words = start.rstrip(_IN_A_SECRET) if text[length] in _IN_A_SECRET else start
+    rest = text[len(whole_words) : len(whole_words) + _LONGEST_SECRET + 1]
+    # Masking knows a longer word only by its shape, which its start has too.
+    return start if len(rest) - len(rest.lstrip(_IN_A_SECRET)) > _LONGEST_SECRET else whole_words
+
+
+def _end_of(text: str, length: int) -> str:
+    return start_of(text[: -2 * length : -1], length)[::-1]
 
 
 def is_progress(text: str) -> bool:

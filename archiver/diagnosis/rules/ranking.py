@@ -46,6 +46,8 @@ def diagnose(case: Case) -> Diagnosis:
 def _caveats(case: Case) -> str:
     states = {log.completeness for pod in case.pods for log in pod.logs}
     hidden = "; Kubernetes took the run for a success" if case.phase == "Succeeded" else ""
+    if count := case.unseen_pods:
+        hidden += f"; {count} more pod{'s' if count > 1 else ''} may have come and gone unseen"
     return hidden + "; some of the logs may lack lines" * bool(states & {Completeness.PARTIAL, Completeness.UNVERIFIED})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from archiver.diagnosis.rules.case import Case, Cause, RunWarning, WarningKind, counted, main_log, named
 from archiver.diagnosis.rules.peers.spark import is_expendable
 from archiver.diagnosis.rules.tries import Tries
-from archiver.model.pod import Pod
+from archiver.model.pod import RESTARTING_ALL, Pod
 
 _STAYED = 3  # readings; a single batch may give NaN, and mixed precision skips it
 
@@ -53,7 +53,8 @@ def _failures(case: Case, tries: Tries) -> Iterator[tuple[int, Pod, str, int | N
             is_replaced = pod.uid not in standing or (is_expendable(pod) and case.phase != "Failed")
             ended_the_pod = is_replaced and log.container == pod.main_container and not pod.ended_by_deletion
             is_followed = log is not newest.get(log.container)
-            if log.exit_code and log.started_at and (is_followed or (ended_the_pod and pod.uid not in replaced)):
+            has_failed = log.exit_code and log.started_at and log.reason != RESTARTING_ALL
+            if has_failed and (is_followed or (ended_the_pod and pod.uid not in replaced)):
                 reason = f" ({log.reason})" if log.reason not in (None, "Error") else ""
                 deed = f"had its container {log.container} exit with code {log.exit_code}{reason}"
                 yield log.finished_at or 0, pod, deed, None

@@ -127,7 +127,7 @@ def _voices(standing: Sequence[Sign]) -> list[Sign]:
 
 def _brief(sign: Sign) -> Sign:
     line, *detail = (replace(each, text=start_of(each.text, _LONGEST_VOICE)) for each in (sign.line, *sign.detail[:2]))
-    return replace(sign, line=line, words=sign.words[:_LONGEST_VOICE], detail=tuple(detail))
+    return replace(sign, line=line, words=start_of(sign.words, _LONGEST_VOICE), detail=tuple(detail))
 
 
 def _last_words(lines: Sequence[Line], echoes: Sequence[Sign]) -> list[Line]:

@@ -10,6 +10,7 @@ import re2
 import yaml
 
 from archiver.diagnosis.causes import Cause
+from archiver.diagnosis.formats.lines import start_of
 from archiver.diagnosis.patterns import PatternSet
 from archiver.settings.signature import Signature
 
@@ -63,7 +64,9 @@ class Table:
         pattern, signature = self._rows[place]
         found = re2.search(pattern, message)
         groups = {
-            name: found[number][:_LONGEST_GROUP] for name, number in _group_numbers(pattern) if found and found[number]
+            name: start_of(found[number], _LONGEST_GROUP)
+            for name, number in _group_numbers(pattern)
+            if found and found[number]
         }
         about, cause = About(signature.about), Cause(signature.cause)
         end = found.end() if found else 0

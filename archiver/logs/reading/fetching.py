@@ -8,10 +8,12 @@ from itertools import groupby
 from typing import Generic, TypeVar
 
 from archiver.catalog import Database
-from archiver.catalog.query.blocks import MOST_ROWS, covering, last_in_each_object
-from archiver.errors import DamagedError, StorageError
+from archiver.catalog.ingest import lost_blocks
+from archiver.catalog.maintenance import schema
+from archiver.catalog.query.blocks import MOST_ROWS, covering, in_object, last_in_each_object
+from archiver.errors import DamagedError, ObjectRefusedError, RejectedError, UnavailableError
 from archiver.logs import block
-from archiver.logs.layout import get_or_blame
+from archiver.logs.layout import read, require_contents
 from archiver.logs.reading.buffers import BufferPool
 from archiver.logs.reading.losses import Hole
 from archiver.model.log import Block, StoredBlock
@@ -52,45 +54,50 @@ class Fetcher:
         """As `block_at`, but it first tries where a block was `known` to lie, which saves asking the catalog."""
         if known and 0 <= position - known.span.position < known.span.size:
             stop_if_abandoned()
-            with contextlib.suppress(DamagedError, StorageError):  # its object may have been replaced since
-                return next(self.load([known]))
+            if isinstance(found := self._read([known])[0], Block):  # or else its object may have been replaced since
+                return found
         return self.block_at(log_id, position)
 
     def locate(self, log_id: int, start: int, end: int, most: int) -> list[StoredBlock]:
         return covering(self.database, log_id, start, end, most)
 
-    def load(self, rows: list[StoredBlock]) -> Iterator[Block]:
-        """Fetches blocks that lie in one object, or are all young.
-
-        Raises `DamagedError` if the object is unreadable.
-        """
-        if (key := rows[0].key) is None:
-            return (Block(row.span, row.data or b"") for row in rows)
-        blocks = []
-        for each in _checked(rows, self.storage.get(key, *_range_of(rows))):
-            if isinstance(each, Hole):
-                raise DamagedError(each.cause)
-            blocks.append(each)
-        return iter(blocks)
-
     def salvage(self, rows: list[StoredBlock]) -> list[Block | Hole]:
-        """As `load`, with a hole in the place of each block that cannot be read."""
-        if (key := rows[0].key) is None:
-            return [_sound(row, row.data or b"") for row in rows]
-        try:
-            return _checked(rows, get_or_blame(self.storage, key, *_range_of(rows)))
-        except DamagedError as error:
-            return [Hole(row.span, str(error)) for row in rows]
+        """Fetches blocks that lie in one object, or are all young, with a hole for each that cannot be read.
+
+        A block that turns out to be lost, or to be back, is marked so in the catalog. An outage raises `StorageError`.
+        """
+        found = self._read(rows)
+        if (lost := _lost_among(found)) is not None and lost != {row.span.position for row in rows if row.lost}:
+            self._mark(rows)
+        return found
 
     def probe(self, log_id: int) -> Iterator[Hole | None]:
         """Asks for the last byte of each of the log's objects, which finds those that are missing or cut short."""
         for row in last_in_each_object(self.database, log_id):
             stop_if_abandoned()
             try:
-                is_there = bool(get_or_blame(self.storage, row.key or "", row.offset + row.length - 1, 1))
-            except DamagedError:
+                is_there = bool(read(self.storage, row.key or "", row.offset + row.length - 1, 1))
+            except ObjectRefusedError:
                 is_there = False
             yield None if is_there else next((each for each in self.salvage([row]) if isinstance(each, Hole)), None)
+
+    def _read(self, rows: list[StoredBlock]) -> list[Block | Hole]:
+        if (key := rows[0].key) is None:
+            return [_sound(row, row.data or b"") for row in rows]
+        try:
+            data = read(self.storage, key, *_range_of(rows))
+        except ObjectRefusedError as error:
+            return [Hole(row.span, str(error), is_damage=False) for row in rows]
+        if data is None and not all(row.lost for row in rows) and schema.identity(self.database).paired:
+            require_contents(self.storage)
+        return _checked(rows, data)
+
+    def _mark(self, rows: list[StoredBlock]) -> None:
+        """Checks the whole object, so that the log's gaps show all that is lost with it."""
+        with contextlib.suppress(UnavailableError, RejectedError):  # the reader is served, and the next one marks it
+            checked = in_object(self.database, rows[0].key) if rows[0].key else rows
+            if checked and (lost := _lost_among(self._read(checked))) is not None:
+                lost_blocks.mark(self.database, checked, lost)
 
 
 class BlockStream(Generic[T]):
@@ -155,6 +162,12 @@ def _prepared(
     fetcher: Fetcher, prepare: Callable[[Block], T] | None, rows: list[StoredBlock]
 ) -> list[tuple[Block | Hole, T | None]]:
     return [(each, prepare(each) if prepare and isinstance(each, Block) else None) for each in fetcher.salvage(rows)]
+
+
+def _lost_among(found: list[Block | Hole]) -> set[int] | None:
+    """The positions of the blocks that are missing or damaged. None if the storage has refused to show them."""
+    holes = [each for each in found if isinstance(each, Hole)]
+    return {hole.span.position for hole in holes} if all(hole.is_damage for hole in holes) else None
 
 
 def _range_of(rows: list[StoredBlock]) -> tuple[int, int]:

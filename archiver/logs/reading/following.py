@@ -51,6 +51,11 @@ class LogText(ABC):
         """Whether the reader wants more than is there now, and more may come."""
         return self.reading.follow and self._is_live()
 
+    @property
+    def size(self) -> int | None:
+        """The size of the text in bytes, where that is known before it is read."""
+        return None
+
     def source(self, live_logs: LiveLogs, memory: int) -> Source:
         """The text, and something to await whenever it has caught up. The lines in hand take about `memory`."""
         while True:
@@ -108,6 +113,12 @@ class PodText(LogText):
             return logs[0].log.completeness
         return Completeness.CAPTURING if self._may_start else None
 
+    @property
+    def size(self) -> int | None:
+        reading, logs = self.reading, self._interest.logs
+        is_all = reading.selection == Selection() and reading.form is Form.TEXT and reading.resume is None
+        return logs[0].log.size if logs and is_all and not self.follows else None
+
     def _is_live(self) -> bool:
         return self.completeness == Completeness.CAPTURING
 
@@ -155,7 +166,8 @@ class MergedText(LogText):
 
     @property
     def completeness(self) -> Completeness | None:
-        of_logs = worst(each.log.completeness for each in self._interest.logs)
+        unseen = [Completeness.UNVERIFIED] if self._run.unseen_pods and not self._wanted.pods else []
+        of_logs = worst([*(each.log.completeness for each in self._interest.logs), *unseen])
         return of_logs or (Completeness.CAPTURING if self._is_live() else None)
 
     def _is_live(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from archiver.errors import DamagedError
+from archiver.errors import DamagedError, ObjectRefusedError
 from archiver.model.log import PodLog, Span
 
 logger = logging.getLogger(__name__)
@@ -13,10 +13,11 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Hole:
-    """Stands for a block that is missing or damaged. The catalog still knows its size, its lines and their times."""
+    """Stands for a block that cannot be read. The catalog still knows its size, its lines and their times."""
 
     span: Span
     cause: str
+    is_damage: bool = True  # if not, the storage refuses to give it, and it may well be sound
 
     @property
     def last_line(self) -> int:
@@ -34,7 +35,7 @@ OnHole = Callable[[Hole], None]
 
 def refuse(hole: Hole) -> None:
     """Raises at a hole, for a reader that must give all or nothing."""
-    raise DamagedError(hole.cause)
+    raise (DamagedError if hole.is_damage else ObjectRefusedError)(hole.cause)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import re2
 
 from archiver.errors import BadParameterError
 from archiver.logs.lines import Lines, Passage, join
+from archiver.logs.reading.long_lines import LongLines, compile_pattern
 from archiver.threads import stop_if_abandoned
 
 LONGEST_PATTERN = 1000
@@ -35,26 +36,23 @@ class Pattern:
         """`before` and `after` take the place of `context` on one side. With `invert`, the other lines match."""
         self.before, self.after = context if before is None else before, context if after is None else after
         self._invert = invert
-        options = re2.Options()
-        options.case_sensitive, options.never_nl, options.never_capture = not ignore_case, True, True
-        options.log_errors = False
         try:
-            self._line = re2.compile(pattern.encode(), options)
+            self._line = compile_pattern(pattern.encode(), ignore_case)
             # A whole block is searched at once, unless the pattern would then mean something else.
-            self._block = re2.compile(
-                b"(?m)" + (b"^" if _TIED_TO_THE_TEXT.search(pattern) else pattern.encode()), options
-            )
+            in_block = b"^" if _TIED_TO_THE_TEXT.search(pattern) else pattern.encode()
+            self._block = compile_pattern(b"(?m)" + in_block, ignore_case)
         except re2.error as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
             raise BadParameterError(f"grep: {cause}. Give an RE2 pattern, with \\ before special characters.") from None
-        self._at_once = _STEPS_AT_ONCE // self._line.programsize
+        self._at_once: int = _STEPS_AT_ONCE // self._line.programsize
+        self._long_lines = LongLines(pattern.encode(), ignore_case)
 
     def may_match(self, text: bytes) -> bool:
-        return self._invert or any(self._block.search(part) for part in self._parts(text))
+        return self._invert or any(self._is_long(part) or self._block.search(part) for part in self._parts(text))
 
     def place_in(self, line: bytes) -> int:
         """Where the first match in a matching line begins."""
-        return int(self._line.search(line).start())
+        return self._long_lines.find(line) or 0 if self._is_long(line) else int(self._line.search(line).start())
 
     def matches(self, text: bytes) -> Iterator[int]:
         """The index of each matching line."""
@@ -66,6 +64,11 @@ class Pattern:
     def _found(self, text: bytes) -> Iterator[int]:
         index = 0
         for part in self._parts(text):
+            if self._is_long(part):
+                if self._long_lines.find(part.removesuffix(b"\n")) is not None:
+                    yield index
+                index += 1
+                continue
             start = 0
             while start < len(part) and (found := self._block.search(part, start)):
                 begin = max(start, part.rfind(b"\n", start, found.start()) + 1)
@@ -79,13 +82,21 @@ class Pattern:
             index += part.count(b"\n", start) if len(part) < len(text) else 0
 
     def _parts(self, text: bytes) -> Iterator[bytes]:
-        """Cuts the text, between lines, into parts that each take about a second to search at the worst."""
+        """Cuts the text, between lines, into parts that each take about a second to search at the worst.
+
+        A line that may take longer is a part by itself.
+        """
         start = 0
         while start < len(text):
             stop_if_abandoned()
-            end = text.find(b"\n", start + self._at_once) + 1 or len(text)
+            end = start + self._at_once
+            if end < len(text):
+                end = text.rfind(b"\n", start, end) + 1 or text.find(b"\n", end) + 1 or len(text)
             yield text[start:end]
             start = end
+
+    def _is_long(self, part: bytes) -> bool:
+        return len(part) > self._at_once
 
 
 @dataclass

@@ -8,9 +8,10 @@ from archiver.logs.lines import Lines, Passage, join
 
 _ESCAPE = rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n\r]{0,2048}+(?:\x07|\x1b\\)?|[ -/]*+[0-~]?)"
 _ESCAPES = re.compile(_ESCAPE)
-_INVISIBLE = re.compile(rb"(?:%b)*+" % _ESCAPE)
+_INVISIBLE = re.compile(rb"(?:\r++|%b)*+" % _ESCAPE)
 _LONGEST_STATE = 1 << 20  # a longer one is passed on, and then stays even if it is redrawn
 _LONGEST_ESCAPE = 2100
+_FIRST_STEP = 64
 
 
 class Cleaning(Enum):
@@ -20,7 +21,7 @@ class Cleaning(Enum):
     COLOURED = re.compile(rb"(?!\x1b\[[0-9;:]*m)" + _ESCAPE)
 
     def of(self, text: bytes) -> bytes:
-        if b"\r" in text:
+        if b"\r" in text and b"\r" in (text := text.replace(b"\r\n", b"\n")):
             text = b"\n".join([_last_state(line) if b"\r" in line else line for line in text.split(b"\n")])
         return self.value.sub(b"", text) if b"\x1b" in text else text
 
@@ -67,7 +68,13 @@ def _last_state(line: bytes) -> bytes:
 
 def _last_state_at(line: bytes) -> tuple[int, int]:
     """A carriage return erases nothing until something is drawn after it."""
-    end = len(line)
+    end, step = len(line), _FIRST_STEP
     while (start := line.rfind(b"\r", 0, end) + 1) and _INVISIBLE.fullmatch(line, start, end):
         end = start - 1
+        # There may be millions of such empty states, so many are passed over at once.
+        border = line.find(b"\r", max(0, end - step), end)
+        if border < 0 or _INVISIBLE.fullmatch(line, border, end):
+            end, step = end if border < 0 else border, 2 * step
+        else:
+            step = max(1, step // 2)
     return start, end

@@ -100,7 +100,7 @@ def test_a_link_holds_on_another_replica_until_it_expires_or_the_key_is_rotated(
     def statuses():
         return [
             replica.http.get("/api/v1/experiments/own", **each).status_code
-            for each in ({"params": link.params}, {"headers": cookie})
+            for each in ({"params": {"link": link.params["link"]}}, {"headers": cookie})
         ]
 
     assert statuses() == [200, 200]

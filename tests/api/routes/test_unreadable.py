@@ -87,7 +87,7 @@ def test_each_route_serves_the_sound_log_and_names_the_lost_one(api, spoil, how)
     assert name in window["unreadable"][f"{pod.uid}/main/0"]
 
     alone = api.request("/e/pods/lost/logs")
-    assert (alone.status_code, name in alone.json()["detail"]) == (500, True)
+    assert (alone.status_code, name in alone.json()["detail"]) == (503 if how is damage.refuse else 500, True)
     assert api.get("/e/logs", pod="sound").headers["Log-Completeness"] == "complete"
 
 

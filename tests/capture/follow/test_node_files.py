@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import os
 
 import pytest
 
@@ -11,6 +12,7 @@ from archiver.capture.follow.target import Target
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.logs import block
 from archiver.model.pod import Attempt
+from archiver.simulator.cluster import SimulatedCluster
 from archiver.tasks import cancel
 from archiver.timings import Timings
 from tests.support.archivers import numbers
@@ -21,7 +23,7 @@ class Agent:
     def __init__(self, cluster, started_ago=0):
         self.cluster, self.pod = cluster, cluster.create_pod("p")
         self.attempt = self.pod.start("main", started_ago=started_ago)
-        self.state, self.text = None, b""
+        self.state, self.text, self.max_files = None, b"", 5
 
     def follow(self, script):
         """Follows while the script runs, and to the log's end if the script has ended the container."""
@@ -30,9 +32,9 @@ class Agent:
             pass
 
         async def both():
-            folders = PodFolders(self.cluster.pod_logs, (), Timings())
+            folders = PodFolders(self.cluster.pod_logs, (), Timings(), self.max_files)
             looking = asyncio.create_task(folders.run())
-            follower = asyncio.create_task(NodeFollower(target, folders, 1000, 5).run())
+            follower = asyncio.create_task(NodeFollower(target, folders, 1000).run())
             async with asyncio.timeout(30):
                 await script()
                 if self.attempt.ending:
@@ -150,3 +152,23 @@ def test_rotated_files_without_their_live_one_are_not_the_whole_log(cluster):
     agent.attempt.write(b"b\n")
     agent.attempt.files.path.unlink()
     assert agent.follow(agent.exit) == (b"a\n", "unverified", [(1, "end_unseen")])
+
+
+@pytest.mark.parametrize(("kept", "rotations", "gaps"), [(2, 3, ["late_start"]), (3, 6, ["late_start"]), (5, 0, [])])
+def test_a_late_agent_does_not_trust_a_number_of_files_that_nobody_gave_it(tmp_path, kept, rotations, gaps):
+    with SimulatedCluster(tmp_path, log_max_files=kept) as cluster:
+        agent = Agent(cluster, started_ago=3600)
+        agent.max_files = None
+        for number in range(rotations):
+            agent.attempt.write(b"file %d\n" % number)
+            agent.attempt.rotate()
+        agent.attempt.write(b"last\n")
+        assert [reason for _, reason in agent.follow(agent.exit)[2]] == gaps
+
+
+def test_a_file_from_before_the_boot_proves_no_end_although_a_status_shows_one(cluster):
+    agent = Agent(cluster)
+    agent.attempt.write(b"on the disk\n")
+    for file in cluster.pod_logs.rglob("*.log"):
+        os.utime(file, (1, 1))
+    assert agent.follow(agent.exit) == (b"on the disk\n", "unverified", [(1, "end_unseen")])

@@ -19,6 +19,7 @@ from archiver.capture.follow.proof.facts import (
     Observed,
     Pace,
     Polls,
+    StalledRead,
     StreamEnd,
 )
 from archiver.times import SECOND
@@ -64,12 +65,17 @@ CASES = [
     ("M3", middle.of_file_end(EXITED, FileEnd.CROSSED_SOMEWHERE, CLEAN, at(21)), "end_unseen"),
     ("M3", middle.of_file_end(EXITED, FileEnd.CROSSED_FURTHER, CLEAN, at(21)), "rotated"),
     ("M4", middle.of_file_end(EXITED, FileEnd.SILENT, StreamEnd(Ending.NOT_YET), at(21)), "end_unseen"),
-    ("M5", middle.of_stalled_read(READ, Ending.CLEAN, False), None),
-    ("M5", middle.of_stalled_read(READ, Ending.FAILED, False), "end_unseen"),
+    ("M5", middle.of_late_flush(READ, False, StalledRead(Ending.CLEAN, True, True), None), None),
+    ("M5", middle.of_late_flush(READ, True, None, None), None),
+    ("M5", middle.of_late_flush(READ, False, None, None), "end_unseen"),
+    ("M5", middle.of_late_flush(READ, False, StalledRead(Ending.FAILED, True, True), None), "end_unseen"),
+    ("M5", middle.of_late_flush(READ, False, StalledRead(Ending.CLEAN, False, True), None), "end_unseen"),
+    ("M5", middle.of_late_flush(READ, False, StalledRead(Ending.CLEAN, True, False), None), "end_unseen"),
     ("M6", middle.of_border(READ, Border.WATCHED, at(99)), None),
     ("M6", middle.of_border(READ, Border.UNWATCHED, at(22.9)), None),
     ("M6", middle.of_border(READ, Border.UNWATCHED, at(23)), "rotated"),
     ("M6", middle.of_border(READ, Border.FILES_SKIPPED, at(20)), "lines_skipped"),
+    ("M6", middle.of_border(READ, Border.UNWATCHED, at(2)), "rotated"),
     ("M7", middle.of_full_file(READ, Polls.DONE, False), None),
     ("M7", middle.of_full_file(READ, Polls.BLIND, False), "end_unseen"),
     ("M8", middle.of_node_border(READ, False, at(21)), "rotated"),
@@ -96,7 +102,7 @@ CASES = [
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, is_removed=False)), "end_unseen"),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, blind_before={2: 0.2})), "end_unseen"),
     ("E6", end.of_departed_pod(GONE, 1, replace(REMOVED, blind_seconds=0.6)), "end_unseen"),
-    ("E7", end.of_crashed_node(EXITED, file_predates_the_boot=True), None),
+    ("E7", end.of_crashed_node(EXITED, file_predates_the_boot=True), "end_unseen"),
     ("E7", end.of_crashed_node(READ), None),
     ("E7", end.of_crashed_node(READ, file_predates_the_boot=True), "end_unseen"),
     ("E7", end.of_crashed_node(replace(EXITED, was_found_dead=True)), "end_unseen"),
@@ -107,6 +113,9 @@ CASES = [
     ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=Arrival(at(22), BEHIND.pace)), True), "end_unseen"),
     ("E8", end.of_lost_stream(replace(EXITED, exit_noticed_at=at(24)), READ_LATE, True), "end_unseen"),
     ("E8", end.of_lost_stream(replace(EXITED, exit_noticed_at=at(10)), READ_LATE, True), "end_unseen"),
+    ("E8", end.of_lost_stream(replace(NOTICED, clocks_disagree=True), READ_LATE, True), "end_unseen"),
+    ("E2", end.of_lost_stream(replace(EXITED, clocks_disagree=True), CLEAN, True), "end_unseen"),
+    ("E10", end.of_skipped_log(READ), "skipped"),
     ("I2", identity.of_last_file(replace(GONE, finished_at=at(21))), None),
     ("I2", identity.of_last_file(replace(GONE, successor_since=at(10.5))), "foreign_lines"),
 ]
@@ -116,7 +125,7 @@ CASES = [
 def test_whole_or_which_gap(rule, gap, reason):
     assert (gap and gap.reason) == reason
     if gap:
-        assert gap.known_loss == (reason in ("lines_skipped", "damaged_file"))
+        assert gap.known_loss == (reason in ("lines_skipped", "damaged_file", "skipped"))
         assert gap.after_line == (0 if reason in ("late_start", "never_read") else 5)
 
 

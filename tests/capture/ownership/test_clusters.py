@@ -63,3 +63,31 @@ def test_a_name_that_is_taken_stops_the_start(other, serve, tmp_path):
     serve(cluster="east", data_dir=tmp_path / "data").stop()
     with pytest.raises(SettingsError, match="belongs to another cluster"):
         serve(kubeconfig=other.kubeconfig, cluster="east", data_dir=tmp_path / "data")
+
+
+@pytest.mark.parametrize(("name", "phase_meanwhile"), [(None, "Running"), ("shared", "Unknown")])
+def test_a_log_goes_on_after_a_start_on_another_cluster_with_namespaced_rights(
+    cluster, other, serve, database_url, tmp_path, name, phase_meanwhile
+):
+    """Without a name their addresses tell them apart. Under one name, the pod is taken for gone and then taken back."""
+    archive = {"database": database_url, "data_dir": tmp_path / "data", "cluster": name}
+    for each in (cluster, other):
+        each.faults.forbid("get", "namespaces")
+    archiver = serve(**archive)
+    attempt = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure").start()
+    attempt.write(b"one\n")
+    archiver.has(b"one\n")
+    archiver.stop()
+
+    stranger = serve(kubeconfig=other.kubeconfig, **archive)
+    if name:
+        eventually(lambda: stranger.get("/e").json()["finished_at"])
+    assert stranger.get("/e").json()["phase"] == phase_meanwhile
+    stranger.stop()
+
+    attempt.write(b"two\n")
+    archiver.start()
+    archiver.has(b"two\n")
+    attempt.exit()
+    archiver.assert_whole(b"one\ntwo\n")
+    eventually(lambda: archiver.get("/e").json()["phase"] == "Succeeded")

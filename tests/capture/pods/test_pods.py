@@ -120,14 +120,17 @@ def test_with_statuses_far_behind_the_kubelet_a_successor_is_never_taken_for_com
     assert ("foreign_lines" in [gap["reason"] for gap in entry["gaps"]]) == taken
 
 
-def test_a_pod_that_vanishes_between_two_processes(begun, archiver):
+@pytest.mark.parametrize(("is_forgotten", "phase"), [(False, "Succeeded"), (True, "Unknown")])
+def test_a_pod_that_vanishes_between_two_processes(cluster, begun, archiver, is_forgotten, phase):
     pod, attempt = begun()
     archiver.stop()
     attempt.exit()
     pod.remove()
+    if is_forgotten:
+        cluster.faults.compact()
     archiver.start()
     assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
-    assert archiver.get("/e").json()["phase"] == "Unknown"
+    assert archiver.get("/e").json()["phase"] == phase
 
 
 def test_a_pod_that_leaves_the_selector_has_not_been_deleted(cluster, serve):

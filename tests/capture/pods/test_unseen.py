@@ -22,6 +22,12 @@ def unverified_count(archiver):
     return sum(float(line.split()[1]) for line in lines if line.startswith(prefix))
 
 
+def start_without_history(cluster, archiver):
+    """The API server has forgotten the changes since the archiver stopped."""
+    cluster.faults.compact()
+    archiver.start()
+
+
 @pytest.fixture
 def beside_a_success(cluster, archiver):
     attempt = cluster.create_pod("seen", labels=LABELS).start()
@@ -38,7 +44,7 @@ def test_a_pod_that_waited_and_then_failed_while_nothing_watched(cluster, beside
     archiver.stop()
     pod.start().exit(1)
     pod.remove()
-    archiver.start()
+    start_without_history(cluster, archiver)
     assert ending(archiver) == ("Unknown", "unverified", {("main", 0): ["never_read"]})
     assert (unverified_count(archiver) - before, "p/main (attempt 0) may lack lines" in caplog.text) == (1, True)
 
@@ -61,7 +67,7 @@ def test_a_pod_that_never_got_a_node_raises_no_alarm(cluster, beside_a_success, 
         archiver.stop()
     pod.remove()
     if not watched:
-        archiver.start()
+        start_without_history(cluster, archiver)
     assert ending(archiver)[1:] == ("complete", {})
 
 
@@ -91,7 +97,7 @@ def test_an_attempt_that_only_may_have_run_hides_neither_the_last_log_nor_the_ca
     archiver.ended()
     archiver.stop()
     pod.remove()
-    archiver.start()
+    start_without_history(cluster, archiver)
     assert ending(archiver)[2] == {("main", 1): ["never_read"]}
     assert archiver.log().endswith(b"ValueError: no\n")
     assert b"unverified" in command("pods", "e", "--server", archiver.url).stdout
@@ -107,7 +113,7 @@ def test_a_pods_wait_explains_its_run_only_if_it_was_watched_to_the_end(cluster,
         archiver.stop()
     pod.remove()
     if not watched:
-        archiver.start()
+        start_without_history(cluster, archiver)
     assert ending(archiver)[2] == {("main", 0): ["never_read"]}
     assert archiver.get("/e/diagnosis").json()["cause"] == cause
 
@@ -126,7 +132,7 @@ def test_a_pod_that_cannot_be_asked_for_does_not_keep_the_others_from_being_mark
         return await real(connection, namespace, name)
 
     monkeypatch.setattr(vanished, "fetch_pod", fetch)
-    archiver.start()
+    start_without_history(cluster, archiver)
     eventually(lambda: [pod["name"] for pod in archiver.pods() if not pod["deleted_at"]] == ["a"])
     failing.clear()
     eventually(lambda: all(pod["deleted_at"] for pod in archiver.pods()))

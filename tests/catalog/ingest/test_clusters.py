@@ -8,6 +8,7 @@ from archiver.catalog import tables
 from archiver.catalog.ingest import claims, clusters, unwatched
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.query import owners, pods, runs
+from archiver.catalog.query.failures import Grouping, count_failures
 from archiver.catalog.query.run_filter import RunFilter
 from archiver.catalog.scope import Scope
 from archiver.errors import SettingsError
@@ -129,3 +130,16 @@ def test_an_open_run_of_format_1_follows_its_pods_to_a_named_cluster(database):
     east, _ = clusters.join(database, ClusterIdentity(A, "east"))
     write_batch(database, "w", Batch([replace(record)]), east)
     assert [log.pod.uid for log in claims.open_logs(database, Scope(east))] == [record.uid]
+
+
+def test_nodes_of_one_name_in_two_clusters_are_counted_apart(database):
+    for name in ("east", "west"):
+        cluster_id, _ = clusters.join(database, ClusterIdentity(f"uid-{name}", name))
+        write_batch(database, "w", Batch([pod_record(node="gpu-1"), pod_record("q", node=name)]), cluster_id)
+    counts = count_failures(database, RunFilter(), Grouping.NODE, 9, None).items
+    assert [(count.key, count.cluster, count.runs) for count in counts] == [
+        ("east", None, 1),
+        ("gpu-1", "east", 1),
+        ("gpu-1", "west", 1),
+        ("west", None, 1),
+    ]

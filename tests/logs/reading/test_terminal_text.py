@@ -1,4 +1,6 @@
+import hypothesis
 import pytest
+from hypothesis import strategies as st
 
 from archiver.logs.lines import Passage
 from archiver.logs.reading import terminal_text
@@ -25,3 +27,12 @@ def test_a_line_without_end_is_not_held_whole(monkeypatch):
     passed = b"".join(passage.lines.text for piece in pieces for passage in cleaner.feed(Passage(1, piece)))
     assert len(passed) > 180
     assert passed + b"".join(passage.lines.text for passage in cleaner.finish()) == b"ab" * 100
+
+
+@hypothesis.given(
+    st.lists(st.tuples(st.sampled_from([b"\r", b"a", b"\x1b[K", b"\r\x1b[0m", b"\x1b"]), st.integers(1, 200)))
+)
+def test_long_runs_of_empty_states_are_passed_over_like_single_ones(parts):
+    line = b"".join(part * count for part, count in parts)
+    states = [Cleaning.PLAIN.value.sub(b"", state) for state in line.split(b"\r")]
+    assert Cleaning.PLAIN.of(line) == next(filter(None, reversed(states)), b"")

@@ -110,7 +110,7 @@ def test_readers_that_stall_keep_no_more_than_the_pool_holds(database):
 def test_a_room_that_keeps_changing_changes_no_line(log, rooms, cost):
     stored, pool, passages = block.encode(log, 0, 0), BufferPool(), []
     fetcher, pool.share = Fetcher(None, None, pool), mock.Mock(side_effect=itertools.cycle(rooms))
-    fetcher.locate = lambda *_: [StoredBlock(stored.span, stored.data, None, 0, len(stored.data))]
+    fetcher.locate = lambda *_: [StoredBlock(stored.span, stored.data, None, 0, len(stored.data), 1, False)]
     walk = walking.LineWalk(fetcher, 1, 0, len(log.text), walking.Share(cost, 1), None)
     with (
         mock.patch.multiple(remainders, _LEAST_PIECE=1, _PIECE=0),

@@ -82,11 +82,13 @@ function bars(name, counts, labelOf) {
   if (!failed.length) return el("p", `No failure is laid to a ${name}.`);
   const most = size(failed[0]) || 1;
   const shown = here()[`all_${name}s`] ? failed : failed.slice(0, FIRST_BARS);
+  const label = (count) => labelOf(count.key) + (count.cluster ? ` (${count.cluster})` : "");
+  const filter = (count) => ({ [name === "node" ? "blamed_node" : name]: count.key, ...(count.cluster && { cluster: count.cluster }) });
   const bar = (count) =>
     el(
       "a.count",
-      { key: count.key ?? "", href: runsOf(count.key ? { [name === "node" ? "blamed_node" : name]: count.key } : {}), "aria-label": `${labelOf(count.key)}: ${inWords(count)}` },
-      el("span.label", { title: labelOf(count.key) }, labelOf(count.key)),
+      { key: label(count), href: runsOf(count.key ? filter(count) : {}), "aria-label": `${label(count)}: ${inWords(count)}` },
+      el("span.label", { title: label(count) }, label(count)),
       el("span", el("i", { style: { width: `${(100 * size(count)) / most}%` } })),
       el("b", number(count.failed), name === "node" && el("span.quiet", ` of ${number(count.runs)}`)),
       el("span.quiet", `${hours(count.gpu_hours_failed)} GPU h`),

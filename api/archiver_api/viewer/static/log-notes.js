@@ -5,6 +5,8 @@ import { moment, timeIn } from "./format.js";
 const GAPS = {
   never_read: "it was gone before it could be read",
   late_start: "capture began late",
+  object_lost: "their object is missing from the storage, or damaged",
+  skipped: "the pod asked to be skipped",
   rotated: "the node rotated the log meanwhile",
   lines_skipped: "capture could not keep up",
   resume_failed: "capture could not find its place again",

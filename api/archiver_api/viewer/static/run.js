@@ -54,10 +54,11 @@ function head(data, caller) {
     run.user && `by ${run.user}`,
     run.platform,
     counted(run.pod_count, "pod"),
+    run.unseen_pods > 0 && `${run.unseen_pods} more may have come and gone unseen`,
     `started ${dateTime(moment(run.created_at))}`,
     run.finished_at && `lasted ${lasted(run)}`,
   ];
-  // The catalog's word is about capture, and only reading finds an object that was lost later.
+  // The run was fetched before the diagnosis found these, and the storage may only refuse them.
   const logs = data.diagnosis?.unreadable.length ? "partial" : run.completeness;
   const owners = run.owners.filter((owner) => owner.manifest).slice(0, 1);
   return el(

@@ -8,7 +8,7 @@ type Content = unknown;
 interface RunName { id: string; namespace?: string; run?: number | string }
 interface Run extends RunName {
   namespace: string; run: number; cluster: string; platform: string; phase: string; reason: string | null;
-  user: string | null; completeness: string | null; pinned: boolean; pod_count: number; stored_bytes: number;
+  user: string | null; completeness: string | null; pinned: boolean; pod_count: number; unseen_pods: number; stored_bytes: number;
   created_at: Stamp; finished_at: Stamp | null; stalled_since: Stamp | null; cause: string | null; summary: string | null;
   owners?: { kind: string; name: string; manifest: object | null }[];
 }
@@ -40,7 +40,7 @@ interface Diagnosis {
   warnings: { kind: string; text: string; pod: string | null; line: number | null }[];
 }
 interface Hit extends LogName { experiment: string; namespace: string; run: number; node: string | null; line: number; time: Stamp; text: string }
-interface FailureCount { key: string | null; runs: number; failed: number; gpu_hours_failed: number }
+interface FailureCount { key: string | null; runs: number; failed: number; gpu_hours_failed: number; cluster: string | null }
 
 interface Look { bold?: true; dim?: true; italic?: true; underline?: true; colour?: number | string; background?: number | string }
 /** A stored line as a terminal would show it. `index` is its place among the lines of all the logs that are shown. */

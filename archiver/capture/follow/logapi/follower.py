@@ -29,10 +29,13 @@ _WITNESS_PATIENCE = 10
 class ApiFollower:
     """Opens a stream after the last stored line, lets a session read it, and decides whether another is needed."""
 
-    def __init__(self, target: Target, cluster: Cluster, folders: FolderSizes, max_size: int) -> None:
+    def __init__(
+        self, target: Target, cluster: Cluster, folders: FolderSizes, max_size: int, early: LogStream | None
+    ) -> None:
+        """`early` is a stream that was opened before any status showed the attempt."""
         self._target, self._writer, self._max_size = target, target.writer, max_size
         self._requests = LogRequests(cluster, target, folders)
-        self._resumer = Resumer(target, self._requests)
+        self._resumer = Resumer(target, self._requests, early)
         self._witnesses: set[asyncio.Task[None]] = set()  # these keep silent streams open, to take back a gap
         self._backoff = Backoff(0.05, 2)
         self._last: LogStream | None = None  # the last stream that ended, unless a request has failed since

@@ -7,6 +7,7 @@ from archiver.capture.follow.proof.facts import Arrival, Pace
 from archiver.logs.lines import Lines
 from archiver.times import SECOND, now
 
+_FULL_READ = 64 << 10  # a read gives at least so much while text is waiting
 _PAUSE = 0.09  # seconds; a read that waits longer found the buffers empty
 
 
@@ -16,6 +17,7 @@ class PaceMeter:
     def __init__(self) -> None:
         self.heard = time.monotonic()  # when text last arrived
         self.known_open = self.heard  # what came after this may have waited in a buffer, with the stream closed
+        self.is_drained = False  # the last read took all that the buffers on the way had
         self._stamp_heard = 0.0  # when the line whose lag is known was read
         self._total = self._burst = 0
         self._lag = self._waited = self._unattended = 0.0
@@ -40,6 +42,7 @@ class PaceMeter:
 
     def received(self, size: int, lines: Lines) -> None:
         self._total += size
+        self.is_drained = size < _FULL_READ
         self._burst = size + (self._burst if self._waited < _PAUSE else 0)
         if lines.begun:
             self._lag, self._stamp_heard = (now() - lines.stamps[-1]) / SECOND, time.monotonic()

@@ -13,7 +13,7 @@ from archiver.capture.delivery.writer import weight
 from archiver.capture.follow.logapi.ending import ending_of
 from archiver.capture.follow.logapi.file_border import Crossing, find_crossing
 from archiver.capture.follow.logapi.requests import LogGoneError, LogRequests
-from archiver.capture.follow.logapi.rotation import POLL_INTERVAL, RotationWatch, Stage
+from archiver.capture.follow.logapi.rotation import RotationWatch, Stage
 from archiver.capture.follow.logapi.stream import LogStream
 from archiver.capture.follow.proof import middle, start
 from archiver.capture.follow.proof.facts import Ending, Polls
@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 _TICK = 0.1
 _POLL_EVERY = 128 << 10  # bytes; finds nodes that rotate sooner than the setting says
 _MOST_HELD = 32 << 20
+_BUFFERS = 16 << 20  # between the kubelet and here, at the most
 _FIRST_MINUTE = 60
 
 
@@ -46,7 +47,14 @@ class FileReading:
         self._newest = self._newest_unheld = 0 if is_new else self._writer.last_stamp or 0
         self._has_blind_gap = False
         self._is_only_file: bool | None = None  # None until the kubelet has been asked
-        self.size_since_rotation = 0
+        self._size_since_rotation = 0
+        self._drained_at: float | None = None  # when the buffers were first found empty after the rotation
+        self._was_behind = False
+
+    @property
+    def was_behind(self) -> bool:
+        """Whether the kubelet was still reading this file well after its rotation, and so got to its very end."""
+        return self._was_behind or self._size_since_rotation > _BUFFERS
 
     async def run(self) -> Crossing | None:
         """Reads to the file's end, and returns how it ended. None if the stream hangs, or left the file unnoticed."""
@@ -122,11 +130,24 @@ class FileReading:
             self._held.append((self._heard, lines))
             self._held_size += (size := weight(lines))
             self._unpolled += size
-            self.size_since_rotation += size if watch.stage is Stage.ROTATED else 0
+            if watch.stage is Stage.ROTATED:
+                self._note_text_after_rotation(lines)
         elif unwritten and (noting or stream.ended):
             await self._note_empty(now() - SECOND if stream.follows else stream.opened_at)
-        caught_up = now() - lines.stamps[-1] < SECOND if lines else self._silence > POLL_INTERVAL / 2
-        watch.note_progress(self._stored_size + self._held_size, caught_up)
+        watch.note_progress(self._stored_size + self._held_size)
+
+    def _note_text_after_rotation(self, lines: Lines) -> None:
+        """This file's text was read after the rotation if the buffers could not hold it, or had been empty since."""
+        later, meter = self._watch.later, self._stream.meter
+        if later and lines.stamps[0] >= later[0].head:
+            return
+        self._size_since_rotation += weight(lines)
+        if self._drained_at is None and meter.is_drained:
+            self._drained_at = meter.heard
+        # One line may be the next file's first, glued to this file's last.
+        is_old_text = bool(later) and len(lines.stamps) > 1 and lines.stamps[1] < later[0].head
+        if is_old_text and meter.is_drained and self._drained_at is not None:
+            self._was_behind |= meter.heard - self._drained_at > self._timings.late_flush
 
     async def _next_file_answers(self) -> bool:
         """Whether the next file's stream delivers. If not, this stream's silence may only mean a busy kubelet."""
@@ -185,6 +206,8 @@ class FileReading:
             self._has_blind_gap = gap is not None
 
     async def _note_empty(self, at: int) -> None:
+        if self._target.observed().clocks_disagree:  # this time would be compared with the node's stamps
+            return
         if start.opened_in_time(self._target.observed(), self._stream.opened_at) or await self._never_rotated():
             self._writer.note_empty(max(at, self._stream.opened_at))
 

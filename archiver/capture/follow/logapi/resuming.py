@@ -12,6 +12,7 @@ from archiver.errors import ClusterError
 from archiver.model.log import Anchor
 
 _SHORT_FILE = 256 << 10  # replayed whole, which needs no trust in its stamps
+_NEVER_ROTATED = 64 << 10  # no node is set to rotate a smaller file
 _ONE_RECORD = 16_000
 _TAIL_TIMEOUT = 3
 _RUSH_PAUSE = 1
@@ -20,7 +21,8 @@ _RUSH_PAUSE = 1
 class Resumer:
     """Opens a log's next stream. Each method also tells whether that stands at the start of a file not read before."""
 
-    def __init__(self, target: Target, requests: LogRequests) -> None:
+    def __init__(self, target: Target, requests: LogRequests, early: LogStream | None) -> None:
+        self._early = early
         self._target, self._writer, self._requests = target, target.writer, requests
         self._missed, self._is_first = False, True
 
@@ -29,7 +31,11 @@ class Resumer:
         if anchor is None:
             return await self._open_own(follow, patience), True
         if likely_at_end and (stream := await self._at_tail(follow, anchor)):
-            return stream, False
+            with _closed_on_failure(stream):
+                # A node that rotates sooner than the settings say may have done so since the last poll.
+                if self._writer.file_size < _NEVER_ROTATED or await self._is_same_file():
+                    return stream, False
+            stream.close()
         whole = self._missed or self._writer.file_size < _SHORT_FILE
         since = None if whole else anchor.stamp - DISORDER
         stream = await self._requests.open(follow, since, fragments_before=since and anchor.stamp)
@@ -51,7 +57,8 @@ class Resumer:
         if may_rush := follow and self._writer.anchor is None and self._is_first:
             self._is_first = False
             target.rush.note_step()
-        stream = await self._requests.open(follow)
+        early, self._early = self._early, None
+        stream = early or await self._requests.open(follow)
         with _closed_on_failure(stream):
             if may_rush:
                 await self._let_others_open()

@@ -33,8 +33,8 @@ class Stage(IntEnum):
     """How near the file that is being read is to its rotation. A file only moves down this list."""
 
     GROWING = auto()  # it is far from the size limit, so its text is stored as it comes
-    NEAR_LIMIT = auto()  # polls run, and text is held until a later poll has shown which files there are
-    ROTATION_DUE = auto()  # the stream has caught up as well, so a stalled read holds the file open
+    # Polls run, text waits until a later poll has shown which files there are, and a stalled read holds the file open.
+    NEAR_LIMIT = auto()
     ROTATED = auto()  # it is no longer the live file
 
 
@@ -71,6 +71,7 @@ class RotationWatch:
         self._known_until, self._answering_since = 0.0, math.inf
         self._stalled_read: LogStream | None = None
         self._poll_is_due = self._live_is_empty = self._closed = False
+        self._is_read = False  # the file has been read to its end, so no stalled read is to be opened on it
         self._missed: Border | None = None  # says why a file that a poll has shown was not opened
         self._task: asyncio.Task[None] | None = None
 
@@ -104,11 +105,9 @@ class RotationWatch:
         """Whether waiting can show nothing more about the files that were live up to this monotonic time."""
         return self._polls is not Polls.ANSWERED or self._known_until > moment
 
-    def note_progress(self, file_size: int, caught_up: bool) -> None:
+    def note_progress(self, file_size: int) -> None:
         if file_size >= self.max_size - min(_MARGIN, self.max_size // 8):
             self._stage = max(self._stage, Stage.NEAR_LIMIT)
-        if caught_up and self._stage is Stage.NEAR_LIMIT:
-            self._stage = Stage.ROTATION_DUE
 
     def ask_for_poll(self) -> None:
         self._poll_is_due = True
@@ -137,7 +136,7 @@ class RotationWatch:
         return steady and ended - stream.opened < _REQUEST_LIFE
 
     def next_file(self) -> LogStream:
-        file = self._later.popleft()
+        file, self._is_read = self._later.popleft(), False
         self._stage = Stage.ROTATED if self._later or self._live_is_empty else Stage.GROWING
         return file.stream
 
@@ -146,8 +145,7 @@ class RotationWatch:
 
     def take_stalled_read(self) -> LogStream | None:
         stalled, self._stalled_read = self._stalled_read, None
-        if self._stage is Stage.ROTATION_DUE:
-            self._stage = Stage.NEAR_LIMIT  # the file has been read, so no other is to be opened
+        self._is_read = True
         return stalled
 
     def close(self) -> None:
@@ -161,6 +159,10 @@ class RotationWatch:
     @property
     def _is_answered(self) -> bool:
         return self._polls in (Polls.ANSWERED, Polls.ALL_FILES_KNOWN)
+
+    @property
+    def _needs_stalled_read(self) -> bool:
+        return self._stage is Stage.NEAR_LIMIT and not self._is_read
 
     async def _run(self) -> None:
         refusals = 0
@@ -194,7 +196,7 @@ class RotationWatch:
             # The pod may be deleted right after the exit, so that poll cannot wait.
             if await target.feed.until(lambda: target.exited, pause) or self._poll_is_due or self._later:
                 return
-            if self._stage is Stage.ROTATION_DUE and not self._stalled_read:
+            if self._needs_stalled_read and not self._stalled_read:
                 return
 
     async def _poll(self) -> None:
@@ -208,7 +210,7 @@ class RotationWatch:
         if sent - self._known_until > _KUBELET_RESTART or self._answering_since > sent:
             self._answering_since = sent
         self._known_until, self._polls = sent, Polls.ALL_FILES_KNOWN if exited else Polls.ANSWERED
-        if self._stage is Stage.ROTATION_DUE and not exited:
+        if self._needs_stalled_read and not exited:
             await self._hold_file_open()
 
     async def _open_later(self, head: int, watched: bool) -> None:

@@ -12,14 +12,16 @@ from archiver.capture.follow.logapi.requests import LogRequests
 from archiver.capture.follow.logapi.rotation import RotationWatch, Stage
 from archiver.capture.follow.logapi.stream import LogStream
 from archiver.capture.follow.proof import end, middle
-from archiver.capture.follow.proof.facts import FileEnd, StreamEnd
+from archiver.capture.follow.proof.facts import FileEnd, StalledRead, StreamEnd
 from archiver.capture.follow.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.lines import Lines
 from archiver.model.log import Gap
 from archiver.tasks import Backoff
+from archiver.times import SECOND
 
-_BUFFERS = 16 << 20  # between the kubelet and here. A stream that is further behind holds its file open itself
+_STALL_SIZE = 7_500_000  # the buffers between the kubelet and a stalled read were measured to hold 7.3 MB
+_READING_TIME = 5 * SECOND  # a read that does not stall has reached its file's end by then
 _STATUS_DELAY = 1
 
 
@@ -41,9 +43,10 @@ class Session:
                     file = FileReading(self._target, self._requests, watch, stream, is_new)
                     if (crossing := await file.run()) is None:
                         return stream
-                    await self._finish_stalled_read(file)
+                    stalled = await self._finish_stalled_read(file)
                     if not crossing.reached:
                         await self._drop_successors()
+                    self._writer.add_gap(self._prove_late_flush(file, stalled, crossing))
                     if gap := await self._prove_file_end(stream, crossing):
                         unless_witness.pop_all()
                         self._keep_as_witness(stream, gap)
@@ -53,20 +56,30 @@ class Session:
                 self._writer.add_gap(middle.of_border(self._target.observed(), following.border, following.head))
                 stream, is_new = watch.next_file(), True
 
-    async def _finish_stalled_read(self, file: FileReading) -> None:
+    async def _finish_stalled_read(self, file: FileReading) -> StalledRead | None:
         """Takes any piece that the runtime wrote to the old file after the stream had left it."""
         stalled, anchor = self._watch.take_stalled_read(), self._writer.anchor
         if stalled is None:
-            return
+            return None
         with contextlib.closing(stalled):
-            if anchor is None or self._watch.stage is not Stage.ROTATED or file.size_since_rotation > _BUFFERS:
-                return
+            if anchor is None or self._watch.stage is not Stage.ROTATED or file.was_behind:
+                return None
             seeker = Seeker(anchor)
             while not seeker.missed and (lines := await stalled.read(self._target.timings.stream_silence)):
                 if (lines := seeker.feed(lines)) and seeker.found:
                     await file.store(lines)
-            ending = ending_of(self._target, stalled)
-            self._writer.add_gap(middle.of_stalled_read(self._target.observed(), ending, seeker.missed))
+            did_stall = stalled.meter.pace.total > _STALL_SIZE or anchor.stamp > stalled.opened_at + _READING_TIME
+            return StalledRead(ending_of(self._target, stalled), seeker.found, did_stall)
+
+    def _prove_late_flush(self, file: FileReading, stalled: StalledRead | None, crossing: Crossing) -> Gap | None:
+        """Judges a file that has been rotated. Any other has no piece that was written late."""
+        watch = self._watch
+        if not (self._target.timings.late_flush and (crossing.reached or watch.later or watch.live_is_empty)):
+            return None
+        if self._writer.anchor is None:
+            return None
+        next_head = watch.later[0].head if watch.later else None
+        return middle.of_late_flush(self._target.observed(), file.was_behind, stalled, next_head)
 
     async def _drop_successors(self) -> None:
         """Drops the later files that are a restarted container's, which look like one more rotation."""

@@ -101,6 +101,7 @@ class AttemptFiles:
         self._attempt = str(attempt)
         self.queue: deque[NodeFile] = deque()  # oldest first; the last one stays, even when it has been read
         self.present = False
+        self.most_at_once = 0  # the node keeps at least so many files of a log
 
     def scan(self) -> None:
         with contextlib.suppress(OSError):
@@ -127,6 +128,7 @@ class AttemptFiles:
                         opened[-1].follows_a_hole = True
                     self.queue += reversed(opened)
                     self.present = bool(names)
+                    self.most_at_once = max(self.most_at_once, len(names))
                     unless_kept.pop_all()
                     return
             if self._names() == names:  # a name that cannot be opened, such as a dangling link

@@ -17,7 +17,7 @@ from archiver.logs.lines import Lines
 from archiver.model.log import Gap
 from archiver.model.pod import FINAL_PHASES
 from archiver.tasks import cancel
-from archiver.times import SECOND, now
+from archiver.times import SECOND
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +29,8 @@ _MISSING_PATIENCE = 3
 class NodeFollower:
     """Reads an attempt's files in their order, while a task of its own keeps looking for new ones."""
 
-    def __init__(self, target: Target, folders: PodFolders, max_size: int, max_files: int) -> None:
-        self._target, self._writer, self._max_size, self._max_files = target, target.writer, max_size, max_files
+    def __init__(self, target: Target, folders: PodFolders, max_size: int) -> None:
+        self._target, self._writer, self._folders, self._max_size = target, target.writer, folders, max_size
         _, self._container, self._attempt = target.writer.key
         self._folder = folders.of(target.pod)
         self._files = AttemptFiles(self._folder.path / self._container, self._attempt)
@@ -69,6 +69,7 @@ class NodeFollower:
             self._report(f"{error.strerror}. It is tried again")
         else:
             self._refusal = None
+            self._folders.max_files = max(self._folders.max_files, files.most_at_once)
         if files.present:
             self._last_present = time.monotonic()
         elif was_present:
@@ -140,7 +141,9 @@ class NodeFollower:
     def _judge_start(self) -> Gap | None:
         queue, seen = self._files.queue, self._target.observed()
         live_is_full = queue[-1].size >= self._max_size
-        return start.of_node_files(seen, now(), queue[0].head, len(queue), self._max_files, live_is_full)
+        return start.of_node_files(
+            seen, time.time_ns(), queue[0].head, len(queue), self._folders.max_files, live_is_full
+        )
 
     def _prove_end(self, last: NodeFile) -> None:
         by_size = LastFile.FULL if last.size >= self._max_size else LastFile.SMALL
@@ -218,7 +221,7 @@ class NodeFollower:
     def _seconds_since_exit(self) -> float:
         """At the least. The agent and the runtime have the same clock."""
         finished_at = self._target.attempt.finished_at
-        return max(0, now() - finished_at - ROUNDING) / SECOND if finished_at else 0
+        return max(0, time.time_ns() - finished_at - ROUNDING) / SECOND if finished_at else 0
 
     def _is_over(self, file: NodeFile, quiet_since: float, exited_since: float | None) -> bool:
         """Whether nothing more will be written to it."""

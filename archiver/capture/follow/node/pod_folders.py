@@ -20,6 +20,7 @@ from archiver.times import now
 from archiver.timings import Timings
 
 # Seconds. Within one step of a file system's clock, a second change leaves a folder's time as it is.
+_FEWEST_FILES = 2  # the kubelet takes no lower containerLogMaxFiles
 _COARSEST_TIME = 1.1
 
 
@@ -151,7 +152,11 @@ class PodFolder:
 class PodFolders:
     """Looks after the folders of the archived pods, and for a while after those of any pod that may prove to be one."""
 
-    def __init__(self, pod_logs: Path, namespaces: Collection[str], timings: Timings) -> None:
+    def __init__(
+        self, pod_logs: Path, namespaces: Collection[str], timings: Timings, max_files: int | None = None
+    ) -> None:
+        # How many files of a log the node keeps, at the least. The followers raise it to the most that they see.
+        self.max_files = max_files or _FEWEST_FILES
         self._pod_logs, self._namespaces, self._patience = pod_logs, namespaces, timings.holding_files
         self._listing = _Listing(pod_logs)
         self._folders: dict[str, PodFolder] = {}

@@ -35,10 +35,11 @@ def was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
 
 
 def ended_after_exit(seen: Observed, stream: StreamEnd) -> bool:
-    if stream.ending is not Ending.CLEAN or seen.finished_at is None:
+    """Where the exit has no time, its report stands for it: a kubelet that had crashed could not report so soon."""
+    if stream.ending is not Ending.CLEAN or seen.finished_at is None or seen.clocks_disagree:
         return False
     at = stream.arrival.at if stream.arrival else stream.at
-    return seen.finished_at <= (at or 0) + _CLOCK_SKEW
+    return seen.finished_at <= (at or 0) + (_NOTICING if seen.exit_was_untimed else _CLOCK_SKEW)
 
 
 def arrived_with_the_exit(seen: Observed, stream: StreamEnd) -> bool:
@@ -50,7 +51,7 @@ def arrived_with_the_exit(seen: Observed, stream: StreamEnd) -> bool:
     if stream.ending is not Ending.CLEAN or arrival is None or finished_at is None or noticed_at is None:
         return False
     in_order = finished_at <= arrival.at + _KERNEL_TICK and finished_at <= noticed_at <= arrival.at + _NOTICING
-    return in_order and had_caught_up(arrival.pace)
+    return in_order and had_caught_up(arrival.pace) and not seen.clocks_disagree
 
 
 def had_caught_up(pace: Pace) -> bool:
@@ -119,9 +120,15 @@ def was_passed_over(folder: FolderHistory, attempt: int) -> bool:
 def of_crashed_node(seen: Observed, file_predates_the_boot: bool = False) -> Gap | None:
     """E7: a runtime does not sync its files, so a node that has crashed may have lost their last lines.
 
-    No status tells of the crash if the pod was deleted while its node was down. The file's age does.
+    No status tells of the crash if the runtime has forgotten the container, if the pod was deleted while its node was
+    down, or if the crash came just after the exit. The file's age does.
     """
-    may_have_crashed = seen.was_found_dead or (file_predates_the_boot and not seen.exited)
+    may_have_crashed = seen.was_found_dead or file_predates_the_boot
     if may_have_crashed and (seen.lines or not seen.has_gaps):
         return Gap(seen.lines, seen.last_stamp or seen.started_at, seen.finished_at, GapReason.END_UNSEEN)
     return None
+
+
+def of_skipped_log(seen: Observed) -> Gap:
+    """E10: the pod has asked that the rest of its log be left out."""
+    return Gap(seen.lines, seen.last_stamp or seen.started_at, None, GapReason.SKIPPED, known_loss=True)

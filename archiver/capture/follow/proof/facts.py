@@ -19,6 +19,8 @@ class Observed:
     finished_at: int | None = None
     exited: bool = False
     exit_noticed_at: int | None = None  # by the kubelet, unless this is from before `finished_at`
+    exit_was_untimed: bool = False  # no status gave its time, so `finished_at` is when it was first heard of
+    clocks_disagree: bool = False  # the node's clock has been seen to differ from the one that this process goes by
     was_found_dead: bool = False  # the runtime did not see the exit, but found it out when it started again
     start_was_watched: bool = False  # a watch reported the start as it happened, and not a list some time later
     may_have_restarted: bool = False
@@ -128,6 +130,16 @@ class StreamEnd:
     reader_was_steady: bool = True  # this process has not been paused since the last text, so `pace` can be trusted
     kubelet_was_steady: bool = False  # polls have shown that the kubelet answered all along
     arrival: Arrival | None = None  # None if the kernel does not say
+
+
+@dataclass(frozen=True)
+class StalledRead:
+    """What came of the plain read that was left waiting, to hold a file open through its rotation."""
+
+    ending: Ending
+    had_last_line: bool  # the last that was stored; if not, it was opened on another file, or it ended too soon
+    # It is larger than the buffers on the way, or it has a line that was written well after it was opened.
+    did_stall: bool
 
 
 class FileEnd(Enum):

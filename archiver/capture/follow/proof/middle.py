@@ -1,7 +1,7 @@
 """The middle of a log is whole if each read goes on where the last stopped, and each file where the last ended."""
 
 from archiver.capture.follow.proof import end
-from archiver.capture.follow.proof.facts import Border, Ending, FileEnd, Observed, Polls, StreamEnd
+from archiver.capture.follow.proof.facts import Border, Ending, FileEnd, Observed, Polls, StalledRead, StreamEnd
 from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
@@ -36,12 +36,13 @@ def silence_was_the_end(ending: Ending, went_on_with_a_later_file: bool | None) 
     return ending in (Ending.CLEAN, Ending.OWN_FILES_GONE, Ending.OTHER_FILES_GONE)
 
 
-def of_stalled_read(seen: Observed, ending: Ending, lacked_last_line: bool) -> Gap | None:
-    """M5: the read that held the old file open has ended cleanly, so it had any piece that was written there late.
+def of_late_flush(seen: Observed, was_behind: bool, stalled: StalledRead | None, next_head: int | None) -> Gap | None:
+    """M5: any piece that the runtime wrote to the old file just after its rotation has been read.
 
-    One that lacks the last stored line was opened on another file, and says nothing of this one.
+    That holds if the kubelet was still reading the old file well after that, or if a stalled read went to its end.
     """
-    return None if ending is Ending.CLEAN or lacked_last_line else seen.gap(GapReason.END_UNSEEN, None)
+    is_read = stalled is not None and stalled.ending is Ending.CLEAN and stalled.had_last_line and stalled.did_stall
+    return None if was_behind or is_read else seen.gap(GapReason.END_UNSEEN, next_head)
 
 
 def of_border(seen: Observed, border: Border, next_head: int) -> Gap | None:
@@ -50,7 +51,7 @@ def of_border(seen: Observed, border: Border, next_head: int) -> Gap | None:
         return seen.gap(GapReason.LINES_SKIPPED, next_head, known_loss=True)
     if border is Border.FILE_MISSED:
         return seen.gap(GapReason.ROTATED, next_head)
-    close_stamps = seen.last_stamp is not None and next_head - seen.last_stamp < SHORTEST_FILE_LIFE * SECOND
+    close_stamps = seen.last_stamp is not None and abs(next_head - seen.last_stamp) < SHORTEST_FILE_LIFE * SECOND
     return None if border is Border.WATCHED or close_stamps else seen.gap(GapReason.ROTATED, next_head)
 
 

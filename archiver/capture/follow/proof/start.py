@@ -17,14 +17,16 @@ def of_stream(seen: Observed, opened_at: int, first_stamp: int | None) -> Gap | 
 
 
 def stamped_in_time(seen: Observed, first_stamp: int | None) -> bool:
-    """S1: the first line was written right after the start."""
-    return first_stamp is not None and first_stamp - seen.unknown_since <= _NO_TIME
+    """S1: the first line was written right after the start. One from before the start shows a clock that was set."""
+    if first_stamp is None or first_stamp < (seen.started_at or 0) - _NO_TIME:
+        return False
+    return first_stamp - seen.unknown_since <= _NO_TIME
 
 
 def opened_in_time(seen: Observed, opened_at: int) -> bool:
     """S2: reading began right after the start. S3: or the container had no time to fill a file."""
     watched = seen.start_was_watched or seen.empty_until is not None
-    soon = opened_at - seen.unknown_since <= (_WATCHED_DELAY if watched else _NO_TIME)
+    soon = opened_at - seen.unknown_since <= (_WATCHED_DELAY if watched else _NO_TIME) and not seen.clocks_disagree
     return soon or (seen.finished_at is not None and seen.finished_at - seen.unknown_since <= ROUNDING)
 
 
@@ -43,7 +45,10 @@ def of_full_first_file(seen: Observed, filled_at: int, unwatched: int) -> Gap | 
 def of_node_files(
     seen: Observed, opened_at: int, first_stamp: int | None, files: int, max_files: int, live_is_full: bool
 ) -> Gap | None:
-    """S1 to S3, or S5: the kubelet removes the oldest file only to make room, and it has not needed any yet."""
+    """S1 to S3, or S5: the kubelet removes the oldest file only to make room, and it has not needed any yet.
+
+    `max_files` is how many files the node is known to keep, at the least.
+    """
     none_removed = files < max_files - 1 or (files == max_files - 1 and not live_is_full)
     if none_removed or stamped_in_time(seen, first_stamp) or opened_in_time(seen, opened_at):
         return None

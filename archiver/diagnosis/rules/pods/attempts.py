@@ -7,7 +7,7 @@ from itertools import dropwhile, takewhile
 from archiver.diagnosis.rules.case import Case
 from archiver.diagnosis.rules.pods.manifests import waits
 from archiver.model.log import Log
-from archiver.model.pod import Pod
+from archiver.model.pod import RESTARTING_ALL, Pod
 from archiver.times import MINUTE
 
 STOP_CODES = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
@@ -27,10 +27,12 @@ def logs_to_read(pod: Pod) -> list[Log]:
 def newest_first(pod: Pod, container: str) -> list[Log]:
     """The container's attempts, without the newest ones that neither a status nor any text has shown.
 
-    Such an attempt may never have run, and must not hide how the one before it ended.
+    Such an attempt may never have run, and must not hide how the one before it ended. An earlier one that the
+    kubelet killed for another container's exit is left out too.
     """
     attempts = sorted((each for each in pod.logs if each.container == container), key=lambda each: -each.attempt)
-    return list(dropwhile(lambda each: not each.has_run, attempts))
+    ran = list(dropwhile(lambda each: not each.has_run, attempts))
+    return [*ran[:1], *(log for log in ran[1:] if log.reason != RESTARTING_ALL)]
 
 
 def was_stopped(pod: Pod, log: Log) -> bool:
@@ -39,7 +41,7 @@ def was_stopped(pod: Pod, log: Log) -> bool:
         return False
     if pod.reason == "DeadlineExceeded" and log.exit_code in (*STOP_CODES, None):
         return True
-    if log.reason == "ContainerStatusUnknown":
+    if log.reason in ("ContainerStatusUnknown", RESTARTING_ALL):
         return True
     asked = pod.deletion_requested_at
     if log.container == pod.main_container and not pod.ended_by_deletion:
@@ -70,6 +72,7 @@ def has_outlived(log: Log, crashes: Sequence[Log], until: int) -> bool:
 def ending_in_words(pod: Pod, log: Log) -> str:
     if was_stopped(pod, log):
         how = "its deadline passed" if pod.reason == "DeadlineExceeded" else "the pod was deleted"
+        how = "the pod's containers were all restarted" if log.reason == RESTARTING_ALL else how
         return f"The container {log.container} was still running when {how}."
     if log.exit_code is None:
         state = "had not been seen to end when the pod went" if pod.deleted_at else "is still running"

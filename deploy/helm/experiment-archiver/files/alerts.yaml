@@ -2,12 +2,37 @@
 groups:
   - name: experiment-archiver
     rules:
+      # It fires for each scope that was watched within the last week. To retire one, silence it for that long.
       - alert: ArchiverDown
-        expr: absent(archiver_watch_age_seconds{resource="events"})
+        expr: >-
+          max by (archive, run_cluster, run_namespace, selector) (max_over_time(archiver_watching{archive!=""}[7d])) * 0
+          unless on (archive, run_cluster, run_namespace, selector) archiver_watching == 1
+          unless on (archive, run_cluster, run_namespace) archiver_watching{selector=""} == 1
+          unless on (archive, run_cluster, selector) archiver_watching{run_namespace=""} == 1
+          unless on (archive, run_cluster) archiver_watching{run_namespace="", selector=""} == 1
+          or absent(archiver_watch_age_seconds{resource="events"})
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: No archiver that watches the cluster is up, so the pods that end now are lost.
+          summary: >-
+            No archiver watches {{ with $labels.run_namespace }}the namespace {{ . }} of {{ end }}the
+            cluster{{ with $labels.run_cluster }} {{ . }}{{ end }}{{ with $labels.selector }} for pods with {{ . }}{{ end }},
+            so the pods that end there now are lost.
+      - alert: ArchiverVolumeFilling
+        expr: >-
+          predict_linear(archiver_disk_free_bytes[1d], 7 * 86400) < 0
+          and archiver_disk_free_bytes < 0.5 * archiver_disk_size_bytes
+          or archiver_disk_free_bytes < 0.1 * archiver_disk_size_bytes
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The data folder's volume is nine tenths full, or will be full within a week. Set a retention, or enlarge it.
+      - alert: ArchiverClockWrong
+        expr: abs(archiver_clock_offset_seconds) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The archiver's clock is over a minute from the API server's. Beyond five minutes, retention stops.
       - alert: ArchiverLostLines
         expr: increase(archiver_closed_logs_total{completeness="partial"}[15m]) > 0
         labels: {severity: critical}

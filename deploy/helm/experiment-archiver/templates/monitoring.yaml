@@ -37,7 +37,10 @@ metadata:
     {{- with $v.monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   {{- /* Another release's archiver must not hide that this one is down. */}}
-  {{- $own := printf "{resource=\"events\",namespace=%q,service=\"%s-metrics\"}" .Release.Namespace (include "archiver.name" .) }}
-  {{- $any := "{resource=\"events\"}" }}
-  {{- .Files.Get "files/alerts.yaml" | replace $any (ternary $own $any $v.monitoring.serviceMonitor) | fromYaml | toYaml | nindent 2 }}
+  {{- $own := ternary (printf ",namespace=%q,service=\"%s-metrics\"}" .Release.Namespace (include "archiver.name" .)) "}" $v.monitoring.serviceMonitor }}
+  {{- $rules := .Files.Get "files/alerts.yaml" }}
+  {{- range list "{resource=\"events\"" "{archive!=\"\"" }}
+  {{- $rules = replace (printf "%s}" .) (printf "%s%s" . $own) $rules }}
+  {{- end }}
+  {{- $rules | fromYaml | toYaml | nindent 2 }}
 {{- end }}

@@ -1,0 +1,1 @@
+"""The page `/docs`, which shows the OpenAPI document in Swagger UI."""

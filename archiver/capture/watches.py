@@ -1,0 +1,158 @@
+"""The watches of pods, one for each namespace, and what makes them outlast a restart.
+
+A watcher stores how far each watch has got, once all that came before is in the database. The next process goes on from
+there. Where the API server has forgotten that place, the Events are searched for the pods that were missed. Nothing is
+stored meanwhile, so that no run passes for a success before that is known.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+from functools import partial
+
+from archiver import metrics
+from archiver.capture.delivery.outbox import Outbox
+from archiver.capture.pods.missed import missed_pods
+from archiver.capture.pods.tracker import PodTracker
+from archiver.catalog import Database
+from archiver.catalog.ingest import claims, positions, unwatched
+from archiver.catalog.ingest.positions import Position
+from archiver.catalog.scope import Scope
+from archiver.cluster import Cluster
+from archiver.cluster.watch import ResumingWatch
+from archiver.errors import ClusterError, DatabaseError, RejectedError, UnavailableError
+from archiver.model.unseen import MissedPod
+from archiver.settings import Settings
+from archiver.tasks import Backoff, Outage
+from archiver.threads import in_thread
+from archiver.times import MINUTE, now
+from archiver.timings import Timings
+
+logger = logging.getLogger(__name__)
+
+_HEARD_LATELY = 120  # seconds; a watch hears from its cluster at least once a minute
+_UNSAVED = 5 * MINUTE  # more may have been stored after a position, but hardly for longer
+
+
+class PodWatches:
+    """Runs the watches, and says how they stand."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        cluster: Cluster,
+        database: Database,
+        tracker: PodTracker,
+        outbox: Outbox,
+        node: str | None,
+        timings: Timings,
+    ) -> None:
+        self._cluster, self._database, self._tracker, self._outbox = cluster, database, tracker, outbox
+        self._selector, self._is_agent = settings.selector or "", bool(node)
+        choice = self._selector, sorted(settings.experiment_label), sorted(settings.platform)
+        self._choice = hashlib.sha256(repr(choice).encode()).hexdigest()[:16]
+        query = {"labelSelector": settings.selector, "fieldSelector": node and f"spec.nodeName={node}"}
+        self.by_namespace = {
+            name: ResumingWatch(cluster, name or None, query, tracker, timings, self)
+            for name in settings.namespace or [""]
+        }
+        self._missed = asyncio.Queue[tuple[str | None, int, int, set[str]]]()
+        self._unsearched = 0
+
+    @property
+    def listed(self) -> bool:
+        """Whether every watch has listed its pods. One that is forbidden is not waited for."""
+        return all(watch.synced or watch.is_forbidden for watch in self.by_namespace.values())
+
+    def of(self, namespace: str) -> ResumingWatch:
+        return self.by_namespace.get(namespace) or self.by_namespace[""]
+
+    def expose_metrics(self, archive: str, cluster_name: str) -> None:
+        for name, watch in self.by_namespace.items():
+            gauge = metrics.WATCHING.labels(archive[:8], cluster_name, name, self._selector)
+            gauge.set_function(partial(_is_sound, watch))
+
+    async def recall(self, scope: Scope | None) -> None:
+        """Finds where the process before this one stood. There is no scope yet while the database is away."""
+        with contextlib.suppress(DatabaseError):
+            if scope is None:
+                return
+            present = await in_thread(claims.present_pods, self._database, scope)
+            self._tracker.remember(pod.uid for pod in present)
+            if self._is_agent:  # its node's files tell it more
+                return
+            stored = await in_thread(positions.load, self._database, scope, self._choice)
+            since = min(position.watched_at for position in stored.values()) - _UNSAVED
+            self._tracker.remember((), await in_thread(positions.departed_since, self._database, scope, since))
+            for name, position in stored.items():
+                self.by_namespace[name].resume(*position)
+
+    def expect(self) -> None:
+        if not self._is_agent:
+            self._outbox.hold()
+
+    def happened(self, namespace: str | None, since: int, until: int, present: set[str]) -> None:
+        if not self._is_agent:
+            self._outbox.hold()
+            self._unsearched += 1
+            self._missed.put_nowait((namespace, since, until, present))
+
+    async def search_missed(self, scope: Scope) -> None:
+        """Runs until it is cancelled."""
+        outage, backoff = Outage(logger, "Looking for the pods that were missed"), Backoff(0.2, 10)
+        while True:
+            task = await self._missed.get()
+            try:
+                await self._search(scope, *task)
+            except (UnavailableError, RejectedError) as error:
+                outage.failed(error)
+                self._missed.put_nowait(task)
+                await backoff.wait()
+                continue
+            outage.worked()
+            self._unsearched -= 1
+            if not self._unsearched:
+                self._outbox.release()
+
+    async def report(self, scope: Scope) -> None:
+        """Notes that the cluster is watched, and how far. It waits while that is not so."""
+        watches = self.by_namespace.values()
+        while not (any(map(_is_sound, watches)) and all(_is_sound(w) or w.is_forbidden for w in watches)):  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+        if self._unsearched:  # the cluster's last time may be all that says since when nothing watched
+            return
+        await in_thread(unwatched.note_watched, self._database, scope.cluster_id)
+        reached = self.positions()
+        await self._outbox.flush()
+        await self.save(scope, reached)
+
+    def positions(self) -> dict[str, Position]:
+        watches = () if self._unsearched else self.by_namespace.items()
+        return {name: Position(watch.version, watch.known_until) for name, watch in watches if watch.version}
+
+    async def save(self, scope: Scope, reached: dict[str, Position]) -> None:
+        if reached and not self._is_agent:
+            await in_thread(positions.save, self._database, scope, self._choice, reached)
+
+    def is_given_up(self, namespace: str) -> bool:
+        """Whether the namespace has been forbidden for so long that it is taken to be deleted."""
+        watch = self.of(namespace)
+        return watch.is_forbidden and 0 < watch.known_until < now() - unwatched.PATIENCE
+
+    async def _search(self, scope: Scope, namespace: str | None, since: int, until: int, present: set[str]) -> None:
+        stored = (await in_thread(positions.load, self._database, scope, self._choice))[namespace or ""]
+        if stored.version and stored.watched_at <= now():  # another replica may have watched meanwhile
+            since = max(since, stored.watched_at)
+        try:
+            missed = await missed_pods(self._cluster, namespace, since, until, present, bool(self._selector))
+        except ClusterError as error:
+            if error.status != 403:
+                raise
+            missed = [MissedPod(namespace or "", f"refused-{since}", "", None, since, until)]
+        if missed:
+            await in_thread(positions.add_missed, self._database, scope, missed)
+
+
+def _is_sound(watch: ResumingWatch) -> bool:
+    return watch.synced and not watch.is_interrupted and watch.silence <= _HEARD_LATELY

@@ -1,0 +1,62 @@
+"""What marks a lost block, the pods that nobody saw, where each watch stands, and the hashes of masked secrets."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0010"
+down_revision = "0009"
+
+NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+RUN_COLUMNS = (
+    "namespace, name, run, platform, phase, completeness, pinned, pod_count, created_at, finished_at, cluster_id, "
+    'superseded, given_up_at, reason, "user", user_label, labels, known_as, cause, fault_node, culprit_node, '
+    "unseen_pods"
+)
+
+
+def upgrade() -> None:
+    op.add_column("blocks", sa.Column("lost", sa.Boolean(), server_default=sa.false(), nullable=False))
+    op.add_column("logs", sa.Column("lost_gaps", sa.JSON(none_as_null=True)))
+    op.add_column("experiments", sa.Column("unseen_pods", sa.Integer(), server_default="0", nullable=False))
+    op.add_column("owners", sa.Column("pod_count", sa.Integer()))
+    op.add_column("clusters", sa.Column("endpoints", sa.JSON(), server_default="[]", nullable=False))
+    for table in ("pods", "owners"):
+        op.add_column(table, sa.Column("secret_hashes", sa.Text()))
+    op.add_column("diagnoses", sa.Column("quoted_hashes", sa.Text()))
+    op.create_table(
+        "watch_positions",
+        sa.Column("cluster_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("namespace", NAME, nullable=False),
+        sa.Column("choice", NAME, nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("watched_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("cluster_id", "namespace", "choice", name="watch_positions_pk"),
+    )
+    op.create_table(
+        "missed_pods",
+        sa.Column("cluster_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("namespace", NAME, nullable=False),
+        sa.Column("uid", NAME, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("owner_uid", NAME),
+        sa.Column("first_at", sa.BigInteger(), nullable=False),
+        sa.Column("last_at", sa.BigInteger(), nullable=False),
+        sa.Column("is_routine", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("cluster_id", "namespace", "uid", name="missed_pods_pk"),
+    )
+    _note_changes_of_unseen_pods()
+
+
+def _note_changes_of_unseen_pods() -> None:
+    """The trigger of migration 0008 lists the columns that it watches, so it is made again with the new one."""
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("DROP TRIGGER experiments_updated ON experiments")
+        action = "EXECUTE FUNCTION note_change_in_experiments()"
+    else:
+        op.execute("DROP TRIGGER experiments_updated")
+        action = "BEGIN INSERT INTO run_changes (experiment_id) SELECT NEW.id; END"
+    op.execute(
+        f"CREATE TRIGGER experiments_updated AFTER UPDATE OF {RUN_COLUMNS} ON experiments FOR EACH ROW "
+        f"WHEN (coalesce(NEW.finished_at, OLD.finished_at) IS NOT NULL) {action}"
+    )
