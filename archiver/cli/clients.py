@@ -57,7 +57,7 @@ def failures(
     """Count runs, their failures and the GPU hours that those took, the worst first."""
     counts = connect(server, token).failures(by := by.strip().lower(), **filters)
     key: Columns = {by: lambda count: f"{count.key} ({count.cluster})" if count.cluster else count.key}
-    _show(islice(counts, limit), key | FAILURE_COLUMNS, output, "experiments")
+    _show(islice(counts, limit), {**key, **FAILURE_COLUMNS}, output, "experiments")
 
 
 def rm(

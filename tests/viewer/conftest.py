@@ -32,6 +32,10 @@ def page(browser):
     opened.on("pageerror", lambda error: faults.append(error.stack))
     opened.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     opened.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+    opened.on(
+        "response",
+        lambda reply: reply.status == 422 and "no such parameter" in reply.text() and faults.append(reply.url),
+    )
     yield opened
     context.close()
     assert faults == []

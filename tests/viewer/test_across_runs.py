@@ -63,7 +63,7 @@ def test_from_a_diagnosis_to_the_other_runs_with_its_error_and_to_a_line(page, r
     expect(page.locator(".hits code").filter(has_text="shard 4 is").first).to_be_visible()
     page.goto(f"{runs}&view=search")
     page.route("**/search?*", lambda route: route.abort(), times=1)
-    page.route("**/search?*", lambda route: route.fallback(url=route.request.url.replace("limit=", "limit=1&was=")))
+    page.route("**/search?*", lambda route: route.fallback(url=route.request.url.replace("limit=", "limit=1&_was=")))
     page.get_by_label("Search the logs of all runs").fill("IS EMPTY")
     page.keyboard.press("Enter")
     expect(page.locator(".progress")).to_have_text("2 lines in 2 runs. Searched 3 runs.")

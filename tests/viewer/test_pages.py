@@ -88,3 +88,12 @@ def test_by_keyboard_alone_and_in_the_dark(page, api, database):
     page.get_by_role("button", name="Switch between light and dark").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
+
+
+def test_the_docs_page_shows_the_routes_and_tries_one(page, api):
+    page.goto(f"{api.url}/docs")
+    page.get_by_text("/healthz", exact=True).click()
+    page.get_by_role("button", name="Try it out").click()
+    with page.expect_response(f"{api.url}/healthz") as answer:
+        page.get_by_role("button", name="Execute").click()
+    assert answer.value.status == 200

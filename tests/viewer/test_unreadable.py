@@ -4,6 +4,7 @@ from archiver.times import SECOND
 from tests.support import damage
 from tests.support.records import START, lines_of, pod_record, store_log
 
+GAP = "Lines are or may be missing here: their object is missing from the storage, or damaged"
 ENDED = {"phase": "Succeeded", "finished_at": START + SECOND}
 
 
@@ -18,7 +19,7 @@ def test_a_lost_log_is_named_and_the_others_are_shown(page, threaded, database, 
     expect(page.locator(".head .verdict")).to_have_text("partial")
     expect(page.get_by_role("row", name="lost").locator(".verdict")).to_have_text("partial")
     page.goto(f"{api.url}/?experiment=e&view=log")
-    expect(page.locator(".line .text")).to_have_text(["one", "This line cannot be read", "two"])
+    expect(page.locator(".line .text")).to_have_text(["one", GAP, "This line cannot be read", "two"])
     expect(page.locator(".losses")).to_contain_text("The log of <b>lost/main (attempt 0) lacks lines from line 1.")
     expect(page.locator("footer .verdict")).to_have_text("partial")
     page.get_by_label("Search the whole log").fill("one")

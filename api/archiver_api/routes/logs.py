@@ -126,6 +126,9 @@ async def get_pod_log(
     container: Annotated[str | None, text_query("Default: the main container.")] = None,
     attempt: Annotated[int | None, Query(ge=0, le=LARGEST, description="Default: the newest.")] = None,
     from_line: Annotated[int, Query(ge=1, le=LARGEST, description="Start at this stored line.")] = 1,
+    mark_attempts: Annotated[
+        bool, Query(description="As for the merged log. One log has no prefixes to mark.")
+    ] = False,
 ) -> Response:
     """One attempt of one container, byte for byte.
 
