@@ -186,6 +186,7 @@ class Capture:
                     self._watches.is_given_up,
                 )
                 group.create_task(vanished.run(self._timings, lambda: self._listed() and not self._is_behind()))
+                group.create_task(self._watches.make_up_for_recall())
                 group.create_task(self._watches.search_missed(self._scope))
                 report = partial(self._watches.report, self._scope)
                 group.create_task(

@@ -32,6 +32,7 @@ from archiver.timings import Timings
 logger = logging.getLogger(__name__)
 
 _HEARD_LATELY = 120  # seconds; a watch hears from its cluster at least once a minute
+_AS_STORED = 0  # as the start of a missed time: where the stored position ends
 _UNSAVED = 5 * MINUTE  # more may have been stored after a position, but hardly for longer
 
 
@@ -59,6 +60,7 @@ class PodWatches:
         }
         self._missed = asyncio.Queue[tuple[str | None, int, int, set[str]]]()
         self._unsearched = 0
+        self._has_recalled = self._is_agent
 
     @property
     def listed(self) -> bool:
@@ -87,6 +89,20 @@ class PodWatches:
             self._tracker.remember((), await in_thread(positions.departed_since, self._database, scope, since))
             for name, position in stored.items():
                 self.by_namespace[name].resume(*position)
+            self._has_recalled = True
+
+    async def make_up_for_recall(self) -> None:
+        """If the watches began while the database was away, has the time before them searched for missed pods."""
+        if self._has_recalled:
+            return
+        self._unsearched += 1  # so that the stored places stay until then
+        while not self.listed:  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+        self._unsearched -= 1
+        for name, watch in self.by_namespace.items():
+            if watch.first_list:
+                self.happened(name or None, _AS_STORED, *watch.first_list)
+                watch.first_list = None
 
     def expect(self) -> None:
         if not self._is_agent:
@@ -142,7 +158,8 @@ class PodWatches:
 
     async def _search(self, scope: Scope, namespace: str | None, since: int, until: int, present: set[str]) -> None:
         stored = (await in_thread(positions.load, self._database, scope, self._choice))[namespace or ""]
-        if stored.version and stored.watched_at <= now():  # another replica may have watched meanwhile
+        # Another replica may have watched meanwhile.
+        if since == _AS_STORED or (stored.version and stored.watched_at <= now()):
             since = max(since, stored.watched_at)
         try:
             missed = await missed_pods(self._cluster, namespace, since, until, present, bool(self._selector))

@@ -9,7 +9,7 @@ from archiver.catalog.database import Database, in_pages
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import experiments, pod_labels, pods
 from archiver.model.pod import labels_in
-from archiver.model.selectors import Term, parse_terms
+from archiver.model.selectors import NUMBER, Term, parse_terms
 
 
 def has_matching_pod(terms: Sequence[Term]) -> sa.ColumnElement[bool]:
@@ -37,7 +37,7 @@ def selected_by(scope: Scope) -> list[sa.ColumnElement[bool]]:
 
 
 def _holds_in(value: sa.ColumnElement[str], term: Term) -> sa.ColumnElement[bool]:
-    is_there = sa.and_(value.is_not(None), *([value.in_(term.values)] if term.values else []))
+    is_there = sa.and_(value.is_not(None), *_fits(value, term))
     return ~is_there if term.negated else is_there
 
 
@@ -71,4 +71,11 @@ def matching_runs(database: Database, terms: Sequence[Term], scope: Scope) -> se
 
 
 def _names(table: sa.FromClause, term: Term) -> list[sa.ColumnElement[bool]]:
-    return [table.c.key == term.key, *([table.c.value.in_(term.values)] if term.values else [])]
+    return [table.c.key == term.key, *_fits(table.c.value, term)]
+
+
+def _fits(value: sa.ColumnElement[str], term: Term) -> list[sa.ColumnElement[bool]]:
+    if term.between:
+        number = sa.case((value.regexp_match(NUMBER), sa.cast(value, sa.BigInteger)))
+        return [number > term.between[0], number < term.between[1]]
+    return [value.in_(term.values)] if term.values else []

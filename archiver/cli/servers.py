@@ -13,7 +13,7 @@ from archiver.cli.logging_setup import log_to_stderr
 from archiver.cli.rebuilding import rebuild
 from archiver.settings import Settings, load_settings
 from archiver.settings.loading import flag_name
-from archiver.settings.uses import USED_SETTINGS, check_prune_flags
+from archiver.settings.uses import SINGLE_FILTERS, USED_SETTINGS, check_prune_flags
 
 
 def serve(settings: Settings) -> None:
@@ -68,6 +68,7 @@ def _with_flags(command: Callable[..., None], shown: Collection[str]) -> Callabl
         flags = {name: given.pop(name) for name in Settings.model_fields}
         if command is upkeep.prune:
             check_prune_flags(flags)
+        flags |= {name: flags[name][-1] for name in SINGLE_FILTERS if flags[name]}
         from archiver.service.starting import keep_files_private
 
         settings = load_settings(flags, config)
@@ -91,7 +92,7 @@ def _flag(name: str, hidden: bool) -> inspect.Parameter:
         switch = typer.Option(f"{flag}/--no-{flag[2:]}", help=field.description, show_default=False, hidden=hidden)
         return _parameter(name, Annotated[bool | None, switch])
     option = typer.Option(flag, help=field.description, metavar=name.rpartition("_")[2].upper(), hidden=hidden)
-    repeatable = get_origin(field.annotation) is tuple
+    repeatable = get_origin(field.annotation) is tuple or name in SINGLE_FILTERS
     return _parameter(name, Annotated[list[str] | None, option] if repeatable else Annotated[str | None, option])
 
 

@@ -31,14 +31,15 @@ class Context:
         return server if "://" in server else f"https://{server}"
 
     def endpoints(self) -> list[str]:
-        """Digests of the certificate authority, if there is one, and of the address. They tell clusters apart."""
+        """Digests of each certificate authority and of the address. They tell clusters apart."""
         if data := self.cluster.get("certificate-authority-data"):
             authority = base64.b64decode(data)
         else:
             authority = Path(file).read_bytes() if (file := self.cluster.get("certificate-authority")) else b""
         # Every cluster has the same address for its own pods.
         address = b"" if self.name is None else self.server.encode()
-        return [hashlib.sha256(part.strip()).hexdigest()[:16] for part in (authority, address) if part]
+        parts = (b"".join(part.split()) for part in (*authority.split(b"-----END CERTIFICATE-----"), address))
+        return [hashlib.sha256(part).hexdigest()[:16] for part in parts if part]
 
 
 def find_files(given: Path | None) -> list[Path]:

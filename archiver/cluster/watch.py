@@ -15,7 +15,7 @@ from archiver.cluster.decoding import decode
 from archiver.errors import ClusterError, SettingsError
 from archiver.model import Json
 from archiver.tasks import Backoff, Outage
-from archiver.times import now
+from archiver.times import now, parse_time
 from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
@@ -215,6 +215,8 @@ class ResumingWatch(Watch):
         self._listed_version = math.inf
         self._is_replaying = self._has_missed = False
         self.known_until = 0  # the time up to which every change has been passed on
+        self.first_list: tuple[int, set[str]] | None = None  # its time and its UIDs, if it was not told to resume
+        self._opened_at = 0
 
     def resume(self, version: str | None, known_until: int) -> None:
         """Call it before `run`. Without a version, it counts as having missed the time since then."""
@@ -232,6 +234,10 @@ class ResumingWatch(Watch):
     def _lose_place(self) -> None:
         super()._lose_place()
         self._earlier_version, self._has_missed = None, bool(self.known_until)
+
+    async def _watch(self, seconds: int | None = None) -> None:
+        self._opened_at = now()
+        await super()._watch(seconds)
 
     def _before_page(self) -> None:
         if self._has_missed:
@@ -255,6 +261,8 @@ class ResumingWatch(Watch):
             return uids
         if self._has_missed or self._earlier_version:
             self._missed.happened(self._namespace, self.known_until, began, uids)
+        if not self.known_until:
+            self.first_list = began, uids
         self._earlier_version, self._has_missed, self.known_until = None, False, began
         return uids
 
@@ -263,5 +271,11 @@ class ResumingWatch(Watch):
         if kind == "DELETED" or not self._is_replaying:
             super()._pass_on(kind, item)
         if not self._is_replaying or (kind == "BOOKMARK" and self.synced):
-            self.known_until = now()
+            # A change may have waited for long in the socket of a process that was paused, so its own time counts.
+            self.known_until = max(self.known_until, self._opened_at, min(now(), _written_at(item)))
         self._is_replaying = False
+
+
+def _written_at(item: Json) -> int:
+    times = [each["time"] for each in item["metadata"].get("managedFields") or () if each.get("time")]
+    return parse_time(max(times)) if times else 0

@@ -13,7 +13,7 @@ from archiver.masking.spans import Span
 
 _KEY = secrets.token_bytes(16)  # one for each process, so that the pods of one job have the same line
 _MOST_VALUES = 256
-_LONGEST = 512  # no longer value fits into a quote
+_LONGEST = 1000  # no longer value fits into a quote
 
 
 def hash_values(values: Iterable[str]) -> str | None:

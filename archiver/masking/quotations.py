@@ -1,15 +1,20 @@
 """Finds known secrets in a message that quotes them without their names."""
 
 import json
+import re
+import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from archiver.masking.hashes import HashedValues, hash_values
 from archiver.masking.spans import Budget, Span
 from archiver.masking.values import is_switch, looks_random
 
+# A quote is never cut between two of these characters.
+IN_A_SECRET = string.ascii_letters + string.digits + "!#$%&*+-./=?@^_~"
+_UNCUT = re.compile(f"[{re.escape(IN_A_SECRET)}]+")
 _SHORTEST = 4  # a shorter value is in many messages by chance
 _SHORTEST_NUMBER = 6  # shorter ones are ports and exit codes
 _SHORTEST_INSIDE_A_WORD = 10
@@ -52,6 +57,7 @@ def _all_forms(secrets: Iterable[str]) -> set[str]:
     values = {secret.strip() for secret in secrets}
     # A log is quoted line by line.
     values |= {line.strip() for value in values for line in value.splitlines() if looks_random(line)}
+    values |= {part for value in values for part in _UNCUT.findall(value) if looks_random(part)}
     return {form for value in values if not _is_trivial(value) for form in _forms(value)}
 
 
@@ -61,9 +67,9 @@ def _is_trivial(value: str) -> bool:
 
 def _forms(value: str) -> set[str]:
     escaped = _as_go_quotes(value)
-    in_url = quote(value, safe="", errors="replace")
+    in_urls = (encode(value, safe="", errors="replace") for encode in (quote, quote_plus))
     # The kubelet quotes the runtime's error, which has quoted the command already.
-    return {value, escaped, _as_go_quotes(escaped), json.dumps(value)[1:-1], repr(value)[1:-1], in_url}
+    return {value, escaped, _as_go_quotes(escaped), json.dumps(value)[1:-1], repr(value)[1:-1], *in_urls}
 
 
 def _as_go_quotes(value: str) -> str:

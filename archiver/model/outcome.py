@@ -98,7 +98,8 @@ def run_end(
     """When the run ended. None while a pod is live, a log is being captured, or an owner goes on."""
     if any(pod.live for pod in pods) or completeness is Completeness.CAPTURING or (said and said.phase == "Running"):
         return None
-    return max((pod.finished_at or pod.deleted_at or pod.created_at for pod in pods), default=without_pods)
+    # A node whose clock is behind must not make the run end before it began.
+    return max((max(pod.finished_at or pod.deleted_at or 0, pod.created_at) for pod in pods), default=without_pods)
 
 
 def _deciding(pods: Sequence[PodOutcome]) -> Sequence[PodOutcome]:

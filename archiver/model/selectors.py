@@ -8,9 +8,11 @@ from archiver.errors import BadParameterError
 
 Selector = Callable[[Mapping[str, str]], bool]
 
+NUMBER = "^[0-9]{1,18}$"
 _TERM = re.compile(
     r"\s*+(?P<absent>!)?\s*+(?P<key>[\w./-]++)\s*+"
-    r"(?:(?P<compare>!=|==?)\s*+(?P<value>[\w.:/-]*+)|(?P<member>in|notin)\s*+\((?P<values>[\w\s.,-]*+)\))?\s*+(?:,|\Z)"
+    r"(?:(?P<compare>!=|==?)\s*+(?P<value>[\w.:/-]*+)|(?P<member>in|notin)\s*+\((?P<values>[\w\s.,-]*+)\)"
+    r"|(?P<order>[<>])\s*+(?P<bound>[0-9]{1,18}+))?\s*+(?:,|\Z)"
 )
 
 
@@ -21,8 +23,12 @@ class Term:
     key: str
     values: tuple[str, ...] = ()
     negated: bool = False
+    between: tuple[int, int] | None = None  # the value is a number above the first and below the second
 
     def holds(self, labels: Mapping[str, str]) -> bool:
+        if self.between:
+            value = labels.get(self.key) or ""
+            return bool(re.fullmatch(NUMBER, value)) and self.between[0] < int(value) < self.between[1]
         return (
             labels.get(self.key) in self.values if self.values else labels.get(self.key) is not None
         ) != self.negated
@@ -32,13 +38,15 @@ def parse_terms(parameter: str, text: str, keys: Collection[str] | None = None) 
     terms, position = [], 0
     while position < len(text.rstrip()):
         found = _TERM.match(text, position)
-        if found is None or (found["absent"] and (found["compare"] or found["member"])):
+        if found is None or (found["absent"] and (found["compare"] or found["member"] or found["order"])):
             raise BadParameterError(f"{parameter}: cannot read {text[position:]!r}. Write terms such as a=b,c!=d.")
         if keys is not None and found["key"] not in keys:
             raise BadParameterError(f"{parameter}: {found['key']} is not supported. Use {', '.join(keys)}.")
         values = [found["value"]] if found["compare"] else found["values"].split(",") if found["member"] else []
         negated = bool(found["absent"]) or found["compare"] == "!=" or found["member"] == "notin"
-        terms.append(Term(found["key"], tuple(each.strip() for each in values), negated))
+        bound = int(found["bound"] or 0)
+        between = {">": (bound, 10**18), "<": (-1, bound)}.get(found["order"])
+        terms.append(Term(found["key"], tuple(each.strip() for each in values), negated, between))
         position = found.end()
     return tuple(terms)
 

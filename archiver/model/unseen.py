@@ -44,19 +44,20 @@ def count_missed(
     has_steps = not has_namesake and any(pod.step for pod in pods)
     has_bare_pods = any(pod.owner_uid is None for pod in pods)
     stems = {_stem(pod.name) for pod in pods}
-    margin = STEP_GAP if has_steps else 0
-    start = min((pod.created_at for pod in pods), default=0) - margin
+    start = min((pod.created_at for pod in pods), default=0)
     ends = [pod.finished_at or pod.deleted_at for pod in pods]
-    end = max(filter(None, ends), default=0) + margin if all(ends) else None
+    end = max(filter(None, ends), default=0) if all(ends) else None
 
     def is_suspect(pod: MissedPod) -> bool:
-        if pod.is_routine or pod.last_at < start or (end is not None and pod.first_at > end):
+        is_alike = not has_namesake and _stem(pod.name) in stems
+        margin = STEP_GAP if has_steps or is_alike else 0
+        if pod.is_routine or pod.last_at < start - margin or (end is not None and pod.first_at > end + margin):
             return False
         if not pod.name:
             return has_steps
         if has_namesake:
             return pod.name.startswith(f"{experiment}-")
-        return (has_bare_pods and pod.owner_uid is None) or _stem(pod.name) in stems
+        return is_alike or (has_bare_pods and pod.owner_uid is None)
 
     return sum(pod.owner_uid in owners or is_suspect(pod) for pod in missed)
 

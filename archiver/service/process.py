@@ -5,7 +5,7 @@ import contextlib
 import logging
 import signal
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum
 
 import uvloop
@@ -18,6 +18,7 @@ from archiver.catalog.ingest import clusters
 from archiver.catalog.maintenance import rebuilds, schema
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster, check_review_rights, cluster_uid, connect
+from archiver.cluster.identity import some_pod_uids
 from archiver.errors import ArchiverError, ClusterError, DatabaseError, SettingsError
 from archiver.files import network_warning
 from archiver.model.run import ClusterIdentity
@@ -57,6 +58,7 @@ class Service:
         self._watched_cluster: Cluster | None = None
         self._spool: Spool | None = None
         self._identity = ClusterIdentity(name=settings.cluster)
+        self._present_pods: Sequence[str] = ()
         self._cluster_id, self._cluster_name = 0, ""  # known once the archive is open, in a process that captures
         self.address = ""
         self.link = ""  # to the viewer; like `headers`, it signs the server's own account in where that takes a token
@@ -175,6 +177,8 @@ class Service:
         starting.make_data_folder(settings.data_dir)
         await starting.check_namespaces(cluster, self._database, settings.namespace, is_agent=bool(node))
         self._identity = ClusterIdentity(await cluster_uid(cluster), settings.cluster, cluster.endpoints)
+        if not (self._identity.uid or self._identity.name):
+            self._present_pods = await some_pod_uids(cluster, settings.namespace)
         spool = Spool(settings.data_dir / "spool", settings.spool_size, self._identity)
         self._spool = stack.enter_context(contextlib.closing(spool))
         self._watched_cluster = cluster
@@ -193,7 +197,7 @@ class Service:
             rebuilds.note_use(self._database)
             starting.check_storage(self._database, self._storage)
         if self._spool and self._capture:
-            self._cluster_id, self._cluster_name = clusters.join(self._database, self._identity)
+            self._cluster_id, self._cluster_name = clusters.join(self._database, self._identity, self._present_pods)
             self._spool.belong_to(archive := schema.identity(self._database).id)
             self._capture.belong_to(archive, self._cluster_id, self._cluster_name)
         return True

@@ -54,10 +54,13 @@ def keep_files_private(settings: Settings) -> None:
     """
     closed = 0o077 if settings.auth is None else 0o007
     os.umask(os.umask(closed) | closed)
-    for name in ("archive.db", "archive.db-wal", "archive.db-shm", "objects", "spool"):  # as earlier releases made them
+    places = [settings.data_dir / "spool", Path(settings.storage_location)]  # a bucket's address is no path that exists
+    if (file := settings.database_url.removeprefix("sqlite:///")) != settings.database_url:
+        places += [Path(f"{file}{end}") for end in ("", "-wal", "-shm")]
+    for place in places:  # as earlier releases made them
         with contextlib.suppress(OSError):
-            if (mode := (settings.data_dir / name).stat().st_mode) & 0o007:
-                (settings.data_dir / name).chmod(stat.S_IMODE(mode) & ~0o007)
+            if (mode := place.stat().st_mode) & 0o007:
+                place.chmod(stat.S_IMODE(mode) & ~0o007)
 
 
 def lock_for_capture(file: Path) -> BinaryIO:

@@ -1,5 +1,6 @@
 """Which settings each command uses. Its `--help` shows only these, though it takes the others and ignores them."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,6 +43,9 @@ USED_SETTINGS = {
 }
 
 
+SINGLE_FILTERS = "selector", "cluster"  # their flags come as lists, so that `prune` sees a second one
+
+
 def check_prune_flags(flags: Mapping[str, Any]) -> None:
     """Refuses the flags that seem to narrow `prune` and would not, since it would then remove more than was meant."""
     for key in ("platform", "platform_rules", "experiment_label", "node"):
@@ -50,7 +54,14 @@ def check_prune_flags(flags: Mapping[str, Any]) -> None:
                 f"prune does not keep to {flag_name(key)}, so it would remove other runs too. "
                 "Drop it, and narrow the pass with --namespace, --selector or --cluster."
             )
-    for key in ("namespace", "selector"):
-        values = [flags[key]] if isinstance(flags[key], str) else flags[key] or ()
+    if flags["context"] and not flags["cluster"]:
+        raise SettingsError("prune does not keep to --context. Name the cluster with --cluster, or drop the flag.")
+    for key in SINGLE_FILTERS:
+        if len(flags[key] or ()) > 1:
+            raise SettingsError(f"{flag_name(key)} is given twice. Give it once; a selector's terms take commas.")
+    for key in ("namespace", *SINGLE_FILTERS):
+        values = flags[key] or ()
+        if not values and os.environ.get(variable := f"ARCHIVER_{key.upper()}", "unset").strip() == "":
+            raise SettingsError(f"{variable} is empty. Give it a value, or unset it to prune without it.")
         if any(not value.strip(", \t") for value in values):  # as from a script whose variable is not set
             raise SettingsError(f"{flag_name(key)} is empty. Give it a value, or leave it out to prune without it.")

@@ -57,6 +57,8 @@ def container_id(pod: Json, options: LogOptions) -> str:
     if not options.previous and "waiting" not in status["state"]:
         return str(status["containerID"])
     if last := status["lastState"].get("terminated"):
+        if "containerID" not in last:
+            raise StatusError(400, f"{which} is terminated")
         return str(last["containerID"])
     if options.previous:
         raise StatusError(400, f"previous terminated {which} not found")

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from archiver.model.outcome import PodOutcome, run_standing
+from archiver.model.outcome import PodOutcome, run_end, run_standing
 
 
 def pod(name, phase, **fields):
@@ -51,3 +51,8 @@ KILLED = {"ended_by_deletion": True, "deleted_at": 9}
 )
 def test_an_experiments_phase(pods, phase):
     assert run_standing(pods).phase == phase
+
+
+def test_a_node_whose_clock_is_behind_does_not_end_a_run_before_it_began():
+    late = PodOutcome("p", None, None, None, "Succeeded", False, False, created_at=100, finished_at=5, deleted_at=None)
+    assert run_end([late], None, None, 0) == 100

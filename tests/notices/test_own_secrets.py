@@ -70,3 +70,12 @@ def test_no_cut_of_a_quote_leaves_a_part_of_it():
     cuts += [clipped(text[shift:]) for shift in range(380, 440)]
     cuts += [clipped(text[: 4400 + shift]) for shift in range(40)]
     assert [cut for cut in cuts if SECRET not in cut and (SECRET[:4] in cut or SECRET[-4:] in cut)] == []
+
+
+@pytest.mark.parametrize("secret", [SECRET * 33, SECRET * 90, f"{SECRET[8:]}:{SECRET[:7:-1]}", f"my pass {SECRET[8:]}"])
+def test_no_cut_leaves_a_part_of_it(secret):
+    hashes = list(filter(None, [hashes_of(frozenset([secret]))]))
+    for written in (secret, secret.replace(" ", "+")):
+        line = '"k":1,' * 20 + f'"x":"{written}",' + '"k":1,' * 200
+        for length in (*range(120, 200), 1000):
+            assert SECRET[8:16] not in Masker().text(start_of(line, length), hashes=hashes)

@@ -50,7 +50,7 @@ def test_a_running_pod_is_captured_again_with_each_line_once(archive, fresh, clu
 def test_no_notice_is_made_of_a_run_that_ended_before_the_rebuild(archive, fresh):
     failed = NoticeType.FAILED
     notices.subscribe(archive.database, Scope(), [failed], now() - 2 * MINUTE)
-    archive.add("old", phase="Failed", finished_at=now() - MINUTE)
+    archive.add("old", phase="Failed", created_at=now() - MINUTE, finished_at=now() - MINUTE)
     archive.catch_up()
     fresh.rebuild()
     since = notices.subscribe(fresh.database, Scope(), [failed], now())[failed]

@@ -11,7 +11,7 @@ from archiver.objects import open_storage
 from archiver.times import DAY, now
 from archiver.timings import Timings
 from tests.support.archivers import numbers
-from tests.support.records import pod_record, store_log
+from tests.support.records import START, pod_record, store_log
 
 
 class Archive:
@@ -28,7 +28,8 @@ class Archive:
     def add(self, name, days=None, phase="Succeeded", **fields):
         """A run that ended so many days ago, or still runs. Its log is sealed."""
         ending = {} if days is None else {"phase": phase, "finished_at": now() - days * DAY}
-        store_log(self.database, record := pod_record(experiment=name, **ending, **fields), numbers(1, 1000))
+        ending |= {} if days is None else {"created_at": min(START, now() - days * DAY)}
+        store_log(self.database, record := pod_record(experiment=name, **ending | fields), numbers(1, 1000))
         for due in sealing.lease_due(self.database, 9):
             Sealer(self.database, self.storage, Timings()).seal(due)
         return record

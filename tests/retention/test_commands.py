@@ -100,6 +100,8 @@ def test_the_size_limit_counts_only_the_selected_runs(archive, teams):
         ("--platform-rules", '{"platform": "x", "id": "label:a"}'),
         ("--experiment-label", "run"),
         ("--node", "a"),
+        ("--context", "other"),
+        ("--selector", "team=a", "--selector", "tier=scratch"),
         ("--selector", ""),
         ("--namespace", ""),
         ("--selector", "team=a;"),
@@ -108,3 +110,10 @@ def test_the_size_limit_counts_only_the_selected_runs(archive, teams):
 def test_prune_refuses_a_flag_that_would_not_narrow_it(archive, teams, flags):
     done = teams(*flags)
     assert (done.returncode, flags[0].encode() in done.stderr, archive.names()) == (2, True, {"a", "b"})
+
+
+def test_a_selector_may_compare_numbers(archive):
+    for name, priority in {"low": "1", "high": "10", "odd": "x"}.items():
+        archive.add(name, 9, **labelled(prio=priority))
+    assert command("prune", *archive.flags, "--retention", "1d", "--selector", "prio>2").returncode == 0
+    assert archive.names() == {"low", "odd"}

@@ -32,7 +32,7 @@ def spread(archive):
     archive.add("b", 9, namespace="b")
     clusters.join(archive.database, ClusterIdentity("first"))
     west, _ = clusters.join(archive.database, ClusterIdentity("second", "west"))
-    record = pod_record(experiment="west", namespace="a", phase="Succeeded", finished_at=1, attempts=())
+    record = pod_record(experiment="west", namespace="a", phase="Succeeded", created_at=1, finished_at=1, attempts=())
     write_batch(archive.database, "w", Batch([record]), west)
     return archive
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.database import Database, clock, lock
-from archiver.catalog.tables import clusters
+from archiver.catalog.database import Database, clock, in_groups, lock
+from archiver.catalog.tables import clusters, experiments, pods
 from archiver.errors import SettingsError
 from archiver.model.run import DEFAULT_CLUSTER, ClusterIdentity
 
@@ -22,12 +22,17 @@ _MOST_ENDPOINTS = 32
 _Row = sa.Row[*tuple[Any, ...]]
 
 
-def join(database: Database, identity: ClusterIdentity) -> tuple[int, str]:
-    """The id and the name of the cluster that a process captures. It is added or renamed if need be."""
+def join(database: Database, identity: ClusterIdentity, present_pods: Sequence[str] = ()) -> tuple[int, str]:
+    """The id and the name of the cluster that a process captures. It is added or renamed if need be.
+
+    The UIDs of some pods that are there now tell a cluster whose address and certificate authority have both changed.
+    """
     with database.writing() as connection:
         lock(connection, "clusters")
         known = connection.execute(clusters.select()).all()
         own, name = _find(known, identity)
+        if own is None and (own := _having(connection, known, present_pods)):
+            name = own.name
         if any(each.name == name and each is not own for each in known):
             raise SettingsError(
                 f"In this archive the name {name!r} belongs to another cluster than the one that the kubeconfig "
@@ -66,6 +71,12 @@ def id_of(database: Database, name: str) -> int:
     if name not in known:
         raise SettingsError(f"The archive has no cluster {name!r}. For --cluster give {', '.join(sorted(known))}.")
     return known[name]
+
+
+def _having(connection: sa.Connection, known: Sequence[_Row], pod_uids: Sequence[str]) -> _Row | None:
+    query = sa.select(experiments.c.cluster_id).join_from(pods, experiments).limit(1)
+    found = {connection.scalar(query.where(pods.c.uid.in_(group))) for group in in_groups(pod_uids)}
+    return next((each for each in known if each.id in found), None)
 
 
 def _find(known: Sequence[_Row], identity: ClusterIdentity) -> tuple[_Row | None, str]:

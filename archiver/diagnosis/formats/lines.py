@@ -1,14 +1,13 @@
 """Defines a log's lines, as they are stored and as they read once their wrapping is gone."""
 
-import string
 from dataclasses import dataclass
 
 from archiver.diagnosis.patterns import Pattern
+from archiver.masking.quotations import IN_A_SECRET
 
 TRACEBACK = "Traceback (most recent call last)"
 _LONGEST_LINE = 4000
-_LONGEST_WORD, _LONGEST_SECRET = 100, 512
-_IN_A_SECRET = string.ascii_letters + string.digits + "!#$%&*+-./=?@^_~"
+_LONGEST_WORD = 100
 _PROGRESS = Pattern(
     r"(?i:\b(epoch|step|iter|iteration|batch|round|tick|trial|update|global_step)s?\b[^\w\n]{0,8}\d|loss\W{1,3}\d)",
     r"\d ?(it/s|s/it|m?s/step)|\d%\||^\[\d+\]\s+[\w']+[- ][\w-]+: ?\d",
@@ -64,10 +63,7 @@ def start_of(text: str, length: int) -> str:
     if space > 0:
         return text[:space]
     start = text[:length]
-    whole_words = start.rstrip(_IN_A_SECRET) if text[length] in _IN_A_SECRET else start
-    rest = text[len(whole_words) : len(whole_words) + _LONGEST_SECRET + 1]
-    # Masking knows a longer word only by its shape, which its start has too.
-    return start if len(rest) - len(rest.lstrip(_IN_A_SECRET)) > _LONGEST_SECRET else whole_words
+    return start.rstrip(IN_A_SECRET) if text[length] in IN_A_SECRET else start
 
 
 def _end_of(text: str, length: int) -> str:

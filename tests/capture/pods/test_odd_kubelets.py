@@ -64,6 +64,19 @@ def test_a_first_attempt_is_read_on_its_event_while_the_statuses_lag(cluster, ar
     assert archiver.ended(logs=crashes + 1)["logs"][0]["completeness"] == completeness
 
 
+def test_a_first_attempt_that_crashes_at_once_is_read_as_the_previous_one(cluster, archiver):
+    pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
+    eventually(lambda: archiver.pods())
+    pod.delays_statuses = True
+    first = pod.start()
+    first.write(b"ValueError: no\n")
+    first.exit(1)
+    pod.start(started_ago=-1)
+    assert "previous=true" in eventually(
+        lambda: next((each for each in cluster.requests if "follow=true" in each), None)
+    )
+
+
 def test_a_status_that_comes_in_time_costs_no_other_request(cluster, begun):
     begun()
     assert sum("follow=true" in path for path in cluster.requests) == 1

@@ -1,12 +1,15 @@
 """Pods that come and go while the archiver is being restarted."""
 
+from urllib.parse import urlsplit
+
 import pytest
 import sqlalchemy as sa
 
 from archiver.catalog import Database
 from archiver.catalog.tables import watch_positions
-from archiver.times import HOUR
+from archiver.times import HOUR, SECOND, now
 from tests.support.archivers import LABELS, command
+from tests.support.relay import Relay
 from tests.support.waiting import eventually
 
 
@@ -117,3 +120,70 @@ def test_a_deletion_that_is_reported_again_changes_nothing(cluster, begun, archi
     come_and_go(cluster, labels={"experiment-id": "later"})
     outcome(archiver, "later")
     assert (archiver.get("/e/pods/p").json(), "p/main (attempt 0) may lack" in caplog.text) == (before, False)
+
+
+def test_a_next_step_that_was_missed_counts(cluster, begun, archiver):
+    _, attempt = begun()
+    archiver.stop()
+    attempt.exit()
+    ended = now()
+    eventually(lambda: now() > ended + 2 * SECOND)
+    come_and_go(cluster, "p-2")
+    cluster.faults.compact()
+    archiver.start()
+    assert outcome(archiver) == ("Unknown", "unverified", 1, 1)
+
+
+def test_a_change_that_waited_in_a_paused_process_hides_no_later_pod(cluster, process):
+    archiver, pod = process("serve", "--kubeconfig", cluster.kubeconfig), cluster.create_pod("p", labels=LABELS)
+    attempt = pod.start()
+    attempt.write(b"first\n")
+    archiver.has(b"first\n")
+    archiver.pause()
+    pod.relabel({**LABELS, "x": "y"})
+    cluster.faults.cut(clean=True, logs=False)
+    come_and_go(cluster)
+    cluster.faults.compact()
+    gone = now()
+    eventually(lambda: now() > gone + 2 * SECOND)
+    archiver.resume()
+    eventually(lambda: archiver.get("/e").json()["unseen_pods"])
+    attempt.exit()
+    assert outcome(archiver) == ("Unknown", "unverified", 1, 1)
+
+
+def test_a_start_while_the_database_is_away_looks_for_missed_pods_later(cluster, process, postgres_url):
+    port = urlsplit(postgres_url).port
+    with Relay(port) as relay:
+        database = postgres_url.replace(f":{port}", f":{relay.port}")
+        archiver = process("serve", "--kubeconfig", cluster.kubeconfig, "--database", database)
+        attempt = cluster.create_pod("p", labels=LABELS).start()
+        attempt.write(b"first\n")
+        archiver.has(b"first\n")
+        with relay.down():
+            attempt.write(b"second\n")
+            eventually(lambda: "spool" in archiver.output)
+            archiver.stop()
+            come_and_go(cluster)
+            archiver.start(wait=False)
+            eventually(lambda: "goes on into the spool" in archiver.output)
+        eventually(archiver.is_ready)
+        eventually(lambda: archiver.get("/e").json()["unseen_pods"])
+        attempt.exit()
+        assert outcome(archiver) == ("Unknown", "unverified", 1, 1)
+        archiver.stop()
+
+
+def test_a_cluster_whose_address_has_changed_is_known_by_its_pods(cluster, threaded, tmp_path):
+    cluster.faults.forbid("get", "namespaces")
+    kubeconfig = tmp_path / "moved"
+    kubeconfig.write_text(cluster.kubeconfig.read_text())
+    archiver, attempt = threaded(kubeconfig=kubeconfig), cluster.create_pod("p", labels=LABELS).start()
+    attempt.write(b"first\n")
+    archiver.has(b"first\n")
+    archiver.stop()
+    kubeconfig.write_text(kubeconfig.read_text().replace("127.0.0.1", "localhost"))
+    archiver.start()
+    attempt.write(b"second\n")
+    attempt.exit()
+    archiver.assert_whole(b"first\nsecond\n")

@@ -34,6 +34,7 @@ class EarlyStreams:
         """`wanted_feed` gives the feed of the pod with a UID, if its logs fall to this worker."""
         self._cluster, self._wanted_feed = cluster, wanted_feed
         self._tasks: dict[LogKey, asyncio.Task[None]] = {}
+        self._restarted: set[LogKey] = set()  # after a second start, the first attempt is the previous one
         self._held: dict[LogKey, LogStream] = {}
 
     def note_event(self, event: EventRecord) -> None:
@@ -42,10 +43,13 @@ class EarlyStreams:
         if event.reason != "Started" or event.count > 2 or not (container and is_fresh):
             return
         key, feed = LogKey(event.object_uid, container[1], 0), self._wanted_feed(event.object_uid)
-        if feed and feed.latest.namespace == event.namespace and key not in self._tasks and _is_unshown(feed, key):
-            # The Event counts the container's starts. After the second, the first attempt is the previous one.
-            self._tasks[key] = asyncio.create_task(self._hold(feed, key, previous=event.count == 2))
-            self._tasks[key].add_done_callback(lambda _: self._tasks.pop(key))
+        if not (feed and feed.latest.namespace == event.namespace and _is_unshown(feed, key)):
+            return
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(self._hold(feed, key))
+            self._tasks[key].add_done_callback(lambda _: self._forget(key))
+        if event.count == 2:  # the Event counts the container's starts
+            self._restarted.add(key)
 
     def held_of(self, pod: PodSnapshot) -> list[Attempt]:
         """The pod's attempts whose streams are held. Statuses may have passed over them, and left only their number."""
@@ -57,11 +61,16 @@ class EarlyStreams:
     async def close(self) -> None:
         await cancel(*self._tasks.values())
 
-    async def _hold(self, feed: PodFeed, key: LogKey, previous: bool) -> None:
-        query = {"container": key.container, "previous": previous or None, "timestamps": True, "follow": True}
+    def _forget(self, key: LogKey) -> None:
+        del self._tasks[key]
+        self._restarted.discard(key)
+
+    async def _hold(self, feed: PodFeed, key: LogKey) -> None:
         for pause in (_STATUS_TIMEOUT, *[_RETRY_INTERVAL] * _TRIES):
             if await feed.until(lambda: not _is_unshown(feed, key), pause):
                 return
+            previous = key in self._restarted
+            query = {"container": key.container, "previous": previous or None, "timestamps": True, "follow": True}
             with contextlib.suppress(ClusterError):  # the kubelet may not know of the start yet itself
                 reply = await self._cluster.open(f"{feed.latest.path}/log", query)
                 break
