@@ -67,7 +67,7 @@ def test_a_stalled_read_brings_the_piece(cluster, archiver, attempt):
 
 def test_a_kubelet_that_is_still_reading_the_old_file_needs_no_stalled_read(cluster, archiver, begun):
     _, attempt = begun()
-    cluster.faults.read_rate = 3 << 20
+    cluster.faults.read_rate = 1 << 20  # so slow that each read empties the buffers
     attempt.write(NEARLY_FULL + BURST)
     attempt.rotate(late_flush=True)
     finish(attempt, archiver)
