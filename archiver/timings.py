@@ -72,12 +72,16 @@ class Timings:
     asking_kubelet: float = 10
     # A stall whose last lines are on the node and not in the archive is marked this much later, to let capture in.
     catching_up: float = 30
-    # An end is told once it has stood for this long, so that the last Events and the owner's word are in.
+    # A final outcome is told once it has stood for this long, so that the last Events and the owner's word are in.
     last_word: float = 3
-    # The same for a run that its owner calls failed or done while pods go on. Most owners delete those at once.
-    lingering: float = 30
-    # The same where a launcher may add another step, or try one again. Airflow waits five minutes for that by default.
-    next_step: float = 6 * _MINUTE
+    # A notice waits this long for a storage that is away, and then goes without a diagnosis.
+    notice_diagnosis: float = 30
+    # An owner's verdict is final after this long though pods stay on. Most owners delete those sooner.
+    lingering: float = 15
+    # An owner that has no pod after this long is taken to wait for something, and gets a run.
+    first_pod: float = 3
+    # The cause of a running run's trouble is checked this often, since a container may simply get over it.
+    open_diagnosis: float = _MINUTE
     # Standard Webhooks advises 15 to 30 s. A receiver that is slower gets the notice again.
     webhook_answer: float = 15
     # A notice is sent again for this long, and an end that is older is no news.
@@ -88,6 +92,7 @@ class Timings:
     compacting: float = 2  # one cheap query, and a log adds only a few rows meanwhile
     storage_heartbeat: float = 5  # a look; a third of the looks write
     diagnosing: float = 1  # one cheap query, and a list should soon have a failed run's cause
+    judging: float = 0.25  # one cheap query, and a run stays open until its verdict is read
     recording: float = 2  # two cheap queries
     noting_removals: float = 15  # only a long pass, a crash or an outage leaves a removal unnoted
     noticing: float = 1  # reads a day's ends, and someone waits to hear of a failure

@@ -58,7 +58,8 @@ class Experiment(_Schema):
     unseen_pods: int = _field("How many more are known or suspected to have come and gone while nothing watched.", 0)
     created_at: Time
     finished_at: Time | None = _field("Its last pod's end, once nothing runs and no log is being captured.")
-    cause: str | None = _field("That of its stored diagnosis. Null until it has ended and has one.", "exception")
+    final: bool = _field("Its outcome is decided, and no more pods are expected.", True)
+    cause: str | None = _field("That of its stored diagnosis. An open run has one only while in trouble.", "exception")
     summary: str | None = _field("The same diagnosis, in a sentence.", "bert-large-worker-1 raised ValueError")
     stalled_since: Time | None = _field("While it has the warning `stalled`: when it last printed.")
 
@@ -160,9 +161,9 @@ class PodDetail(Pod):
 class Event(_Schema):
     """This is a Kubernetes Event about one of a run's pods or owners."""
 
-    object_kind: str = _field("`Pod`, or the kind of a pod's owner.", "PyTorchJob")
+    object_kind: str = _field("`Pod`, the kind of a pod's owner, or that of its entry in a queue.", "PyTorchJob")
     object_name: str = _field("The object's name.", "bert-large")
-    object_uid: str
+    object_uid: str = _field("The object's UID.", "0c5e6f0a-3a53-4d7b-9a0e-5b1d7c1f2e44", source="own_uid")
     field_path: str | None = _field("The part of the object that it is about.", None)
     type: str = _field("`Normal` or `Warning`.", "Normal")
     reason: str = _field("A word for what happened.", "ExitedWithCode")

@@ -28,6 +28,7 @@ from archiver.capture.pods.events import EventMatcher
 from archiver.capture.pods.lineage import Lineage
 from archiver.capture.pods.nodes import NodeTracker, WithNodeEvents
 from archiver.capture.pods.owners import OwnerTracker
+from archiver.capture.pods.queues import WithQueueEntries
 from archiver.capture.pods.snapshot import PodFeed, PodSnapshot
 from archiver.capture.pods.tracker import PodTracker
 from archiver.capture.pods.vanished import VanishedPods
@@ -44,7 +45,7 @@ from archiver.masking import Masker
 from archiver.model import Json
 from archiver.model.batch import Batch
 from archiver.model.log import Append
-from archiver.model.pod import AwaitedPod, EventRecord, OwnerRecord
+from archiver.model.pod import AwaitedPod, EventRecord, Owner, OwnerRecord
 from archiver.platforms import Recogniser
 from archiver.settings import Settings
 from archiver.tasks import cancel
@@ -85,14 +86,18 @@ class Capture:
         kinds = Kinds(cluster)
         lineage = Lineage(kinds)
         self._tracker = PodTracker(cluster, recogniser, lineage, masker, bool(settings.selector), self._pod_changed)
-        self._awaited = AwaitedPods(kinds, lineage, recogniser, masker, settings.selector, self._pod_awaited)
-        self._events = EventMatcher(masker, self._event_seen, self._awaited.refused)
-        self._owners = OwnerTracker(cluster, kinds, masker, settings.namespace, timings, self._owner_changed)
+        self._awaited: AwaitedPods = AwaitedPods(
+            kinds, lineage, recogniser, masker, settings.selector, timings, self._follows_owner, self._pod_awaited
+        )
+        self._events = EventMatcher(masker, self._event_seen, self._awaited.reported)
+        self._entries = WithQueueEntries(self._events, lineage, self._awaited.reported)
+        on_other = None if node else self._awaited.seen
+        self._owners = OwnerTracker(cluster, kinds, masker, settings.namespace, timings, self._owner_changed, on_other)
         namespaces = settings.namespace or (None,)
         self._watches = PodWatches(settings, cluster, database, self._tracker, self._outbox, node, timings)
         self._pod_watches = list(self._watches.by_namespace.values())
         self._nodes = NodeTracker(self._outbox.add_event)
-        events = WithNodeEvents(self._events, self._nodes)
+        events = WithNodeEvents(self._entries, self._nodes)
         # A start brings one status and three Events.
         patient = partial(Watch, cluster, query={}, timings=timings, give_way=rush.give_way)
         self._event_watches = [patient("events", each, observer=events) for each in namespaces if not node]
@@ -136,7 +141,8 @@ class Capture:
             loops = (
                 self._tracker.run(),
                 self._owners.run(),
-                self._awaited.run(self._timings),
+                self._awaited.run(),
+                self._entries.run(),
                 self._dispatcher.pulse.run(),
                 chores.every(self._timings.comparing_clocks, "Comparing clocks", self._cluster.clock.report),
                 self._keep_in_step(database_ready),
@@ -262,7 +268,7 @@ class Capture:
         if not pod.settled:
             return
         if not (before.settled or self._team.me.node):
-            self._owners.want(pod.namespace, pod.record.owners)
+            self._owners.want_as_owners(pod.namespace, pod.record.owners)
         subjects = [(pod.namespace, uid) for uid in (pod.uid, *(owner.uid for owner in pod.record.owners))]
         self._events.want(pod.uid, subjects, pod.secrets)
         self._nodes.pod_changed(pod)
@@ -276,6 +282,9 @@ class Capture:
     def _own_feed(self, uid: str) -> PodFeed | None:
         feed = self._tracker.feed(uid)
         return feed if feed and self._team.prefers_me(uid, feed.latest.node) else None
+
+    def _follows_owner(self, namespace: str, owner: Owner) -> bool:
+        return self._owners.follows(namespace, owner)
 
     def _pod_awaited(self, pod: AwaitedPod, item: Json) -> None:
         namespace, (_, secrets) = item["metadata"]["namespace"], self._masker.separate(storable(item))

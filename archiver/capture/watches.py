@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import hashlib
 import logging
+from dataclasses import replace
 from functools import partial
 
 from archiver import metrics
@@ -16,7 +17,7 @@ from archiver.capture.delivery.outbox import Outbox
 from archiver.capture.pods.missed import missed_pods
 from archiver.capture.pods.tracker import PodTracker
 from archiver.catalog import Database
-from archiver.catalog.ingest import claims, positions, unwatched
+from archiver.catalog.ingest import claims, positions, settling, unwatched
 from archiver.catalog.ingest.positions import Position
 from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster
@@ -26,7 +27,7 @@ from archiver.model.unseen import MissedPod
 from archiver.settings import Settings
 from archiver.tasks import Backoff, Outage
 from archiver.threads import in_thread
-from archiver.times import MINUTE, now
+from archiver.times import MINUTE, SECOND, now
 from archiver.timings import Timings
 
 logger = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class PodWatches:
         timings: Timings,
     ) -> None:
         self._cluster, self._database, self._tracker, self._outbox = cluster, database, tracker, outbox
+        self._step_gap, self._lingering = settings.step_gap, int(timings.lingering * SECOND)
         self._selector, self._is_agent = settings.selector or "", bool(node)
         choice = self._selector, sorted(settings.experiment_label), sorted(settings.platform)
         self._choice = hashlib.sha256(repr(choice).encode()).hexdigest()[:16]
@@ -132,16 +134,18 @@ class PodWatches:
                 self._outbox.release()
 
     async def report(self, scope: Scope) -> None:
-        """Notes that the cluster is watched, and how far. It waits while that is not so."""
+        """Notes that the cluster is watched, how far, and which runs that makes final. It waits while it is not."""
         watches = self.by_namespace.values()
         while not (any(map(_is_sound, watches)) and all(_is_sound(w) or w.is_forbidden for w in watches)):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
         if self._unsearched:  # the cluster's last time may be all that says since when nothing watched
             return
         await in_thread(unwatched.note_watched, self._database, scope.cluster_id)
-        reached = self.positions()
+        reached, at = self.positions(), now()
         await self._outbox.flush()
         await self.save(scope, reached)
+        own = replace(scope, selector=self._selector)
+        await in_thread(settling.settle, self._database, own, at - self._step_gap, at - self._lingering)
 
     def positions(self) -> dict[str, Position]:
         watches = () if self._unsearched else self.by_namespace.items()

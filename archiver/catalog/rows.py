@@ -44,8 +44,13 @@ _SUMMARY = (
     .where(diagnoses.c.experiment_id == experiments.c.id, experiments.c.cause.is_not(None))
     .correlate(experiments)
 )
+IS_FINAL = sa.or_(
+    experiments.c.decided_at.is_not(None),
+    sa.and_(experiments.c.finished_at.is_not(None), experiments.c.settling_since.is_(None)),
+)
 _RUNS = sa.select(
     experiments,
+    IS_FINAL.label("final"),
     experiments.c.run.label("number"),
     _CLUSTER_NAME.scalar_subquery().label("cluster"),
     _SUMMARY.scalar_subquery().label("summary"),

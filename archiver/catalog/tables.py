@@ -125,13 +125,19 @@ experiments = sa.Table(
     _required("labels", sa.JSON, server_default="{}"),  # those that all its pods share
     sa.Column("known_as", sa.Text),  # its id and its launcher's own ids in lower case, one in each line
     sa.Column("diagnose_at", _Time, server_default="0"),  # when to see whether its stored diagnosis still holds
-    # These three come from its stored diagnosis, and are null while it has not ended.
+    # These three come from its stored diagnosis, and are null while it goes on with no trouble.
     sa.Column("cause", _Name),
     sa.Column("fault_node", _Name),  # the diagnosis's `node`
     sa.Column("culprit_node", _Name),
     sa.Column("stalled_since", _Time),  # its last sign of life, once the silence is known to be its own
     sa.Column("stalled_mark", sa.BigInteger),  # stands for the sizes that its main logs had then
     _required("unseen_pods", sa.Integer, server_default="0"),
+    # `model/finality.py` explains these two.
+    sa.Column("settling_since", _Time),
+    sa.Column("decided_at", _Time),
+    _flag("reviewed"),  # its phase comes from the rules of format 3, or has been checked against them
+    sa.Column("former_phase", sa.Text),  # what an earlier release had stored, if that check has corrected it
+    sa.Column("corrected_at", _Time),
     sa.UniqueConstraint("name", "namespace", "run"),
     sa.Index(None, "user", "created_at", "id"),
     sa.Index(None, "cluster_id", "created_at", "id"),
@@ -143,7 +149,10 @@ experiments = sa.Table(
     sa.Index(None, "cause", "created_at", "id"),
     sa.Index("experiments_pinned_ix", "created_at", "id", postgresql_where=IS_PINNED, sqlite_where=IS_PINNED),
     _index_where_set("experiments", "diagnose_at", "id"),
-    *(_index_where_set("experiments", name) for name in ("fault_node", "culprit_node", "stalled_since")),
+    *(
+        _index_where_set("experiments", name)
+        for name in ("fault_node", "culprit_node", "stalled_since", "settling_since")
+    ),
     sqlite_autoincrement=True,
 )
 
@@ -204,6 +213,11 @@ pods = sa.Table(
     sa.Column("labels", sa.JSON),  # empty in format 1, until a chore has described the pod
     _required("gpus", sa.Integer, server_default="0"),
     sa.Column("secret_hashes", sa.Text),  # of what was masked in its manifest; see `masking/hashes.py`
+    _flag("silent"),
+    sa.Column("verdict_patterns", sa.JSON(none_as_null=True)),  # for a failure and for a success, from its rule
+    sa.Column("verdict", _Name),
+    sa.Column("verdict_line", sa.BigInteger),
+    _index_where_set("pods", "verdict", "phase", "experiment_id"),
     sa.Index(None, "node", "created_at"),
     sa.Index(None, "node", "deleted_at"),
     # These find one pod of each kind in a large run, and its leader.
@@ -246,6 +260,7 @@ events = sa.Table(
     _required("first_at", _Time),
     _required("last_at", _Time),
     _required("first_version", sa.BigInteger),  # orders the Events of one second
+    sa.Column("entry_uid", _Name),
     _cluster_id(),
 )
 

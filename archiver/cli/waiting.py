@@ -1,9 +1,11 @@
 """Implements `archiver wait`, with which a script learns how the run that it launched has ended."""
 
+import contextlib
 import json
 import time
 from collections.abc import Callable
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 import typer
 
@@ -31,11 +33,17 @@ def wait(
     server: Server = LOCAL_SERVER,
     token: Token = None,
 ) -> None:
-    """Wait for a run to appear and end, and print it. Exit with 0 if it succeeded, 3 if not, and 4 at the timeout."""
+    """Wait for a run to be final, and print it. Exit with 0 if it succeeded, 3 if not, and 4 at the timeout."""
     seconds = None if timeout is None else _seconds(timeout)
-    ended = connect(server, token).wait(
+    client = connect(server, token)
+    ended = client.wait(
         experiment, namespace=namespace, run=run, owner=owner, timeout=seconds, on_delay=noting_delays()
     )
+    if ended.phase != "Succeeded":
+        with contextlib.suppress(ClientError):  # the stored cause follows the end by a few seconds
+            found = client.diagnosis(ended)
+            why: dict[str, Any] = {"cause": found.cause, "summary": found.summary}
+            ended = replace(ended, **why, json=ended.json | why)
     print(json.dumps(ended.json, indent=2) if output is Output.JSON else table_of([ended], run_columns([ended])))
     if ended.phase != "Succeeded":
         raise typer.Exit(_NOT_SUCCEEDED)

@@ -143,7 +143,7 @@ class Client:
         until_end: bool = True,
         on_delay: Callable[[ClientError], object] | None = None,
     ) -> Experiment:
-        """Waits for the run to appear, and then for it to end and its logs to close. `timeout` is in seconds.
+        """Waits for the run to appear, and then until its outcome is final. `timeout` is in seconds.
 
         `on_delay` is told each time that the run is not there yet, or that the server is away.
         """
@@ -162,12 +162,12 @@ class Client:
                 if error.status not in passing:
                     raise
                 raise WaitTimeoutError(f"The time is up. {error}", found) from None
-            if found.finished_at or not until_end:
+            if (found.finished_at if found.final is None else found.final) or not until_end:
                 return found
             query = _locate(found)[1]  # a later run must not take its place
             if not patience.pause():
                 state = f"Run {found.run} of {found.namespace}/{found.id} is {found.phase}"
-                raise WaitTimeoutError(f"The time is up. {state}, and has not ended.", found)
+                raise WaitTimeoutError(f"The time is up. {state}, and is not final.", found)
 
     def pods(self, experiment: Which, **which: Unpack[RunChoice]) -> Iterator[Pod]:
         return map(read_pod, self._items(*_locate(experiment, "pods", **which)))

@@ -44,6 +44,7 @@ class Experiment(_Model):
     labels: dict[str, str] | None = field(default=None, hash=False)  # these two are None only from an older server
     stored_bytes: int | None = None
     unseen_pods: int = 0
+    final: bool | None = None  # None from an older server
 
 
 @dataclass(frozen=True, kw_only=True)

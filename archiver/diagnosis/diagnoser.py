@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from archiver import metrics
 from archiver.catalog.maintenance import diagnoses
 from archiver.catalog.maintenance.diagnoses import Headline, Rules, Stored
+from archiver.diagnosis.causes import Cause
 from archiver.diagnosis.gathering import diagnose_run
 from archiver.diagnosis.redacting import redacted
 from archiver.diagnosis.rules.case import RULES_VERSION, Diagnosis
@@ -54,7 +55,7 @@ class Diagnoser:
         Returns 0 if it is final now, and else how many tries in a row have not made it so.
         """
         stored, inputs = diagnoses.find(self._database, run)
-        if self._if_current(stored, inputs):
+        if run.cause and self._if_current(stored, inputs):
             return 0
         try:
             return self._store(run, inputs, *self._work_out(run, Losses()), stored)
@@ -71,6 +72,23 @@ class Diagnoser:
                     logger.exception(problem, run.number, run.namespace, run.name)
             return failure.tries
 
+    def renew_open(self, run: Run) -> bool:
+        """Gives an open run in trouble its cause for lists, or takes an old one away. Returns whether it has one."""
+        stored = headline = None
+        try:
+            if diagnoses.shows_trouble(self._database, run):
+                found, quoted = self._work_out(run, Losses())
+                if found.cause is not Cause.NONE or run.final:
+                    stored, headline = Stored(str(self.rules), None, found.summary, None, 0, quoted), _headline(found)
+        except UnavailableError:
+            raise
+        except Exception:
+            problem = "Run %d of %s/%s cannot be diagnosed. Please report this"
+            logger.exception(problem, run.number, run.namespace, run.name)
+        if stored or run.cause:
+            diagnoses.store_open(self._database, run, stored, headline)
+        return stored is not None
+
     def _if_current(self, stored: Stored | None, inputs: str) -> Diagnosis | None:
         if stored and (stored.rules, stored.inputs) == (str(self.rules), inputs):
             with contextlib.suppress(ValidationError):  # another release has stored it, in another form
@@ -85,14 +103,17 @@ class Diagnoser:
         tries = 1 + (before.tries if before else 0) if found.unreadable else 0
         content = _CONTENT.dump_python(found, mode="json")
         stored = Stored(str(self.rules), None if tries else inputs, found.summary, content, tries, quoted)
-        headline = Headline(found.cause.value, found.node, found.culprit.uid if found.culprit else None)
-        if not diagnoses.store(self._database, run, inputs, stored, headline):
+        if not diagnoses.store(self._database, run, inputs, stored, _headline(found)):
             return 1  # the run has changed meanwhile
         metrics.DIAGNOSES.labels("unreadable" if tries else "stored").inc()
         if not (before and before.content):
             for kind in {warning.kind for warning in found.warnings}:
                 metrics.WARNINGS.labels(kind).inc()
         return tries
+
+
+def _headline(found: Diagnosis) -> Headline:
+    return Headline(found.cause.value, found.node, found.culprit.uid if found.culprit else None)
 
 
 def _digest(setting: object) -> str:

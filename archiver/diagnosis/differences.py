@@ -88,6 +88,9 @@ def _settings(manifest: Json, own_main: str, main: str) -> Iterator[tuple[str, A
     spec = manifest.get("spec") or {}
     yield from ((name, spec.get(name) or None) for name in _OF_A_POD)
     yield from ((f"nodeSelector[{key}]", value) for key, value in (spec.get("nodeSelector") or {}).items())
+    yield from _resources(spec)
+    for claim in spec.get("resourceClaims") or ():
+        yield f"resourceClaims[{claim['name']}]", {key: each for key, each in claim.items() if key != "name"}
     for volume in spec.get("volumes") or ():
         yield f"volumes[{_volume_name(volume['name'])}]", {key: each for key, each in volume.items() if key != "name"}
     by_key: dict[str, list[Json]] = {}
@@ -112,6 +115,12 @@ def _of_container(container: Json) -> Iterator[tuple[str, Any]]:
         for mount in container.get(kind) or ():
             rest = {key: each for key, each in mount.items() if key != place}
             yield f"{kind}[{mount.get(place)}]", rest | {"name": _volume_name(mount.get("name", ""))}
+    yield from _resources(container)
+
+
+def _resources(holder: Json) -> Iterator[tuple[str, Any]]:
+    """Those of a container, or of a whole pod."""
+    resources = holder.get("resources") or {}
+    yield "resources.claims", resources.get("claims") or None
     for bound in ("requests", "limits"):
-        amounts = (container.get("resources") or {}).get(bound) or {}
-        yield from ((f"resources.{bound}[{name}]", amount) for name, amount in amounts.items())
+        yield from ((f"resources.{bound}[{name}]", amount) for name, amount in (resources.get(bound) or {}).items())

@@ -1,7 +1,8 @@
 """Reads a run's evidence from the archive and hands it to the rules. Routes, commands and jobs can all call it."""
 
 from archiver.catalog.query import owners, pods, runs
-from archiver.diagnosis.rules.case import Case, Diagnosis, Unreadable
+from archiver.diagnosis.formats.lines import Line, clipped
+from archiver.diagnosis.rules.case import Case, Diagnosis, Unreadable, main_log
 from archiver.diagnosis.rules.pods.attempts import logs_to_read
 from archiver.diagnosis.rules.ranking import diagnose
 from archiver.diagnosis.signatures.endings import MOST_LINES, read_signs
@@ -10,6 +11,7 @@ from archiver.logs.reading.excerpts import Row, last_lines
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Losses
 from archiver.model.log import PodLog
+from archiver.model.pod import Verdict
 from archiver.model.run import Run
 from archiver.threads import map_ahead
 from archiver.times import now
@@ -36,14 +38,20 @@ def gather_case(fetcher: Fetcher, run: Run, losses: Losses, table: Table = BUILT
         return entry.log.id, last_lines(fetcher, entry.log, size, MOST_LINES, losses.of(entry))
 
     # Only the fetching runs ahead. The rules need Python's lock, so more threads would just take it from capture.
-    ends = {log_id: read_signs(rows, table) for log_id, rows in map_ahead(read, logs, _AT_ONCE)}
+    ends, verdicts = {}, {}
+    failed = (pod for pod in members if pod.verdict == Verdict.FAILED)
+    failed_at = {log.id: pod.verdict_line for pod in failed if (log := main_log(pod))}
+    for log_id, rows in map_ahead(read, logs, _AT_ONCE):
+        ends[log_id] = read_signs(rows, table)
+        for number, stamp, text in (row for row in rows if row[0] == failed_at.get(log_id)):
+            verdicts[log_id] = Line(number, stamp, clipped(text.decode(errors="replace")))
     events = list(runs.all_events(database, run))
     return Case(
         run.phase,
         members,
         details,
         ends,
-        events,
+        [each for each in events if not each.entry_uid],
         owners.list_owners(database, run, 100, None).items,
         now(),
         {
@@ -51,4 +59,7 @@ def gather_case(fetcher: Fetcher, run: Run, losses: Losses, table: Table = BUILT
             for id_, each in sorted(losses.by_log.items())
         },
         run.unseen_pods,
+        run.reason,
+        [each for each in events if each.entry_uid],
+        verdicts,
     )

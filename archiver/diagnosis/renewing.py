@@ -1,4 +1,4 @@
-"""Keeps the stored diagnoses up to date in the background, so that lists have each ended run's cause."""
+"""Keeps the stored diagnoses up to date in the background, so that lists have the cause of each run."""
 
 import time
 
@@ -6,6 +6,7 @@ from archiver.catalog import Database
 from archiver.catalog.maintenance import diagnoses
 from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.errors import StorageError
+from archiver.model.run import Run
 from archiver.tasks import rest_after
 from archiver.threads import in_thread
 from archiver.times import DAY, SECOND, now
@@ -43,10 +44,17 @@ class Renewer:
         if (lease := diagnoses.lease_next(self._database, int(timings.diagnosis_lease * SECOND))) is None:
             return False
         try:
-            tries = self._diagnoser.renew(lease.run)
+            again_at = self._renew(lease.run)
         except StorageError:
             diagnoses.give_back(self._database, lease, now() + int(timings.first_retry * SECOND))
             raise
-        pause = min(int(timings.pause_after(tries) * SECOND), DAY)
-        diagnoses.give_back(self._database, lease, now() + pause if tries else None)
+        diagnoses.give_back(self._database, lease, again_at)
         return True
+
+    def _renew(self, run: Run) -> int | None:
+        """Returns when the run is due again, if time alone may change its diagnosis."""
+        if run.finished_at is None:
+            is_in_trouble = self._diagnoser.renew_open(run) and run.phase == "Running"
+            return now() + int(self._timings.open_diagnosis * SECOND) if is_in_trouble else None
+        tries = self._diagnoser.renew(run)
+        return now() + min(int(self._timings.pause_after(tries) * SECOND), DAY) if tries else None

@@ -6,6 +6,9 @@ from archiver.model import Json
 
 # Whole devices. Slices and shares, such as nvidia.com/mig-1g.5gb or nvidia.com/gpu.shared, have no common unit.
 _GPU = re.compile(r".+/gpu|gpu\.intel\.com/(i915|xe)")
+# Only its names tell what a resource claim is for. It may as well be a network card, or a slice of a GPU.
+_GPU_CLAIM = re.compile(r"gpu|cuda|nvidia|\b(g?[abhv]\d{2,3}|t4|l4|l40s?|mi\d{3}x?)\b")
+_NO_WHOLE_GPU = re.compile(r"\b(mig|imex|nic|rdma|channel|compute-domain)\b")
 _COUNT = re.compile(r"\d{1,4}", re.ASCII)
 
 
@@ -15,9 +18,18 @@ def gpus_in(manifest: Json) -> int:
         spec = manifest.get("spec") or {}
         inits = spec.get("initContainers") or ()
         together = [*(spec.get("containers") or ()), *(each for each in inits if each.get("restartPolicy") == "Always")]
-        return max([sum(map(_of_container, together)), *map(_of_container, inits)])
+        claimed = {name for each in (*together, *inits) for name in claimed_gpus(manifest, each)}
+        return max([sum(map(_of_container, together)), *map(_of_container, inits)]) + len(claimed)
     except (AttributeError, TypeError):  # a manifest that makes no sense must not keep its pod from being filed
         return 0
+
+
+def claimed_gpus(manifest: Json, container: Json) -> list[str]:
+    """The names of the container's resource claims that are for GPUs. A pod does not say how many each gives."""
+    used = [each.get("name") for each in (container.get("resources") or {}).get("claims") or ()]
+    claims = (each for each in (manifest.get("spec") or {}).get("resourceClaims") or () if each.get("name") in used)
+    names = {each.get("name"): " ".join(map(str, each.values())).lower() for each in claims}
+    return [name for name, words in names.items() if _GPU_CLAIM.search(words) and not _NO_WHOLE_GPU.search(words)]
 
 
 def _of_container(container: Json) -> int:

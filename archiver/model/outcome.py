@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from archiver.model.log import Completeness
 from archiver.model.owner_status import SUSPENDED, Standing
-from archiver.model.pod import LIVE_PHASES, Pod
+from archiver.model.pod import LIVE_PHASES, Pod, Verdict
 from archiver.times import SECOND
 
 _CLOCK_SKEW = 2 * SECOND  # an end is timed by a node, and a creation by the API server
+DOUBTS = Verdict.FAILED, Verdict.UNKNOWN  # these overrule an exit code of 0
 _WORST_FIRST = (Completeness.CAPTURING, Completeness.PARTIAL, Completeness.UNVERIFIED, Completeness.COMPLETE)
 
 
@@ -32,24 +33,30 @@ class PodOutcome:
     step: str | None = None
     try_number: int | None = None
     expendable: bool = False
+    verdict: str | None = None
 
     @property
     def live(self) -> bool:
         return self.phase in LIVE_PHASES and self.deleted_at is None
 
+    def has_verdict(self, *verdicts: Verdict) -> bool:
+        """Only a pod that has exited with 0 by itself is judged by its log."""
+        return self.verdict in verdicts and self.phase == "Succeeded" and not self.ended_by_deletion
+
     @property
     def succeeded(self) -> bool:
         """Whether it succeeded by itself. A pod that answers its deletion with exit code 0 was stopped all the same."""
-        return self.phase == "Succeeded" and not self.ended_by_deletion
+        return self.phase == "Succeeded" and not self.ended_by_deletion and self.verdict not in DOUBTS
 
     @property
     def ended_unseen(self) -> bool:
         """Whether the pod left while nothing watched, so that it may have failed."""
-        return self.phase == "Unknown" and not self.ended_by_deletion
+        return (self.phase == "Unknown" and not self.ended_by_deletion) or self.has_verdict(Verdict.UNKNOWN)
 
     @property
     def failed_by_itself(self) -> bool:
-        return not self.succeeded and (self.disrupted or (self.phase == "Failed" and not self.ended_by_deletion))
+        has_failed = (self.phase == "Failed" and not self.ended_by_deletion) or self.has_verdict(Verdict.FAILED)
+        return not self.succeeded and (self.disrupted or has_failed)
 
 
 def count_alike(before: PodOutcome, after: PodOutcome) -> bool:
@@ -82,10 +89,14 @@ def run_standing(
     working = [pod for pod in pods if pod.live]
     if said == SUSPENDED:
         return Standing("Pending", SUSPENDED.reason)
-    if said and said.phase != "Running":
+    if said and said.phase not in ("Running", "Succeeded"):
         return said
+    if any(pod.has_verdict(Verdict.DUE) for pod in pods):
+        return Standing("Running")
+    if said and said.phase == "Succeeded":  # an owner sees only exit codes
+        return next((Standing(each.value) for each in DOUBTS if any(pod.has_verdict(each) for pod in pods)), said)
     if not pods:
-        return Standing("Pending", "FailedCreate") if said else Standing("Stopped")
+        return Standing("Pending", said.reason) if said else Standing("Stopped")
     if working:
         return Standing("Running" if any(pod.phase == "Running" for pod in working) else "Pending")
     ending = said or _ending(_deciding(pods), failed_owners or {})
@@ -95,8 +106,9 @@ def run_standing(
 def run_end(
     pods: Sequence[PodOutcome], said: Standing | None, completeness: Completeness | None, without_pods: int
 ) -> int | None:
-    """When the run ended. None while a pod is live, a log is being captured, or an owner goes on."""
-    if any(pod.live for pod in pods) or completeness is Completeness.CAPTURING or (said and said.phase == "Running"):
+    """When the run ended. None while a pod is live, a log is being captured or judged, or an owner goes on."""
+    is_open = any(pod.live or pod.has_verdict(Verdict.DUE) for pod in pods)
+    if is_open or completeness is Completeness.CAPTURING or (said and said.phase == "Running"):
         return None
     # A node whose clock is behind must not make the run end before it began.
     return max((max(pod.finished_at or pod.deleted_at or 0, pod.created_at) for pod in pods), default=without_pods)
@@ -118,7 +130,8 @@ def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None])
         ended = (pod.try_number or 0, (pod.finished_at or 0) - _CLOCK_SKEW if pod.step and not pod.owner_uid else 0)
         return by_name >= lateness(pod) or any(success > lateness(pod) and success >= ended for success in by_others)
 
-    open_ends = [pod for pod in pods if not (pod.succeeded or was_made_good(pod))]
+    unmended = [pod for pod in pods if not (pod.succeeded or was_made_good(pod))]
+    open_ends = _without_restarted(unmended)
     # A Job that passes its deadline deletes its pod, so that only the Job tells of the failure.
     if reasons := [failed_owners[uid] for pod in open_ends if (uid := pod.owner_uid or "") in failed_owners]:
         return Standing("Failed", reasons[-1])
@@ -126,12 +139,27 @@ def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None])
         return Standing("Failed")
     if any(pod.ended_unseen for pod in open_ends):
         return Standing("Unknown")
-    # Workers are deleted once their master has succeeded. A step that is deleted has not done its work.
-    if any(pod.step and pod.ended_by_deletion for pod in open_ends):
+    # Workers are deleted once their master has succeeded. A step or a restart that is deleted has not done its work.
+    if len(open_ends) < len(unmended) or any(pod.step and pod.ended_by_deletion for pod in open_ends):
         return Standing("Stopped")
     if successes:
         return Standing("Succeeded")
     return Standing("Stopped" if all(pod.ended_by_deletion for pod in pods) else "Unknown")
+
+
+def _without_restarted(pods: Sequence[PodOutcome]) -> list[PodOutcome]:
+    """Leaves out the pods that a later one took over from after a failure, if that went on until it was deleted."""
+    stopped = sorted((pod for pod in pods if pod.ended_by_deletion and not pod.disrupted), key=lateness)
+    last_stopped = {place: pod for pod in stopped for place in places_of(pod)}
+
+    def took_over(later: PodOutcome, pod: PodOutcome) -> bool:
+        end = pod.finished_at or pod.deletion_requested_at or pod.deleted_at or pod.created_at
+        follows = later.name == pod.name or later.created_at >= end - _CLOCK_SKEW
+        return lateness(later) > lateness(pod) and (follows or later.try_number != pod.try_number)
+
+    # A JobSet's restart also deletes the pods beside the one that failed, so those are left out too.
+    kept = [pod for pod in pods if not any(took_over(last_stopped.get(place, pod), pod) for place in places_of(pod))]
+    return kept if sum(pod.failed_by_itself for pod in kept) < sum(pod.failed_by_itself for pod in pods) else list(pods)
 
 
 def lateness(pod: PodOutcome | Pod) -> tuple[int, int]:

@@ -26,6 +26,11 @@ POD_REFUSALS = (
     "FailedToCreateWorkerPod",
 )
 
+# The ends of those in which it reports that it has to wait before it may create one.
+QUEUE_REASONS = ("CreatedWorkload", "PodGroupPending", "Suspended", "SuspendedJobs")
+QUEUE_ENTRIES = ("Workload", "PodGroup")  # the kinds that stand for a job in Kueue's queue, and in Volcano's
+DEACTIVATED = Standing("Stopped", "Deactivated")
+
 # These run to an end, so one that has not reached it goes on. Of other kinds that is believed only when they say so.
 _FINITE = {
     "batch": ("job",),
@@ -61,6 +66,7 @@ _JOB_EVENTS = {
 }
 _TEKTON_EVENTS = {phase: Standing(phase) for phase in FINAL_PHASES}
 _OWN_EVENTS = {"Job": _JOB_EVENTS, "PipelineRun": _TEKTON_EVENTS, "TaskRun": _TEKTON_EVENTS}
+_POD_COUNTS = ("active", "pending", "running", "succeeded", "failed", "terminating")
 _LONGEST_REASON = 63
 
 
@@ -71,6 +77,30 @@ def standing_in_events(kind: str, reasons_newest_first: Iterable[str]) -> Standi
     meanings |= dict.fromkeys(("Resumed", *(f"{kind}{word}" for word in ("Resumed", "Restarting", "Running"))))
     meanings |= _OWN_EVENTS.get(kind, {})
     return next((meanings[reason] for reason in reasons_newest_first if reason in meanings), None)
+
+
+def is_deactivated(told_newest_first: Iterable[tuple[str, str]]) -> bool:
+    """Whether Kueue has suspended the owner for good, by the reasons and messages of its Events."""
+    last = next((each for each in told_newest_first if each[0] in ("Started", "Stopped")), ("", ""))
+    return last[0] == "Stopped" and "is deactivated" in last[1]
+
+
+def has_had_no_pod(owner: Json, api_version: str, kind: str) -> bool:
+    """Whether the owner goes on, and nothing in it shows a pod, be it now or earlier."""
+    standing = standing_in_status(owner, api_version, kind)
+    if standing is None or standing.phase != "Running" or _at(owner, "metadata", "deletionTimestamp"):
+        return False
+    # A Job forgets its pods when it is suspended again. That and its resumption have each changed its spec.
+    has_run = standing == SUSPENDED and (_at(owner, "metadata", "generation") or 1) >= 3
+    return not (has_run or _counts_pods(owner.get("status"), depth_left=3))
+
+
+def _counts_pods(value: Any, depth_left: int) -> bool:
+    if not depth_left or not isinstance(value, dict | list):
+        return False
+    if isinstance(value, dict) and any(value.get(key) for key in _POD_COUNTS):
+        return True
+    return any(_counts_pods(each, depth_left - 1) for each in (value.values() if isinstance(value, dict) else value))
 
 
 def standing_in_status(owner: Json, api_version: str, kind: str, deleted: bool = False) -> Standing | None:
@@ -124,6 +154,7 @@ def _conditions(status: Any) -> list[Any]:
 def _reason(holder: Any) -> str | None:
     """Only a word counts. Some operators put a whole message there, which may quote a secret."""
     reason = _at(holder, "reason")
+    reason = reason.partition("/")[0] if isinstance(reason, str) else None  # an MPIJob adds its launcher's, or nothing
     is_word = isinstance(reason, str) and reason.isascii() and reason.isidentifier() and len(reason) <= _LONGEST_REASON
     return str(reason) if is_word else None
 

@@ -4,6 +4,7 @@ The spool and the database keep the records as JSON, so a field is never renamed
 """
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from archiver.model import Json
 from archiver.model.log import Log
@@ -15,6 +16,16 @@ FOUND_DEAD = "Unknown"  # the reason that a runtime gives for a container which 
 # The reason of a container that the kubelet has killed and removed, to restart all of the pod's containers in place.
 RESTARTING_ALL = "RestartingAllContainers"
 SKIP_ANNOTATION = "experiment-archiver/skip"
+
+
+class Verdict(StrEnum):
+    """What the end of its log says of a pod whose launcher exits with 0 whatever has happened."""
+
+    DUE = "due"  # it is read once the pod has exited with 0, and its log is closed
+    UNSAID = "unsaid"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    UNKNOWN = "Unknown"  # the log's end is missing
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,8 @@ class Membership:
     try_number: int | None = None
     expendable: bool = False
     later_containers: tuple[str, ...] = ()  # each becomes the main one when the one before it has succeeded
+    silent: bool = False
+    verdict_patterns: tuple[str, str | None] | None = None  # for a failure, and for a success
 
 
 @dataclass(frozen=True)
@@ -89,10 +102,10 @@ def group_of(api_version: str) -> str:
 
 @dataclass(frozen=True)
 class AwaitedPod:
-    """A pod that its owner reports that it cannot create."""
+    """A pod that its owner has not created, because it cannot or because it waits in a queue."""
 
     membership: Membership
-    owners: tuple[Owner, ...]  # the one that reports it first, the outermost last
+    owners: tuple[Owner, ...]  # its own first, the outermost last
     labels: dict[str, str]
     since: int
 
@@ -186,6 +199,12 @@ class EventRecord:
     count: int
     first_at: int
     last_at: int
+    entry_uid: str | None = None  # of the owner's entry in a queue, if it is about that. It is filed under the owner.
+
+    @property
+    def own_uid(self) -> str:
+        """The UID of the object that `object_kind` and `object_name` name."""
+        return self.entry_uid or self.object_uid
 
 
 @dataclass(frozen=True)
@@ -224,6 +243,8 @@ class Pod:
     step: str | None = None
     try_number: int | None = None
     expendable: bool = False
+    verdict: str | None = None
+    verdict_line: int | None = None
 
     def log(self, container: str, attempt: int | None = None) -> Log | None:
         """The entry of one attempt. By default, of the newest attempt that is known to have run."""

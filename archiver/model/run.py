@@ -53,3 +53,4 @@ class Run:
     summary: str | None = None
     stalled_since: int | None = None  # its last sign of life, while it has stalled
     unseen_pods: int = 0
+    final: bool = False  # its outcome is decided, and no more pods are expected

@@ -66,12 +66,7 @@ class Noticer:
                 self._tell(event)
 
     def _has_settled(self, event: Untold) -> bool:
-        timings = self._timings
-        if event.type is NoticeType.STALLED:
-            return True
-        if event.may_go_on and now() - event.at < timings.next_step * SECOND:
-            return False
-        return time.monotonic() - self._seen[event] >= (timings.lingering if event.lingers else timings.last_word)
+        return event.type is NoticeType.STALLED or time.monotonic() - self._seen[event] >= self._timings.last_word
 
     def _tell(self, event: Untold) -> None:
         run = run_by_id(self._database, event.run_id)
@@ -79,7 +74,7 @@ class Noticer:
             return
         if (found := self._diagnosis(event, run)) is None:
             return
-        if run.finished_at is not None and found is not _NO_DIAGNOSIS:
+        if run.final and found is not _NO_DIAGNOSIS:
             run = replace(run, cause=found.cause, summary=found.summary)
         link = link_to(run, self._audience.viewer)
         head = {"type": event.type, "timestamp": format_time(now()), "text": text_of(event.type, run, found, link)}
@@ -92,7 +87,7 @@ class Noticer:
         except DatabaseError:
             raise
         except StorageError:
-            return None if time.monotonic() - self._seen[event] < self._timings.lingering else _NO_DIAGNOSIS
+            return None if time.monotonic() - self._seen[event] < self._timings.notice_diagnosis else _NO_DIAGNOSIS
         except Exception:
             logger.exception("The notice about run %d of %s/%s has no diagnosis", run.number, run.namespace, run.name)
             return _NO_DIAGNOSIS

@@ -11,7 +11,6 @@ from archiver.catalog.scope import Scope
 from archiver.cluster import Cluster
 from archiver.errors import ClusterError, RejectedError
 from archiver.notices.asking import ask_last_stamp
-from archiver.platforms import silent_platforms
 from archiver.settings import Settings
 from archiver.threads import in_thread
 from archiver.times import SECOND, format_span, now
@@ -30,7 +29,7 @@ class StallWatch:
         self, settings: Settings, timings: Timings, database: Database, cluster: Cluster, scope: Scope
     ) -> None:
         self._timings, self._database, self._cluster, self._scope = timings, database, cluster, scope
-        self._after, self._silent = settings.stall_after, silent_platforms(settings.platform_rules)
+        self._after = settings.stall_after
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._confirmed_at: dict[tuple[int, int], int] = {}  # when the nodes first confirmed it, by run and mark
         self._unconfirmed: set[int] = set()
@@ -41,7 +40,7 @@ class StallWatch:
 
     async def look(self) -> None:
         marks = await in_thread(stalls.stalled_marks, self._database, self._scope)
-        going_on = await in_thread(stalls.running, self._database, self._scope, self._silent) if self._after else []
+        going_on = await in_thread(stalls.running, self._database, self._scope) if self._after else []
         still = {each.run.id for each in going_on if each.is_stalled and self._is_long(each.run.stalled_since or 0)}
         for key in marks.keys() - still:
             await in_thread(stalls.clear, self._database, key, marks[key])

@@ -1,5 +1,7 @@
 """The rules for launchers, outer ones first. They give the experiment only to a pod that no operator's rule takes."""
 
+from typing import Any
+
 from archiver.platforms.operators import JOB_NAME
 from archiver.settings.rule import Rule
 
@@ -22,6 +24,27 @@ def _lws(role: str, worker_index: str) -> Rule:
         group_size=(f"annotation:{_LWS}size",),
     )
 
+
+def _dagster_patterns(in_text: str, in_json: str) -> dict[str, Any]:
+    """Dagster logs each event as a line of text, and may print it again as JSON."""
+    event = f' - {in_text}_{{0}} - |"event_type_value": ?"{in_json}_{{0}}"'
+    return {"failed_pattern": event.format("FAILURE"), "succeeded_pattern": event.format("SUCCESS")}
+
+
+_DAGSTER = Rule(
+    platform="dagster",
+    id=("label:dagster/run-id",),
+    same_start=18,
+    alias=("label:dagster/run-id",),
+    role=("label:dagster/op",),
+    main_container=("text:dagster",),
+    # The steps of one mapped op differ only in their Jobs' names, and a retry adds a number to that name.
+    step=(*(rf"{name}~(.+?)(?:-\d{{1,3}})?" for name in JOB_NAME), "label:dagster/op"),
+    try_number=tuple(rf"{name}~.+-(\d{{1,3}})" for name in JOB_NAME),
+    **_dagster_patterns("RUN", "PIPELINE"),
+)
+# A state with a name of its own, such as TimedOut, ends with its type.
+_FLOW_ENDED = "Flow run '.*' - Finished in state "
 
 LAUNCHERS = (
     Rule(
@@ -47,17 +70,8 @@ LAUNCHERS = (
         step=(f"{_METAFLOW}task_id", f"{_METAFLOW}step_name"),
         try_number=(f"{_METAFLOW}attempt",),
     ),
-    Rule(
-        platform="dagster",
-        id=("label:dagster/run-id",),
-        same_start=18,
-        alias=("label:dagster/run-id",),
-        role=("label:dagster/op",),
-        main_container=("text:dagster",),
-        # The steps of one mapped op differ only in their Jobs' names, and a retry adds a number to that name.
-        step=(*(rf"{name}~(.+?)(?:-\d{{1,3}})?" for name in JOB_NAME), "label:dagster/op"),
-        try_number=tuple(rf"{name}~.+-(\d{{1,3}})" for name in JOB_NAME),
-    ),
+    _DAGSTER,
+    _DAGSTER.model_copy(update={"requires": ("label:dagster/op",), **_dagster_patterns("STEP", "STEP")}),
     Rule(
         platform="dagster",
         id=(f"pod:name~dagster-({_PIPES_RUN})-.+",),
@@ -74,6 +88,8 @@ LAUNCHERS = (
         alias=("label:prefect.io/flow-run-name",),
         main_container=("text:prefect-job",),
         step=("label:prefect.io/flow-run-id",),
+        failed_pattern=_FLOW_ENDED + r"(Failed\(|Crashed\(|\w+\(.*type=(FAILED|CRASHED)\))",
+        succeeded_pattern=_FLOW_ENDED + r"(Completed\(|\w+\(.*type=COMPLETED\))",
     ),
     Rule(
         platform="zenml",

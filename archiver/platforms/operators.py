@@ -1,5 +1,7 @@
 """The rules for operators and workflow engines. The first that matches gives the experiment, so outer ones lead."""
 
+from typing import Any
+
 from archiver.settings.rule import Rule
 
 
@@ -11,7 +13,10 @@ _TRAINING = "label:training.kubeflow.org/"
 _COMPLETION_INDEX = ("annotation:batch.kubernetes.io/job-completion-index",)
 _SUBMARINE_ID = r"~experiment-\d+-\d+"
 _CLEARML_NAMES = ("label:job-name", "pod:name")
-
+_CLEARML_PATTERNS: dict[str, Any] = {
+    "failed_pattern": r"^Process failed, exit code -?\d+",
+    "succeeded_pattern": "^Process completed successfully",
+}
 _KUBEFLOW = Rule(
     platform="kubeflow",
     id=(f"{_TRAINING}job-name", "label:mpi-job-name"),
@@ -27,6 +32,8 @@ _FLYTE_MAIN = ("annotation:primary_container_name",)
 _JOBSET = "label:jobset.sigs.k8s.io/"
 _RAY_JOB = ("ray.io/RayJob",)
 
+_RAY_NODE = Rule(platform="ray", id=("label:ray.io/cluster",), role=("label:ray.io/node-type",), top_owner=_RAY_JOB)
+_RAY_SIDECAR = ("container:name~ray-job-submitter",)
 JOB_NAME = ("label:batch.kubernetes.io/job-name", "label:job-name")
 JOB = Rule(platform="job", on_request=True, id=JOB_NAME, index=_COMPLETION_INDEX)  # most Jobs are no experiments
 
@@ -58,11 +65,13 @@ OPERATORS = (
         id=tuple(f"{name}~.*?([0-9a-f]{{32}}).*" for name in _CLEARML_NAMES),
         requires=("label:CLEARML",),
         main_container=_CLEARML_NAMES,
+        **_CLEARML_PATTERNS,
     ),
     Rule(
         platform="clearml",
         id=tuple(f"{name}~clearml-id-([0-9a-f]{{32}})" for name in _CLEARML_NAMES),
         main_container=_CLEARML_NAMES,
+        **_CLEARML_PATTERNS,
     ),
     Rule(
         platform="tao",
@@ -84,15 +93,16 @@ OPERATORS = (
     _OLD_KUBEFLOW,
     Rule(
         platform="spark",
-        id=("label:sparkoperator.k8s.io/app-name", "label:spark-app-selector"),
+        id=("label:sparkoperator.k8s.io/app-name", "label:spark.operator/spark-app-name", "label:spark-app-selector"),
         role=("label:spark-role",),
         index=("label:spark-exec-id",),
         main_container=_texts("spark-kubernetes-driver", "spark-kubernetes-executor"),
         alias=("label:spark-app-selector",),
-        top_owner=("sparkoperator.k8s.io/SparkApplication",),
+        top_owner=("sparkoperator.k8s.io/SparkApplication", "spark.apache.org/SparkApplication"),
         expendable=("label:spark-role~executor",),
     ),
-    Rule(platform="ray", id=("label:ray.io/cluster",), role=("label:ray.io/node-type",), top_owner=_RAY_JOB),
+    _RAY_NODE.model_copy(update={"silent": True}),  # a job's output goes to its submitter, or to Ray's own files
+    _RAY_NODE.model_copy(update={"requires": _RAY_SIDECAR, "main_container": _RAY_SIDECAR}),
     Rule(platform="ray", id=("label:ray.io/originated-from-cr-name",), role=_texts("submitter"), top_owner=_RAY_JOB),
     # Before KubeRay 1.7 only the submitter's Job has Ray's labels.
     Rule(

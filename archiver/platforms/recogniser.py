@@ -91,6 +91,8 @@ class Recogniser:
 
         main, *later = _main_containers(subject, rules)
         role, group = subject.first(sources("role")), subject.number(sources("group"))
+        innermost = {rule.platform: rule for rule in reversed(rules)}  # a platform's later rule is the narrower one
+        patterns = ((rule.failed_pattern, rule.succeeded_pattern) for rule in rules if rule.failed_pattern)
         return Membership(
             experiment=experiment,
             platform=filed_by.platform,
@@ -107,12 +109,9 @@ class Recogniser:
             step=subject.first(sources("step")),
             try_number=subject.number(sources("try_number")),
             expendable=subject.first(sources("expendable")) is not None,
+            silent=any(rule.silent for rule in innermost.values()),
+            verdict_patterns=next(patterns, None),
         )
-
-
-def silent_platforms(own_rules: Sequence[Rule] = ()) -> frozenset[str]:
-    """The platforms whose runs never stall."""
-    return frozenset(rule.platform for rule in (*own_rules, *OPERATORS, *LAUNCHERS) if rule.silent)
 
 
 @lru_cache(maxsize=1000)  # once for a pod, not at each of its changes

@@ -12,7 +12,18 @@ _NAME_LABELS = {
     **{f"kubeflow.org/{kind}": "training.kubeflow.org/job-name" for kind in _KUBEFLOW_JOBS},
     "batch.volcano.sh/Job": "volcano.sh/job-name",
     "ray.io/RayCluster": "ray.io/cluster",
+    "ray.io/RayJob": "ray.io/cluster",
+    "jobset.x-k8s.io/JobSet": "jobset.sigs.k8s.io/jobset-name",
 }
+# The jobs that have templates, by API version. These are watched even before one of them has a pod.
+JOB_KINDS = (
+    ("batch/v1", "Job"),
+    ("batch.volcano.sh/v1alpha1", "Job"),
+    ("jobset.x-k8s.io/v1alpha2", "JobSet"),
+    *(("kubeflow.org/v1", kind) for kind in _KUBEFLOW_JOBS),
+    ("kubeflow.org/v2beta1", "MPIJob"),
+    ("ray.io/v1", "RayJob"),
+)
 _DEEPEST = 6
 
 

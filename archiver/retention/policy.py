@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from archiver.catalog.maintenance.removal import Candidate
+from archiver.model.pod import LIVE_PHASES
 from archiver.settings import Settings
 from archiver.settings.retention_rule import RetentionRule
 
@@ -42,7 +43,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Policy:
-    """The limits of retention. Runs that are pinned or have not ended always stay."""
+    """The limits of retention. Runs that are pinned, have not ended or are not final always stay."""
 
     age: int | None = None
     failed_age: int | None = None  # by default the age that holds for the same run
@@ -87,10 +88,12 @@ class Policy:
         return None
 
     def _has_expired(self, run: Candidate, rule: RetentionRule, at: int) -> bool:
+        """A run whose phase was corrected stays for as long as it would have, or from its correction if it was open."""
         limit = rule.retention or self.age
-        if run.phase == "Failed":
-            limit = rule.retention_failed or self.failed_age or limit
-        return limit is not None and at - (run.finished_at or at) > limit
+        of_failure = rule.retention_failed or self.failed_age or limit
+        limits = [of_failure if phase == "Failed" else limit for phase in (run.phase, run.former_phase or run.phase)]
+        since = run.corrected_at if run.former_phase in LIVE_PHASES else run.finished_at
+        return all(each is not None and at - (since or at) > each for each in limits)
 
 
 _NO_RULE = RetentionRule()
@@ -113,4 +116,4 @@ def _hold_to(limit: int, oldest_first: Sequence[Choice], plan: Plan) -> None:
 
 
 def _must_stay(run: Candidate) -> bool:
-    return run.pinned or run.finished_at is None
+    return run.pinned or run.finished_at is None or not run.final

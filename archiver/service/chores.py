@@ -15,6 +15,7 @@ from archiver.catalog.query import totals
 from archiver.diagnosis import Cause
 from archiver.diagnosis.diagnoser import Diagnoser
 from archiver.diagnosis.renewing import Renewer
+from archiver.diagnosis.verdicts import judge_all
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.storing.compacting import compact_all
 from archiver.logs.storing.heartbeat import Beater
@@ -45,9 +46,10 @@ async def run_chores(
     captured = watched.scope if watched else None
     beat = partial(in_thread, Beater(database, storage).beat)
     work = [chores.every(timings.storage_heartbeat, "The heartbeat in the storage", beat)]
-    work.append(chores.every(timings.describing, "Describing runs", Describing(settings, database, captured).catch_up))
+    fetcher = Fetcher(database, storage)
+    work.append(chores.every(timings.describing, "Describing runs", Describing(settings, fetcher, captured).catch_up))
     work.append(chores.every(timings.counting, "Measuring the volume", VolumeGauge(settings.data_dir).measure))
-    diagnoser = Diagnoser(Fetcher(database, storage), settings)
+    diagnoser = Diagnoser(fetcher, settings)
     renewer = Renewer(database, diagnoser, timings)
     work += [
         chores.every(timings.diagnosing, "Diagnosing", renewer.renew_all),
@@ -64,11 +66,12 @@ async def run_chores(
         work.append(chores.every(timings.reviewing_suspended, "Reviewing suspended runs", review))
         work += [
             chores.every(timings.sealing, "Sealing", Sealer(database, storage, timings).seal_all),
+            chores.every(timings.judging, "Reading verdicts", partial(in_thread, judge_all, fetcher)),
             chores.every(timings.compacting, "Compacting", partial(in_thread, compact_all, database)),
             chores.every(
                 timings.sweeping, "The sweep", partial(in_thread, sweep_if_allowed, database, storage, timings)
             ),
-            chores.every(timings.filtering, "Making filters", partial(filter_all, Fetcher(database, storage), timings)),
+            chores.every(timings.filtering, "Making filters", partial(filter_all, fetcher, timings)),
             chores.every(timings.counting, "Counting the logs", partial(_count, database)),
         ]
     if captured and (policy := Policy.of(settings)) != Policy():

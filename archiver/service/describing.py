@@ -1,14 +1,16 @@
-"""Gives the runs that are stored already their user, labels and reason, in the background."""
+"""Gives the runs that are stored already their user, labels, reason and true phase, in the background."""
 
 import logging
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from archiver.capture.cleaning import bounded_membership
-from archiver.catalog import Database
 from archiver.catalog.ingest import redescribing
 from archiver.catalog.scope import Scope
+from archiver.diagnosis.verdicts import judge_all
 from archiver.errors import RejectedError
+from archiver.logs.reading.fetching import Fetcher
 from archiver.model import Json
 from archiver.model.pod import Membership, Owner, OwnerView
 from archiver.model.run import Run
@@ -23,25 +25,27 @@ _SHARE = 0.25  # of the time, which leaves most of a core to capture
 
 
 class Describing:
-    """Describes the runs of format 1. Once after its start, it also applies a changed --user-label to its own runs."""
+    """Describes the runs of format 1. Once after its start, it applies new rules and --user-label to its own runs."""
 
-    def __init__(self, settings: Settings, database: Database, captured: Scope | None) -> None:
-        self._database, self._unchecked = database, captured
+    def __init__(self, settings: Settings, fetcher: Fetcher, captured: Scope | None) -> None:
+        self._database, self._unchecked = fetcher.database, captured
         self._recogniser = Recogniser((), (), settings.platform_rules, settings.user_label)
-        self._describer = redescribing.Describer(self._place, ",".join(settings.user_label))
+        self._describer = redescribing.Describer(
+            self._place, ",".join(settings.user_label), partial(judge_all, fetcher)
+        )
         self._refused: set[int] = set()
 
     async def catch_up(self) -> None:
         below = None
         while run := await in_thread(redescribing.undescribed_run, self._database, below):
             below = await self._describe(run)
-        below, setting = None, self._describer.user_label
-        while self._unchecked and (
-            run := await in_thread(
-                redescribing.run_with_other_user_label, self._database, self._unchecked, setting, below
-            )
-        ):
-            below = await self._describe(run)
+        if self._unchecked is None:
+            return
+        find = partial(redescribing.outdated_run, self._database, self._unchecked, self._describer.user_label)
+        for only_open in (True, False):
+            below = None
+            while run := await in_thread(find, only_open, below):
+                below = await self._describe(run)
         self._unchecked = None
 
     async def _describe(self, run: Run) -> int:

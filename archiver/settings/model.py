@@ -99,6 +99,10 @@ class Settings(BaseSettings):
     retention_schedule: values.Schedule = Field(
         default="0 * * * *", description="A cron expression, in UTC; day 0 is Sunday. Default: hourly."
     )
+    step_gap: values.DurationOrOff = Field(
+        default="6m",  # type: ignore[assignment]
+        description="A launcher's run of steps is final after so long with no pod. Default: 6m.",
+    )
     stall_after: values.DurationOrOff = Field(
         default="30m",  # type: ignore[assignment]
         description="A running run has stalled when no main container has printed for so long; 0 is off. Default: 30m.",

@@ -1,11 +1,12 @@
 """The form of a platform rule, alike for the built-in ones and those in the config file."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from archiver.settings.entry import Entry
+from archiver.settings.patterns import sound_pattern
 
 _KEYED = "label|annotation|env|owner|owner-annotation|owner-spec|text"
 _SOURCE = re.compile(rf"(?:(?:{_KEYED}):[^~]+|(?:pod|container):name)(?:~(.+))?", re.DOTALL)
@@ -56,7 +57,7 @@ class Rule(Entry):
 
     platform: Annotated[str, AfterValidator(_platform)]
     on_request: bool = False  # it applies only if --platform names it
-    silent: bool = False  # its pods print nothing for hours by nature, so its runs never stall
+    silent: bool = False  # its pods print nothing for hours by nature, so their silence is no stall
 
     # Which experiment the pod belongs to.
     id: Sources
@@ -80,3 +81,13 @@ class Rule(Entry):
     step: Sources = ()  # pods with the same role, index and step are tries of one piece of work
     try_number: Sources = ()
     expendable: Sources = ()  # if one of these gives a value, the run can succeed though the pod fails
+
+    # For a launcher that exits with 0 whatever has happened. The last line that matches either is the pod's verdict.
+    failed_pattern: Annotated[str, AfterValidator(sound_pattern)] | None = None
+    succeeded_pattern: Annotated[str, AfterValidator(sound_pattern)] | None = None
+
+    @model_validator(mode="after")
+    def _has_both_patterns(self) -> Self:
+        if self.succeeded_pattern and not self.failed_pattern:
+            raise ValueError("succeeded_pattern only overrules a failed_pattern. Give that too, or remove it")
+        return self

@@ -8,31 +8,16 @@ from pydantic_settings import NoDecode
 
 from archiver.settings import values
 from archiver.settings.entry import Entry
+from archiver.settings.patterns import sound_pattern
 
 # What advice may quote of a run, as `{name}`. Advice that needs a fact which the run lacks is not given.
 FACTS = ("pod", "node", "image", "gpus", "memory_limit", "shm_size", "volumes")
 GROUPS = ("host", "rank", "task", "executor", "signal", "work")
 PLACEHOLDER = re2.compile(r"\{(\w+)\}")
-_LONGEST_PATTERN, _LARGEST_PROGRAM = 1000, 5000
-
-_QUIET = re2.Options()
-_QUIET.log_errors = False
 
 
 def _pattern(text: str) -> str:
-    if odd := next((each for each in text if not each.isprintable() and each != "\t"), None):
-        raise ValueError(f"{text!r} has an invisible character. Remove it, or write it as \\x{{{ord(odd):x}}}")
-    try:
-        compiled = re2.compile(text, _QUIET)
-    except re2.error as error:
-        said = error.args[0].decode(errors="replace")
-        raise ValueError(
-            f"{text!r} is not a pattern: {said}. Use the syntax of RE2, which has no lookaround or backreferences"
-        ) from None
-    if len(text) > _LONGEST_PATTERN or compiled.programsize > _LARGEST_PROGRAM:
-        raise ValueError(f"{text[:60]!r} is too large a pattern. Split it, or write * for a long repetition")
-    if compiled.search(""):
-        raise ValueError(f"{text!r} matches every line. Give words that the error has")
+    compiled = re2.compile(sound_pattern(text))
     if unknown := set(compiled.groupindex) - set(GROUPS):
         raise ValueError(f"the group {unknown.pop()!r} in {text!r} means nothing. Name it one of {', '.join(GROUPS)}")
     return text

@@ -18,7 +18,7 @@ _ACCESS = {"auth", "token", "read_token", "anonymous_namespace", "trust_cluster"
 _DIAGNOSIS = {"signatures"}
 _NOTICES = {"stall_after", "webhook", "webhook_event", "webhook_secret", "public_url"}
 
-_WATCH = _CAPTURE | _NOTICES | _ARCHIVE | _RETENTION | {"retention_schedule"}
+_WATCH = _CAPTURE | _NOTICES | _ARCHIVE | _RETENTION | {"retention_schedule", "step_gap"}
 # The API needs the cluster for `--auth kubernetes`.
 _API = (
     _PROCESS | _ARCHIVE | _CLUSTER | _ACCESS | {"user_label", "secret_name", "max_reads", "max_follows", "max_searches"}

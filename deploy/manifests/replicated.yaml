@@ -105,7 +105,11 @@ rules:
   - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets"], verbs: [get, list, watch]}
   - {apiGroups: ["kubeflow.org"], resources: ["tfjobs","pytorchjobs","xgboostjobs","mpijobs","paddlejobs","jaxjobs","trials","notebooks"], verbs: [get, list, watch]}
   - {apiGroups: ["kubernetes.dask.org"], resources: ["daskjobs","daskclusters","daskworkergroups"], verbs: [get, list, watch]}
+  - {apiGroups: ["kueue.x-k8s.io"], resources: ["workloads"], verbs: [get, list, watch]}
   - {apiGroups: ["ray.io"], resources: ["rayclusters","rayjobs"], verbs: [get, list, watch]}
+  - {apiGroups: ["scheduling.volcano.sh"], resources: ["podgroups"], verbs: [get, list, watch]}
+  - {apiGroups: ["scheduling.x-k8s.io"], resources: ["podgroups"], verbs: [get, list, watch]}
+  - {apiGroups: ["spark.apache.org"], resources: ["sparkapplications"], verbs: [get, list, watch]}
   - {apiGroups: ["sparkoperator.k8s.io"], resources: ["sparkapplications"], verbs: [get, list, watch]}
   - {apiGroups: ["tekton.dev"], resources: ["pipelineruns","taskruns"], verbs: [get, list, watch]}
   - {apiGroups: ["trainer.kubeflow.org"], resources: ["trainjobs"], verbs: [get, list, watch]}
@@ -131,7 +135,11 @@ rules:
   - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets"], verbs: [get]}
   - {apiGroups: ["kubeflow.org"], resources: ["tfjobs","pytorchjobs","xgboostjobs","mpijobs","paddlejobs","jaxjobs","trials","notebooks"], verbs: [get]}
   - {apiGroups: ["kubernetes.dask.org"], resources: ["daskjobs","daskclusters","daskworkergroups"], verbs: [get]}
+  - {apiGroups: ["kueue.x-k8s.io"], resources: ["workloads"], verbs: [get]}
   - {apiGroups: ["ray.io"], resources: ["rayclusters","rayjobs"], verbs: [get]}
+  - {apiGroups: ["scheduling.volcano.sh"], resources: ["podgroups"], verbs: [get]}
+  - {apiGroups: ["scheduling.x-k8s.io"], resources: ["podgroups"], verbs: [get]}
+  - {apiGroups: ["spark.apache.org"], resources: ["sparkapplications"], verbs: [get]}
   - {apiGroups: ["sparkoperator.k8s.io"], resources: ["sparkapplications"], verbs: [get]}
   - {apiGroups: ["tekton.dev"], resources: ["pipelineruns","taskruns"], verbs: [get]}
   - {apiGroups: ["trainer.kubeflow.org"], resources: ["trainjobs"], verbs: [get]}

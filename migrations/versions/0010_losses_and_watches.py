@@ -1,4 +1,4 @@
-"""What marks a lost block, the pods that nobody saw, where each watch stands, and the hashes of masked secrets."""
+"""Lost blocks, the pods that nobody saw, where each watch stands, the hashes of secrets, and final outcomes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,7 +11,7 @@ NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 RUN_COLUMNS = (
     "namespace, name, run, platform, phase, completeness, pinned, pod_count, created_at, finished_at, cluster_id, "
     'superseded, given_up_at, reason, "user", user_label, labels, known_as, cause, fault_node, culprit_node, '
-    "unseen_pods"
+    "unseen_pods, settling_since, decided_at, reviewed, former_phase, corrected_at"
 )
 
 
@@ -45,11 +45,27 @@ def upgrade() -> None:
         sa.Column("is_routine", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("cluster_id", "namespace", "uid", name="missed_pods_pk"),
     )
-    _note_changes_of_unseen_pods()
+    _add_outcomes()
+    _note_changes_of_new_columns()
 
 
-def _note_changes_of_unseen_pods() -> None:
-    """The trigger of migration 0008 lists the columns that it watches, so it is made again with the new one."""
+def _add_outcomes() -> None:
+    for name in ("settling_since", "decided_at", "corrected_at"):
+        op.add_column("experiments", sa.Column(name, sa.BigInteger()))
+    op.add_column("experiments", sa.Column("reviewed", sa.Boolean(), server_default=sa.false(), nullable=False))
+    op.add_column("experiments", sa.Column("former_phase", sa.Text()))
+    op.add_column("pods", sa.Column("silent", sa.Boolean(), server_default=sa.false(), nullable=False))
+    op.add_column("pods", sa.Column("verdict_patterns", sa.JSON(none_as_null=True)))
+    op.add_column("pods", sa.Column("verdict", NAME))
+    op.add_column("pods", sa.Column("verdict_line", sa.BigInteger()))
+    op.add_column("events", sa.Column("entry_uid", NAME))
+    for table, columns in (("experiments", ["settling_since"]), ("pods", ["verdict", "phase", "experiment_id"])):
+        is_set = sa.text(f"{columns[0]} IS NOT NULL")
+        op.create_index(f"{table}_{columns[0]}_ix", table, columns, postgresql_where=is_set, sqlite_where=is_set)
+
+
+def _note_changes_of_new_columns() -> None:
+    """The trigger of migration 0008 lists the columns that it watches, so it is made again with the new ones."""
     if op.get_bind().dialect.name == "postgresql":
         op.execute("DROP TRIGGER experiments_updated ON experiments")
         action = "EXECUTE FUNCTION note_change_in_experiments()"

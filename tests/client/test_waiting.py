@@ -46,7 +46,7 @@ def test_it_waits_for_its_own_run_through_a_restart(api, launch):
 
 def test_a_run_whose_log_is_open_has_not_ended(api, launch):
     launch("monday", "Succeeded", close=False)
-    with Client(api.url) as client, pytest.raises(WaitTimeoutError, match="has not ended") as late:
+    with Client(api.url) as client, pytest.raises(WaitTimeoutError, match="is not final") as late:
         client.wait("e", timeout=0.3)
     assert late.value.experiment.phase == "Succeeded"
 

@@ -24,7 +24,6 @@ class Run:
     phase: str
     pods: list[Pod]
     user: str | None = None
-    hides_failure: bool = False  # the launcher says that it failed, and none of its objects does
     spare: tuple[str, int] | None = None  # the role and index of a pod that the launcher makes only now and then
 
     def without_spare(self, pods):
@@ -44,14 +43,12 @@ def _metaflow(phase, *more):
     return Run("TrainFlow.{run}", phase, [*shards, *more], USER)
 
 
-def _dagster_in_pods(phase, **fields):
-    return Run(
-        "{run}", phase, [Pod(None, None, None, "dagster", phase), *tries("fit", "fit", "dagster", OK, OK)], **fields
-    )
+def _dagster_in_pods(phase, of_pod):
+    return Run("{run}", phase, [Pod(None, None, None, "dagster", of_pod), *tries("fit", "fit", "dagster", OK, OK)])
 
 
-def _prefect(first, second, **fields):
-    return Run("{run}", second, tries("train", None, "prefect-job", first, second), **fields)
+def _prefect(phase, *of_pods):
+    return Run("{run}", phase, tries("train", None, "prefect-job", *of_pods))
 
 
 def _spark(phase, **fields):
@@ -83,15 +80,15 @@ RUNS = {
         "pipes failed": Run("{run:.18}", FAILED, tries("fit_model", "fit-model", _PIPES, FAILED, FAILED)),
         "job, then pipes": Run("{run}", OK, [_PREPARE, *_SCORE]),
         "pipes, then job": Run("{run:.18}", OK, _SCORE + tries("report", "report", "dagster", OK)),
-        "executor retried": _dagster_in_pods(OK),
-        "executor failed": _dagster_in_pods(FAILED),
-        "executor failed quietly": _dagster_in_pods(OK, hides_failure=True),
+        "executor retried": _dagster_in_pods(OK, OK),
+        "executor failed": _dagster_in_pods(FAILED, FAILED),
+        "executor failed quietly": _dagster_in_pods(FAILED, OK),
     },
     "prefect": {
-        "retried": _prefect(OK, OK),
-        "failed quietly": _prefect(OK, OK, hides_failure=True),
-        "watched, retried": _prefect(FAILED, OK),
-        "watched, failed": _prefect(FAILED, FAILED),
+        "retried": _prefect(OK, OK, OK),
+        "failed quietly": _prefect(FAILED, OK, OK),
+        "watched, retried": _prefect(OK, FAILED, OK),
+        "watched, failed": _prefect(FAILED, FAILED, FAILED),
     },
     "metaflow": {"retried": _metaflow(OK, Pod("end", "end", None, "end", OK)), "failed": _metaflow(FAILED)},
     # A driver that is giving up may still replace its last executor, and then deletes the new one.
@@ -111,7 +108,7 @@ def check_runs(archiver, launcher, launches):
         assert (run["run"], run["user"]) == (1, wanted.user), launch
         assert Counter(map(place_of, wanted.without_spare(pods))) == Counter(pod[1:] for pod in wanted.pods), launch
         assert (run["phase"], run["finished_at"] is not None) == (wanted.phase, True), launch
-        assert launches[launch]["succeeded"] == (wanted.phase == OK and not wanted.hides_failure), launch
+        assert launches[launch]["succeeded"] == (wanted.phase == OK), launch
         found[launch] = run, pods
     _check_finding(archiver, {wanted_ids[launch]: _shown(**said["ids"]) for launch, said in launches.items()})
     return found

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.launchers.venvs import PINS
 FOLDER = Path(__file__).with_name("recorded")
 _METADATA = ("name", "uid", "resourceVersion", "creationTimestamp", "labels", "annotations", "ownerReferences")
 _DELETION = ("deletionTimestamp", "deletionGracePeriodSeconds")
+_SAYS_AN_END = re.compile("Finished in state|as crashed|_FAILURE - |_SUCCESS - |_UP_FOR_RETRY - ")
 _ENDING = ("containerID", "exitCode", "reason", "startedAt", "finishedAt")
 
 
@@ -32,9 +34,14 @@ def watching(namespace, file):
         watch.wait()
 
 
-def save(launcher, launches, pods, lent, private):
+def endings_in(log):
+    """The starts of the last lines in which a launcher says how something ended."""
+    return [line[:300] for line in log.decode().splitlines() if _SAYS_AN_END.search(line[:300])][-4:]
+
+
+def save(launcher, launches, pods, endings, lent, private):
     """Leaves out the `lent` variables, and the values of all. `private` has texts that must not be in the rest."""
-    rows = ",\n".join(json.dumps(_outline(pod, lent)) for pod in pods)
+    rows = ",\n".join(json.dumps(_outline(pod, lent) | {"endings": endings[pod["metadata"]["uid"]]}) for pod in pods)
     text = f'{{"versions": {json.dumps(PINS[launcher])},\n"launches": {json.dumps(launches)},\n"pods": [\n{rows}\n]}}\n'
     assert [each for each in map(str, private) if each in text] == []
     (FOLDER / f"{launcher}.json").write_text(text)

@@ -95,7 +95,12 @@ def test_each_launch_is_one_run_with_whole_logs(launch, request, process, testbe
             made, launches = seen(), pad.launches()
     if os.environ.get("RECORD"):
         private = tmp_path, pad.venv.parent, sys.base_prefix, Path.cwd(), f'"{socket.gethostname()}"'
-        recording.save(launcher, launches, made, pad.env, (*private, testbed.env["AWS_SECRET_ACCESS_KEY"]))
+        eventually(lambda: all(run["finished_at"] for run in archiver.get("").json()["items"]))
+        places = [
+            (pod["uid"], run["id"]) for run in archiver.get("").json()["items"] for pod in archiver.pods(run["id"])
+        ]
+        endings = {uid: recording.endings_in(archiver.log(uid, experiment)) for uid, experiment in places}
+        recording.save(launcher, launches, made, endings, pad.env, (*private, testbed.env["AWS_SECRET_ACCESS_KEY"]))
 
     found = eventually(lambda: check_runs(archiver, launcher, launches))
     assert {pod["uid"] for _, pods in found.values() for pod in pods} == {pod["metadata"]["uid"] for pod in made}

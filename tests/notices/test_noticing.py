@@ -1,11 +1,10 @@
 """Which events get a notice, and how it is worded."""
 
-from dataclasses import replace
-
 import pytest
 import sqlalchemy as sa
 
 from archiver.catalog import tables
+from archiver.catalog.ingest import settling
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.maintenance import removal
 from archiver.catalog.query.runs import find_run
@@ -105,10 +104,12 @@ def test_a_launchers_steps_are_told_only_once_no_other_has_followed(database, no
     step("retried", "train", 1, ago=5 * MINUTE)
     step("between", "load", 1, code=0, ago=MINUTE)
     step("lost", "train", 1, ago=50 * MINUTE)
+    assert told(database, watcher) == []
+    settling.settle(database, Scope(), now() - 6 * MINUTE, 0)
     assert told(database, watcher) == [("run.failed", "lost")]
     step("retried", "train", 2, code=0)
-    patient_no_more = noticer(timings=replace(AT_ONCE, next_step=0))
-    assert told(database, patient_no_more)[1:] == [("run.succeeded", "between"), ("run.succeeded", "retried")]
+    settling.settle(database, Scope(), now(), 0)
+    assert told(database, watcher)[1:] == [("run.succeeded", "between"), ("run.succeeded", "retried")]
 
 
 def test_a_failure_is_told_although_its_workers_are_left_running(database, noticer):
@@ -117,7 +118,8 @@ def test_a_failure_is_told_although_its_workers_are_left_running(database, notic
     ended(database, "e", owners=(job,))
     write_batch(database, "w", Batch(events=[event_record("job", "PyTorchJobFailed", "PyTorchJob")]))
     assert told(database, noticer(ago=MINUTE)) == []
-    assert told(database, noticer(timings=Timings(lingering=0))) == [("run.failed", "e")]
+    settling.settle(database, Scope(), 0, now())
+    assert told(database, noticer(ago=MINUTE)) == [("run.failed", "e")]
 
 
 def test_a_failure_is_told_although_its_diagnosis_raises(database, noticer, monkeypatch):

@@ -26,11 +26,11 @@ from tests.support.records import append_of, later, pod_record, store_log
 class Member:
     """A pod that started two hours ago."""
 
-    def __init__(self, cluster, database, name, platform="label"):
+    def __init__(self, cluster, database, name, silent=False):
         self._database, self.pod = database, cluster.create_pod(name)
         self.attempt = self.pod.start(started_ago=7200)
         started = Attempt("main", 0, now() - 2 * HOUR, container_id="c")
-        membership = Membership("e", platform, "main")
+        membership = Membership("e", "label", "main", silent=silent)
         self.record = pod_record(name, uid=self.pod.uid, attempts=(started,), membership=membership)
         self._writer = store_log(database, self.record, close=False)
 
@@ -142,7 +142,7 @@ class TestNoStall:
         assert (look(), look(timings=Timings(catching_up=0))) == (None, stamp)
 
     def test_on_a_platform_that_is_silent_by_nature(self, member, look):
-        member(platform="notebook")
+        member(silent=True)
         assert look() is None
 
     def test_outside_the_watchers_scope_or_once_it_is_turned_off(self, member, look):

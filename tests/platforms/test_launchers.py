@@ -3,7 +3,7 @@
 import pytest
 
 from archiver.model.pod import Owner
-from archiver.platforms import Ancestor, Recogniser, silent_platforms
+from archiver.platforms import Ancestor, Recogniser
 from archiver.settings.rule import Rule
 from tests.platforms.test_platforms import ARGO, EXECUTOR, INDEXED, JOB, place, pod
 
@@ -97,7 +97,26 @@ def test_a_users_own_rule_is_not_outdone_by_a_launcher_of_its_name():
     rules = [Rule(platform="airflow", id="label:run_id", role="text:mine"), Rule(platform="notebook", id="label:nb")]
     assert place(pod(AIRFLOW, "x"), rules=rules) == "airflow r1 mine 3 None x"
     assert [bool(place(pod({key: "a"}), rules=rules)) for key in ("nb", "notebook-name")] == [True, False]
-    assert {"mine", "notebook"} <= silent_platforms([Rule(platform="mine", id="label:a", silent=True)])
+
+
+@pytest.mark.parametrize(
+    ("labels", "containers", "silent", "main"),
+    [
+        ({"notebook-name": "n"}, ["n"], True, "n"),
+        ({"ray.io/cluster": "r", "experiment-id": "e"}, ["ray-head"], True, "ray-head"),
+        ({"ray.io/cluster": "r"}, ["ray-head", "ray-job-submitter"], False, "ray-job-submitter"),
+        ({"ray.io/originated-from-cr-name": "r"}, ["ray-job-submitter"], False, "ray-job-submitter"),
+    ],
+)
+def test_which_pods_are_silent_by_nature(labels, containers, silent, main):
+    made = pod(labels) | {"spec": {"containers": [{"name": name} for name in containers]}}
+    found = Recogniser(["experiment-id"], ["default", "notebook"]).recognise(made)
+    assert (found.silent, found.main_container) == (silent, main)
+
+
+def test_apaches_spark_operator_names_the_run():
+    labels = {"spark.operator/spark-app-name": "pi", "spark-app-selector": "spark-0a1b2c", "spark-role": "driver"}
+    assert Recogniser([], []).recognise(pod(labels)).experiment == "pi"
 
 
 @pytest.mark.parametrize(

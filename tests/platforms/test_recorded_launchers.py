@@ -5,6 +5,8 @@ import contextlib
 from archiver.capture.pods.history import PodHistory
 from archiver.catalog import Database
 from archiver.catalog.ingest.batches import write_batch
+from archiver.diagnosis.verdicts import judge_all
+from archiver.logs.reading.fetching import Fetcher
 from archiver.model.batch import Batch
 from archiver.platforms import Recogniser
 from tests.launchers import recording
@@ -35,5 +37,7 @@ def test_recorded_pods_make_the_runs_that_their_launchers_show(threaded):
             for pod in recorded["pods"]:
                 record = record_of(pod, recogniser)
                 log = new_writer(record.uid, container=record.membership.main_container)
-                assert write_batch(database, "w", Batch([record], [], [append_of(log, close=True)])) == []
+                endings = (f"{line}\n".encode() for line in pod.get("endings", ()))
+                assert write_batch(database, "w", Batch([record], [], [append_of(log, *endings, close=True)])) == []
+            judge_all(Fetcher(database, None))
             check_runs(api, launcher, recorded["launches"])

@@ -9,7 +9,7 @@ from archiver.capture.cleaning import LONGEST_MESSAGE, clamp, cut, storable
 from archiver.capture.pods.statuses import time_of
 from archiver.masking import Masker
 from archiver.model import Json
-from archiver.model.owner_status import POD_REFUSALS
+from archiver.model.owner_status import POD_REFUSALS, QUEUE_REASONS
 from archiver.model.pod import EventRecord, Owner
 
 _MOST_WAITING = 20_000
@@ -22,13 +22,13 @@ Subject = tuple[str, str]
 class EventMatcher:
     """Passes on the Events of the objects that are wanted, with those objects' secrets masked.
 
-    If an object that is not wanted reports that it cannot create a pod, `on_refusal` is told of it.
+    If an object that is not wanted reports that it cannot create a pod, or waits to, `on_podless` is told of it.
     """
 
     def __init__(
-        self, masker: Masker, on_event: Callable[[EventRecord], None], on_refusal: Callable[[str, Owner], None]
+        self, masker: Masker, on_event: Callable[[EventRecord], None], on_podless: Callable[[str, Owner, bool], None]
     ) -> None:
-        self._masker, self._on_event, self._on_refusal = masker, on_event, on_refusal
+        self._masker, self._on_event, self._on_podless = masker, on_event, on_podless
         self._secrets: dict[Subject, set[str]] = {}
         self._hashes: dict[Subject, str] = {}  # of the secrets of objects that an earlier process has seen
         self._users: dict[Subject, set[str]] = {}  # an object: the present pods that it is, or owns
@@ -86,21 +86,24 @@ class EventMatcher:
 
     def changed(self, item: Json) -> None:
         event = event_record(storable(item))
+        is_refusal = event.reason in POD_REFUSALS
+        if not self.offer(event) and event.object_uid and (is_refusal or event.reason.endswith(QUEUE_REASONS)):
+            self._on_podless(event.namespace, object_of(item), is_refusal)
+
+    def offer(self, event: EventRecord) -> bool:
+        """Returns whether the Event is wanted. If not, it waits in case that it will be."""
         subject = event.namespace, event.object_uid
         if subject in self._users or subject in self._past:
             self._pass_on(event)
-        elif event.object_uid:
+            return True
+        if event.object_uid:
             waiting = self._waiting.setdefault(subject, {})
             self._waiting_count += event.uid not in waiting
             waiting[event.uid] = event
             self._waiting.move_to_end(subject)
             while self._waiting_count > _MOST_WAITING:
                 self._take_waiting(next(iter(self._waiting)))
-            if event.reason in POD_REFUSALS:
-                api_version = cut(storable(item["involvedObject"]).get("apiVersion", ""))
-                self._on_refusal(
-                    event.namespace, Owner(event.object_uid, api_version, event.object_kind, event.object_name)
-                )
+        return False
 
     def deleted(self, item: Json) -> None:
         """Events expire in the cluster, and stay in the archive."""
@@ -119,6 +122,12 @@ class EventMatcher:
         events = self._waiting.pop(subject, {})
         self._waiting_count -= len(events)
         return events.values()
+
+
+def object_of(item: Json) -> Owner:
+    """A reference to the object that an Event is about."""
+    involved = storable(item["involvedObject"])
+    return Owner(*(cut(involved.get(key) or "") for key in ("uid", "apiVersion", "kind", "name")))
 
 
 def event_record(item: Json) -> EventRecord:

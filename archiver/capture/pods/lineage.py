@@ -43,6 +43,13 @@ class Lineage:
                         break
         return chain
 
+    async def owner_of(self, namespace: str, item: Owner) -> Owner | None:
+        """None if the object has no owner, or cannot be read."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE):
+                return (await self._link(namespace, item))[1]
+        return None
+
     async def _link(self, namespace: str, owner: Owner) -> _Link:
         """The pods of a burst wait for one fetch."""
         key = namespace, owner

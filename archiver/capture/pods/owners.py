@@ -1,6 +1,7 @@
-"""Follows the owners of archived pods. Each kind is watched from the moment that it first owns one."""
+"""Follows the owners of archived pods. A kind of job is watched from the start, any other once it owns a pod."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -9,12 +10,13 @@ from functools import partial
 
 from archiver.capture.cleaning import clamp, storable
 from archiver.cluster import Cluster, Watch
-from archiver.cluster.kinds import Kinds
+from archiver.cluster.kinds import ABSENCE_LIFE, Kinds
 from archiver.errors import ClusterError
 from archiver.masking import Masker, hashes_of
 from archiver.model import Json
 from archiver.model.owner_status import standing_in_status
 from archiver.model.pod import AwaitedPod, Owner, OwnerRecord
+from archiver.platforms.templates import JOB_KINDS
 from archiver.tasks import Signal
 from archiver.times import now
 from archiver.timings import Timings
@@ -42,6 +44,23 @@ class _Followed:
         return self.record is not None and not self.record.has_ended and bool(self.record.phase or self.awaited)
 
 
+@dataclass(frozen=True)
+class _OfKind:
+    """Observes one kind for the tracker. The items of a list do not name their kind."""
+
+    tracker: "OwnerTracker"
+    kind: Owner
+
+    def changed(self, item: Json) -> None:
+        self.tracker.seen(replace(self.kind, uid=item["metadata"]["uid"], name=item["metadata"]["name"]), item)
+
+    def deleted(self, item: Json) -> None:
+        self.tracker.deleted(item)
+
+    def listed(self, namespace: str | None, uids: set[str]) -> None:
+        self.tracker.listed(self.kind, namespace, uids)
+
+
 class OwnerTracker:
     """Fetches and watches the owners that pods name, and passes on each new version with what was masked in it."""
 
@@ -53,8 +72,11 @@ class OwnerTracker:
         namespaces: Sequence[str],
         timings: Timings,
         on_change: Callable[[OwnerRecord, frozenset[str]], None],
+        on_other: Callable[[Owner, Json], None] | None = None,
     ) -> None:
-        self._cluster, self._kinds, self._namespaced, self._on_change = cluster, kinds, bool(namespaces), on_change
+        """With `on_other`, the kinds of jobs are watched at once, and it is told of those that no pod has named."""
+        self._cluster, self._kinds, self._namespaces = cluster, kinds, namespaces
+        self._on_change, self._on_other = on_change, on_other
         self._masker, self._timings = masker, timings
         self._followed: dict[tuple[str, str], _Followed] = {}  # by namespace and UID: any pod may name any UID
         self._asking: set[str] = set()  # API versions
@@ -71,8 +93,23 @@ class OwnerTracker:
                     followed.ask_at = 0
                     self._wanted.fire()
 
+    def follows(self, namespace: str, owner: Owner) -> bool:
+        return (namespace, owner.uid) in self._followed
+
+    def want_as_owners(self, namespace: str, owners: Sequence[Owner]) -> None:
+        """As `want`, for the owners of a pod. They await none any more, or their run could not be removed for good."""
+        for followed in filter(None, (self._followed.get((namespace, owner.uid)) for owner in owners)):
+            followed.awaited, followed.record = None, followed.record and replace(followed.record, awaited=None)
+        self.want(namespace, owners)
+
+    def seen(self, owner: Owner, item: Json) -> None:
+        if _key(item) in self._followed:
+            self.changed(item)
+        elif self._on_other:
+            self._on_other(owner, item)
+
     def want_for(self, pod: AwaitedPod, item: Json) -> None:
-        """Follows the owner `item`, which cannot create its pod. Its records bring that pod to the catalog."""
+        """Follows the owner `item`, which has not created its pod. Its records bring that pod to the catalog."""
         namespace, _ = key = _key(item)
         followed = self._followed.setdefault(key, _Followed(namespace, pod.owners[0]))
         followed.awaited, followed.record = pod, followed.record and replace(followed.record, awaited=pod)
@@ -101,15 +138,18 @@ class OwnerTracker:
         self.changed(item, gone=True)
         self._followed.pop(_key(item), None)
 
-    def listed(self, namespace: str | None, uids: set[str]) -> None:
-        """An owner that this list lacks is gone, or is of another kind. So each of those is asked for by itself."""
+    def listed(self, kind: Owner, namespace: str | None, uids: set[str]) -> None:
+        """An owner that this list lacks is gone, or is newer than it. So each of those is asked for by itself."""
         for (_, uid), followed in self._followed.items():
-            if uid not in uids and namespace in (None, followed.namespace) and followed.goes_on:
+            is_of_kind = followed.reference.group_kind.lower() == kind.group_kind.lower()
+            if is_of_kind and uid not in uids and namespace in (None, followed.namespace) and followed.goes_on:
                 followed.ask_at = 0
 
     async def run(self) -> None:
         """Each API version is asked in a task of its own, so that one whose server hangs holds up no other."""
         async with asyncio.TaskGroup() as tasks:
+            if self._on_other:
+                tasks.create_task(self._watch_jobs(tasks))
             while True:
                 due: dict[str, list[_Followed]] = {}
                 for each in self._followed.values():
@@ -119,6 +159,25 @@ class OwnerTracker:
                     self._asking.add(api_version)
                     tasks.create_task(self._ask_all(api_version, owners, tasks))
                 await self._wanted.wait(1)
+
+    async def _watch_jobs(self, watches: asyncio.TaskGroup) -> None:
+        kinds = Kinds(self._cluster)  # its own, so that what it finds absent is still looked for when a pod names it
+        while True:
+            for kind in (Owner("", api_version, name, "") for api_version, name in JOB_KINDS):
+                with contextlib.suppress(ClusterError):
+                    if resource := await kinds.resource_of(kind):
+                        for namespace in self._namespaces or [""]:
+                            self._watch(kind, resource, namespace, watches)
+            await asyncio.sleep(ABSENCE_LIFE)
+
+    def _watch(self, kind: Owner, resource: str, namespace: str, watches: asyncio.TaskGroup) -> None:
+        scope = namespace if self._namespaces else None
+        if (key := (kind.api_version, resource, scope)) not in self._watches:
+            give_way = partial(asyncio.sleep, 0)  # in a burst of starts, opening the logs must come first
+            place, observer = (self._cluster, resource, scope), _OfKind(self, kind)
+            watch = Watch(*place, {}, observer, self._timings, kind.api_version, optional=True, give_way=give_way)
+            self._watches[key] = watch
+            watches.create_task(watch.run())
 
     async def _ask_all(self, api_version: str, owners: list[_Followed], watches: asyncio.TaskGroup) -> None:
         for followed in owners:
@@ -136,23 +195,11 @@ class OwnerTracker:
         self._wanted.fire()
 
     async def _ask(self, followed: _Followed, watches: asyncio.TaskGroup) -> None:
-        owner, scope = followed.reference, followed.namespace if self._namespaced else None
+        owner = followed.reference
         resource = await self._kinds.resource_of(owner)
         found = await self._kinds.fetch(followed.namespace, owner)
-        if found and resource and (key := (owner.api_version, resource, scope)) not in self._watches:
-            give_way = partial(asyncio.sleep, 0)  # in a burst of starts, opening the logs must come first
-            self._watches[key] = Watch(
-                self._cluster,
-                resource,
-                scope,
-                {},
-                self,
-                self._timings,
-                owner.api_version,
-                optional=True,
-                give_way=give_way,
-            )
-            watches.create_task(self._watches[key].run())
+        if found and resource:
+            self._watch(owner, resource, followed.namespace, watches)
         if found:
             self.changed(found)
             # One that has ended is only waited for to go, which its watch reports.

@@ -28,6 +28,7 @@ from archiver.model.pod import (
     PhaseStep,
     PodName,
     PodRecord,
+    Verdict,
     extend_history,
     labels_in,
 )
@@ -160,13 +161,15 @@ def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
 
 def _identity(record: PodRecord) -> Json:
     place = {name: getattr(record.membership, name) for name in ("role", "index", "group", "rank", "alias", "workflow")}
-    return {name: getattr(record, name) for name in ("uid", "namespace", "name", "created_at")} | place
+    patterns = record.membership.verdict_patterns
+    verdict = {"verdict_patterns": patterns, "verdict": patterns and Verdict.DUE.value}
+    return {name: getattr(record, name) for name in ("uid", "namespace", "name", "created_at")} | place | verdict
 
 
 def _status(record: PodRecord) -> Json:
     plain = ("version", "containers", "node", "phase", "reason", "ended_by_deletion", "disrupted", "manifest")
     times = ("finished_at", "deletion_requested_at", "deleted_at")
-    place = ("main_container", "user", "step", "try_number", "expendable")
+    place = ("main_container", "user", "step", "try_number", "expendable", "silent")
     return {
         **{name: getattr(record, name) for name in (*plain, *times, "top_owner_uid", "secret_hashes")},
         **{name: getattr(record.membership, name) for name in place},

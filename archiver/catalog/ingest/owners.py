@@ -24,7 +24,7 @@ def add_owners(connection: sa.Connection, references: Iterable[tuple[int, Owner]
 
 
 def file_awaited_pods(connection: sa.Connection, cluster_id: int, records: Sequence[OwnerRecord]) -> set[int]:
-    """Gives a run to each owner that cannot create its pod, unless it is in one. Returns those runs."""
+    """Gives a run to each owner that has not created its pod, unless it is in one. Returns those runs."""
     changed = set()
     for record in records:
         if (pod := record.awaited) is None or record.namespace is None:

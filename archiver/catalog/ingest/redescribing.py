@@ -1,4 +1,4 @@
-"""Finds the stored pods whose runs lack a description, or have one from other settings, and stores a new one."""
+"""Finds the stored pods whose runs lack a description, or have one by other settings or rules, and renews it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups, lock_filing
 from archiver.catalog.ingest.descriptions import describe, index_labels
-from archiver.catalog.ingest.summary import summary_of
+from archiver.catalog.ingest.summary import review
 from archiver.catalog.query.owners import list_owners
 from archiver.catalog.rows import RUNS, build
 from archiver.catalog.scope import Scope
@@ -16,7 +16,7 @@ from archiver.catalog.tables import experiments, owners, pods
 from archiver.model import Json
 from archiver.model.gpus import gpus_in
 from archiver.model.owner_status import standing_in_status
-from archiver.model.pod import Membership, OwnerView, labels_in
+from archiver.model.pod import Membership, OwnerView, Verdict, labels_in
 from archiver.model.run import Run
 
 _MOST_OWNERS = 1000
@@ -28,6 +28,7 @@ class Describer:
 
     place: Callable[[Run, Json, Sequence[OwnerView]], Membership | None]
     user_label: str  # the setting by which it finds users
+    judge: Callable[[int], None]  # reads the verdicts that are due in the run with this key
 
 
 def undescribed_run(database: Database, below: int | None) -> Run | None:
@@ -37,19 +38,24 @@ def undescribed_run(database: Database, below: int | None) -> Run | None:
     return _first(database, RUNS.where(experiments.c.id == newest.scalar_subquery()))
 
 
-def run_with_other_user_label(database: Database, scope: Scope, user_label: str, below: int | None) -> Run | None:
+def outdated_run(database: Database, scope: Scope, user_label: str, only_open: bool, below: int | None) -> Run | None:
+    """The newest run below this key that an earlier release has stored, or a process with another --user-label."""
     applied = sa.func.coalesce(experiments.c.user_label, "")
-    query = RUNS.where(applied != user_label, *scope.conditions()).order_by(experiments.c.id.desc())
+    query = RUNS.where(sa.or_(applied != user_label, ~experiments.c.reviewed), *scope.conditions()).order_by(
+        experiments.c.id.desc()
+    )
+    query = query.where(experiments.c.finished_at.is_(None)) if only_open else query
     return _first(database, query if below is None else query.where(experiments.c.id < below))
 
 
 def describe_again(database: Database, run: Run, describer: Describer) -> None:
-    """The run's phase stays as it is. Pods are taken a few hundred at a time, so that capture never waits long."""
+    """Pods are taken a few hundred at a time, so that capture never waits long."""
     found = list_owners(database, run, _MOST_OWNERS, None).items
     with database.reading() as connection:
         uids = connection.scalars(sa.select(pods.c.uid).filter_by(experiment_id=run.id)).all()
     for group in in_groups(uids):
         _describe_pods(database, run, group, found, describer)
+    describer.judge(run.id)
     with database.writing() as connection:
         lock_filing(connection, [run.namespace])
         for owner in found:
@@ -57,9 +63,8 @@ def describe_again(database: Database, run: Run, describer: Describer) -> None:
         this = experiments.c.id == run.id
         if row := connection.execute(experiments.select().where(this).with_for_update(key_share=True)).first():
             describe(connection, run.id)
-            summary = summary_of(connection, row)
-            reason = summary["reason"] if summary["phase"] == row.phase else row.reason
-            connection.execute(experiments.update().where(this), {"reason": reason, "user_label": describer.user_label})
+            review(connection, row)
+            connection.execute(experiments.update().where(this), {"reviewed": True, "user_label": describer.user_label})
 
 
 def _describe_pods(
@@ -73,13 +78,16 @@ def _describe_pods(
         lock_filing(connection, [run.namespace])
         for uid, manifest in manifests.items():
             this, labels = pods.update().filter_by(uid=uid), labels_in(manifest)
-            if connection.execute(
-                this.where(pods.c.labels.is_(None)), {"labels": labels, "gpus": gpus_in(manifest)}
-            ).rowcount:
+            if connection.execute(this.where(pods.c.labels.is_(None)), {"labels": labels}).rowcount:
                 index_labels(connection, [(run.id, uid, labels)])
+            values: Json = {"gpus": gpus_in(manifest)}
             if place := places[uid]:
-                alias = sa.func.coalesce(pods.c.alias, place.alias)
-                connection.execute(this.values(user=place.user, workflow=place.workflow, alias=alias))
+                values |= {name: getattr(place, name) for name in ("user", "workflow", "silent")}
+                values["alias"] = sa.func.coalesce(pods.c.alias, place.alias)
+            connection.execute(this.values(values))
+            if place and place.verdict_patterns:
+                due = {"verdict": Verdict.DUE.value, "verdict_patterns": place.verdict_patterns}
+                connection.execute(this.where(pods.c.verdict.is_(None)), due)
 
 
 def _add_reason(connection: sa.Connection, run: Run, owner: OwnerView) -> None:

@@ -1,5 +1,6 @@
 """Which run of an experiment a new pod belongs to."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,9 @@ from archiver.catalog.ingest.sampling import all_members
 from archiver.catalog.tables import FIRST_CLUSTER, clusters, events, experiments, owners, pods, removed_runs
 from archiver.model.owner_phase import is_namesake
 from archiver.model.pod import LABEL_PLATFORM, Membership, Owner
+
+_FIRING = re.compile(r"(.+)-(?:2[5-9]|[34][0-9])[0-9]{6}")  # minutes since 1970; a date would begin with 20
+_SCHEDULES = ("CronJob", "CronWorkflow", "RayCronJob", "ScheduledSparkApplication", "ScheduledWorkflow")
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ def choose_run_for(connection: sa.Connection, pod: Newcomer) -> int:
     """Returns the key of the run that a new pod joins, which may be a new run.
 
     An owner that has the experiment's name starts a new run each time that it comes with a new UID. In a run that a
-    label has found, so does any owner that comes again after the run's end.
+    label has found, so does any owner that comes again after the run's end, and each firing of a schedule.
     """
     name = _experiment_of(connection, pod)
     runs = (
@@ -54,6 +58,8 @@ def choose_run_for(connection: sa.Connection, pod: Newcomer) -> int:
         return int(own.id)
     newest = connection.execute(runs).first()
     if newest is None or newest.superseded:
+        return _start_run(connection, name, pod)
+    if launched and by_label and _is_next_firing(connection, newest.id, launched):
         return _start_run(connection, name, pod)
     if launched:
         same = sa.select(owners.c.uid).filter_by(experiment_id=newest.id, kind=launched.kind, name=launched.name)
@@ -77,6 +83,23 @@ def _experiment_of(connection: sa.Connection, pod: Newcomer) -> str:
     place = {"namespace": pod.namespace, "cluster_id": pod.cluster_id, "platform": membership.platform}
     known = sa.select(name).filter_by(**place).where(sa.or_(forms, name == membership.experiment))
     return connection.scalar(known.order_by(experiments.c.id.desc()).limit(1)) or membership.experiment
+
+
+def _is_next_firing(connection: sa.Connection, run_id: int, launched: Owner) -> bool:
+    """Whether the run is a CronJob's firing, and this owner another one.
+
+    A pod names only its Job, whose name ends with the minute of its firing. A Job that was made by hand from the
+    CronJob has any name, so there the run's own Job must tell.
+    """
+    alike = sa.select(owners.c.name, owners.c.manifest).filter_by(experiment_id=run_id, kind=launched.kind)
+    if (earlier := connection.execute(alike.limit(1)).first()) is None:
+        return False
+    names = _FIRING.fullmatch(earlier.name), _FIRING.fullmatch(launched.name)
+    if names[0] and names[1] and names[0][1] == names[1][1]:
+        return True
+    references = (earlier.manifest or {}).get("metadata", {}).get("ownerReferences") or ()
+    is_scheduled = any(each.get("kind") in _SCHEDULES for each in references)
+    return is_scheduled and _is_over(connection, run_id, set())
 
 
 def _is_over(connection: sa.Connection, run_id: int, replaced: set[str]) -> bool:
@@ -124,6 +147,7 @@ def _start_run(connection: sa.Connection, name: str, pod: Newcomer) -> int:
         platform=pod.membership.platform,
         phase="Pending",
         pinned=False,
+        reviewed=True,
         pod_count=0,
         created_at=pod.created_at,
     )

@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from archiver.catalog.rows import build, columns
 from archiver.catalog.tables import owners, pods
-from archiver.model.outcome import PodOutcome
+from archiver.model.outcome import DOUBTS, PodOutcome
 from archiver.model.owner_phase import OwnerFacts, is_namesake, names_of_namesakes
-from archiver.model.pod import LIVE_PHASES
+from archiver.model.pod import LIVE_PHASES, Verdict
 
 Members = tuple[list[PodOutcome], list[OwnerFacts]]
 
@@ -29,6 +29,10 @@ _SOME_PODS = _PODS.where(
         [
             *_both_ends(pods.c.owner_uid),
             *_both_ends(pods.c.top_owner_uid),
+            *(
+                _UIDS.filter_by(verdict=each.value, phase="Succeeded", ended_by_deletion=False).scalar_subquery()
+                for each in (Verdict.DUE, *DOUBTS)
+            ),
             *(
                 end
                 for phase in LIVE_PHASES

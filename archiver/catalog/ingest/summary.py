@@ -1,6 +1,6 @@
 """Keeps each run's row in step with its pods, logs and owners, so that a list reads one table.
 
-This only fetches and stores. The rules are in `model/outcome.py` and `model/owner_phase.py`.
+This only fetches and stores. The rules are in `model/outcome.py`, `model/owner_phase.py` and `model/finality.py`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,18 +13,23 @@ from archiver.catalog.ingest.descriptions import describe, is_outdated
 from archiver.catalog.ingest.news import News, RunNews
 from archiver.catalog.ingest.sampling import Members, all_members, telling_members
 from archiver.catalog.ingest.unseen import count_unseen
+from archiver.catalog.rows import build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import COMPLETENESS, IS_CAPTURING, events, experiments, logs, owners, pods
 from archiver.model import Json
+from archiver.model.finality import Finality, after_the_end, after_the_verdict, may_add_steps
 from archiver.model.log import Completeness
-from archiver.model.outcome import PodOutcome, run_end, run_standing, worst
+from archiver.model.outcome import DOUBTS, run_end, run_standing, worst
 from archiver.model.owner_phase import OwnerFacts, owners_standing, speakers
-from archiver.model.owner_status import GOES_ON, SUSPENDED, Standing
+from archiver.model.owner_status import DEACTIVATED, GOES_ON, POD_REFUSALS, SUSPENDED, Standing, is_deactivated
+from archiver.model.pod import LIVE_PHASES, Verdict
 from archiver.times import DAY, SECOND, now
 
 # An owner that may not be read is never seen to go. So that its run ends one day, it is waited for only this long.
 _UNSEEN_SUSPENSION = 7 * DAY
 _LAST_NEWS = 2 * SECOND  # the last Events and deletions come a moment after a run's end
+_MORE_NEWS = 5 * SECOND  # an open run is diagnosed once for all that happens in this time
+_MOST_OWNERS = 500
 
 
 def summarise(connection: sa.Connection, run_ids: Iterable[int]) -> None:
@@ -49,7 +54,23 @@ def summary_of(connection: sa.Connection, run: sa.Row[Any]) -> Json:
         "pod_count": len(members),
         "created_at": min((pod.created_at for pod in members), default=run.created_at),
     }
-    return counted | _standing(connection, run, (members, found), _completeness(connection, run.id), recount=True)
+    completeness, has_grown = _completeness(connection, run.id), len(members) != run.pod_count
+    return counted | _standing(connection, run, (members, found), completeness, has_grown, recount=True)
+
+
+def review(connection: sa.Connection, run: sa.Row[Any]) -> None:
+    """Applies today's rules to a run that an earlier release has stored.
+
+    An ended run keeps its end. It keeps its phase too, except for the mistakes that those releases are known to have
+    made, since they did not store all that the rules now read.
+    """
+    summary = summary_of(connection, run)
+    if run.finished_at and "phase" in summary:
+        overruled = sa.exists().where(pods.c.experiment_id == run.id, pods.c.verdict.in_(list(map(str, DOUBTS))))
+        is_right = summary["phase"] == run.phase or (run.phase, summary["phase"]) == ("Failed", "Stopped")
+        is_right |= run.phase == "Succeeded" and bool(connection.scalar(sa.select(overruled)))
+        summary = {name: summary[name] for name in ("phase", "reason") if is_right and summary["finished_at"]}
+    _store(connection, run, summary)
 
 
 def review_suspended(database: Database, scope: Scope) -> None:
@@ -67,7 +88,8 @@ def _locked(connection: sa.Connection, run_id: int) -> sa.Row[Any]:
 
 
 def _store(connection: sa.Connection, run: sa.Row[Any], changes: Json) -> None:
-    values = changes | _outdated_by({**run._mapping, **changes})
+    summary = {**run._mapping, **changes}
+    values = changes | _outdated_by(run, summary) | _correction(run, summary)
     if values := {name: value for name, value in values.items() if value != getattr(run, name)}:
         connection.execute(experiments.update().filter_by(id=run.id), values)
 
@@ -79,7 +101,8 @@ def _changes(connection: sa.Connection, run: sa.Row[Any], news: RunNews) -> Json
         changes = {"pod_count": run.pod_count + len(times), "created_at": first}
     completeness = _completeness(connection, run.id) if news.logs or run.unseen_pods else worst([run.completeness])
     if news.standing or completeness != run.completeness:
-        changes |= _standing(connection, run, telling_members(connection, run.id, run.name), completeness)
+        read = telling_members(connection, run.id, run.name)
+        changes |= _standing(connection, run, read, completeness, has_grown=bool(times))
     return changes
 
 
@@ -91,48 +114,85 @@ def _completeness(connection: sa.Connection, run_id: int) -> Completeness | None
 
 
 def _standing(
-    connection: sa.Connection, run: sa.Row[Any], read: Members, completeness: Completeness | None, recount: bool = False
+    connection: sa.Connection,
+    run: sa.Row[Any],
+    read: Members,
+    completeness: Completeness | None,
+    has_grown: bool,
+    recount: bool = False,
 ) -> Json:
     """The unseen pods are counted again only with `recount`, or when no pod is live: that reads all the run's pods."""
     members, found = read
+    if run.finished_at and not has_grown and any(pod.has_verdict(Verdict.DUE) for pod in members):
+        return {}  # a run of an earlier release stays as it is until its logs have been judged
     unseen = count_unseen(connection, run) if recount or not any(pod.live for pod in members) else run.unseen_pods
     if run.finished_at and len(members) == run.pod_count:  # what told of them may have been forgotten since
         unseen = max(unseen, run.unseen_pods)
     if unseen:
         completeness = worst([completeness or Completeness.UNVERIFIED, Completeness.UNVERIFIED])
-    said = _what_owners_say(connection, run, members, found)
+    speaking = speakers(run.name, found, members)
+    said = _what_owners_say(connection, run, read, speaking)
     failed = {owner.uid: owner.reason for owner in found if owner.phase == "Failed"}
     standing = Standing("Unknown") if run.given_up_at else run_standing(members, said, failed, unseen)
-    return {
-        "phase": standing.phase,
-        "reason": standing.reason,
-        "completeness": completeness,
-        "unseen_pods": unseen,
-        "finished_at": run.given_up_at or run_end(members, said, completeness, run.finished_at or now()),
-    }
+    is_judged = said is not None and said.phase != "Running"
+    awaits_steps = not run.given_up_at and may_add_steps(run.name, members, speaking, is_judged)
+    before = Finality() if has_grown else build(Finality, run)
+    if finished_at := run.given_up_at or run_end(members, said, completeness, run.finished_at or now()):
+        finality = after_the_end(before, finished_at, awaits_steps)
+    elif is_judged and standing.phase not in LIVE_PHASES and not awaits_steps:
+        finality = after_the_verdict(before, any(pod.live for pod in members), now())
+    else:
+        finality = Finality()
+    return {**vars(standing), **vars(finality), "completeness": completeness, "unseen_pods": unseen}
 
 
-def _outdated_by(summary: Json) -> Json:
-    """Queues an ended run to be diagnosed, and takes back what was said of a run in a state that it has left."""
+def _outdated_by(run: sa.Row[Any], summary: Json) -> Json:
+    """Queues the run to be diagnosed, and takes back what was said of it in a state that it has left."""
+    has_left = summary["phase"] != run.phase or (run.finished_at and summary["finished_at"] is None)
+    outdated: Json = dict.fromkeys(("cause", "fault_node", "culprit_node")) if has_left else {}
     if summary["finished_at"] is not None:
-        return {"diagnose_at": now() + _LAST_NEWS, "stalled_since": None}
+        return outdated | {"diagnose_at": now() + _LAST_NEWS, "stalled_since": None}
+    soon = now() + _MORE_NEWS
     no_stall = {} if summary["phase"] == "Running" else {"stalled_since": None}
-    return dict.fromkeys(("diagnose_at", "cause", "fault_node", "culprit_node")) | no_stall
+    return outdated | no_stall | {"diagnose_at": min(run.diagnose_at or soon, soon)}
+
+
+def _correction(run: sa.Row[Any], summary: Json) -> Json:
+    """Notes that only new rules have changed the phase, so that nobody is notified and the run is kept as long."""
+    if summary["finished_at"] is None or summary["pod_count"] != run.pod_count:
+        return {"former_phase": None, "corrected_at": None}
+    was_settled = run.finished_at or (run.phase, summary["reason"]) == ("Pending", DEACTIVATED.reason)
+    if run.reviewed or run.former_phase or not was_settled or summary["phase"] == run.phase:
+        return {}
+    return {"former_phase": run.phase, "corrected_at": now()}
 
 
 def _what_owners_say(
-    connection: sa.Connection, run: sa.Row[Any], members: Sequence[PodOutcome], found: Sequence[OwnerFacts]
+    connection: sa.Connection, run: sa.Row[Any], read: Members, speaking: Sequence[OwnerFacts]
 ) -> Standing | None:
-    speaking = speakers(run.name, found, members)
+    members, found = read
     reasons: Sequence[str] = ()
     if speaking and not speaking[0].goes_on:
-        about_it = {"object_uid": speaking[0].uid, "namespace": run.namespace, "cluster_id": run.cluster_id}
-        told = sa.select(events.c.reason, events.c.last_at).filter_by(**about_it)
-        rows = connection.execute(told.order_by(events.c.last_at.desc(), events.c.version.desc()))
-        reasons = [why for why, at in rows if not (why.endswith("Suspended") and at < now() - _UNSEEN_SUSPENSION)]
+        told, forgotten = _events_of(connection, run, speaking[:1]), now() - _UNSEEN_SUSPENSION
+        reasons = [each.reason for each in told if not (each.reason.endswith("Suspended") and each.last_at < forgotten)]
     said = owners_standing(found, speaking, reasons)
     if said == SUSPENDED and not speaking and any(pod.live and not pod.deletion_requested_at for pod in members):
         return GOES_ON  # one stage waits, and another works
-    if said is None and not members and all(owner.gone_at is None for owner in found):
-        return GOES_ON  # an owner with no phase of its own, such as a ReplicaSet, keeps trying
+    if said == SUSPENDED:
+        told = _events_of(connection, run, speaking or [each for each in found if each.goes_on])
+        return DEACTIVATED if is_deactivated((each.reason, each.message) for each in told) else said
+    # An owner with no phase of its own, such as a ReplicaSet, keeps trying.
+    if not members and (said == GOES_ON or (said is None and all(owner.gone_at is None for owner in found))):
+        is_refused = any(each.reason in POD_REFUSALS for each in _events_of(connection, run, found))
+        return Standing("Running", "FailedCreate" if is_refused else None)
     return said
+
+
+def _events_of(
+    connection: sa.Connection, run: sa.Row[Any], about: Sequence[OwnerFacts]
+) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    """The newest first."""
+    told = sa.select(events.c.reason, events.c.message, events.c.last_at)
+    told = told.filter_by(namespace=run.namespace, cluster_id=run.cluster_id, entry_uid=None)
+    told = told.where(events.c.object_uid.in_([owner.uid for owner in about[:_MOST_OWNERS]]))
+    return connection.execute(told.order_by(events.c.last_at.desc(), events.c.version.desc())).all()

@@ -16,6 +16,7 @@ _AGENT_RIGHTS = (
     'UPDATE (reason, "user", labels, known_as, platform, superseded) ON experiments',
     "SELECT, INSERT, DELETE ON pod_labels",
     "UPDATE (diagnose_at, cause, fault_node, culprit_node, stalled_since, unseen_pods) ON experiments",
+    "UPDATE (settling_since, decided_at, former_phase, corrected_at) ON experiments",
     "UPDATE (cluster_id) ON events",
     "SELECT, INSERT, UPDATE ON pods, logs, workers, clusters",
     "SELECT, UPDATE (deleted_at) ON removed_pods",

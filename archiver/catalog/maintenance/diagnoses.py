@@ -1,6 +1,6 @@
-"""Stores the diagnoses of ended runs, and queues the runs whose diagnosis must be worked out.
+"""Stores the diagnoses of runs, and queues the runs whose diagnosis must be worked out.
 
-The queue is the column `diagnose_at`. Capture sets it whenever it writes to an ended run. It is only a hint: whether
+The queue is the column `diagnose_at`. Capture sets it whenever it changes a run. It is only a hint: whether
 a stored diagnosis still holds is told by its `rules` and `inputs`, which also catch an older release's writes.
 """
 
@@ -76,31 +76,56 @@ def store(database: Database, run: Run, inputs: str, stored: Stored, headline: H
         row = connection.execute(RUNS.where(this).with_for_update(of=experiments, key_share=True)).first()
         if row is None or _inputs(connection, build(Run, row)) != inputs:
             return False
+        _store(connection, run, stored, headline)
+        if stored.inputs is None:
+            again = sa.func.coalesce(experiments.c.diagnose_at, _BACKLOG)
+            connection.execute(experiments.update().where(this).values(diagnose_at=again))
+    return True
+
+
+def shows_trouble(database: Database, run: Run) -> bool:
+    """Whether a status of an open run is worth a diagnosis. Most runs just run, and their logs need not be read."""
+    own = pods.c.experiment_id == run.id
+    odd_pod = sa.exists().where(own, pods.c.phase.not_in(["Running", "Succeeded"]) | (pods.c.verdict == "Failed"))
+    crash = sa.exists().where(own, logs.c.pod_uid == pods.c.uid, logs.c.exit_code != 0)
+    with database.reading() as connection:
+        return run.phase != "Running" or bool(connection.scalar(sa.select(odd_pod | crash)))
+
+
+def store_open(database: Database, run: Run, stored: Stored | None, headline: Headline | None) -> None:
+    """Gives an open run its cause, or takes it away, unless the run has left the phase that it had."""
+    unchanged = sa.select(experiments.c.id).filter_by(id=run.id, phase=run.phase, finished_at=None)
+    with database.writing() as connection:
+        if connection.scalar(unchanged.with_for_update(key_share=True)):
+            _store(connection, run, stored, headline)
+
+
+def _store(connection: sa.Connection, run: Run, stored: Stored | None, headline: Headline | None) -> None:
+    if stored:
         values = {**vars(stored), "stored_at": now()}
         if stored.quoted_hashes is None:  # those of an earlier one stay, since a later one may quote the same again
             del values["quoted_hashes"]
         insert = upsert(connection, diagnoses).values(experiment_id=run.id, **values)
         connection.execute(insert.on_conflict_do_update(index_elements=["experiment_id"], set_=values))
-        culprit = sa.select(pods.c.node).where(pods.c.uid == (headline and headline.culprit_uid))
-        update = experiments.update().values(
-            cause=headline and headline.cause,
-            fault_node=headline and headline.fault_node,
-            culprit_node=culprit.scalar_subquery(),
-        )
-        if stored.inputs is None:
-            update = update.values(diagnose_at=sa.func.coalesce(experiments.c.diagnose_at, _BACKLOG))
-        connection.execute(update.where(this))
-    return True
+    culprit = sa.select(pods.c.node).where(pods.c.uid == (headline and headline.culprit_uid))
+    update = experiments.update().values(
+        cause=headline and headline.cause,
+        fault_node=headline and headline.fault_node,
+        culprit_node=culprit.scalar_subquery(),
+    )
+    connection.execute(update.filter_by(id=run.id))
 
 
 def lease_next(database: Database, duration: int) -> Lease | None:
-    """Takes the run that changed last, so that a new failure never waits behind a backlog of old ones."""
+    """Takes the run that changed last. A new failure never waits behind open runs, or a backlog of old ones."""
     at = now()
-    due = sa.select(experiments.c.id).where(experiments.c.diagnose_at <= at, _HAS_ENDED)
-    due = due.order_by(experiments.c.diagnose_at.desc(), experiments.c.id.desc()).limit(1)
+    every = sa.select(experiments.c.id).where(experiments.c.diagnose_at <= at)
+    every = every.order_by(experiments.c.diagnose_at.desc(), experiments.c.id.desc()).limit(1)
     with database.reading() as connection:
-        if connection.scalar(due) is None:
+        if connection.scalar(every) is None:
             return None
+        ended = every.where(_HAS_ENDED, experiments.c.diagnose_at > _BACKLOG)
+        due = every if connection.scalar(ended) is None else ended
     with database.writing() as connection:
         if (key := connection.scalar(due.with_for_update(skip_locked=True, key_share=True))) is None:
             return None
@@ -161,7 +186,7 @@ def _inputs(connection: sa.Connection, run: Run) -> str:
     of_log = "pod_uid", "container", "attempt", "size", "completeness", "exit_code", "finished_at", "reason"
     digest = hashlib.sha256(repr((run.phase, run.finished_at, run.unseen_pods)).encode())
     for query in (
-        sa.select(pods.c.uid, pods.c.version, pods.c.phase, pods.c.deleted_at).where(of_pods),
+        sa.select(pods.c.uid, pods.c.version, pods.c.phase, pods.c.deleted_at, pods.c.verdict).where(of_pods),
         sa.select(*(logs.c[name] for name in of_log)).join_from(logs, pods).where(of_pods),
         sa.select(owners.c.uid, owners.c.version, owners.c.gone_at).where(of_owners),
         sa.select(events.c.uid, events.c.version).where(event_of_run(run.id, run.namespace, run.cluster_id)),

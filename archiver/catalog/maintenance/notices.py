@@ -11,9 +11,9 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, upsert
 from archiver.catalog.label_selection import selected_by
-from archiver.catalog.rows import build
+from archiver.catalog.rows import IS_FINAL, build
 from archiver.catalog.scope import Scope
-from archiver.catalog.tables import experiments, notices, owners, pods, subscriptions
+from archiver.catalog.tables import experiments, notices, pods, subscriptions
 from archiver.model import Json
 from archiver.model.notice import Notice, NoticeType
 from archiver.times import now
@@ -28,8 +28,6 @@ class Untold:
     run_id: int
     type: NoticeType
     at: int
-    lingers: bool = False  # the run has its final phase, and some pod or log of it goes on
-    may_go_on: bool = False  # its pods are steps of a launcher that does not say when it is done
 
 
 def subscribe(database: Database, scope: Scope, types: Collection[NoticeType], at: int) -> dict[NoticeType, int]:
@@ -44,9 +42,10 @@ def subscribe(database: Database, scope: Scope, types: Collection[NoticeType], a
 
 
 def untold_ends(database: Database, scope: Scope, kind: NoticeType, since: int) -> list[Untold]:
-    """The runs that have failed, or succeeded, since then. An owner may say so while some of its pods go on."""
-    facts = (experiments.c[name] for name in ("id", "name", "namespace", "cluster_id", "phase", "finished_at"))
-    every = sa.select(*facts).where(*selected_by(scope))
+    """The runs that have failed, or succeeded, since then, and are final. Some pods of them may stay on."""
+    facts = (experiments.c[name] for name in ("id", "namespace", "cluster_id", "phase", "created_at", "finished_at"))
+    every = sa.select(*facts, experiments.c.decided_at)
+    every = every.where(IS_FINAL, experiments.c.corrected_at.is_(None), *selected_by(scope))
     # Materialised, or SQLite would start from the phase and read every run that has ever had it.
     recent = (
         every.where(experiments.c.finished_at >= since)
@@ -54,19 +53,14 @@ def untold_ends(database: Database, scope: Scope, kind: NoticeType, since: int) 
         .cte("recent")
         .prefix_with("MATERIALIZED")
     )
-    its_pods = pods.c.experiment_id == recent.c.id
-    last_end = sa.select(sa.func.max(pods.c.finished_at)).where(its_pods).scalar_subquery()
-    has_steps = sa.exists().where(its_pods, pods.c.step.is_not(None), pods.c.role.is_not(None))
-    has_speaker = sa.exists().where(owners.c.experiment_id == recent.c.id, owners.c.name == recent.c.name)
-    query = sa.select(
-        recent.c.id,
-        sa.func.coalesce(recent.c.finished_at, last_end),
-        recent.c.finished_at.is_(None),
-        has_steps & ~has_speaker,
-    ).where(recent.c.phase == PHASES[kind], *scope.conditions(recent), ~_is_told(recent.c.id, kind, sa.literal(0)))
+    last_end = sa.select(sa.func.max(pods.c.finished_at)).where(pods.c.experiment_id == recent.c.id).scalar_subquery()
+    # Where no pod has ended, the verdict may be much older than its first sight, unless the run itself is young.
+    verdict = sa.case((recent.c.created_at >= since, recent.c.decided_at))
+    query = sa.select(recent.c.id, sa.func.coalesce(recent.c.finished_at, last_end, verdict))
+    is_told = _is_told(recent.c.id, kind, sa.literal(0))
     with database.reading() as connection:
-        rows = connection.execute(query).all()
-    return [Untold(key, kind, at, bool(lingers), bool(steps)) for key, at, lingers, steps in rows if (at or 0) >= since]
+        rows = connection.execute(query.where(recent.c.phase == PHASES[kind], *scope.conditions(recent), ~is_told))
+        return [Untold(key, kind, at) for key, at in rows if (at or 0) >= since]
 
 
 def untold_stalls(database: Database, scope: Scope) -> list[Untold]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from archiver.catalog.database import Database, lock, upsert
-from archiver.catalog.rows import RUNS, build
+from archiver.catalog.rows import IS_FINAL, RUNS, build
 from archiver.catalog.scope import Scope, event_of_run
 from archiver.catalog.tables import (
     blocks,
@@ -51,6 +51,9 @@ class Candidate(NamedTuple):
     pinned: bool
     finished_at: int | None
     size: int
+    final: bool = True
+    former_phase: str | None = None  # with `corrected_at`, if new rules have corrected its phase
+    corrected_at: int | None = None
 
 
 def set_pinned(database: Database, run: Run, pinned: bool) -> None:
@@ -76,12 +79,15 @@ def runs_in(database: Database, scope: Scope, with_sizes: bool, ended_before: in
     )
     size = sa.select(sa.func.sum(blocks.c.length)).where(blocks.c.log_id.in_(own_logs)).scalar_subquery()
     facts = (experiments.c[name] for name in ("id", "namespace", "phase", "pinned", "finished_at"))
-    query = sa.select(*facts, size if with_sizes else sa.null()).where(*scope.conditions())
+    query = sa.select(*facts, sa.cast(sa.func.coalesce(size, 0), sa.BigInteger) if with_sizes else sa.literal(0))
+    query = query.add_columns(IS_FINAL, experiments.c.former_phase, experiments.c.corrected_at).where(
+        *scope.conditions()
+    )
     if ended_before is not None:
         query = query.where(experiments.c.finished_at < ended_before)
     with database.reading() as connection:
         rows = connection.execute(query.order_by(experiments.c.finished_at, experiments.c.id))
-        return [Candidate._make((*row[:-1], int(row[-1] or 0))) for row in rows]
+        return list(map(Candidate._make, rows))
 
 
 def run_by_id(database: Database, experiment_id: int) -> Run | None:
@@ -111,7 +117,7 @@ def remove(database: Database, run: Run, if_unchanged: bool = False, other_keys:
             raise _gone(run)
         if row.pinned:
             raise ConflictError(f"Run {run.number} of the experiment {run.name!r} is pinned. Unpin it first.")
-        if row.finished_at is None or (if_unchanged and row.finished_at != run.finished_at):
+        if row.finished_at is None or (if_unchanged and (row.finished_at != run.finished_at or row.settling_since)):
             raise ConflictError(
                 f"Run {run.number} of the experiment {run.name!r} has not ended. Wait for it, or delete its pods."
             )

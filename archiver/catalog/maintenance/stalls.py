@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -20,7 +20,7 @@ _IS_MAIN = logs.c.container == pods.c.main_container
 
 @dataclass(frozen=True)
 class Voice:
-    """A main container that is running, and how far its stored log goes."""
+    """A main container that is running and is not silent by nature, and how far its stored log goes."""
 
     log_id: int
     uid: str
@@ -53,8 +53,9 @@ class Running:
         return bool(self.voices) and self.stalled_mark == self.mark
 
 
-def running(database: Database, scope: Scope, but_platforms: Collection[str] = ()) -> list[Running]:
-    return _running(database, *scope.checks(), *selected_by(scope), experiments.c.platform.not_in(but_platforms))
+def running(database: Database, scope: Scope) -> list[Running]:
+    """A run of an earlier release is left out until its review has marked the pods that are silent by nature."""
+    return _running(database, *scope.checks(), *selected_by(scope), experiments.c.reviewed)
 
 
 def as_running(database: Database, run: Run) -> Running | None:
@@ -95,7 +96,7 @@ def _running(database: Database, *wanted: sa.ColumnElement[bool]) -> list[Runnin
     runs_now = logs.c.started_at.is_not(None), logs.c.exit_code.is_(None), pods.c.phase == "Running"
     stays = pods.c.deletion_requested_at.is_(None), pods.c.deleted_at.is_(None)
     query = sa.select(*of_pod, *of_log).select_from(logs.join(pods).join(experiments))
-    query = query.where(IS_CAPTURING, _IS_MAIN, *runs_now, *stays, *_GOES_ON, *wanted)
+    query = query.where(IS_CAPTURING, _IS_MAIN, ~pods.c.silent, *runs_now, *stays, *_GOES_ON, *wanted)
     voices = defaultdict(list)
     with database.reading() as connection:
         found = connection.execute(RUNS.where(*_GOES_ON, *wanted)).all()

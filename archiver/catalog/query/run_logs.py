@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.database import Database, in_groups
 from archiver.catalog.query.messages import masked_logs
-from archiver.catalog.rows import LOG_COLUMNS, log_entry
+from archiver.catalog.rows import IS_FINAL, LOG_COLUMNS, log_entry
 from archiver.catalog.tables import experiments, logs, pods
 from archiver.model.log import PodLog
 from archiver.model.run import Run
@@ -47,12 +47,12 @@ def logs_of_run(database: Database, run: Run, wanted: LogFilter) -> list[PodLog]
 
 
 def run_fingerprints(database: Database, run_ids: Iterable[int]) -> dict[int, int]:
-    """For each run that exists, a number that changes when the run ends, or when its pods or its list of logs change.
+    """For each run that exists, a number that changes when the run ends or is final, or its pods or logs change.
 
     A log that only grows does not change it. The numbers mean nothing outside this process.
     """
     of_pods = pods.c.uid, pods.c.phase, pods.c.deleted_at, pods.c.role, pods.c.rank
-    query = sa.select(experiments.c.id, experiments.c.finished_at, *of_pods, logs.c.id, logs.c.completeness)
+    query = sa.select(experiments.c.id, experiments.c.finished_at, IS_FINAL, *of_pods, logs.c.id, logs.c.completeness)
     query = query.select_from(experiments.outerjoin(pods).outerjoin(logs))
     facts = defaultdict(set)
     with database.reading() as connection:

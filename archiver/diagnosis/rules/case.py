@@ -15,7 +15,7 @@ from archiver.model.pod import EventRecord, OwnerView, Pod, PodDetail
 from archiver.times import MINUTE
 
 # Raise this with every change to the rules that may change an answer, so that stored diagnoses are worked out again.
-RULES_VERSION = 9
+RULES_VERSION = 10
 LONGEST_QUOTE = 1000
 # Between a fault and the timeout that it leads to. By default PyTorch waits for a collective for half an hour at most.
 LONGEST_WAIT = 35 * MINUTE
@@ -66,6 +66,9 @@ class Case:
     now: int
     unreadable: Mapping[int, Unreadable] = field(default_factory=dict)  # by the log's id
     unseen_pods: int = 0
+    reason: str | None = None  # for its phase
+    queue_events: Sequence[EventRecord] = ()  # about its owners' entries in a queue; `events` lacks them
+    verdicts: Mapping[int, Line] = field(default_factory=dict)  # by the log's id: the line that calls its pod failed
 
     def end_of(self, log: Log | None) -> LogEnd:
         return self.ends.get(log.id, _UNREAD) if log else _UNREAD

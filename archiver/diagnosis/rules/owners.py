@@ -59,5 +59,7 @@ def taken_back(case: Case) -> Diagnosis | None:
         said = from_event(event)
         cause = Cause.PREEMPTED if _PREEMPTED.is_in(said.text) else Cause.EVICTED if _EVICTED.is_in(said.text) else None
         if cause and any(pod.ended_by_deletion for pod in case.pods):
+            if "maximum execution time" in event.message:
+                return Diagnosis(Cause.DEADLINE, "Its queue stopped the run at its time limit", evidence=[said])
             return Diagnosis(cause, f"The run was {cause}: {shortened(event.message).rstrip('.')}", evidence=[said])
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from archiver.diagnosis.rules import deadlines, owners
+from archiver.diagnosis.rules import deadlines, owners, queues
 from archiver.diagnosis.rules.blame import blame, blame_none
 from archiver.diagnosis.rules.case import Case, Cause, Diagnosis, Suspect, Tier, Victim, shortened
 from archiver.diagnosis.rules.peers.places import Places
@@ -85,7 +85,7 @@ def _weigh(
         return accused
     if beside := [each for each in suspects if each.tier is Tier.BESIDE and _matters(case, each)]:
         return first_among(beside, len(standing))
-    return deadlines.never_ending(case, standing) or _unexplained(case)
+    return deadlines.never_ending(case, standing) or queues.waiting(case) or _unexplained(case)
 
 
 def _looping_over_peers(looping: Sequence[Suspect], accused: Suspect | Diagnosis, pod_count: int) -> _Outcome:

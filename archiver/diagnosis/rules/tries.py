@@ -20,7 +20,8 @@ class Tries:
         self._looping: dict[str, Sequence[Finding]] = {}  # for a try that stands for a whole loop of them
         self._newest: dict[object, Pod] = {}
         for pod in sorted(case.pods, key=lateness):
-            if findings[pod.uid] or (pod.phase == "Succeeded" and not pod.ended_by_deletion) or _runs(pod):
+            has_succeeded = pod.phase == "Succeeded" and not pod.ended_by_deletion
+            if findings[pod.uid] or has_succeeded or _runs(pod) or _ran_until_stopped(case, pod):
                 self._newest |= dict.fromkeys(places_of(pod), pod)
         self._earlier: defaultdict[str, list[Pod]] = defaultdict(list)  # by the UID of the pod that replaced them
         standing = {pod.uid: pod for pod in case.pods}
@@ -103,3 +104,9 @@ def _are_alike(earlier: Sequence[Suspect], last: Suspect) -> bool:
 
 def _runs(pod: Pod) -> bool:
     return pod.phase == "Running" and pod.deletion_requested_at is None
+
+
+def _ran_until_stopped(case: Case, pod: Pod) -> bool:
+    """Whether the pod was running when its whole job was deleted or suspended."""
+    log = main_log(pod)
+    return case.phase in ("Stopped", "Pending") and pod.ended_by_deletion and bool(log and log.started_at)

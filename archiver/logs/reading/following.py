@@ -156,7 +156,7 @@ class PodText(LogText):
 
 
 class MergedText(LogText):
-    """Reads a run's logs that pass a filter, merged by time. A follow picks up new logs, and ends with the run."""
+    """Reads a run's logs that pass a filter, merged by time. A follow picks up new logs, until the run is final."""
 
     def __init__(self, fetcher: Fetcher, run: Run, wanted: LogFilter, reading: Reading) -> None:
         """Lists the logs, so it must be called in a thread."""
@@ -171,7 +171,7 @@ class MergedText(LogText):
         return of_logs or (Completeness.CAPTURING if self._is_live() else None)
 
     def _is_live(self) -> bool:
-        return self._run.finished_at is None
+        return not self._run.final or self._run.completeness == Completeness.CAPTURING
 
     def _is_exhausted(self) -> bool:
         return self._reader is not None and self._reader.exhausted

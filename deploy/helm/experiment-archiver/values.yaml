@@ -123,6 +123,10 @@ rbac:
     sparkoperator.k8s.io: [sparkapplications]
     ray.io: [rayclusters, rayjobs]
     batch.volcano.sh: [jobs]
+    spark.apache.org: [sparkapplications]
+    kueue.x-k8s.io: [workloads] # read to learn which job waits in a queue, as the next two are
+    scheduling.volcano.sh: [podgroups]
+    scheduling.x-k8s.io: [podgroups]
     flyte.org: [taskactions]
     tekton.dev: [pipelineruns, taskruns]
     kubernetes.dask.org: [daskjobs, daskclusters, daskworkergroups]

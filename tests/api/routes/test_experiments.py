@@ -52,6 +52,7 @@ def test_an_experiment_and_its_pod_in_full(api, database):
         "pinned": False,
         "pod_count": 1,
         "unseen_pods": 0,
+        "final": True,
         "created_at": "2027-01-15T08:00:00Z",
         "finished_at": "2027-01-15T08:00:01Z",
         "owners": [],

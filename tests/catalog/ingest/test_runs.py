@@ -168,7 +168,7 @@ def test_an_owner_without_a_pod_is_a_run_that_its_pod_then_joins(database):
 def test_a_run_without_a_pod_ends_with_its_owner(database, phase, last, ending):
     job = owner("1")
     file(database, says(job, phase, awaited=AwaitedPod(Membership("e", "job", "main"), (job,), {}, START)))
-    assert states(database) == [("Pending", "FailedCreate", 0, False)]
+    assert states(database) == [("Pending", None, 0, False)]
     file(database, says(job, last, version=2, gone=True))
     assert states(database) == [(ending, None, 0, True)]
 

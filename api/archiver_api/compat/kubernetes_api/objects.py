@@ -23,7 +23,7 @@ def pod_object(pod: LastSeen) -> Json:
 
 
 def event_object(event: EventRecord) -> Json:
-    involved = {"kind": event.object_kind, "name": event.object_name, "uid": event.object_uid}
+    involved = {"kind": event.object_kind, "name": event.object_name, "uid": event.own_uid}
     return {
         "apiVersion": "v1",
         "kind": "Event",

@@ -19,12 +19,14 @@ from archiver.diagnosis.rules.case import (
     from_log,
     from_sign,
     from_status,
+    shortened,
 )
 from archiver.diagnosis.rules.pods.attempts import ending_in_words, was_stopped
 from archiver.diagnosis.rules.pods.deeds import deed_of
 from archiver.diagnosis.rules.pods.manifests import gpu_count, limit, spec_of
 from archiver.diagnosis.signatures.signs import Sign, signal_name
 from archiver.diagnosis.signatures.table import OF_PEERS, OWN, About
+from archiver.model.gpus import claimed_gpus
 from archiver.model.log import Log
 from archiver.model.pod import FOUND_DEAD, EventRecord, Pod
 from archiver.times import MINUTE, SECOND
@@ -40,9 +42,11 @@ class Examination:
 
     def __init__(self, case: Case, pod: Pod, log: Log) -> None:
         self._case, self._pod, self._log, self._end = case, pod, log, case.end_of(log)
-        self._spec = spec_of(case.details[pod.uid].manifest, log.container)
+        self._manifest = case.details[pod.uid].manifest
+        self._spec = spec_of(self._manifest, log.container)
         self._stopped = was_stopped(pod, log)
         self._code = None if self._stopped else log.exit_code
+        self._verdict = None if self._stopped else case.verdicts.get(log.id)
 
     def findings(self) -> list[Suspect | Victim]:
         return [*self._by_its_end(), *self._by_a_warning()]
@@ -58,6 +62,11 @@ class Examination:
         log, sign = self._log, self._sign()
         if log.reason == "OOMKilled" and not self._stopped and (self._code or not self._went_on_well(sign)):
             return [self._out_of_memory()]
+        if hook := self._failed_hook():
+            deed = f"was killed because its postStart hook failed: {shortened(hook.message)}"
+            return [self._suspect(Cause.CONFIG, Tier.KILLED, deed, from_event(hook))]
+        if self._verdict:
+            return [self._by_its_verdict(self._verdict)]
         probe = self._probe()
         if probe and not (sign and sign.weight is Weight.FATAL and sign.began < probe.last_at - SECOND):
             return [self._probed(probe)]
@@ -69,6 +78,26 @@ class Examination:
         if sign and sign.about in (*OWN, About.SERVER) and self._explains_the_end(sign):
             return [self._raised(sign)]
         return [self._probed(probe)] if probe else [self._by_its_code(self._code)] if self._code else []
+
+    def _by_its_verdict(self, verdict: Line) -> Suspect:
+        """A launcher has caught the error, so any that it logged shortly before counts as the one that ended it."""
+        signs = (each for each in (self._end.sign, self._end.survived) if each and each.about not in OF_PEERS)
+        if sign := next((each for each in signs if verdict.stamp - each.line.stamp <= _LAST_WORDS), None):
+            found = replace(self._raised(sign), tier=Tier.RAISED, needs_victims=False)
+            return replace(found, evidence=list(dict.fromkeys([*found.evidence, *self._quoted(verdict)])))
+        deed = f"exited with code 0, but reported a failure: {shortened(verdict.text.strip())}"
+        return replace(self._suspect(Cause.EXIT_CODE, Tier.EXITED, deed, *self._quoted(verdict)), at=verdict.stamp)
+
+    def _failed_hook(self) -> EventRecord | None:
+        """The kubelet stops a container whose postStart hook has failed, and only an Event says why."""
+        log = self._log
+        if log.finished_at is None or self._stopped:
+            return None
+        for event in self._case.events_of(self._pod):
+            is_its_own = event.reason == "FailedPostStartHook" and f"{{{log.container}}}" in (event.field_path or "")
+            if is_its_own and event.first_at <= log.finished_at + SECOND and event.last_at >= (log.started_at or 0):
+                return event
+        return None
 
     def _by_its_code(self, code: int) -> Suspect:
         end = self._end
@@ -141,7 +170,7 @@ class Examination:
         return not self._end.last or self._end.last[-1].number - sign.line.number <= 10
 
     def _cause_of(self, sign: Sign) -> Cause:
-        if sign.meaning.needs_gpus and not gpu_count(self._spec):
+        if sign.meaning.needs_gpus and not (gpu_count(self._spec) or claimed_gpus(self._manifest, self._spec)):
             return Cause.EXCEPTION
         is_of_numbers = any(_OF_NUMBERS.is_in(line.text) for line in (sign.line, *sign.detail))
         return (
@@ -176,7 +205,7 @@ class Examination:
         return self._end.echo.process.rank if self._end.echo else None
 
     def _out_of_memory(self) -> Suspect:
-        memory, end = limit(self._spec, "memory"), self._end
+        memory, end = limit(self._manifest, self._spec, "memory"), self._end
         deed = "was killed for running out of memory" + (f", with a limit of {memory}" if memory else "")
         kill = end.kill or (end.sign if end.sign and end.sign.about is About.CHILD else None)
         quoted = self._quoted(*([kill.line] if kill else []), *end.last[-1:])

@@ -39,9 +39,10 @@ def is_native_sidecar(spec: Json) -> bool:
     return spec.get("restartPolicy") == "Always"
 
 
-def limit(spec: Json, resource: str) -> str | None:
-    amount = ((spec.get("resources") or {}).get("limits") or {}).get(resource)
-    return None if amount is None else str(amount)
+def limit(manifest: Json, spec: Json, resource: str) -> str | None:
+    """The container's own limit, or else that of its whole pod."""
+    limits = ((each.get("resources") or {}).get("limits") or {} for each in (spec, manifest.get("spec") or {}))
+    return next((str(each[resource]) for each in limits if resource in each), None)
 
 
 def is_gpu(resource: str) -> bool:

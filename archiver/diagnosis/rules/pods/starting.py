@@ -126,7 +126,9 @@ def _lacks(message: str, manifest: Json) -> str:
 
 
 def _with_request(name: str, manifest: Json) -> str:
-    resources = (each.get("resources") or {} for each in manifest.get("spec", {}).get("containers") or ())
+    spec = manifest.get("spec", {})
+    is_for_the_pod = any(name in amounts for amounts in (spec.get("resources") or {}).values())
+    resources = (each.get("resources") or {} for each in ([spec] if is_for_the_pod else spec.get("containers") or ()))
     amounts = [
         str(amount) for each in resources if (amount := (each.get("requests") or each.get("limits") or {}).get(name))
     ]
