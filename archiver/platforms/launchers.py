@@ -45,6 +45,7 @@ _DAGSTER = Rule(
 )
 # A state with a name of its own, such as TimedOut, ends with its type.
 _FLOW_ENDED = "Flow run '.*' - Finished in state "
+_FLOW_DIED = "Reported flow run '.*' as crashed"  # by the process that ran it
 
 LAUNCHERS = (
     Rule(
@@ -88,7 +89,7 @@ LAUNCHERS = (
         alias=("label:prefect.io/flow-run-name",),
         main_container=("text:prefect-job",),
         step=("label:prefect.io/flow-run-id",),
-        failed_pattern=_FLOW_ENDED + r"(Failed\(|Crashed\(|\w+\(.*type=(FAILED|CRASHED)\))",
+        failed_pattern=rf"{_FLOW_ENDED}(Failed\(|Crashed\(|\w+\(.*type=(FAILED|CRASHED)\))|{_FLOW_DIED}",
         succeeded_pattern=_FLOW_ENDED + r"(Completed\(|\w+\(.*type=COMPLETED\))",
     ),
     Rule(
