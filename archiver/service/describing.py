@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from archiver.capture.cleaning import bounded_membership
@@ -28,7 +28,7 @@ class Describing:
     """Describes the runs of format 1. Once after its start, it applies new rules and --user-label to its own runs."""
 
     def __init__(self, settings: Settings, fetcher: Fetcher, captured: Scope | None) -> None:
-        self._database, self._unchecked = fetcher.database, captured
+        self._database, self._captured, self._has_checked_all = fetcher.database, captured, False
         self._recogniser = Recogniser((), (), settings.platform_rules, settings.user_label)
         self._describer = redescribing.Describer(
             self._place, ",".join(settings.user_label), partial(judge_all, fetcher)
@@ -36,17 +36,18 @@ class Describing:
         self._refused: set[int] = set()
 
     async def catch_up(self) -> None:
+        database, scope = self._database, self._captured
+        if scope:  # notices and stalls wait for these, and an earlier release may add more during a rollout
+            await self._describe_all(partial(redescribing.recent_unreviewed_run, database, scope))
+        await self._describe_all(partial(redescribing.undescribed_run, database))
+        if scope and not self._has_checked_all:
+            await self._describe_all(partial(redescribing.outdated_run, database, scope, self._describer.user_label))
+            self._has_checked_all = True
+
+    async def _describe_all(self, next_below: Callable[[int | None], Run | None]) -> None:
         below = None
-        while run := await in_thread(redescribing.undescribed_run, self._database, below):
+        while run := await in_thread(next_below, below):
             below = await self._describe(run)
-        if self._unchecked is None:
-            return
-        find = partial(redescribing.outdated_run, self._database, self._unchecked, self._describer.user_label)
-        for only_open in (True, False):
-            below = None
-            while run := await in_thread(find, only_open, below):
-                below = await self._describe(run)
-        self._unchecked = None
 
     async def _describe(self, run: Run) -> int:
         began = time.monotonic()

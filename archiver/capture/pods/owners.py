@@ -14,7 +14,7 @@ from archiver.cluster.kinds import ABSENCE_LIFE, Kinds
 from archiver.errors import ClusterError
 from archiver.masking import Masker, hashes_of
 from archiver.model import Json
-from archiver.model.owner_status import standing_in_status
+from archiver.model.owner_status import SUSPENDED, has_had_no_pod, standing_in_status
 from archiver.model.pod import AwaitedPod, Owner, OwnerRecord
 from archiver.platforms.templates import JOB_KINDS
 from archiver.tasks import Signal
@@ -130,8 +130,9 @@ class OwnerTracker:
             owner.uid, clamp(int(version)), phase, now() if gone else None, manifest, followed.namespace, reason
         )
         record = replace(record, secret_hashes=hashes_of(followed.secrets), pod_count=_ended_pods(owner, item))
-        # Its run may be removed once it has ended, and must not come back then.
-        followed.record = record if record.has_ended else replace(record, awaited=followed.awaited)
+        # Its run may be removed once it has ended, or once its queue has stopped it, and must not come back then.
+        was_stopped = standing == SUSPENDED and not has_had_no_pod(item, owner.api_version, owner.kind)
+        followed.record = record if record.has_ended or was_stopped else replace(record, awaited=followed.awaited)
         self._on_change(followed.record, followed.secrets)
 
     def deleted(self, item: Json) -> None:

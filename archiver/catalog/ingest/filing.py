@@ -161,9 +161,7 @@ def _note_departure(connection: sa.Connection, removed_uid: str) -> None:
 
 def _identity(record: PodRecord) -> Json:
     place = {name: getattr(record.membership, name) for name in ("role", "index", "group", "rank", "alias", "workflow")}
-    patterns = record.membership.verdict_patterns
-    verdict = {"verdict_patterns": patterns, "verdict": patterns and Verdict.DUE.value}
-    return {name: getattr(record, name) for name in ("uid", "namespace", "name", "created_at")} | place | verdict
+    return {name: getattr(record, name) for name in ("uid", "namespace", "name", "created_at")} | place
 
 
 def _status(record: PodRecord) -> Json:
@@ -175,6 +173,8 @@ def _status(record: PodRecord) -> Json:
         **{name: getattr(record.membership, name) for name in place},
         "labels": labels_in(record.manifest),
         "gpus": gpus_in(record.manifest),
+        "verdict_patterns": record.membership.verdict_patterns,
+        "verdict": record.membership.verdict_patterns and Verdict.DUE.value,
         "owner_uid": record.owners[0].uid if record.owners else None,
         "history": HISTORY.dump_python(record.history, mode="json"),
     }
@@ -187,7 +187,15 @@ def _merged_status(record: PodRecord, stored: Json) -> Json:
     """
     values = _status(record)
     values["history"] = _history(stored, [step for step in record.history if step.version >= stored["version"]])
-    for name in ("owner_uid", "top_owner_uid", "user", "deletion_requested_at", "deleted_at"):
+    for name in (
+        "owner_uid",
+        "top_owner_uid",
+        "user",
+        "deletion_requested_at",
+        "deleted_at",
+        "verdict_patterns",
+        "verdict",
+    ):
         values[name] = stored[name] or values[name]
     if stored["phase"] in FINAL_PHASES:
         values["ended_by_deletion"], values["disrupted"] = stored["ended_by_deletion"], stored["disrupted"]

@@ -32,8 +32,11 @@ def file_awaited_pods(connection: sa.Connection, cluster_id: int, records: Seque
         known = sa.select(owners.c.uid).join(experiments).filter_by(namespace=record.namespace, cluster_id=cluster_id)
         if connection.execute(known.where(owners.c.uid == record.uid)).first() is None:
             newcomer = Newcomer(cluster_id, record.namespace, pod.membership, pod.owners, pod.labels, pod.since)
-            changed.add(run_id := choose_run_for(connection, newcomer))
-            add_owners(connection, [(run_id, owner) for owner in pod.owners])
+            run_id = choose_run_for(connection, newcomer)
+            # An owner that was left waiting before the run's end reopens it only with a pod.
+            if (connection.scalar(sa.select(experiments.c.finished_at).filter_by(id=run_id)) or 0) <= pod.since:
+                changed.add(run_id)
+                add_owners(connection, [(run_id, owner) for owner in pod.owners])
     return changed
 
 

@@ -18,6 +18,7 @@ from archiver.model.gpus import gpus_in
 from archiver.model.owner_status import standing_in_status
 from archiver.model.pod import Membership, OwnerView, Verdict, labels_in
 from archiver.model.run import Run
+from archiver.times import DAY, now
 
 _MOST_OWNERS = 1000
 
@@ -38,13 +39,21 @@ def undescribed_run(database: Database, below: int | None) -> Run | None:
     return _first(database, RUNS.where(experiments.c.id == newest.scalar_subquery()))
 
 
-def outdated_run(database: Database, scope: Scope, user_label: str, only_open: bool, below: int | None) -> Run | None:
+def recent_unreviewed_run(database: Database, scope: Scope, below: int | None) -> Run | None:
+    """The newest run below this key that an earlier release has stored, if it is open or has ended within a day."""
+    ended = experiments.c.finished_at
+    recent = sa.union_all(*(sa.select(experiments.c.id).where(each) for each in (ended.is_(None), ended > now() - DAY)))
+    query = RUNS.where(experiments.c.id.in_(recent), ~experiments.c.reviewed, *scope.checks())
+    query = query.order_by(experiments.c.id.desc())
+    return _first(database, query if below is None else query.where(experiments.c.id < below))
+
+
+def outdated_run(database: Database, scope: Scope, user_label: str, below: int | None) -> Run | None:
     """The newest run below this key that an earlier release has stored, or a process with another --user-label."""
     applied = sa.func.coalesce(experiments.c.user_label, "")
     query = RUNS.where(sa.or_(applied != user_label, ~experiments.c.reviewed), *scope.conditions()).order_by(
         experiments.c.id.desc()
     )
-    query = query.where(experiments.c.finished_at.is_(None)) if only_open else query
     return _first(database, query if below is None else query.where(experiments.c.id < below))
 
 

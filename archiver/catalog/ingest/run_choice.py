@@ -12,8 +12,10 @@ from archiver.catalog.ingest.sampling import all_members
 from archiver.catalog.tables import FIRST_CLUSTER, clusters, events, experiments, owners, pods, removed_runs
 from archiver.model.owner_phase import is_namesake
 from archiver.model.pod import LABEL_PLATFORM, Membership, Owner
+from archiver.times import DAY, MINUTE
 
-_FIRING = re.compile(r"(.+)-(?:2[5-9]|[34][0-9])[0-9]{6}")  # minutes since 1970; a date would begin with 20
+_FIRING = re.compile(r"(.+)-([0-9]{8})")
+_LATEST_POD = DAY  # after its firing
 _SCHEDULES = ("CronJob", "CronWorkflow", "RayCronJob", "ScheduledSparkApplication", "ScheduledWorkflow")
 
 
@@ -59,7 +61,7 @@ def choose_run_for(connection: sa.Connection, pod: Newcomer) -> int:
     newest = connection.execute(runs).first()
     if newest is None or newest.superseded:
         return _start_run(connection, name, pod)
-    if launched and by_label and _is_next_firing(connection, newest.id, launched):
+    if launched and by_label and _is_next_firing(connection, newest.id, launched, pod.created_at):
         return _start_run(connection, name, pod)
     if launched:
         same = sa.select(owners.c.uid).filter_by(experiment_id=newest.id, kind=launched.kind, name=launched.name)
@@ -85,21 +87,22 @@ def _experiment_of(connection: sa.Connection, pod: Newcomer) -> str:
     return connection.scalar(known.order_by(experiments.c.id.desc()).limit(1)) or membership.experiment
 
 
-def _is_next_firing(connection: sa.Connection, run_id: int, launched: Owner) -> bool:
+def _is_next_firing(connection: sa.Connection, run_id: int, launched: Owner, created_at: int) -> bool:
     """Whether the run is a CronJob's firing, and this owner another one.
 
-    A pod names only its Job, whose name ends with the minute of its firing. A Job that was made by hand from the
-    CronJob has any name, so there the run's own Job must tell.
+    A pod names only its Job, so the run's own Job must tell. Until that has been read, the names do: they end with the
+    minute of the firing. A Job that was made by hand from the CronJob has any name.
     """
     alike = sa.select(owners.c.name, owners.c.manifest).filter_by(experiment_id=run_id, kind=launched.kind)
     if (earlier := connection.execute(alike.limit(1)).first()) is None:
         return False
-    names = _FIRING.fullmatch(earlier.name), _FIRING.fullmatch(launched.name)
-    if names[0] and names[1] and names[0][1] == names[1][1]:
-        return True
-    references = (earlier.manifest or {}).get("metadata", {}).get("ownerReferences") or ()
+    before, after = _FIRING.fullmatch(earlier.name), _FIRING.fullmatch(launched.name)
+    minute = int(after[2]) if before and after and before[1] == after[1] else None
+    if not earlier.manifest:
+        return minute is not None and -MINUTE <= created_at - minute * MINUTE <= _LATEST_POD
+    references = earlier.manifest.get("metadata", {}).get("ownerReferences") or ()
     is_scheduled = any(each.get("kind") in _SCHEDULES for each in references)
-    return is_scheduled and _is_over(connection, run_id, set())
+    return is_scheduled and (minute is not None or _is_over(connection, run_id, set()))
 
 
 def _is_over(connection: sa.Connection, run_id: int, replaced: set[str]) -> bool:

@@ -17,7 +17,7 @@ from archiver.catalog.rows import build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import COMPLETENESS, IS_CAPTURING, events, experiments, logs, owners, pods
 from archiver.model import Json
-from archiver.model.finality import Finality, after_the_end, after_the_verdict, may_add_steps
+from archiver.model.finality import Finality, after_the_end, after_the_verdict, has_later_stage, may_add_steps
 from archiver.model.log import Completeness
 from archiver.model.outcome import DOUBTS, run_end, run_standing, worst
 from archiver.model.owner_phase import OwnerFacts, owners_standing, speakers
@@ -69,7 +69,8 @@ def review(connection: sa.Connection, run: sa.Row[Any]) -> None:
         overruled = sa.exists().where(pods.c.experiment_id == run.id, pods.c.verdict.in_(list(map(str, DOUBTS))))
         is_right = summary["phase"] == run.phase or (run.phase, summary["phase"]) == ("Failed", "Stopped")
         is_right |= run.phase == "Succeeded" and bool(connection.scalar(sa.select(overruled)))
-        summary = {name: summary[name] for name in ("phase", "reason") if is_right and summary["finished_at"]}
+        kept = "phase", "reason", "settling_since"
+        summary = {name: summary[name] for name in kept if is_right and summary["finished_at"]}
     _store(connection, run, summary)
 
 
@@ -136,10 +137,11 @@ def _standing(
     standing = Standing("Unknown") if run.given_up_at else run_standing(members, said, failed, unseen)
     is_judged = said is not None and said.phase != "Running"
     awaits_steps = not run.given_up_at and may_add_steps(run.name, members, speaking, is_judged)
-    before = Finality() if has_grown else build(Finality, run)
+    may_be_between_steps = not run.reviewed and (run.finished_at or 0) > now() - DAY  # as an earlier release left it
+    before = Finality() if has_grown or may_be_between_steps else build(Finality, run)
     if finished_at := run.given_up_at or run_end(members, said, completeness, run.finished_at or now()):
         finality = after_the_end(before, finished_at, awaits_steps)
-    elif is_judged and standing.phase not in LIVE_PHASES and not awaits_steps:
+    elif is_judged and standing.phase not in LIVE_PHASES and not (awaits_steps or has_later_stage(members, speaking)):
         finality = after_the_verdict(before, any(pod.live for pod in members), now())
     else:
         finality = Finality()

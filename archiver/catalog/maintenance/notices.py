@@ -45,7 +45,8 @@ def untold_ends(database: Database, scope: Scope, kind: NoticeType, since: int) 
     """The runs that have failed, or succeeded, since then, and are final. Some pods of them may stay on."""
     facts = (experiments.c[name] for name in ("id", "namespace", "cluster_id", "phase", "created_at", "finished_at"))
     every = sa.select(*facts, experiments.c.decided_at)
-    every = every.where(IS_FINAL, experiments.c.corrected_at.is_(None), *selected_by(scope))
+    # What an earlier release has stored may yet be corrected, and a correction is no news.
+    every = every.where(IS_FINAL, experiments.c.reviewed, experiments.c.corrected_at.is_(None), *selected_by(scope))
     # Materialised, or SQLite would start from the phase and read every run that has ever had it.
     recent = (
         every.where(experiments.c.finished_at >= since)

@@ -3,6 +3,7 @@
 import pytest
 
 from archiver.client import Client, WaitTimeoutError
+from archiver.times import MINUTE, now
 from tests.support.archivers import LABELS, command
 from tests.support.waiting import eventually
 
@@ -51,8 +52,9 @@ def test_a_verdict_is_final_while_a_pod_stays_and_a_new_pod_takes_that_back(clus
     eventually(lambda: not archiver.get("/e").json()["final"])
 
 
-def test_each_firing_of_a_cron_job_is_a_run_and_dated_stages_are_not(cluster, archiver):
-    for experiment, names in {"e": ("n-29000000", "n-29001440"), "f": ("n-20270101", "n-20270102")}.items():
+def test_each_firing_of_a_cron_job_is_a_run_and_numbered_stages_are_not(cluster, archiver):
+    minute = now() // MINUTE
+    for experiment, names in {"e": (f"n-{minute - 1}", f"n-{minute}"), "f": ("n-25000000", "n-35000000")}.items():
         for name, code in zip(names, (1, 0), strict=True):
             job = cluster.owner("Job", name, "batch/v1")
             cluster.create_pod(name, labels={"experiment-id": experiment}, owner=job).start().exit(code)

@@ -108,3 +108,22 @@ def test_a_stored_run_is_corrected_without_a_notice_and_is_kept_as_long(cluster,
     limits = "--retention", "7d", "--retention-failed", "1d"
     removed = command("prune", "--data-dir", archiver.settings.data_dir, *limits).stdout
     assert (b"/later" in removed, b"/e " in removed) == (True, False)
+
+
+def test_a_pod_and_a_step_that_an_earlier_release_has_stored_are_not_told_too_soon(cluster, threaded, receiver):
+    events = ["run.failed", "run.succeeded"]
+    archiver = threaded(kubeconfig=cluster.kubeconfig, webhook=receiver.url, webhook_event=events)
+    attempt = cluster.create_pod("p", labels=PREFECT).start()
+    attempt.write(b"first\n")
+    archiver.has(b"first\n")
+    play(cluster, "done\n", {"dag_id": "train", "run_id": "1", "task_id": "fit"}, "step")
+    eventually(lambda: archiver.get("/train.1").json()["finished_at"])
+    archiver.stop()
+    with contextlib.closing(Database(archiver.settings.database_url)) as database, database.writing() as connection:
+        connection.execute(pods.update().values(verdict=None, verdict_patterns=None))
+        connection.execute(experiments.update().values(settling_since=None, reviewed=False))
+    attempt.write(flow("Failed('no')").encode())
+    attempt.exit()
+    archiver.start()
+    eventually(lambda: not archiver.get("/train.1").json()["final"])
+    assert [call.event for call in receiver.wait_for(1)] == [("run.failed", "e")]

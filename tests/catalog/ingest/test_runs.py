@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from archiver.catalog.ingest import settling
 from archiver.catalog.ingest.batches import write_batch
 from archiver.catalog.ingest.summary import review_suspended
 from archiver.catalog.maintenance import removal
@@ -181,3 +182,18 @@ def test_a_run_has_its_first_user_and_the_labels_that_its_pods_share(database):
     assert (run.user, run.labels) == ("u1", {"team": "nlp"})
     file(database, later(first, manifest={"metadata": {"labels": {"team": "vision"}}}))
     assert runs.find_run(database, "e").labels == {}
+
+
+def test_an_owner_that_was_left_waiting_does_not_reopen_a_later_run(database):
+    file(database, pod_record(phase="Succeeded", finished_at=START + 1, attempts=()))
+    old = Owner("1", "batch/v1", "Job", "forgotten")
+    file(database, says(old, "Running", awaited=AwaitedPod(Membership("e", "label", "main"), (old,), {}, START - 1)))
+    assert states(database) == [("Succeeded", None, 1, True)]
+
+
+def test_a_verdict_is_not_final_while_another_owners_pod_works(database):
+    first, later = Owner("1", "batch/v1", "Job", "e"), Owner("2", "batch/v1", "Job", "e-eval")
+    done = pod_record("a", owners=(first,), phase="Succeeded", finished_at=START, attempts=())
+    file(database, done, says(first, "Succeeded"), pod_record("b", owners=(later,)))
+    settling.settle(database, Scope(), now(), now())
+    assert not runs.find_run(database, "e").final
