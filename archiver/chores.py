@@ -1,4 +1,4 @@
-"""Runs periodic work. A failure is logged once, and the next turn tries again.
+"""Runs periodic work. A failure is logged once, and the next turn tries again. Not even a bug ends the process.
 
 Intervals are timed on the monotonic clock, so that no step of the wall clock delays them. APScheduler times the work
 that follows the calendar.
@@ -15,6 +15,7 @@ from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.base import BaseTrigger
 
+from archiver import metrics
 from archiver.errors import ArchiverError
 from archiver.settings.cron import Cron
 from archiver.tasks import Outage
@@ -31,12 +32,12 @@ async def every(seconds: float, what: str, work: Work) -> None:
     outage = Outage(logger, what)
     while True:
         began = time.monotonic()
-        await _try(work, outage)
+        await _try(what, work, outage)
         await asyncio.sleep(max(0, began + seconds - time.monotonic()))
 
 
 async def on_schedule(cron: Cron, what: str, work: Work) -> None:
-    # The scheduler only rings. So turns never overlap, a bug is raised and not just logged, and work can be cancelled.
+    # The scheduler only rings. So turns never overlap, and work can be cancelled.
     due, outage, trigger = asyncio.Event(), Outage(logger, what), trigger_of(cron)
     # This executor rings at once. The usual one starts a task, and logs an error if a stop cancels that.
     scheduler = AsyncIOScheduler(timezone=UTC, executors={"default": DebugExecutor()})
@@ -48,7 +49,7 @@ async def on_schedule(cron: Cron, what: str, work: Work) -> None:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(due.wait(), _CLOCK_CHECK_INTERVAL)
                 due.clear()
-                await _try(work, outage)
+                await _try(what, work, outage)
             # After the clock has been set back, the scheduler would wait for the time that it had reached before.
             if scheduler.get_job(job.id).next_run_time > trigger.get_next_fire_time(None, datetime.now(UTC)):
                 job.reschedule(trigger)
@@ -70,10 +71,15 @@ class _CronTrigger(BaseTrigger):  # type: ignore[misc]
         return self._cron.next_after(max(previous_fire_time or now, now))
 
 
-async def _try(work: Work, outage: Outage) -> None:
+async def _try(what: str, work: Work, outage: Outage) -> None:
     try:
         await work()
     except ArchiverError as error:
+        outage.failed(error)
+    except Exception as error:
+        metrics.JOB_ERRORS.labels(what).inc()
+        if not outage.ongoing:
+            logger.exception("%s has met an unexpected error. Please report this", what)
         outage.failed(error)
     else:
         outage.worked()

@@ -31,6 +31,7 @@ CLOCK_OFFSET = Gauge("archiver_clock_offset_seconds", "How far this machine's cl
 DISK_FREE = Gauge("archiver_disk_free_bytes", "The free space of the data folder's volume")
 DISK_SIZE = Gauge("archiver_disk_size_bytes", "The size of the data folder's volume")
 SET_ASIDE = Gauge("archiver_set_aside", "Items that this process could not handle, and has kept", ["kind"])
+JOB_ERRORS = Counter("archiver_background_errors", "Unexpected errors in background jobs, which go on", ["task"])
 REFUSED_RECORDS = Counter("archiver_refused_records", "Pods, owners, Events and logs that the database has refused")
 
 LOGS = Gauge("archiver_logs", "Logs in the whole archive, by completeness", ["completeness"])

@@ -92,7 +92,7 @@ class Timings:
     compacting: float = 2  # one cheap query, and a log adds only a few rows meanwhile
     storage_heartbeat: float = 5  # a look; a third of the looks write
     diagnosing: float = 1  # one cheap query, and a list should soon have a failed run's cause
-    judging: float = 0.25  # one cheap query, and a run stays open until its verdict is read
+    judging: float = 1  # one cheap query, and a run stays open until its verdict is read
     recording: float = 2  # two cheap queries
     noting_removals: float = 15  # only a long pass, a crash or an outage leaves a removal unnoted
     noticing: float = 1  # reads a day's ends, and someone waits to hear of a failure

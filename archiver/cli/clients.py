@@ -1,6 +1,7 @@
 """The commands that work through the REST API."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -10,9 +11,17 @@ import typer
 
 from archiver.cli import explaining, exporting, reading, searching, waiting
 from archiver.cli.kubeconfig import kubeconfig
-from archiver.cli.options import Format, Id, Namespace, Output, Owner, Run, Server, Token, connect
+from archiver.cli.options import Format, Id, ListOutput, Namespace, Output, Owner, Run, Server, Token, connect
 from archiver.cli.run_filters import with_run_filters
-from archiver.cli.tables import EVENT_COLUMNS, FAILURE_COLUMNS, POD_COLUMNS, Columns, run_columns, table_of
+from archiver.cli.tables import (
+    EVENT_COLUMNS,
+    FAILURE_COLUMNS,
+    POD_COLUMNS,
+    Columns,
+    run_columns,
+    runs_for_a_screen,
+    table_of,
+)
 from archiver.cli.terminal import note, printable
 from archiver.client import Client, Experiment
 from archiver.client.client import LOCAL_SERVER
@@ -30,7 +39,10 @@ def ls(
     limit: Annotated[int | None, typer.Option(min=1, help="At most so many. Default: all.")] = None,
     run: Annotated[int | None, typer.Option(min=1, help="Only this run.")] = None,
     show_labels: Annotated[bool, typer.Option("--show-labels", help="Add the labels that a run's pods share.")] = False,
-    output: Format = Output.TEXT,
+    output: Annotated[
+        ListOutput,
+        typer.Option("--output", "-o", help="`wide` has all columns, as a pipe gets them.", case_sensitive=False),
+    ] = ListOutput.TEXT,
     server: Server = LOCAL_SERVER,
     token: Token = None,
 ) -> None:
@@ -41,7 +53,11 @@ def ls(
     filters["namespace"] = namespace or filters["namespace"]
     found = connect(server, token).experiments(**filters)
     runs = list(islice((each for each in found if run in (None, each.run)), limit))
-    _show(runs, run_columns(runs, show_labels), output, "experiments")
+    if runs and output is ListOutput.TEXT and sys.stdout.isatty():
+        print(runs_for_a_screen(runs, shutil.get_terminal_size().columns, show_labels))
+    else:
+        form = Output.JSON if output is ListOutput.JSON else Output.TEXT
+        _show(runs, run_columns(runs, show_labels), form, "experiments")
 
 
 @with_run_filters

@@ -21,6 +21,14 @@ class Output(StrEnum):
     JSON = "json"
 
 
+class ListOutput(StrEnum):
+    """The forms of `ls`, whose text is made to fit a terminal."""
+
+    TEXT = "text"
+    WIDE = "wide"
+    JSON = "json"
+
+
 def connect(server: str, token: str | None) -> Client:
     try:
         return Client(server, token)

@@ -1,7 +1,7 @@
 """The tables in which the commands print runs, pods and Events."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
@@ -42,6 +42,22 @@ EVENT_COLUMNS: Columns = {
     "object": lambda event: f"{event.object_kind}/{event.object_name}",
     "message": "message",
 }
+_SCREEN_ORDER = (
+    "id",
+    "namespace",
+    "cluster",
+    "run",
+    "phase",
+    "cause",
+    "age",
+    "pods",
+    "logs",
+    "user",
+    "platform",
+    "labels",
+)
+_UNLESS_ALL = {"run": 1, "namespace": "default", "cluster": "default"}
+_LEAST_SUMMARY = 20
 _WHERE_KNOWN = ("reason", "user")
 
 
@@ -53,6 +69,26 @@ def run_columns(runs: Sequence[Experiment], with_labels: bool = False) -> Column
     labels = {"labels": _labels} if with_labels else {}
     newer: Columns = {"size": _size, **{name: name for name in known}, **labels, "cause": "cause", "summary": _trouble}
     return {**_RUNS, **cluster, **newer}
+
+
+def runs_for_a_screen(runs: Sequence[Experiment], width: int, with_labels: bool = False) -> str:
+    """The columns that people look for first, as many as fit. Only the last, the summary, is ever cut."""
+    every = {**run_columns(runs, with_labels), "age": _age}
+    needed = ["id", "phase", *["labels"] * with_labels]
+    telling = [name for name, usual in _UNLESS_ALL.items() if {getattr(run, name) for run in runs} != {usual}]
+    wanted = [*needed, "cause", "age", *telling, "logs", "pods", "user", "platform"]
+    shown = [name for name in wanted if name in every]
+
+    def lines() -> list[str]:
+        names = [*sorted(shown, key=_SCREEN_ORDER.index), "summary"]
+        return table_of(runs, {name: every[name] for name in names}).splitlines()
+
+    room = _LEAST_SUMMARY if any(map(_trouble, runs)) else len("SUMMARY")
+    while lines()[0].rindex("SUMMARY") + room > width and len(shown) > len(needed):
+        shown.pop()
+    laid_out = lines()
+    end = max(width, laid_out[0].rindex("SUMMARY") + len("SUMMARY"))
+    return "\n".join(line if len(line) <= end else line[: end - 1] + "…" for line in laid_out)
 
 
 def table_of(items: Iterable[Any], columns: Columns) -> str:
@@ -79,6 +115,12 @@ def _phase(pod: Pod) -> str:
     if blocking := blocking_log(pod):
         reason = ", ".join(filter(None, (reason, f"container {blocking.container} failed")))
     return f"{pod.phase} ({reason})" if reason else pod.phase
+
+
+def _age(run: Experiment) -> str:
+    seconds = max(0, int((datetime.now(UTC) - run.created_at).total_seconds()))
+    size, unit = next((each for each in ((86_400, "d"), (3600, "h"), (60, "m")) if seconds >= 2 * each[0]), (1, "s"))
+    return f"{seconds // size}{unit}"
 
 
 def _size(run: Experiment) -> str | None:
