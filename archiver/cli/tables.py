@@ -48,6 +48,7 @@ _SCREEN_ORDER = (
     "cluster",
     "run",
     "phase",
+    "reason",
     "cause",
     "age",
     "pods",
@@ -76,7 +77,7 @@ def runs_for_a_screen(runs: Sequence[Experiment], width: int, with_labels: bool 
     every = {**run_columns(runs, with_labels), "age": _age}
     needed = ["id", "phase", *["labels"] * with_labels]
     telling = [name for name, usual in _UNLESS_ALL.items() if {getattr(run, name) for run in runs} != {usual}]
-    wanted = [*needed, "cause", "age", *telling, "logs", "pods", "user", "platform"]
+    wanted = [*needed, "cause", "age", *telling, "reason", "logs", "pods", "user", "platform"]
     shown = [name for name in wanted if name in every]
 
     def lines() -> list[str]:

@@ -96,6 +96,9 @@ class OwnerTracker:
     def follows(self, namespace: str, owner: Owner) -> bool:
         return (namespace, owner.uid) in self._followed
 
+    def knows_to_go_on(self, namespace: str, owner: Owner) -> bool:
+        return self.follows(namespace, owner) and self._followed[namespace, owner.uid].goes_on
+
     def want_as_owners(self, namespace: str, owners: Sequence[Owner]) -> None:
         """As `want`, for the owners of a pod. They await none any more, or their run could not be removed for good."""
         for followed in filter(None, (self._followed.get((namespace, owner.uid)) for owner in owners)):
@@ -171,7 +174,7 @@ class OwnerTracker:
                             self._watch(kind, resource, namespace, watches)
             await asyncio.sleep(ABSENCE_LIFE)
 
-    def _watch(self, kind: Owner, resource: str, namespace: str, watches: asyncio.TaskGroup) -> None:
+    def _watch(self, kind: Owner, resource: str, namespace: str, watches: asyncio.TaskGroup) -> Watch:
         scope = namespace if self._namespaces else None
         if (key := (kind.api_version, resource, scope)) not in self._watches:
             give_way = partial(asyncio.sleep, 0)  # in a burst of starts, opening the logs must come first
@@ -179,6 +182,7 @@ class OwnerTracker:
             watch = Watch(*place, {}, observer, self._timings, kind.api_version, optional=True, give_way=give_way)
             self._watches[key] = watch
             watches.create_task(watch.run())
+        return self._watches[key]
 
     async def _ask_all(self, api_version: str, owners: list[_Followed], watches: asyncio.TaskGroup) -> None:
         for followed in owners:
@@ -200,11 +204,12 @@ class OwnerTracker:
         resource = await self._kinds.resource_of(owner)
         found = await self._kinds.fetch(followed.namespace, owner)
         if found and resource:
-            self._watch(owner, resource, followed.namespace, watches)
-        if found:
-            self.changed(found)
-            # One that has ended is only waited for to go, which its watch reports.
-            followed.ask_at = time.monotonic() + RECHECK * (1 if followed.goes_on else 60)
+            watch = self._watch(owner, resource, followed.namespace, watches)
+            if followed.record is None or str(followed.record.version) != found["metadata"]["resourceVersion"]:
+                self.changed(found)
+            # One that has ended is only waited for to go. A watch that works reports that, and every other change.
+            is_unwatched = followed.goes_on and not watch.watching
+            followed.ask_at = time.monotonic() + RECHECK * (1 if is_unwatched else 10 if followed.goes_on else 60)
         elif resource is None and followed.record is None and not followed.retried:
             followed.ask_at, followed.retried = time.monotonic() + RECHECK, True  # its kind may be being installed
         elif self._followed.pop((followed.namespace, owner.uid), None):
