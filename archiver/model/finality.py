@@ -38,13 +38,6 @@ def may_add_steps(experiment: str, pods: Sequence[PodOutcome], speaking: Sequenc
     return any(pod.step and pod.role for pod in pods)
 
 
-def has_later_stage(pods: Sequence[PodOutcome], speaking: Sequence[OwnerFacts]) -> bool:
-    """Whether a pod is at work that the speaking owners' verdict is not about, as in a Job that evaluates theirs."""
-    judged = {owner.uid for owner in speaking}
-    working = (pod for pod in pods if pod.live and not pod.deletion_requested_at)
-    return any(judged.isdisjoint((pod.owner_uid, pod.top_owner_uid)) for pod in working)
-
-
 def after_the_end(before: Finality, finished_at: int, awaits_steps: bool) -> Finality:
     """`before` is blank if the run has got a new pod."""
     since = finished_at if before.finished_at is None else before.settling_since

@@ -1,5 +1,6 @@
 """Reads a run's pods and owners for the rules of its phase. While a pod is live, a handful stands for thousands."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -79,6 +80,14 @@ def telling_members(connection: sa.Connection, run_id: int, experiment: str) -> 
     for owner in namesakes if len(namesakes) > 1 else ():
         some += _pods(connection, _PODS_UNDER, run_id, owner=owner.uid)
     return some, found
+
+
+def has_later_stage(connection: sa.Connection, run_id: int, speaking: Sequence[OwnerFacts]) -> bool:
+    """Whether a pod is at work that the speaking owners' verdict is not about, as in a Job that evaluates theirs."""
+    judged = [owner.uid for owner in speaking]
+    working = _UIDS.filter_by(deleted_at=None, deletion_requested_at=None).where(pods.c.phase.in_(LIVE_PHASES))
+    elsewhere = (sa.func.coalesce(each, "").not_in(judged) for each in (pods.c.owner_uid, pods.c.top_owner_uid))
+    return connection.scalar(working.where(*elsewhere), {"run": run_id}) is not None
 
 
 def _pods(

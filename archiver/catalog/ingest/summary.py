@@ -11,13 +11,13 @@ import sqlalchemy as sa
 from archiver.catalog.database import Database, lock
 from archiver.catalog.ingest.descriptions import describe, is_outdated
 from archiver.catalog.ingest.news import News, RunNews
-from archiver.catalog.ingest.sampling import Members, all_members, telling_members
+from archiver.catalog.ingest.sampling import Members, all_members, has_later_stage, telling_members
 from archiver.catalog.ingest.unseen import count_unseen
 from archiver.catalog.rows import build
 from archiver.catalog.scope import Scope
 from archiver.catalog.tables import COMPLETENESS, IS_CAPTURING, events, experiments, logs, owners, pods
 from archiver.model import Json
-from archiver.model.finality import Finality, after_the_end, after_the_verdict, has_later_stage, may_add_steps
+from archiver.model.finality import Finality, after_the_end, after_the_verdict, may_add_steps
 from archiver.model.log import Completeness
 from archiver.model.outcome import DOUBTS, run_end, run_standing, worst
 from archiver.model.owner_phase import OwnerFacts, owners_standing, speakers
@@ -141,7 +141,11 @@ def _standing(
     before = Finality() if has_grown or may_be_between_steps else build(Finality, run)
     if finished_at := run.given_up_at or run_end(members, said, completeness, run.finished_at or now()):
         finality = after_the_end(before, finished_at, awaits_steps)
-    elif is_judged and standing.phase not in LIVE_PHASES and not (awaits_steps or has_later_stage(members, speaking)):
+    elif (
+        is_judged
+        and standing.phase not in LIVE_PHASES
+        and not (awaits_steps or has_later_stage(connection, run.id, speaking))
+    ):
         finality = after_the_verdict(before, any(pod.live for pod in members), now())
     else:
         finality = Finality()
