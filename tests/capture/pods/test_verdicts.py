@@ -51,8 +51,11 @@ def test_the_last_line_that_gives_a_verdict_counts(cluster, archiver, labels, te
     assert (final(archiver)["phase"], archiver.get("/e/diagnosis").json()["cause"]) == (phase, cause)
 
 
-def test_a_clearml_task_fails_by_its_agents_word(cluster, archiver):
-    play(cluster, ERROR + "Process failed, exit code 1\n", {}, f"clearml-id-{'a' * 32}")
+@pytest.mark.parametrize(
+    "text", [" 40%|##Process failed, exit code 1", "clearml_agent: ERROR: Failed cloning.\nAdvice\n"]
+)
+def test_a_clearml_task_fails_by_its_agents_word(cluster, archiver, text):
+    play(cluster, text, {}, f"clearml-id-{'a' * 32}")
     assert final(archiver, "a" * 32)["phase"] == "Failed"
 
 

@@ -86,7 +86,8 @@ class Examination:
             found = replace(self._raised(sign), tier=Tier.RAISED, needs_victims=False)
             return replace(found, evidence=list(dict.fromkeys([*found.evidence, *self._quoted(verdict)])))
         deed = f"exited with code 0, but reported a failure: {shortened(verdict.text.strip())}"
-        return replace(self._suspect(Cause.EXIT_CODE, Tier.EXITED, deed, *self._quoted(verdict)), at=verdict.stamp)
+        quoted = self._quoted(*dict.fromkeys(filter(None, (verdict, self._end.complaint))))
+        return replace(self._suspect(Cause.EXIT_CODE, Tier.EXITED, deed, *quoted), at=verdict.stamp)
 
     def _failed_hook(self) -> EventRecord | None:
         """The kubelet stops a container whose postStart hook has failed, and only an Event says why."""
