@@ -192,7 +192,7 @@ class Capture:
                     self._watches.is_given_up,
                 )
                 group.create_task(vanished.run(self._timings, lambda: self._listed() and not self._is_behind()))
-                group.create_task(self._watches.make_up_for_recall())
+                group.create_task(self._watches.search_before_start())
                 group.create_task(self._watches.search_missed(self._scope))
                 report = partial(self._watches.report, self._scope)
                 group.create_task(
@@ -268,7 +268,7 @@ class Capture:
         if not pod.settled:
             return
         if not (before.settled or self._team.me.node):
-            self._owners.want_as_owners(pod.namespace, pod.record.owners)
+            self._owners.want_for_pod(pod.namespace, pod.record.owners)
         subjects = [(pod.namespace, uid) for uid in (pod.uid, *(owner.uid for owner in pod.record.owners))]
         self._events.want(pod.uid, subjects, pod.secrets)
         self._nodes.pod_changed(pod)

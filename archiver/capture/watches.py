@@ -75,7 +75,7 @@ class PodWatches:
     def expose_metrics(self, archive: str, cluster_name: str) -> None:
         for name, watch in self.by_namespace.items():
             gauge = metrics.WATCHING.labels(archive[:8], cluster_name, name, self._selector)
-            gauge.set_function(partial(_is_sound, watch))
+            gauge.set_function(partial(_is_healthy, watch))
 
     async def recall(self, scope: Scope | None) -> None:
         """Finds where the process before this one stood. There is no scope yet while the database is away."""
@@ -93,8 +93,8 @@ class PodWatches:
                 self.by_namespace[name].resume(*position)
             self._has_recalled = True
 
-    async def make_up_for_recall(self) -> None:
-        """If the watches began while the database was away, has the time before them searched for missed pods."""
+    async def search_before_start(self) -> None:
+        """Queues a search for missed pods, if the stored positions could not be read when the watches started."""
         if self._has_recalled:
             return
         self._unsearched += 1  # so that the stored places stay until then
@@ -136,7 +136,7 @@ class PodWatches:
     async def report(self, scope: Scope) -> None:
         """Notes that the cluster is watched, how far, and which runs that makes final. It waits while it is not."""
         watches = self.by_namespace.values()
-        while not (any(map(_is_sound, watches)) and all(_is_sound(w) or w.is_forbidden for w in watches)):  # noqa: ASYNC110
+        while not (any(map(_is_healthy, watches)) and all(_is_healthy(w) or w.is_forbidden for w in watches)):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
         if self._unsearched:  # the cluster's last time may be all that says since when nothing watched
             return
@@ -175,5 +175,5 @@ class PodWatches:
             await in_thread(positions.add_missed, self._database, scope, missed)
 
 
-def _is_sound(watch: ResumingWatch) -> bool:
+def _is_healthy(watch: ResumingWatch) -> bool:
     return watch.synced and not watch.is_interrupted and watch.silence <= _HEARD_LATELY

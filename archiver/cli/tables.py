@@ -80,16 +80,14 @@ def runs_for_a_screen(runs: Sequence[Experiment], width: int, with_labels: bool 
     wanted = [*needed, "cause", "age", *telling, "reason", "logs", "pods", "user", "platform"]
     shown = [name for name in wanted if name in every]
 
-    def lines() -> list[str]:
-        names = [*sorted(shown, key=_SCREEN_ORDER.index), "summary"]
-        return table_of(runs, {name: every[name] for name in names}).splitlines()
-
+    widths = {name: max(map(len, table_of(runs, {name: every[name]}).splitlines())) + 2 for name in shown}
     room = _LEAST_SUMMARY if any(map(_trouble, runs)) else len("SUMMARY")
-    while lines()[0].rindex("SUMMARY") + room > width and len(shown) > len(needed):
+    while sum(widths[name] for name in shown) + room > width and len(shown) > len(needed):
         shown.pop()
-    laid_out = lines()
-    end = max(width, laid_out[0].rindex("SUMMARY") + len("SUMMARY"))
-    return "\n".join(line if len(line) <= end else line[: end - 1] + "…" for line in laid_out)
+    names = [*sorted(shown, key=_SCREEN_ORDER.index), "summary"]
+    lines = table_of(runs, {name: every[name] for name in names}).splitlines()
+    end = max(width, len(lines[0]))
+    return "\n".join(line if len(line) <= end else line[: end - 1] + "…" for line in lines)
 
 
 def table_of(items: Iterable[Any], columns: Columns) -> str:

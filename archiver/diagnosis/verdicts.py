@@ -22,7 +22,7 @@ def judge_all(fetcher: Fetcher, run_id: int | None = None) -> None:
         try:
             log = logs_by_id(fetcher.database, [pod.log_id]).get(pod.log_id) if pod.log_id else None
             verdict, line = _read(fetcher, log, *pod.patterns) if log else (Verdict.UNKNOWN, None)
-            verdicts.file_verdict(fetcher.database, pod.uid, verdict, line)
+            verdicts.store_verdict(fetcher.database, pod.uid, verdict, line)
         except (StorageError, RejectedError) as error:
             failure = error
     if failure:

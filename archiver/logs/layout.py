@@ -82,7 +82,7 @@ def require_contents(storage: Storage) -> None:
 
 def fetch(storage: Storage, key: str) -> bytes:
     """A whole object, for a command that reads many. Raises `DamagedError` if it is missing, and else as `read`."""
-    if (data := patiently(partial(read, storage, key))) is None:
+    if (data := with_retries(partial(read, storage, key))) is None:
         raise DamagedError("it is missing")
     return data
 
@@ -99,7 +99,7 @@ def read(storage: Storage, key: str, offset: int = 0, length: int | None = None)
         raise ObjectRefusedError(f"The object {key} is refused, although others can be read. {refusal}") from refusal
 
 
-def patiently(request: Callable[[], T]) -> T:
+def with_retries(request: Callable[[], T]) -> T:
     """Waits out some seconds of throttling, which a command that reads the whole storage is likely to bring about."""
     for pause in _PAUSES:
         try:

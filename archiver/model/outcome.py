@@ -130,8 +130,8 @@ def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None])
         ended = (pod.try_number or 0, (pod.finished_at or 0) - _CLOCK_SKEW if pod.step and not pod.owner_uid else 0)
         return by_name >= lateness(pod) or any(success > lateness(pod) and success >= ended for success in by_others)
 
-    unmended = [pod for pod in pods if not (pod.succeeded or was_made_good(pod))]
-    open_ends = _without_restarted(unmended)
+    unresolved = [pod for pod in pods if not (pod.succeeded or was_made_good(pod))]
+    open_ends = _without_restarted(unresolved)
     # A Job that passes its deadline deletes its pod, so that only the Job tells of the failure.
     if reasons := [failed_owners[uid] for pod in open_ends if (uid := pod.owner_uid or "") in failed_owners]:
         return Standing("Failed", reasons[-1])
@@ -140,7 +140,7 @@ def _ending(pods: Sequence[PodOutcome], failed_owners: Mapping[str, str | None])
     if any(pod.ended_unseen for pod in open_ends):
         return Standing("Unknown")
     # Workers are deleted once their master has succeeded. A step or a restart that is deleted has not done its work.
-    if len(open_ends) < len(unmended) or any(pod.step and pod.ended_by_deletion for pod in open_ends):
+    if len(open_ends) < len(unresolved) or any(pod.step and pod.ended_by_deletion for pod in open_ends):
         return Standing("Stopped")
     if successes:
         return Standing("Succeeded")

@@ -26,7 +26,7 @@ POD_REFUSALS = (
     "FailedToCreateWorkerPod",
 )
 
-# The ends of those in which it reports that it has to wait before it may create one.
+# An Event whose reason ends with one of these says that the owner is queued or suspended.
 QUEUE_REASONS = ("CreatedWorkload", "PodGroupPending", "Suspended", "SuspendedJobs")
 QUEUE_ENTRIES = ("Workload", "PodGroup")  # the kinds that stand for a job in Kueue's queue, and in Volcano's
 DEACTIVATED = Standing("Stopped", "Deactivated")

@@ -96,11 +96,11 @@ class OwnerTracker:
     def follows(self, namespace: str, owner: Owner) -> bool:
         return (namespace, owner.uid) in self._followed
 
-    def knows_to_go_on(self, namespace: str, owner: Owner) -> bool:
+    def is_known_unfinished(self, namespace: str, owner: Owner) -> bool:
         return self.follows(namespace, owner) and self._followed[namespace, owner.uid].goes_on
 
-    def want_as_owners(self, namespace: str, owners: Sequence[Owner]) -> None:
-        """As `want`, for the owners of a pod. They await none any more, or their run could not be removed for good."""
+    def want_for_pod(self, namespace: str, owners: Sequence[Owner]) -> None:
+        """As `want`, for owners that have a pod. Forgetting their uncreated pod keeps a removed run from returning."""
         for followed in filter(None, (self._followed.get((namespace, owner.uid)) for owner in owners)):
             followed.awaited, followed.record = None, followed.record and replace(followed.record, awaited=None)
         self.want(namespace, owners)

@@ -1,4 +1,4 @@
-"""Files the Events of a job's entry in a queue under the job. Kueue and Volcano say only there what holds it up."""
+"""Attaches the Events of a job's Workload or PodGroup to the job. Kueue and Volcano say only there why it waits."""
 
 import asyncio
 from collections.abc import Callable

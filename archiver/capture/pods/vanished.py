@@ -75,7 +75,7 @@ class VanishedPods:
         for pod in await in_thread(returned.taken_for_gone, self._database, self._tracker.present()):
             await self._take_back(pod)
         for namespace, owner in await in_thread(going_on, self._database, self._scope):
-            if not self._owners.knows_to_go_on(namespace, owner):
+            if not self._owners.is_known_unfinished(namespace, owner):
                 self._owners.want(namespace, [owner])
         present = await in_thread(claims.present_pods, self._database, self._scope)
         self._unsettled = {pod: self._unsettled.get(pod, False) for pod in present if not self._tracker.latest(pod.uid)}

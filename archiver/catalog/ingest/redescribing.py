@@ -43,18 +43,13 @@ def recent_unreviewed_run(database: Database, scope: Scope, below: int | None) -
     """The newest run below this key that an earlier release has stored, if it is open or has ended within a day."""
     ended = experiments.c.finished_at
     recent = sa.union_all(*(sa.select(experiments.c.id).where(each) for each in (ended.is_(None), ended > now() - DAY)))
-    query = RUNS.where(experiments.c.id.in_(recent), ~experiments.c.reviewed, *scope.checks())
-    query = query.order_by(experiments.c.id.desc())
-    return _first(database, query if below is None else query.where(experiments.c.id < below))
+    return _newest(database, below, experiments.c.id.in_(recent), ~experiments.c.reviewed, *scope.checks())
 
 
 def outdated_run(database: Database, scope: Scope, user_label: str, below: int | None) -> Run | None:
     """The newest run below this key that an earlier release has stored, or a process with another --user-label."""
     applied = sa.func.coalesce(experiments.c.user_label, "")
-    query = RUNS.where(sa.or_(applied != user_label, ~experiments.c.reviewed), *scope.conditions()).order_by(
-        experiments.c.id.desc()
-    )
-    return _first(database, query if below is None else query.where(experiments.c.id < below))
+    return _newest(database, below, sa.or_(applied != user_label, ~experiments.c.reviewed), *scope.conditions())
 
 
 def describe_again(database: Database, run: Run, describer: Describer) -> None:
@@ -104,6 +99,11 @@ def _add_reason(connection: sa.Connection, run: Run, owner: OwnerView) -> None:
     if standing and standing.reason and standing.phase != "Running":
         same_end = owners.update().filter_by(experiment_id=run.id, uid=owner.uid, phase=standing.phase, reason=None)
         connection.execute(same_end, {"reason": standing.reason})
+
+
+def _newest(database: Database, below: int | None, *conditions: sa.ColumnElement[bool]) -> Run | None:
+    query = RUNS.where(*conditions).order_by(experiments.c.id.desc())
+    return _first(database, query if below is None else query.where(experiments.c.id < below))
 
 
 def _first(database: Database, query: sa.Select[*tuple[Any, ...]]) -> Run | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from archiver.diagnosis.rules import deadlines, owners, queues
 from archiver.diagnosis.rules.blame import blame, blame_none
-from archiver.diagnosis.rules.case import Case, Cause, Diagnosis, Suspect, Tier, Victim, shortened
+from archiver.diagnosis.rules.case import Case, Cause, Diagnosis, Suspect, Tier, Victim, counted, shortened
 from archiver.diagnosis.rules.peers.places import Places
 from archiver.diagnosis.rules.peers.silence import by_complaints
 from archiver.diagnosis.rules.pods.examining import examine
@@ -46,8 +46,8 @@ def diagnose(case: Case) -> Diagnosis:
 def _caveats(case: Case) -> str:
     states = {log.completeness for pod in case.pods for log in pod.logs}
     hidden = "; Kubernetes took the run for a success" if case.phase == "Succeeded" else ""
-    if count := case.unseen_pods:
-        hidden += f"; {count} more pod{'s' if count > 1 else ''} may have come and gone unseen"
+    if case.unseen_pods:
+        hidden += f"; {counted(case.unseen_pods, 'more pod')} may have come and gone unseen"
     return hidden + "; some of the logs may lack lines" * bool(states & {Completeness.PARTIAL, Completeness.UNVERIFIED})
 
 

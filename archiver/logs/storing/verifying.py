@@ -12,7 +12,7 @@ from archiver.catalog.query.runs import find_run
 from archiver.catalog.query.totals import NamedLog
 from archiver.errors import DamagedError, ObjectRefusedError
 from archiver.logs import block
-from archiver.logs.layout import fetch, patiently, record_key
+from archiver.logs.layout import fetch, record_key, with_retries
 from archiver.logs.reading.fetching import Fetcher
 from archiver.logs.reading.losses import Hole
 from archiver.logs.records import decode_record
@@ -78,7 +78,7 @@ def _faults(fetcher: Fetcher, log: NamedLog, advance: Callable[[int], None]) -> 
             position += _STRETCH
         for key, group in groupby(rows, key=lambda row: row.key):
             stored = list(group)
-            for found in patiently(partial(fetcher.salvage, stored)):
+            for found in with_retries(partial(fetcher.salvage, stored)):
                 if isinstance(found, Hole):
                     yield Fault(found.cause, found.is_damage)
                 else:
