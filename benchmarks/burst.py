@@ -15,6 +15,7 @@ _NODES = 4
 # Whether the watcher may read the kubelets' statistics, and whether there are agents.
 _SETUPS = {"one watcher": (False, False), "one watcher with `nodeStats`": (True, False), "agents": (False, True)}
 _SILENCE = 2  # seconds before the first lines, so that their timestamps do not prove the start
+_EXIT_NOTICED = 1  # seconds; a real kubelet looks for the exit a second after a container's last line
 _FILES_STAY = 0.5  # seconds after the pod has left, which is the least that a real kubelet was seen to take
 
 
@@ -24,6 +25,7 @@ def measure(lab, figures):
             with SimulatedCluster(lab.folder / f"{name}{run}") as cluster, lab.archive(pooled=True) as archive:
                 nodes = {f"node{n}": cluster.add_node(f"node{n}") for n in range(_NODES)}
                 cluster.faults.allows_node_stats, with_agents = _SETUPS[name]
+                cluster.faults.exit_noticed_after = _EXIT_NOTICED
                 flags = "--kubeconfig", cluster.kubeconfig
                 archivers = [archive.start("serve", None, *flags)]
                 for node, folder in nodes.items() if with_agents else ():

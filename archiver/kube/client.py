@@ -28,7 +28,7 @@ _DEEPEST = 200
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 # Of Linux's `struct tcp_info`: the state, and the milliseconds since data last arrived.
 _TCP_INFO = struct.Struct("B51xI")
-_ESTABLISHED = 1
+_OPEN_STATES = (1, 8)  # ESTABLISHED and CLOSE_WAIT
 Query = Mapping[str, str | int | bool | None]
 _PAGE_SIZE = 500
 _ANSWER_TIMEOUT = 30
@@ -106,7 +106,7 @@ class TimedResponse(aiohttp.ClientResponse):
 
 
 def last_arrival(transport: asyncio.BaseTransport | None) -> float | None:
-    """When data last arrived on the connection. It is None if the kernel does not say, or if the peer has closed it."""
+    """When data last arrived on the connection. It is None if the kernel does not say."""
     if sys.platform != "linux" or transport is None or transport.is_closing():
         return None
     with contextlib.suppress(OSError, struct.error):
@@ -114,7 +114,7 @@ def last_arrival(transport: asyncio.BaseTransport | None) -> float | None:
         info = transport.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
         state, waited = _TCP_INFO.unpack(info)
         # A sandbox that only imitates Linux may always say 0.
-        if state == _ESTABLISHED and waited:
+        if state in _OPEN_STATES and waited:
             return float(at - waited / 1000)
     return None
 
@@ -130,11 +130,6 @@ class Reply:
     def end_arrived(self) -> float | None:
         """The monotonic time at which the body's end reached this machine, if it has and the kernel says so."""
         return self._response.end_arrived if isinstance(self._response, TimedResponse) else None
-
-    @property
-    def has_ended(self) -> bool:
-        """Whether the body's end has been taken from the socket, though the bytes before it may be unread."""
-        return self._response.content.is_eof()
 
     def wake_at(self, size: int) -> None:
         """Only Linux is known to wake a reader as soon as the size is lowered again."""
@@ -210,6 +205,8 @@ class Cluster:
         self, session: aiohttp.ClientSession, grant: Grant, path: str, query: Query, body: Json | None
     ) -> aiohttp.ClientResponse:
         given = {name: value for name, value in query.items() if value not in (None, "")}
+        # A followed log may be left to collect in the socket, where only a close makes its end known at once.
+        closing = [("Connection", "close")] if given.get("follow") else []
         sent = time.monotonic_ns()
         response = await session.request(
             "GET" if body is None else "POST",
@@ -218,7 +215,7 @@ class Cluster:
                 name: json.dumps(value) if isinstance(value, bool) else str(value) for name, value in given.items()
             },
             json=body,
-            headers=grant.headers,
+            headers=[*grant.headers, *closing],
             ssl=grant.tls,
         )
         self.clock.note_reply(response.headers.get("Date", ""), sent)

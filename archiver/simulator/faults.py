@@ -26,6 +26,8 @@ class Faults:
         self.inotify_exhausted = False
         # As kubelets before about 1.29.1: a follow stays on the rotated file.
         self.silent_at_rotation = False
+        # Seconds from a container's exit to the end of its follows. A real kubelet takes up to one.
+        self.exit_noticed_after = 0.0
         # Parameters of a log request that are passed over, as by some virtual kubelets.
         self.ignored_log_parameters: set[str] = set()
         # The chart does not let a watcher read a kubelet's statistics unless it is asked to.

@@ -114,6 +114,8 @@ class LogReader:
                         file = resources.enter_context(files.path.open("rb"))
                     while (chunk := await self._read(file)) is not None:
                         yield chunk
+                if delay := self._faults.exit_noticed_after:
+                    await asyncio.sleep(delay)
             if self._attempt.discarded:
                 missing = self._attempt.container_id.removeprefix("containerd://")
                 cause = f'an error occurred when try to find container "{missing}": not found'

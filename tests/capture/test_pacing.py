@@ -41,7 +41,8 @@ def test_a_reader_on_another_replica_counts_too(quiet, threaded):
 
 
 @pytest.mark.parametrize("ending", ["exit", "deletion"])
-def test_the_end_is_not_delayed_and_is_whole(quiet, ending):
+def test_the_end_is_not_delayed_and_is_whole(cluster, quiet, ending):
+    cluster.faults.exit_noticed_after = 1
     archiver, pod, attempt = quiet
     attempt.write(numbers(1, 20))
     attempt.exit()

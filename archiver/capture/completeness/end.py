@@ -5,7 +5,7 @@ from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _CLOCK_SKEW = SECOND
-_KERNEL_TICK = SECOND // 20  # the kernel's times are coarse
+_REMOVING = SECOND // 4  # it takes longer to notice an exit, report it, and remove the pod or the container
 _NOTICING = 2 * SECOND  # a running kubelet notices an exit this soon, and one that has crashed cannot
 _IDLE = 0.9  # seconds; at the end of a file the kubelet looks once a second whether the container has exited
 _NO_LAG = 0.25
@@ -31,33 +31,56 @@ def was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
     """
     if stream.ending is Ending.OWN_FILES_GONE or arrived_with_the_exit(seen, stream):
         return True
-    nothing_left = had_caught_up(stream.pace) and stream.reader_was_steady
-    return ended_after_exit(seen, stream) and (nothing_left or stream.kubelet_was_steady)
+    return ended_after_exit(seen, stream) and (_had_nothing_left(stream) or stream.kubelet_was_steady)
+
+
+def old_file_was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
+    """E2 for a rotated file. It no longer grows, but for what M5 covers, so a stream that caught up may end early."""
+    nothing_left = _had_nothing_left(stream) or _had_caught_up_on_arrival(seen, stream)
+    return was_read_to_the_end(seen, stream) or (ended_near_exit(seen, stream) and nothing_left)
 
 
 def ended_after_exit(seen: Observed, stream: StreamEnd) -> bool:
     """Whether the stream ended cleanly after the container's exit.
 
+    The exit's time has whole seconds, so an end within that second may be a cut before the last lines. It counts only
+    if the next request showed at once that the container had stopped: its stream ended too, or the log was gone.
+    """
+    if not ended_near_exit(seen, stream):
+        return False
+    was_gone_at_once = stream.refused_at is not None and stream.refused_at <= stream.earliest_at + _REMOVING
+    is_past_that_second = stream.earliest_at >= (seen.finished_at or 0) + ROUNDING
+    return stream.began_after_exit or is_past_that_second or stream.repeats_an_end or was_gone_at_once
+
+
+def ended_near_exit(seen: Observed, stream: StreamEnd) -> bool:
+    """Whether the stream ended cleanly, and at most a moment before the container's exit.
+
     If the exit has no time, the time of its report is used: a kubelet that had crashed could not report so soon.
     """
     if stream.ending is not Ending.CLEAN or seen.finished_at is None or seen.clocks_disagree:
         return False
-    at = stream.arrival.at if stream.arrival else stream.at
-    return seen.finished_at <= (at or 0) + (_NOTICING if seen.exit_was_untimed else _CLOCK_SKEW)
+    return seen.finished_at <= stream.earliest_at + (_NOTICING if seen.exit_was_untimed else _CLOCK_SKEW)
 
 
 def arrived_with_the_exit(seen: Observed, stream: StreamEnd) -> bool:
     """E8: the stream had caught up when its end arrived, after the exit, and the kubelet was running then.
 
-    It holds however late the end is read. It allows for no skew, because a late reader cannot ask the kubelet.
+    It holds however late the end is read.
     """
+    return ended_after_exit(seen, stream) and _had_caught_up_on_arrival(seen, stream)
+
+
+def _had_caught_up_on_arrival(seen: Observed, stream: StreamEnd) -> bool:
     arrival = stream.arrival
-    finished_at = seen.finished_at
     noticed_at = seen.exit_noticed_at
-    if stream.ending is not Ending.CLEAN or arrival is None or finished_at is None or noticed_at is None:
+    if arrival is None or noticed_at is None:
         return False
-    in_order = finished_at <= arrival.at + _KERNEL_TICK and finished_at <= noticed_at <= arrival.at + _NOTICING
-    return in_order and had_caught_up(arrival.pace) and not seen.clocks_disagree
+    return (seen.finished_at or 0) <= noticed_at <= arrival.at + _NOTICING and had_caught_up(arrival.pace)
+
+
+def _had_nothing_left(stream: StreamEnd) -> bool:
+    return had_caught_up(stream.pace) and stream.reader_was_steady
 
 
 def had_caught_up(pace: Pace) -> bool:

@@ -133,6 +133,15 @@ class StreamEnd:
     reader_was_steady: bool = True  # this process has not been paused since the last text, so `pace` can be trusted
     kubelet_was_steady: bool = False  # polls have shown that the kubelet answered all along
     arrival: Arrival | None = None  # None if the kernel does not say
+    began_after_exit: bool = False  # a status had reported the exit before the stream was opened
+    # The stream before it had ended cleanly, and this one ended too, at once and with no more text.
+    repeats_an_end: bool = False
+    refused_at: int | None = None  # when a later request first found that the log cannot be read
+
+    @property
+    def earliest_at(self) -> int:
+        """When the end reached this machine, or failing that when it was read."""
+        return self.arrival.at if self.arrival else self.at or 0
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def of_resumed_line(seen: Observed, found: bool, next_timestamp: int | None) -> 
 
 def of_file_end(seen: Observed, how: FileEnd, stream: StreamEnd, next_head: int | None) -> Gap | None:
     """M3: the stream has read its file to the end. The gap for a `SILENT` one may be taken back by M4."""
-    if how is FileEnd.CROSSED or (how is FileEnd.ENDED and end.was_read_to_the_end(seen, stream)):
+    if how is FileEnd.CROSSED or (how is FileEnd.ENDED and end.old_file_was_read_to_the_end(seen, stream)):
         return None
     broke = how is FileEnd.ENDED and stream.ending is not Ending.CLEAN
     return seen.gap(GapReason.ROTATED if broke or how is FileEnd.CROSSED_FURTHER else GapReason.END_UNSEEN, next_head)

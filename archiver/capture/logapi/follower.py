@@ -34,6 +34,7 @@ _TRIES_AFTER_EXIT = 10
 # the kubelet sends this after the whole file, so the log can still be polled
 _NO_INOTIFY = b"failed to create fsnotify watcher"
 _POLL_INTERVAL = 1
+_AT_ONCE = 1  # seconds; the kubelet needs far less to end a follow of a container that has exited
 _WITNESS_TIMEOUT = 10
 
 
@@ -127,7 +128,7 @@ class Session:
         elif next_head is None:  # this may be the end of the log, which the follower proves
             if watch.live_is_empty:
                 ended = await self._observe_end(stream)
-                self.reached_the_logs_end = end.was_read_to_the_end(target.observed(), ended)
+                self.reached_the_logs_end = end.old_file_was_read_to_the_end(target.observed(), ended)
             return None
         elif stream.ended:
             how, ended = FileEnd.ENDED, await self._observe_end(stream)
@@ -144,7 +145,7 @@ class Session:
         """How the stream ended. It polls the kubelet's health only where that can change the result."""
         ended = await stream_end_after_status(self._target, stream)
         seen = self._target.observed()
-        if end.ended_after_exit(seen, ended) and not end.was_read_to_the_end(seen, ended):
+        if end.ended_after_exit(seen, ended) and not end.old_file_was_read_to_the_end(seen, ended):
             return replace(ended, kubelet_was_steady=await self._watch.kubelet_was_steady(stream))
         return ended
 
@@ -260,6 +261,8 @@ class ApiFollower:
         self._witnesses: set[asyncio.Task[None]] = set()  # these keep silent streams open, to disprove a gap
         self._backoff = Backoff(0.05, 2)
         self._last: LogStream | None = None  # the last stream that ended, unless a request has failed since
+        self._last_repeats_an_end = False
+        self._last_refused_at: int | None = None  # when the log was first found unreadable after that stream
         self._was_opened = False
         self._was_interrupted = self._writer.size > 0 or self._writer.empty_until is not None
         self._refused_since: float | None = None
@@ -291,8 +294,8 @@ class ApiFollower:
         writer = self._writer
         exited = target.exited
         size = writer.size
+        at_end = self._last is not None and self._last.clean
         try:
-            at_end = self._last is not None and self._last.clean
             stream, is_new = await self._resumer.open(not exited, self._status_delay, at_end)
         except ClusterError as error:
             await self._wait_after(error)
@@ -312,6 +315,8 @@ class ApiFollower:
             self._prove_start_if_empty(stream)
             return True
         self._last = stream if stream.ended else None
+        self._last_repeats_an_end = at_end and not grew and time.monotonic() - stream.opened < _AT_ONCE
+        self._last_refused_at = None
         self._was_interrupted |= not stream.clean
         if grew:
             self._backoff.reset()
@@ -345,6 +350,7 @@ class ApiFollower:
             if time.monotonic() - self._failing_since > timings.kubelet_unavailable_timeout:
                 raise LogGoneError
         if error.status in (400, 404):
+            self._last_refused_at = self._last_refused_at or now()
             self._refused_since = self._refused_since or time.monotonic()
             expired = time.monotonic() - self._refused_since > timings.log_refused_timeout
             if expired and not self._was_interrupted:
@@ -358,8 +364,6 @@ class ApiFollower:
                 logger.warning("The log of %s is interrupted and will be retried. %s", target, error)
             self._last = None
             self._was_interrupted = True
-        elif self._last and self._last.clean and not target.exited:
-            self._last = None  # that end may have been a cut, and the container may write more during the pause
         await self._backoff.wait(error.retry_after)
 
     async def _api_server_is_there(self, error: ClusterError) -> bool:
@@ -372,18 +376,25 @@ class ApiFollower:
         return True
 
     def _last_ended_after_exit(self) -> bool:
-        """Whether the last stream ended cleanly after the exit. One that does not follow began after it."""
+        """Whether the last stream ended cleanly after the exit. One that does not follow needs no clock for that."""
         if self._last is None or not self._last.clean:
             return False
         target = self._target
         return not self._last.follows or end.ended_after_exit(target.observed(), stream_end(target, self._last))
 
     async def _last_stream_reached_the_end(self) -> bool:
-        last = await stream_end_after_status(self._target, self._last) if self._last else None
+        last = await self._last_end()
         return last is not None and end.was_read_to_the_end(self._target.observed(), last)
 
+    async def _last_end(self) -> StreamEnd | None:
+        if self._last is None:
+            return None
+        ended = await stream_end_after_status(self._target, self._last)
+        return replace(ended, repeats_an_end=self._last_repeats_an_end, refused_at=self._last_refused_at)
+
     async def _end_without_confirmation(self) -> None:
-        last = await stream_end_after_status(self._target, self._last) if self._last else None
+        self._last_refused_at = self._last_refused_at or now()
+        last = await self._last_end()
         self._writer.add_gap(gap := end.of_lost_stream(self._target.observed(), last, self._was_opened))
         if gap is None and self._last:
             self._prove_start_if_empty(self._last)

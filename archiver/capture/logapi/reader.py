@@ -53,7 +53,10 @@ def ending_of(target: Target, stream: LogStream) -> Ending:
 
 def stream_end(target: Target, stream: LogStream) -> StreamEnd:
     steady = target.loop_lag.steady_since(stream.meter.heard)
-    return StreamEnd(ending_of(target, stream), stream.earliest_end, stream.meter.pace, steady, arrival=stream.arrival)
+    ending = ending_of(target, stream)
+    return StreamEnd(
+        ending, stream.ended_at, stream.meter.pace, steady, arrival=stream.arrival, began_after_exit=not stream.follows
+    )
 
 
 async def stream_end_after_status(target: Target, stream: LogStream) -> StreamEnd:

@@ -228,9 +228,8 @@ class LogStream:
         self.meter = PaceMeter()
         self._open = True
         self._gathers_until = 0.0
-        self._collecting_since: int | None = None
+        self._is_collecting = False
         self._hurried = math.inf  # when the collecting was ended, on the monotonic clock
-        self._end_may_have_waited_since: int | None = None
         metrics.OPEN_STREAMS.inc()
         self._ahead: deque[Lines] = deque()
 
@@ -252,11 +251,6 @@ class LogStream:
         arrived = self._reply.end_arrived
         return self.meter.on_arrival(arrived) if arrived and self.ended_at and self.follows else None
 
-    @property
-    def earliest_end(self) -> int | None:
-        """When the stream ended, at the earliest. Its end may have waited in the socket with the last lines."""
-        return self._end_may_have_waited_since or self.ended_at
-
     def fault(self) -> ClusterError:
         """Why the stream has not ended cleanly. An error inside a reply of status 200 counts as a refusal."""
         if self.error:
@@ -277,7 +271,7 @@ class LogStream:
         """Leaves the next lines in the socket until `hurry`. Returns False if the stream is not in a state for that."""
         if self._ahead or self.parser.holding or not (self.follows and self.meter.is_drained):
             return False
-        self._collecting_since = self._collecting_since or now()
+        self._is_collecting = True
         self._hurried = math.inf
         self._reply.wake_at(_COLLECTED)
         return True
@@ -317,15 +311,13 @@ class LogStream:
                 break
             self.meter.waited(asked)
             if time.monotonic() - max(self._hurried, asked) > _WAKING:  # nothing had collected, so this is fresh
-                self._collecting_since = None
+                self._is_collecting = False
             # Only a read that follows meets the errors that do not name the pod's file.
             lines = self.parser.feed(data) if data else self.parser.finish(None if self.follows else self._own_mark)
             if data and self.error is None:
-                self.meter.received(len(data), lines, self._collecting_since is not None)
+                self.meter.received(len(data), lines, self._is_collecting)
                 self._gathers_until = time.monotonic() + _GATHERING * (len(data) in _SMALL_READS)
-            if self._reply.has_ended:
-                self._end_may_have_waited_since = self._end_may_have_waited_since or self._collecting_since
-            self._collecting_since = None
+            self._is_collecting = False
             if not data or self.error is not None:
                 self.ended_at = now()
             if lines:

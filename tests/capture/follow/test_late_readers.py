@@ -13,7 +13,7 @@ from archiver.runtime.timings import Timings
 from archiver.times import SECOND, now, parse_time
 from tests.capture.conftest import MAX_SIZE
 from tests.support.archivers import LABELS
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, until_later, until_the_next_second
 
 LATE = [(0, "late_start")]
 
@@ -64,13 +64,8 @@ def test_a_real_kubelet_counts_the_rotated_files(testbed, namespace):
     eventually(check, 120, (httpx.TimeoutException,))
 
 
-def until_later(seconds):
-    """The rules compare clocks, so here the time itself is the condition."""
-    moment = now() + seconds * SECOND
-    eventually(lambda: now() > moment)
-
-
 def test_a_paused_watcher_proves_an_end_that_arrived_with_the_exit_and_no_other(cluster, process):
+    cluster.faults.exit_noticed_after = 1
     watcher = process("serve", "--kubeconfig", cluster.kubeconfig)
     pods = {name: cluster.create_pod(name, labels=LABELS) for name in ("whole", "cut")}
     attempts = {name: pod.start() for name, pod in pods.items()}
@@ -86,8 +81,8 @@ def test_a_paused_watcher_proves_an_end_that_arrived_with_the_exit_and_no_other(
 
     watcher.pause()
     finish("whole")
+    until_the_next_second()
     cluster.faults.cut(clean=True, watches=False)
-    until_later(1.1)
     finish("cut")
     until_later(3)
     watcher.resume()

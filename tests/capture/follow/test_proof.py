@@ -40,8 +40,10 @@ GONE = replace(READ, pod_is_gone=True, may_have_restarted=True)
 REMOVED = FolderHistory(is_removed=True, last_entered=1, blind_seconds=0.2, blind_before={1: 0.2})
 CLEAN = StreamEnd(Ending.CLEAN, at(22), Pace(silence=1))
 BEHIND = replace(CLEAN, pace=Pace(lag=1, burst=10**6, total=10**6))
+BEHIND_A_STEADY_KUBELET = replace(BEHIND, kubelet_was_steady=True)
 NOTICED = replace(EXITED, exit_noticed_at=at(22))
-READ_LATE = StreamEnd(Ending.CLEAN, at(99), Pace(lag=79), False, arrival=Arrival(at(21.5), Pace(lag=1.5, burst=99)))
+READ_LATE = StreamEnd(Ending.CLEAN, at(99), Pace(lag=79), False, arrival=Arrival(at(22), Pace(lag=1.5, burst=99)))
+IN_THE_EXITS_SECOND = replace(CLEAN, at=at(21.5))
 
 CASES = [
     ("S1", start.of_stream(NEW, at(99), at(11.5)), None),
@@ -63,6 +65,8 @@ CASES = [
     ("M2", middle.of_resumed_line(READ, False, at(21)), "resume_failed"),
     ("M3", middle.of_file_end(READ, FileEnd.CROSSED, CLEAN, at(21)), None),
     ("M3", middle.of_file_end(EXITED, FileEnd.ENDED, CLEAN, at(21)), None),
+    ("M3", middle.of_file_end(EXITED, FileEnd.ENDED, IN_THE_EXITS_SECOND, at(21)), None),
+    ("M3", middle.of_file_end(EXITED, FileEnd.ENDED, replace(BEHIND_A_STEADY_KUBELET, at=at(21.5)), 1), "end_unseen"),
     ("M3", middle.of_file_end(READ, FileEnd.ENDED, CLEAN, at(21)), "end_unseen"),
     ("M3", middle.of_file_end(EXITED, FileEnd.ENDED, StreamEnd(Ending.FAILED), at(21)), "rotated"),
     ("M3", middle.of_file_end(EXITED, FileEnd.CROSSED_SOMEWHERE, CLEAN, at(21)), "end_unseen"),
@@ -90,8 +94,14 @@ CASES = [
     ("E2", end.of_lost_stream(EXITED, replace(CLEAN, at=at(19.9)), True), "end_unseen"),
     ("E2", end.of_lost_stream(EXITED, replace(CLEAN, reader_was_steady=False), True), "end_unseen"),
     ("E2", end.of_lost_stream(EXITED, replace(CLEAN, arrival=Arrival(at(19.9), CLEAN.pace)), True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, IN_THE_EXITS_SECOND, True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, replace(IN_THE_EXITS_SECOND, began_after_exit=True), True), None),
+    ("E2", end.of_lost_stream(EXITED, replace(IN_THE_EXITS_SECOND, repeats_an_end=True), True), None),
+    ("E2", end.of_lost_stream(EXITED, replace(CLEAN, at=at(19.9), repeats_an_end=True), True), "end_unseen"),
+    ("E2", end.of_lost_stream(EXITED, replace(IN_THE_EXITS_SECOND, refused_at=at(21.7)), True), None),
+    ("E2", end.of_lost_stream(EXITED, replace(IN_THE_EXITS_SECOND, refused_at=at(21.8)), True), "end_unseen"),
     ("E2", end.of_lost_stream(EXITED, BEHIND, True), "end_unseen"),
-    ("E2", end.of_lost_stream(EXITED, replace(BEHIND, kubelet_was_steady=True), True), None),
+    ("E2", end.of_lost_stream(EXITED, BEHIND_A_STEADY_KUBELET, True), None),
     ("E3", end.of_lost_stream(NEW, None, False), "never_read"),
     ("E3", end.of_unreadable_log(READ), "end_unseen"),
     ("E4", end.of_node_files(EXITED, True, LastFile.SMALL, 9), None),
@@ -112,9 +122,9 @@ CASES = [
     ("E8", end.of_lost_stream(NOTICED, READ_LATE, True), None),
     ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=None), True), "end_unseen"),
     ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, ending=Ending.FAILED), True), "end_unseen"),
-    ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=Arrival(at(20.9), Pace())), True), "end_unseen"),
+    ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=Arrival(at(21.9), Pace())), True), "end_unseen"),
     ("E8", end.of_lost_stream(NOTICED, replace(READ_LATE, arrival=Arrival(at(22), BEHIND.pace)), True), "end_unseen"),
-    ("E8", end.of_lost_stream(replace(EXITED, exit_noticed_at=at(24)), READ_LATE, True), "end_unseen"),
+    ("E8", end.of_lost_stream(replace(EXITED, exit_noticed_at=at(25)), READ_LATE, True), "end_unseen"),
     ("E8", end.of_lost_stream(replace(EXITED, exit_noticed_at=at(10)), READ_LATE, True), "end_unseen"),
     ("E8", end.of_lost_stream(replace(NOTICED, clocks_disagree=True), READ_LATE, True), "end_unseen"),
     ("E2", end.of_lost_stream(replace(EXITED, clocks_disagree=True), CLEAN, True), "end_unseen"),

@@ -28,6 +28,7 @@ def polls_since_the_last_follow(cluster):
 @pytest.mark.parametrize("old_kubelet", [False, True])
 @pytest.mark.parametrize("unfinished", [b"", b"half a ", b"y" * 40_000], ids=len)
 def test_a_follower_that_keeps_up(cluster, begun, archiver, old_kubelet, unfinished):
+    cluster.faults.exit_noticed_after = 1
     cluster.faults.silent_at_rotation = old_kubelet
     (_, attempt), text = begun(), b"first\n"
     for n in (1, 2):
@@ -62,6 +63,7 @@ def test_a_follower_that_falls_several_files_behind(cluster, begun, archiver, se
 
 def two_files_behind(cluster, archiver, attempt, last_file):
     """The first file's stream stays on it. Returns the text before the last file, which finishes a line."""
+    cluster.faults.exit_noticed_after = 1
     cluster.faults.silent_at_rotation = True
     attempt.write(filling(0))
     archiver.has(filling(0))

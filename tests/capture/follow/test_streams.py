@@ -13,7 +13,7 @@ from archiver.capture.logapi.follower import ApiFollower
 from archiver.times import now
 from tests.capture.conftest import quick_hangs
 from tests.support.archivers import LABELS, numbers
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, until_later, until_the_next_second
 
 
 @contextlib.contextmanager
@@ -110,18 +110,49 @@ def test_an_answer_of_the_restarted_container_leads_to_a_read_of_the_previous_lo
     assert archiver.log(attempt=0) == b"first\nlast\n"
 
 
-def test_a_stream_that_broke_does_not_confirm_a_read_that_was_cut_at_the_same_line(
-    cluster, begun, archiver, monkeypatch
+@pytest.mark.parametrize("clean", [False, True])
+def test_a_stream_that_was_cut_does_not_confirm_a_read_that_was_cut_at_the_same_line(
+    cluster, begun, archiver, monkeypatch, clean
 ):
     _, attempt = begun()
     with late_reconnect(monkeypatch) as waiting:
-        cluster.faults.cut(watches=False)
+        cluster.faults.cut(clean=clean, watches=False)
         eventually(waiting.is_set)
         attempt.write(b"last\n")
         cluster.faults.cuts_after = [len(b"2026-01-31T12:00:00.000000000Z first\n")]
         attempt.exit()
         eventually(lambda: archiver.pods()[0]["phase"] == "Succeeded")
     archiver.assert_whole(b"first\nlast\n")
+
+
+def test_a_cut_in_the_second_of_the_exit_gives_a_gap_if_the_pod_is_gone_before_the_reconnect(
+    cluster, begun, archiver, monkeypatch
+):
+    pod, attempt = begun()
+    with late_reconnect(monkeypatch) as waiting:
+        until_the_next_second()
+        cluster.faults.cut(clean=True, watches=False)
+        eventually(waiting.is_set)
+        attempt.write(b"unseen\n")
+        attempt.exit()
+        until_later(0.5)  # as long as a real cluster takes at the least
+        pod.remove()
+    assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
+
+
+@pytest.mark.timings(quiet_log_interval=3600, young_log_timeout=0)
+def test_a_cut_is_noticed_while_a_logs_lines_are_left_to_collect(cluster, serve):
+    archiver = serve(kubelet_log_max_size="10Mi")
+    attempt = cluster.create_pod("p", labels=LABELS).start("main")
+    attempt.write(b"first\n")
+    eventually(cluster.open_follows)
+    cluster.create_pod("q", labels=LABELS)
+    eventually(lambda: archiver.get("/e/pods/q"))
+    asked = len(cluster.requests)
+    cluster.faults.cut(clean=True, watches=False)
+    eventually(lambda: any("follow=true" in path for path in cluster.requests[asked:]), 20)
+    attempt.exit()
+    archiver.assert_whole(b"first\n")
 
 
 def test_a_log_gets_a_gap_if_its_pod_ends_and_leaves_while_the_reconnect_is_throttled(cluster, begun, archiver):

@@ -23,6 +23,7 @@ def restarting(pod):
 
 
 def test_a_restart_of_all_containers_leaves_the_killed_log_complete_and_unblamed(cluster, archiver):
+    cluster.faults.exit_noticed_after = 1
     pod = cluster.create_pod("p", labels=LABELS, containers=["main", "watchdog"])
     pod.edit(lambda pod: pod["spec"]["containers"][1].update(restartPolicy="Never", restartPolicyRules=[RULE]))
     main, watchdog = pod.start("main"), pod.start("watchdog")
@@ -45,6 +46,7 @@ def test_a_restart_of_all_containers_leaves_the_killed_log_complete_and_unblamed
 
 @pytest.mark.parametrize(("crashes", "completeness"), [(1, "complete"), (2, "unverified")])
 def test_a_first_attempt_is_read_on_its_event_while_the_statuses_lag(cluster, archiver, crashes, completeness):
+    cluster.faults.exit_noticed_after = 1
     pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
     eventually(lambda: archiver.pods())
     pod.delays_statuses = True

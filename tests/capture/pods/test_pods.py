@@ -43,7 +43,8 @@ def test_bytes_stay_as_written(cluster, serve, text):
     archiver.assert_whole(text)
 
 
-def test_a_running_pod_that_is_deleted_keeps_its_last_words(begun, archiver):
+def test_a_running_pod_that_is_deleted_keeps_its_last_words(cluster, begun, archiver):
+    cluster.faults.exit_noticed_after = 1
     pod, attempt = begun()
     pod.request_deletion()
     attempt.write(b"stopping\n")
