@@ -26,9 +26,7 @@ from archiver.model import Json
 
 _DEEPEST = 200
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
-# Of Linux's `struct tcp_info`: the state, and the milliseconds since data last arrived.
-_TCP_INFO = struct.Struct("B51xI")
-_OPEN_STATES = (1, 8)  # ESTABLISHED and CLOSE_WAIT
+_TCP_INFO = struct.Struct("52xI")  # of Linux's `struct tcp_info`: the milliseconds since data last arrived
 Query = Mapping[str, str | int | bool | None]
 _PAGE_SIZE = 500
 _ANSWER_TIMEOUT = 30
@@ -106,15 +104,15 @@ class TimedResponse(aiohttp.ClientResponse):
 
 
 def last_arrival(transport: asyncio.BaseTransport | None) -> float | None:
-    """When data last arrived on the connection. It is None if the kernel does not say."""
-    if sys.platform != "linux" or transport is None or transport.is_closing():
+    """When data last arrived on the connection, which may be closing. It is None if the kernel does not say."""
+    if sys.platform != "linux" or transport is None:
         return None
     with contextlib.suppress(OSError, struct.error):
         at = time.monotonic()
         info = transport.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
-        state, waited = _TCP_INFO.unpack(info)
+        (waited,) = _TCP_INFO.unpack(info)
         # A sandbox that only imitates Linux may always say 0.
-        if state in _OPEN_STATES and waited:
+        if waited:
             return float(at - waited / 1000)
     return None
 

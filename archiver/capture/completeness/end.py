@@ -44,7 +44,8 @@ def ended_after_exit(seen: Observed, stream: StreamEnd) -> bool:
     """Whether the stream ended cleanly after the container's exit.
 
     The exit's time has whole seconds, so an end within that second may be a cut before the last lines. It counts only
-    if the next request showed at once that the container had stopped: its stream ended too, or the log was gone.
+    if the stream began after the exit, or if the next request showed at once that the container had stopped: its
+    stream ended too, or the log was gone.
     """
     if not ended_near_exit(seen, stream):
         return False

@@ -136,7 +136,7 @@ class StreamEnd:
     began_after_exit: bool = False  # a status had reported the exit before the stream was opened
     # The stream before it had ended cleanly, and this one ended too, at once and with no more text.
     repeats_an_end: bool = False
-    refused_at: int | None = None  # when a later request first found that the log cannot be read
+    refused_at: int | None = None  # when the log was first found gone, with the exit or the deletion known
 
     @property
     def earliest_at(self) -> int:

@@ -322,7 +322,7 @@ class ApiFollower:
             self._backoff.reset()
         if stream.failure:
             await self._backoff.wait()
-        elif stream.ended and (stream.error or not (grew or exited)):
+        elif stream.ended and (stream.error or (self._last_repeats_an_end and not exited)):
             # The node is out of inotify instances, or the stream is ahead of the exit's status.
             await target.feed.until(lambda: target.exited != exited or target.pod.deleted_at, _POLL_INTERVAL)
         return False
@@ -350,7 +350,8 @@ class ApiFollower:
             if time.monotonic() - self._failing_since > timings.kubelet_unavailable_timeout:
                 raise LogGoneError
         if error.status in (400, 404):
-            self._last_refused_at = self._last_refused_at or now()
+            if target.exited:  # before that, a kubelet that has just started may not know the pod yet
+                self._last_refused_at = self._last_refused_at or now()
             self._refused_since = self._refused_since or time.monotonic()
             expired = time.monotonic() - self._refused_since > timings.log_refused_timeout
             if expired and not self._was_interrupted:

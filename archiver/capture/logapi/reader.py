@@ -52,7 +52,9 @@ def ending_of(target: Target, stream: LogStream) -> Ending:
 
 
 def stream_end(target: Target, stream: LogStream) -> StreamEnd:
-    steady = target.loop_lag.steady_since(stream.meter.heard)
+    # Unless the kernel says when the end arrived, it may have waited through a pause together with the last lines.
+    may_have_waited = stream.follows and stream.arrival is None
+    steady = target.loop_lag.steady_since(stream.meter.written if may_have_waited else stream.meter.heard)
     ending = ending_of(target, stream)
     return StreamEnd(
         ending, stream.ended_at, stream.meter.pace, steady, arrival=stream.arrival, began_after_exit=not stream.follows

@@ -173,6 +173,7 @@ class PaceMeter:
         self.heard = time.monotonic()  # when text last arrived
         # the stream was open until at least this time; later text may have waited in a buffer
         self.known_open = self.heard
+        self.written = self.heard  # when the last line was written, if that was after the opening
         self.is_drained = False  # the last read took all that the buffers on the way had
         self._timestamp_heard = 0.0  # when the line whose lag is known was read
         self._total = self._burst = 0
@@ -203,6 +204,7 @@ class PaceMeter:
         if lines.begun:
             self._lag = (now() - lines.timestamps[-1]) / SECOND
             self._timestamp_heard = time.monotonic()
+            self.written = max(self.written, self._timestamp_heard - max(0, self._lag))
             if has_collected and size < _COLLECTED // 2:  # they were left waiting; a kubelet that is behind sends more
                 self._lag = min(self._lag, LITTLE_LAG / 2)
         elif self._burst == size:  # a piece of a long line has no timestamp, but the reader had to wait for it

@@ -55,6 +55,7 @@ class _Head:
     epoch: int
     size: int
     completeness: str
+    gaps: list[Json]
     created_at: int
     sealed_size: int
     seal_at: int | None
@@ -82,6 +83,8 @@ class _Head:
             return True
         if self.completeness == Completeness.CAPTURING:
             return self.is_written_by(worker, append)
+        if any(gap["reason"] == GapReason.SKIPPED for gap in self.gaps):
+            return False
         # Another worker closed the log with a gap, while the missing text was waiting in this worker's spool.
         brings_more = append.block is not None or append.state.completeness == Completeness.COMPLETE
         return self.completeness != Completeness.COMPLETE and brings_more

@@ -156,6 +156,16 @@ def test_an_ended_run_gains_no_pod_and_no_attempt_and_is_not_hidden(archiver, be
     assert (run["run"], run["phase"], run["final"], len(stored["logs"])) == (1, "Succeeded", True, 1)
 
 
+def test_a_skipped_log_stays_as_it_is(archiver, begun, cluster):
+    pod, _ = begun()
+    pod.edit(lambda pod: pod["metadata"].update(annotations={"experiment-archiver/skip": "true"}))
+    skipped = archiver.result()
+    for text in (b"", b"private\n"):
+        append_of(writer := new_writer(pod.uid), b"first\n")
+        assert store_of(archiver, cluster.node).write(Batch(appends=[append_of(writer, text, close=True)])) != []
+    assert archiver.result() == skipped == (b"first\n", "partial", [(1, "skipped")])
+
+
 def test_values_that_would_break_a_reader_are_refused(archiver, cluster):
     sound = whole_log(pod_record("ghost", node=cluster.node, deleted_at=now()))
     (record,), (append,) = sound.pods, sound.appends

@@ -64,40 +64,57 @@ def test_a_real_kubelet_counts_the_rotated_files(testbed, namespace):
     eventually(check, 120, (httpx.TimeoutException,))
 
 
-def test_a_paused_watcher_proves_an_end_that_arrived_with_the_exit_and_no_other(cluster, process):
+def paused_after_the_first_line(cluster, watcher):
+    attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
+    attempt.write(b"first\n")
+    watcher.has(b"first\n")
+    watcher.pause()
+    return pod, attempt
+
+
+@pytest.mark.parametrize("last", [b"", b"last\n"], ids=len)
+def test_a_paused_watcher_proves_an_end_that_arrived_with_the_exit(cluster, process, last):
     cluster.faults.exit_noticed_after = 1
     watcher = process("serve", "--kubeconfig", cluster.kubeconfig)
-    pods = {name: cluster.create_pod(name, labels=LABELS) for name in ("whole", "cut")}
-    attempts = {name: pod.start() for name, pod in pods.items()}
-    for name, attempt in attempts.items():
-        attempt.write(b"first\n")
-        watcher.has(b"first\n", name)
-
-    def finish(name):
-        attempts[name].write(b"last\n")
-        attempts[name].exit(143)
-        eventually(lambda: not cluster.open_follows(pods[name]))
-        pods[name].remove()
-
-    watcher.pause()
-    finish("whole")
-    until_the_next_second()
-    cluster.faults.cut(clean=True, watches=False)
-    finish("cut")
+    pod, attempt = paused_after_the_first_line(cluster, watcher)
+    attempt.write(last)
+    attempt.exit(143)
+    eventually(lambda: not cluster.open_follows())
+    pod.remove()
     until_later(3)
     watcher.resume()
-    watcher.assert_whole(b"first\nlast\n", "whole")
-    assert watcher.result("cut") == (b"first\n", "unverified", [(1, "end_unseen")])
+    watcher.assert_whole(b"first\n" + last)
+
+
+@pytest.mark.parametrize("kernel_tells", [True, False])
+def test_a_cut_that_waited_through_a_pause_is_no_end(cluster, process, tmp_path, kernel_tells):
+    (tmp_path / "sitecustomize.py").write_text("import socket; socket.TCP_INFO = -1")
+    env = {} if kernel_tells else {"PYTHONPATH": str(tmp_path)}
+    watcher = process("serve", "--kubeconfig", cluster.kubeconfig, env=env)
+    pod, attempt = paused_after_the_first_line(cluster, watcher)
+    attempt.write(b"second\n")
+    until_later(0.2)
+    until_the_next_second()
+    cluster.faults.cut(clean=True, watches=False)
+    attempt.write(b"unseen\n")
+    attempt.exit()
+    pod.remove()
+    until_later(3)
+    watcher.resume()
+    assert watcher.result() == (b"first\nsecond\n", "unverified", [(2, "end_unseen")])
 
 
 def test_a_paused_watcher_proves_the_end_on_a_real_cluster(testbed, namespace, process):
     watcher = process("serve", "--kubeconfig", testbed.kubeconfig, "--namespace", namespace.name)
     names = [f"p{n}" for n in range(3)]
     for name in names:
-        namespace.run(name, "trap 'echo last; exit' TERM; echo first; sleep 600 & wait", LABELS)
+        namespace.run(name, "echo first; sleep 10; echo last; sleep 0.01", LABELS)
     for name in names:
         watcher.has(b"first\n", name)
     watcher.pause()
+    for name in names:
+        namespace.wait(name, "Succeeded")
+    until_later(1)  # the streams must end by the exits, and not with the kubelet's word that their files are gone
     namespace.delete(*names)
     until_later(3)
     watcher.resume()

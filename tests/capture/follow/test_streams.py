@@ -10,6 +10,8 @@ from datetime import timedelta
 import pytest
 
 from archiver.capture.logapi.follower import ApiFollower
+from archiver.errors import ClusterError
+from archiver.kube.client import Cluster
 from archiver.times import now
 from tests.capture.conftest import quick_hangs
 from tests.support.archivers import LABELS, numbers
@@ -138,6 +140,41 @@ def test_a_cut_in_the_second_of_the_exit_gives_a_gap_if_the_pod_is_gone_before_t
         until_later(0.5)  # as long as a real cluster takes at the least
         pod.remove()
     assert archiver.result() == (b"first\n", "unverified", [(1, "end_unseen")])
+
+
+def test_a_silent_log_that_ends_before_its_exit_is_reported_is_asked_for_again_at_once(cluster, archiver):
+    attempt = (pod := cluster.create_pod("p", labels=LABELS)).start("main")
+    eventually(cluster.open_follows)
+    until_later(1)
+    until_the_next_second()
+    attempt.exit(report=False)
+    until_later(0.8)  # less than a follower waits for a status
+    pod.report()
+    pod.remove()
+    archiver.assert_whole(b"")
+
+
+@pytest.mark.timings(log_refused_timeout=60)
+def test_a_refusal_while_the_container_runs_does_not_make_a_cut_the_end(cluster, begun, archiver, monkeypatch):
+    _, attempt = begun()
+    plain_open, refusals = Cluster.open, []
+
+    async def refuse(self, path, *args, **options):
+        if path.endswith("/log"):
+            refusals.append(path)
+            raise ClusterError("pod does not exist", 404)
+        return await plain_open(self, path, *args, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Cluster, "open", refuse)
+        until_the_next_second()
+        cluster.faults.cut(clean=True, watches=False)
+        eventually(lambda: refusals)
+        until_later(0.4)
+        attempt.write(b"last\n")
+        attempt.exit()
+        until_later(0.5)
+    archiver.assert_whole(b"first\nlast\n")
 
 
 @pytest.mark.timings(quiet_log_interval=3600, young_log_timeout=0)

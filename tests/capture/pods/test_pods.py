@@ -92,6 +92,7 @@ def test_a_restart_that_is_not_reported_yet_adds_nothing_to_the_attempt_before(c
     pod.delays_statuses = False
     pod.report()
     archiver.has(b"second\n", attempt=1)
+    eventually(lambda: archiver.pods()[0]["logs"][0]["completeness"] != "capturing")  # the next exit discards it
     again.exit()
     assert {log["completeness"] for log in archiver.ended(logs=2)["logs"]} == {"complete"}
     assert archiver.log(attempt=0) == b"first\n"
