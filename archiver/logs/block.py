@@ -66,12 +66,7 @@ class Lines:
 
     def offset(self, index: int) -> int:
         """Where the line at `index` starts, or the end of the text if there is no such line."""
-        if index >= len(self.timestamps):
-            return len(self.text)
-        if index * 2 <= len(self.timestamps):
-            return len(self.text) - len(self.text.split(b"\n", index)[-1])
-        after = len(self.timestamps) - index + (not self.unfinished)
-        return len(self.text.rsplit(b"\n", after)[0]) + 1
+        return offset_of_line(self.text, len(self.timestamps), index)
 
     def before(self, offset: int) -> "Lines":
         if offset >= len(self.text):
@@ -100,6 +95,15 @@ class Lines:
 
 
 NO_LINES = Lines(b"", [])
+
+
+def offset_of_line(text: bytes, count: int, index: int) -> int:
+    """Looks from the nearer end of a text that has `count` lines."""
+    if index >= count:
+        return len(text)
+    if index * 2 <= count:
+        return len(text) - len(text.split(b"\n", index)[-1])
+    return len(text.rsplit(b"\n", count - index + text.endswith(b"\n"))[0]) + 1
 
 
 def join(parts: Sequence[Lines]) -> Lines:

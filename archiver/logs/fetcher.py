@@ -312,7 +312,10 @@ class BlockStream(Generic[T]):
         end: int,
         prepare: Callable[[Block], T] | None = None,
         keeps_text: bool = False,
+        first: StoredBlock | None = None,
     ) -> None:
+        """`first` is the block that begins at `start`, if the caller has located it."""
+        self._first = first
         self._fetcher = fetcher
         self._log_id = log_id
         self._start = start
@@ -351,7 +354,9 @@ class BlockStream(Generic[T]):
     def _next_rows(self, longest: int) -> list[StoredBlock] | None:
         if not self._located and self._start < self._end:
             end = min(self._end, self._start + max(1, min(longest, self._stretch)))
-            rows = self._fetcher.locate(self._log_id, self._start, end, min(MOST_ROWS, 1 + longest // _ROW))
+            most = min(MOST_ROWS, 1 + longest // _ROW)
+            rows = [self._first] if self._first else self._fetcher.locate(self._log_id, self._start, end, most)
+            self._first = None
             _check_contiguous(rows, self._start)
             self._located.extend(by_object(rows))
             self._rows.extend(rows)

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 
-from archiver.db.queries.blocks import newest_timestamp_before, position_of_line, stretch_in_time
+from archiver.db.queries.blocks import block_of_line, newest_timestamp_before, position_of_line, stretch_in_time
 from archiver.logs import block
 from archiver.logs.block import NO_LINES, Lines, Passage
 from archiver.logs.fetcher import Fetcher, Hole, OnHole, refuse
 from archiver.logs.matcher import LONGEST_LINE, Pattern, Search
 from archiver.logs.terminal import Cleaner, Cleaning
 from archiver.logs.walker import STEP, LineWalk, Share, TextWalk
-from archiver.model.log import Block, Log, Span
+from archiver.model.log import Block, Log, Span, StoredBlock
 
 _NOTHING = Passage(0, NO_LINES)
 Row = tuple[int, int, bytes]  # a line's number, its timestamp and its text
@@ -125,6 +125,7 @@ class LogReader:
     def _found(self, log: Log, last: bool) -> Iterator[Passage]:
         selection = self._selection
         end = log.size
+        first = None
         if self._position is None:
             if selection.grep and selection.tail is not None:  # counted first, so that no line needs to be kept
                 count = 0
@@ -135,9 +136,10 @@ class LogReader:
                     count += passage.lines.begun
                     yield _NOTHING
                 self._to_skip = max(0, count - selection.tail)
-            self._position, end = self._find_stretch(log)
+            self._position, end, first = self._find_stretch(log)
         sieve = _Sieve(selection, self._search, self._from_line) if self._search else None
         with contextlib.closing(LineWalk(self._fetcher, log.id, self._position, end, self._share, sieve)) as walk:
+            walk.hint(first, 1 if self._notes_skipped else self._from_line)
             while walk.position < end:
                 passage = _NOTHING
                 for selected in self._selected(walk.step()):
@@ -179,7 +181,8 @@ class LogReader:
     def _searched(self, passages: Iterable[Passage]) -> Iterable[Passage]:
         return chain.from_iterable(map(self._search.feed, passages)) if self._search else passages
 
-    def _find_stretch(self, log: Log) -> tuple[int, int]:
+    def _find_stretch(self, log: Log) -> tuple[int, int, StoredBlock | None]:
+        """The range of positions to read, and the block of the first wanted line if that had to be looked up."""
         database = self._fetcher.database
         selection = self._selection
         start = 0
@@ -191,12 +194,14 @@ class LogReader:
         if selection.tail is not None and not selection.grep:
             self._from_line = max(self._from_line, self._first_of_tail(log, selection.tail, start, end))
         if self._from_line > log.lines:
-            return end, end
+            return end, end, None
+        first = None
         if self._from_line > 1:
-            start = max(start, position_of_line(database, log.id, self._from_line))
+            first = block_of_line(database, log.id, self._from_line)
+            start = max(start, first.span.position if first else 0)
             if self._notes_skipped and start:
                 self.newest_skipped = newest_timestamp_before(database, log.id, start)
-        return min(start, end), end
+        return min(start, end), end, first
 
     def _first_of_tail(self, log: Log, count: int, start: int, end: int) -> int:
         if not self._selection.timed or count == 0:

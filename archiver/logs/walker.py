@@ -41,7 +41,8 @@ class Remainder:
     keeps about three times as many, so the block has to be fetched again that much less often.
     """
 
-    def __init__(self, stored: Block, start: int, end: int) -> None:
+    def __init__(self, stored: Block, start: int, end: int, from_line: int) -> None:
+        """It leaves out the lines before `from_line`, unless none would be left. `start` says where it then begins."""
         span = stored.span
         text, timestamps, continues = block.decode_parts(stored)
         self._text = text[: end - span.position]
@@ -50,7 +51,13 @@ class Remainder:
         self._line_length = len(text) / len(timestamps)
         self._offset = start - span.position
         self._index = text.count(b"\n", 0, self._offset)
-        self._number = span.lines_before + (not continues) + self._index
+        first_number = span.lines_before + (not continues)
+        index = from_line - first_number
+        if index > self._index and (offset := block.offset_of_line(text, len(timestamps), index)) < len(self._text):
+            self._offset = offset
+            self._index = index
+        self.start = span.position + self._offset
+        self._number = first_number + self._index
         self._continues = text[self._offset - 1] != ord("\n") if self._offset else continues
         self.size = len(self._text) + timestamps.nbytes
 
@@ -145,6 +152,7 @@ class _Walk:
         self.end = end
         self._streamed = start  # the stream has given the blocks up to here
         self._ahead = 0  # the memory that it holds for those that follow
+        self._first: StoredBlock | None = None
         self._last_sealed: StoredBlock | None = None
         self._stream: Buffer[BlockStream[object]] = Buffer(fetcher.buffers)
 
@@ -163,11 +171,15 @@ class _Walk:
         self, room: int, prepare: Callable[[Block], object] | None, keeps_text: bool = False
     ) -> tuple[Block | Hole, object]:
         start = max(self._streamed, self.position)
-        stream = self._stream.take() or BlockStream(self._fetcher, self._log_id, start, self.end, prepare, keeps_text)
+        first, self._first = self._first, None
+        stream = self._stream.take() or BlockStream(
+            self._fetcher, self._log_id, start, self.end, prepare, keeps_text, first
+        )
         found = stream.next(room // 4)
         assert found is not None
-        self._stream.put(stream, stream.size)
         self._streamed = self._end_of(found[0])
+        if self._streamed < self.end:  # in a merge of thousands of short logs, spent streams would add up
+            self._stream.put(stream, stream.size)
         self._ahead = stream.size
         self._last_sealed = stream.last_sealed
         return found
@@ -228,6 +240,12 @@ class LineWalk(_Walk):
         self._sieve = sieve
         self._due = start  # up to here no block is passed over
         self._remainder: Buffer[Remainder] = Buffer(fetcher.buffers)
+        self._from_line = 1
+
+    def hint(self, first: StoredBlock | None, from_line: int) -> None:
+        """Saves work before the first step: the block that the caller has located, and the first line that it wants."""
+        self._first = first if first and first.span.position == self.position else None
+        self._from_line = from_line
 
     def close(self) -> None:
         super().close()
@@ -243,7 +261,8 @@ class LineWalk(_Walk):
                 return None
             if isinstance(fetched, Hole):
                 return self._past(fetched)
-            remainder = Remainder(fetched, self.position, self.end)
+            remainder = Remainder(fetched, self.position, self.end, self._from_line)
+            self.position = remainder.start
         passage = remainder.take(self._share.step)
         self.position += len(passage.lines.text)
         remainder.shrink_to(room - min(self._ahead, room // 4))

@@ -28,7 +28,8 @@ _COVERING = (
     .limit(sa.bindparam("most", type_=sa.Integer))
 )
 _OF_LINE = (
-    sa.select(blocks.c.position)
+    sa.select(blocks, objects.c.key)
+    .outerjoin_from(blocks, objects)
     .where(_OWN, blocks.c.lines_before < sa.bindparam("line"))
     .order_by(blocks.c.lines_before.desc(), blocks.c.position.desc())
     .limit(1)
@@ -88,10 +89,16 @@ def spans(database: Database, log_id: int) -> list[Span]:
         return [Span(*row) for row in connection.execute(query)]
 
 
-def position_of_line(database: Database, log_id: int, line: int) -> int:
-    """The start of the block in which the line begins."""
+def block_of_line(database: Database, log_id: int, line: int) -> StoredBlock | None:
+    """The block in which the line begins. For a line that has been trimmed, it is the last block before that."""
     with database.reading() as connection:
-        return connection.scalar(_OF_LINE, {"log": log_id, "line": line}) or 0
+        row = connection.execute(_OF_LINE, {"log": log_id, "line": line}).first()
+    return stored_block(row, row.key) if row else None
+
+
+def position_of_line(database: Database, log_id: int, line: int) -> int:
+    found = block_of_line(database, log_id, line)
+    return found.span.position if found else 0
 
 
 def newest_timestamp_before(database: Database, log_id: int, position: int) -> int:
