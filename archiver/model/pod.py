@@ -32,7 +32,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Attempt:
-    """One start of a container. If `started_at` is None, only a later restart count shows that it ran."""
+    """One start of a container. If `started_at` is None, no status has shown that it ran, but it may have."""
 
     container: str
     number: int

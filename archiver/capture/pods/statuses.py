@@ -13,6 +13,7 @@ from archiver.times import SECOND, parse_time
 CLOCK_TOLERANCE = 2 * SECOND  # a second each for the rounding of a status, and of the header that tells the time
 ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 _LOST = "ContainerStatusUnknown"
+_NO_PROCESS = "failed to create "  # containerd's words, as for a command that does not exist
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,10 @@ def view_container(status: Json) -> ContainerView:
 
 def _attempt(status: Json, number: int, state: Json) -> Attempt | None:
     started_at = time_of(state, "startedAt")
-    if number < 0 or not state.get("containerID") or started_at is None:
+    if number < 0 or not state.get("containerID"):
+        return None
+    # A start that failed later may have run, and printed, as when the kubelet died while it waited for the runtime.
+    if started_at is None and (state.get("message") or "").startswith(_NO_PROCESS):
         return None
     reason = cut(state.get("reason") or "") or None
     message = cut(state.get("message") or "", LONGEST_MESSAGE) or None

@@ -83,11 +83,18 @@ def test_attempts_are_numbered_alike_in_back_off_and_after_a_restart():
     assert (pod.views["main"].plain, pod.views["main"].previous) == (3, 2)
 
 
-def test_a_container_that_could_not_start_has_no_attempt():
-    state = {
-        "terminated": {"containerID": "a", "exitCode": 128, "startedAt": "1970-01-01T00:00:00Z", "finishedAt": at(1)}
-    }
-    assert track(("Failed", {"containerID": "a", "state": state}, None)).attempts == {}
+@pytest.mark.parametrize(
+    ("message", "attempts"),
+    [
+        ('failed to create containerd task: failed to create shim task: exec: "trian": not found', 0),
+        ('failed to start containerd task "a": context canceled: unknown', 1),
+        (None, 1),
+    ],
+)
+def test_a_container_that_could_not_start_has_an_attempt_unless_it_never_had_a_process(message, attempts):
+    failure = {"containerID": "a", "exitCode": 128, "startedAt": "1970-01-01T00:00:00Z", "finishedAt": at(1)}
+    state = {"terminated": failure | {"message": message}}
+    assert len(track(("Failed", {"containerID": "a", "state": state}, None)).attempts) == attempts
 
 
 def waiting(reason):
