@@ -1,5 +1,6 @@
 """Packs all that is archived of a run into a `.tar.gz`, which is made while it is being read."""
 
+import pickle
 import tarfile
 import tempfile
 import zlib
@@ -7,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from urllib.parse import quote
 
+from archiver.db.engine import in_groups
 from archiver.db.queries import pods, runs
 from archiver.db.queries.events import all_events
 from archiver.db.queries.paging import Page, every
@@ -40,7 +42,8 @@ class Bundle:
         self._diagnosis = diagnosis
         self._losses = losses
         self._as_json = as_json
-        self._pods: list[Pod] = []
+        # All files must show the pods of one listing, and as objects 20,000 of them would take 100 MB.
+        self._packed_pods: list[bytes] = []
 
     def prepare(self) -> None:
         """Lists the pods, and notes in `losses` which logs are unreadable.
@@ -49,9 +52,10 @@ class Bundle:
         run, only missing and shortened objects are found this early.
         """
         fetcher = self._fetcher
-        self._pods = list(pods.all_pods(self._fetcher.database, self._run))
-        entries = [PodLog(pod.name, log) for pod in self._pods for log in pod.logs]
-        is_small = sum(entry.log.size for entry in entries) <= _CHECKED_AHEAD
+        groups = in_groups(pods.all_pods(fetcher.database, self._run))
+        self._packed_pods = [zlib.compress(pickle.dumps(group), _FASTEST) for group in groups]
+        entries = (PodLog(pod.name, log) for pod in self._pods() for log in pod.logs)
+        is_small = sum(log.size for pod in self._pods() for log in pod.logs) <= _CHECKED_AHEAD
 
         def probe(entry: PodLog) -> None:
             log = entry.log
@@ -80,9 +84,9 @@ class Bundle:
         owned_by = list(every(lambda cursor: runs.list_owners(database, run, 1000, cursor)))
         yield from json_file("experiment.json", vars(runs.with_size(database, run)) | {"owners": owned_by})
         yield from json_file("diagnosis.json", self._diagnosis)
-        yield from self._list("pods.json", "pod", self._pods, at)
+        yield from self._list("pods.json", "pod", self._pods(), at)
         yield from self._list("events.json", "event", all_events(database, run), at)
-        for pod, manifest in zip(self._pods, map_ahead(self._begin, self._pods, FETCHED_AHEAD), strict=True):
+        for pod, manifest in map_ahead(self._begin, self._pods(), FETCHED_AHEAD):
             folder = f"{pod_folder(pod.name, pod.uid)}/"
             yield from json_file("manifest.json", manifest, folder)
             for log in pod.logs:
@@ -97,11 +101,15 @@ class Bundle:
             yield from json_file("unreadable.json", Page(lost, None))
         yield bytes(2 * tarfile.BLOCKSIZE)  # two empty blocks end a tar file
 
-    def _begin(self, pod: Pod) -> Json:
+    def _pods(self) -> Iterator[Pod]:
+        for packed in self._packed_pods:
+            yield from pickle.loads(zlib.decompress(packed))
+
+    def _begin(self, pod: Pod) -> tuple[Pod, Json]:
         """Fetches the pod's manifest, and the start of its first logs."""
         for log in pod.logs[:FETCHED_AHEAD]:
             self._fetcher.read_ahead(log)
-        return pods.pod_detail(self._fetcher.database, pod).manifest
+        return pod, pods.pod_detail(self._fetcher.database, pod).manifest
 
     def _list(self, name: str, kind: str, items: Iterable[object], at: int) -> Iterator[bytes]:
         """A page that has all the items. They may be too many for the memory, and a file's size is sent first."""

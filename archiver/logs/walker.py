@@ -4,7 +4,6 @@ Between steps a walk keeps everything in the shared `BufferPool`, which may drop
 use more memory than the pool has.
 """
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -46,7 +45,7 @@ class Remainder:
         span = stored.span
         text, timestamps, continues = block.decode_parts(stored)
         self._text = text[: end - span.position]
-        self._packed: deque[tuple[bytes, int]] = deque()  # the text that follows, and each piece's plain size
+        self._packed: list[tuple[bytes, int]] = []  # the text that follows, and each piece's plain size
         self._timestamps: NDArray[np.int64] = timestamps
         self._line_length = len(text) / len(timestamps)
         self._offset = start - span.position
@@ -67,7 +66,7 @@ class Remainder:
 
     def take(self, cost: int) -> Passage:
         if self._offset == len(self._text):
-            self._text = block.decompress(*self._packed.popleft())
+            self._text = block.decompress(*self._packed.pop(0))
             self._offset = 0
         end, count = self._fitting(self._offset, cost, PER_BYTE, PER_LINE)
         timestamps = self._timestamps[self._index : self._index + count].tolist()
