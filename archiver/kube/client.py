@@ -98,7 +98,8 @@ class TimedResponse(aiohttp.ClientResponse):
             self._transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
 
     def _note_end(self) -> None:
-        self.end_arrived = last_arrival(self._transport)
+        if "Transfer-Encoding" in self.headers:  # without chunks the end is a close, for which the kernel keeps no time
+            self.end_arrived = last_arrival(self._transport)
         self.wake_at(1)
         self._transport = None  # the connection may now serve another request
 
@@ -107,7 +108,7 @@ def last_arrival(transport: asyncio.BaseTransport | None) -> float | None:
     """When data last arrived on the connection, which may be closing. It is None if the kernel does not say."""
     if sys.platform != "linux" or transport is None:
         return None
-    with contextlib.suppress(OSError, struct.error):
+    with contextlib.suppress(OSError, struct.error, AttributeError):  # a closed TLS transport has no socket
         at = time.monotonic()
         info = transport.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
         (waited,) = _TCP_INFO.unpack(info)

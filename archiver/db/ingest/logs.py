@@ -55,7 +55,7 @@ class _Head:
     epoch: int
     size: int
     completeness: str
-    gaps: list[Json]
+    is_skipped: bool
     created_at: int
     sealed_size: int
     seal_at: int | None
@@ -83,7 +83,7 @@ class _Head:
             return True
         if self.completeness == Completeness.CAPTURING:
             return self.is_written_by(worker, append)
-        if any(gap["reason"] == GapReason.SKIPPED for gap in self.gaps):
+        if self.is_skipped:
             return False
         # Another worker closed the log with a gap, while the missing text was waiting in this worker's spool.
         brings_more = append.block is not None or append.state.completeness == Completeness.COMPLETE
@@ -120,6 +120,7 @@ def append_all(
         head.epoch = append.epoch
         head.size = append.state.size
         head.completeness = append.state.completeness
+        head.is_skipped = any(gap.reason == GapReason.SKIPPED for gap in append.state.gaps)
         accepted[append.key] = append
         refused.pop((worker, append.key), None)
     if rows:
@@ -133,13 +134,14 @@ def append_all(
 def _lock(connection: sa.Connection, keys: set[LogKey]) -> dict[LogKey, _Head]:
     key_columns = (logs.c.pod_uid, logs.c.container, logs.c.attempt)
     head = (logs.c[name] for name in _Head.__annotations__ if name in logs.c)
-    query = sa.select(*key_columns, *head, pods.c.experiment_id).join(pods).order_by(*key_columns)
+    query = sa.select(*key_columns, *head, logs.c.gaps, pods.c.experiment_id).join(pods).order_by(*key_columns)
     heads = {}
     for group in in_groups(sorted(keys)):
         # The plain condition on the pod lets SQLite use its index.
         wanted = logs.c.pod_uid.in_({key.pod_uid for key in group}), sa.tuple_(*key_columns).in_(group)
         for row in connection.execute(query.where(*wanted).with_for_update(of=logs, key_share=True)):
-            heads[LogKey(row.pod_uid, row.container, row.attempt)] = build(_Head, row)
+            is_skipped = any(gap["reason"] == GapReason.SKIPPED for gap in row.gaps)
+            heads[LogKey(row.pod_uid, row.container, row.attempt)] = build(_Head, row, is_skipped=is_skipped)
     return heads
 
 

@@ -72,7 +72,7 @@ def _failures(case: Case, tries: Tries) -> Iterator[tuple[int, Pod, str, int | N
             is_replaced = pod.uid not in current or (is_expendable(pod) and case.phase != "Failed")
             ended_the_pod = is_replaced and log.container == pod.main_container and not pod.ended_by_deletion
             is_followed = log is not newest.get(log.container)
-            has_failed = log.exit_code and log.started_at and log.reason != RESTARTING_ALL
+            has_failed = log.exit_code and log.has_run and log.reason != RESTARTING_ALL
             if has_failed and (is_followed or (ended_the_pod and pod.uid not in replaced)):
                 reason = f" ({log.reason})" if log.reason not in (None, "Error") else ""
                 description = f"had its container {log.container} exit with code {log.exit_code}{reason}"

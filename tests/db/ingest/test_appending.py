@@ -1,7 +1,8 @@
 import pytest
 
 from archiver.db.ingest import claims
-from archiver.db.ingest.batches import write_batch
+from archiver.db.ingest.batches import write_appends, write_batch
+from archiver.db.ingest.context import FIRST
 from archiver.db.queries import pods, runs
 from archiver.db.scope import Scope
 from archiver.logs.fetcher import Fetcher
@@ -72,3 +73,11 @@ def test_a_late_spool_finishes_a_log_that_another_gave_up(database, read):
     assert read() == (b"a\n", "unverified")
     assert write(database, "w", append_of(former), append_of(former, b"b\n"), append_of(former, close=True)) == []
     assert read() == (b"a\nb\n", "complete")
+
+
+def test_a_log_takes_nothing_after_the_append_that_skips_it_even_in_one_transaction(database):
+    own, other = store_log(database, pod := pod_record(), b"first\n", close=False), new_writer(pod.uid)
+    own.add_gap(Gap(1, None, None, GapReason.SKIPPED, known_loss=True))
+    append_of(other, b"first\n")
+    late = append_of(other, b"private\n", close=True)
+    assert write_appends(database, [("w", append_of(own, close=True)), ("other", late)], FIRST) == [late]
