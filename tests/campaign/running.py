@@ -139,13 +139,23 @@ class _Pods:
                 )
 
 
+def _with_texts(api, pod):
+    """A watcher that was paused may still add to a log that another has closed. Then the pod is read again."""
+    stored = {log["attempt"]: api.log(pod["uid"], attempt=log["attempt"]) for log in pod["logs"]}
+    if all(len(stored[log["attempt"]]) == log["bytes"] for log in pod["logs"]):
+        return pod, stored
+    again = api.ended(pod["uid"], logs=len(pod["logs"]))
+    assert again["logs"] != pod["logs"], "a log's text does not have its stated size"
+    return _with_texts(api, again)
+
+
 def _judge(api, truth, workloads, folder):
     findings, judged, cursor, run_completeness = [], set(), {}, api.get("/e").json()["completeness"]
     while True:
         page = api.get("/e/pods", limit=1000, **cursor).json()
-        for pod in page["items"]:
-            judged.add(uid := pod["uid"])
-            stored = {log["attempt"]: api.log(uid, attempt=log["attempt"]) for log in pod["logs"]}
+        for listed in page["items"]:
+            judged.add(uid := listed["uid"])
+            pod, stored = _with_texts(api, listed)
             written = {attempt: truth.text((each, attempt)) for each, attempt in truth.keys if each == uid}
             findings += (found := judge_pod(pod, run_completeness, stored, written, workloads.get(uid, "?")))
             if any(each.is_fault or each.completeness != "complete" for each in found):  # the database is dropped
