@@ -281,7 +281,8 @@ class ApiFollower:
                         return
             except LogGoneError:
                 await self._end_without_confirmation()
-            self._writer.add_gap(identity.of_last_file(self._target.observed()))
+            was_successors = await self._requests.is_successors(self._writer.file_head)
+            self._writer.add_gap(identity.of_last_file(self._target.observed(), was_successors))
             if self._witnesses:
                 await asyncio.wait(self._witnesses, timeout=_WITNESS_TIMEOUT)
             self._writer.add_gap(end.of_departed_pod(self._target.observed(), self._writer.key.attempt))

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from archiver.capture.completeness.facts import FolderSize
-from archiver.capture.completeness.identity import Whose, whose
+from archiver.capture.completeness.identity import Whose, is_near_a_restart, is_successors, whose
 from archiver.capture.logapi.stream import LogApiParser, LogStream
 from archiver.capture.target import Target
 from archiver.errors import ClusterError
@@ -181,9 +181,27 @@ class LogRequests:
             left = stream.opened + timeout - time.monotonic()
             await target.feed.until(lambda: target.observed().successor_since is not None or target.pod.is_over, left)
         writer = await self._whose(stream)
-        if writer in (Whose.OWN, Whose.FOREIGN):
-            return writer is Whose.OWN
-        return target.observed().successor_since is None or (stream.previous and self._previous() is True)
+        is_likely = target.observed().successor_since is None or (stream.previous and self._previous() is True)
+        if writer is Whose.FOREIGN or not (writer is Whose.OWN or is_likely):
+            return False
+        return not await self.is_successors(next(iter((await stream.peek(0)).timestamps), None))
+
+    async def is_successors(self, head: int | None) -> bool:
+        """Asks the kubelet whether the file that begins at this timestamp belongs to a later container.
+
+        Its own status is ahead of the API server's. In back-off, even its previous log is the newest container's.
+        """
+        if head is None or self._target.pod.deleted_at or not is_near_a_restart(self._target.observed(), head):
+            return False
+        heads: dict[bool, int | None] = {}
+        for previous in (False, True):
+            with contextlib.suppress(ClusterError):
+                query = {"container": self._target.writer.key.container, "previous": previous or None}
+                limits = {"timestamps": True, "limitBytes": _TIMESTAMP_BYTES}
+                reply = await self._cluster.open(f"{self._target.pod.path}/log", {**query, **limits})
+                uid = self._target.pod.uid.encode()
+                heads[previous] = await _first_of(LogStream(reply, LogApiParser(None), False, previous, uid))
+        return is_successors(self._target.observed(), self._target.writer.key.attempt, head, heads)
 
     async def _whose(self, stream: LogStream) -> Whose:
         timestamps = (await stream.peek(0)).timestamps
@@ -199,13 +217,16 @@ class LogRequests:
         return number != view.plain
 
     async def _first_timestamp(self, **limits: int) -> int | None:
-        with contextlib.closing(
-            await self.open(False, None, None, narrow=False, limitBytes=_TIMESTAMP_BYTES, **limits)
-        ) as stream:
-            # What follows a short line is cut off anywhere, so it may look like an error.
-            if lines := await stream.read(_PROBE_TIMEOUT):
-                await stream.read(_PROBE_TIMEOUT)  # to its end, so that the connection can be used again
-                return lines.timestamps[0]
-        if not stream.clean:
-            raise stream.fault()
-        return None
+        return await _first_of(await self.open(False, None, None, narrow=False, limitBytes=_TIMESTAMP_BYTES, **limits))
+
+
+async def _first_of(stream: LogStream) -> int | None:
+    """The first timestamp of a short read, which it closes."""
+    with contextlib.closing(stream):
+        # What follows a short line is cut off anywhere, so it may look like an error.
+        if lines := await stream.read(_PROBE_TIMEOUT):
+            await stream.read(_PROBE_TIMEOUT)  # to its end, so that the connection can be used again
+            return lines.timestamps[0]
+    if not stream.clean:
+        raise stream.fault()
+    return None
