@@ -31,6 +31,7 @@ _OVERLAP = 4096  # so many bytes of the stored end are used to find its place in
 _MOST_KEPT = 32 << 20  # bytes of one reply's end
 _READ_RATE = 1 << 20  # bytes a second; a long log is fetched less often
 _TRIES_AFTER_EXIT = 10
+_TRIES_TO_ASK = 5
 # the kubelet sends this after the whole file, so the log can still be polled
 _NO_INOTIFY = b"failed to create fsnotify watcher"
 _POLL_INTERVAL = 1
@@ -281,13 +282,22 @@ class ApiFollower:
                         return
             except LogGoneError:
                 await self._end_without_confirmation()
-            was_successors = await self._requests.is_successors(self._writer.file_head)
+            was_successors = await self._may_have_read_a_successor()
             self._writer.add_gap(identity.of_last_file(self._target.observed(), was_successors))
             if self._witnesses:
                 await asyncio.wait(self._witnesses, timeout=_WITNESS_TIMEOUT)
             self._writer.add_gap(end.of_departed_pod(self._target.observed(), self._writer.key.attempt))
         finally:
             await cancel(*self._witnesses)
+
+    async def _may_have_read_a_successor(self) -> bool:
+        """If the kubelet cannot be asked, the doubt stays."""
+        for _ in range(_TRIES_TO_ASK):
+            try:
+                return await self._requests.is_successors(self._writer.file_head)
+            except ClusterError as error:
+                await self._backoff.wait(error.retry_after)
+        return True
 
     async def _read(self) -> bool:
         """Reads through one connection. Returns whether the log's end is now proved."""

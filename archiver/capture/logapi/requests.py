@@ -191,17 +191,22 @@ class LogRequests:
 
         Its own status is ahead of the API server's. In back-off, even its previous log is the newest container's.
         """
-        if head is None or self._target.pod.deleted_at or not is_near_a_restart(self._target.observed(), head):
+        seen = self._target.observed()  # a restart that is reported later may be later than the answers too
+        if head is None or seen.pod_is_gone or not is_near_a_restart(seen, head):
             return False
+        pod = self._target.pod
+        _, container, attempt = self._target.writer.key
         heads: dict[bool, int | None] = {}
-        for previous in (False, True):
-            with contextlib.suppress(ClusterError):
-                query = {"container": self._target.writer.key.container, "previous": previous or None}
-                limits = {"timestamps": True, "limitBytes": _TIMESTAMP_BYTES}
-                reply = await self._cluster.open(f"{self._target.pod.path}/log", {**query, **limits})
-                uid = self._target.pod.uid.encode()
-                heads[previous] = await _first_of(LogStream(reply, LogApiParser(None), False, previous, uid))
-        return is_successors(self._target.observed(), self._target.writer.key.attempt, head, heads)
+        for previous in (False, True) if seen.successor_since is None else (False,):
+            query: Query = {"container": container, "previous": previous or None, "timestamps": True}
+            try:
+                reply = await self._cluster.open(f"{pod.path}/log", {**query, "limitBytes": _TIMESTAMP_BYTES})
+                stream = LogStream(reply, LogApiParser(None), False, previous, pod.uid.encode())
+                heads[previous] = await _first_of(stream)
+            except ClusterError as error:
+                if error.status not in (400, 404):
+                    raise
+        return is_successors(seen, attempt, head, heads)
 
     async def _whose(self, stream: LogStream) -> Whose:
         timestamps = (await stream.peek(0)).timestamps

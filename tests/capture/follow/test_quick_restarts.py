@@ -2,6 +2,8 @@
 
 import pytest
 
+from archiver.errors import ClusterError
+from archiver.kube.client import Cluster
 from archiver.times import SECOND
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually, until_the_next_second
@@ -22,7 +24,16 @@ def test_the_restarts_lines_are_not_taken_for_the_first_attempts(cluster, serve,
     assert_nothing_is_taken(serve())
 
 
-def test_a_restart_that_prints_before_its_reported_start_is_told_apart(cluster, serve):
+@pytest.mark.parametrize("refusals", [0, 2])
+def test_a_restart_that_prints_before_its_reported_start_is_told_apart(cluster, serve, monkeypatch, refusals):
+    plain_open, left = Cluster.open, [ClusterError("too many requests", 429)] * refusals
+
+    async def throttle_the_newest(self, path, query=None, *args, **options):
+        if left and path.endswith("/log") and not query.get("previous") and "limitBytes" in query:
+            raise left.pop()
+        return await plain_open(self, path, query, *args, **options)
+
+    monkeypatch.setattr(Cluster, "open", throttle_the_newest)
     pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
     until_the_next_second()
     (first := pod.start()).write(b"first\n")
