@@ -5,7 +5,7 @@ from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _CLOCK_SKEW = SECOND
-_REMOVING = SECOND // 4  # it takes longer to notice an exit, report it, and remove the pod or the container
+_SHORTEST_REMOVAL = SECOND // 4  # from an exit until its pod or container is removed
 _NOTICING = 2 * SECOND  # a running kubelet notices an exit this soon, and one that has crashed cannot
 _IDLE = 0.9  # seconds; at the end of a file the kubelet looks once a second whether the container has exited
 _NO_LAG = 0.25
@@ -35,7 +35,10 @@ def was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
 
 
 def old_file_was_read_to_the_end(seen: Observed, stream: StreamEnd) -> bool:
-    """E2 for a rotated file. It no longer grows, but for what M5 covers, so a stream that caught up may end early."""
+    """E2 for a rotated file. It has stopped growing, so a stream that caught up may end just before the exit.
+
+    M5 covers the one piece that the runtime may still write to it.
+    """
     nothing_left = _had_nothing_left(stream) or _had_caught_up_on_arrival(seen, stream)
     return was_read_to_the_end(seen, stream) or (ended_near_exit(seen, stream) and nothing_left)
 
@@ -49,7 +52,7 @@ def ended_after_exit(seen: Observed, stream: StreamEnd) -> bool:
     """
     if not ended_near_exit(seen, stream):
         return False
-    was_gone_at_once = stream.refused_at is not None and stream.refused_at <= stream.earliest_at + _REMOVING
+    was_gone_at_once = stream.refused_at is not None and stream.refused_at <= stream.earliest_at + _SHORTEST_REMOVAL
     is_past_that_second = stream.earliest_at >= (seen.finished_at or 0) + ROUNDING
     return stream.began_after_exit or is_past_that_second or stream.repeats_an_end or was_gone_at_once
 

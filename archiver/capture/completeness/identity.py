@@ -39,14 +39,14 @@ def whose(seen: Observed, first: int, last: int) -> Whose:
     return Whose.PROBABLY_OWN if first < started_at + ROUNDING + _LATE_TIMESTAMP else Whose.UNKNOWN
 
 
-def is_successors(seen: Observed, attempt: int, head: int, heads: Mapping[bool, int | None]) -> bool:
+def belongs_to_successor(seen: Observed, attempt: int, head: int, heads: Mapping[bool, int | None]) -> bool:
     """I4: whether the file that begins at `head` is the newest container's, while this attempt is not the newest.
 
     `heads` has the first timestamps of the logs that the kubelet serves now, by the value of `previous`. That of an
     empty log is None, and one that is refused is left out.
     """
-    has_an_older = attempt == 0 and True in heads and (heads[True] or 0) < head
-    return heads.get(False) == head and (seen.successor_since is not None or has_an_older)
+    has_older_log = attempt == 0 and True in heads and (heads[True] or 0) < head
+    return heads.get(False) == head and (seen.successor_since is not None or has_older_log)
 
 
 def is_near_a_restart(seen: Observed, head: int) -> bool:
@@ -57,14 +57,14 @@ def is_near_a_restart(seen: Observed, head: int) -> bool:
     return since is not None and head >= since - 2 * ROUNDING
 
 
-def of_last_file(seen: Observed, was_successors: bool = False) -> Gap | None:
+def of_last_file(seen: Observed, read_a_successor: bool = False) -> Gap | None:
     """I2: the last statuses, or I4, may show that a stream which was trusted had read a later container."""
     if not (seen.file_head and seen.last_timestamp and seen.may_have_restarted):
         return None
     writer = whose(seen, seen.file_head, seen.last_timestamp)
     exited_by = seen.finished_at and seen.finished_at + ROUNDING + _LATE_TIMESTAMP
     outlives_the_exit = writer is Whose.PROBABLY_OWN and exited_by and seen.last_timestamp >= exited_by
-    is_foreign = writer is Whose.FOREIGN or was_successors or outlives_the_exit
+    is_foreign = writer is Whose.FOREIGN or read_a_successor or outlives_the_exit
     if is_foreign or (writer is Whose.UNKNOWN and not seen.has_gaps):
         return Gap(seen.lines, seen.file_head, seen.last_timestamp, GapReason.FOREIGN_LINES)
     return None

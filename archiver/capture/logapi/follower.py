@@ -282,8 +282,8 @@ class ApiFollower:
                         return
             except LogGoneError:
                 await self._end_without_confirmation()
-            was_successors = await self._may_have_read_a_successor()
-            self._writer.add_gap(identity.of_last_file(self._target.observed(), was_successors))
+            read_a_successor = await self._may_have_read_a_successor()
+            self._writer.add_gap(identity.of_last_file(self._target.observed(), read_a_successor))
             if self._witnesses:
                 await asyncio.wait(self._witnesses, timeout=_WITNESS_TIMEOUT)
             self._writer.add_gap(end.of_departed_pod(self._target.observed(), self._writer.key.attempt))
@@ -294,7 +294,7 @@ class ApiFollower:
         """If the kubelet cannot be asked, the doubt stays."""
         for _ in range(_TRIES_TO_ASK):
             try:
-                return await self._requests.is_successors(self._writer.file_head)
+                return await self._requests.belongs_to_successor(self._writer.file_head)
             except ClusterError as error:
                 await self._backoff.wait(error.retry_after)
         return True

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from archiver.capture.completeness.facts import FolderSize
-from archiver.capture.completeness.identity import Whose, is_near_a_restart, is_successors, whose
+from archiver.capture.completeness.identity import Whose, belongs_to_successor, is_near_a_restart, whose
 from archiver.capture.logapi.stream import LogApiParser, LogStream
 from archiver.capture.target import Target
 from archiver.errors import ClusterError
@@ -184,14 +184,14 @@ class LogRequests:
         is_likely = target.observed().successor_since is None or (stream.previous and self._previous() is True)
         if writer is Whose.FOREIGN or not (writer is Whose.OWN or is_likely):
             return False
-        return not await self.is_successors(next(iter((await stream.peek(0)).timestamps), None))
+        return not await self.belongs_to_successor(next(iter((await stream.peek(0)).timestamps), None))
 
-    async def is_successors(self, head: int | None) -> bool:
+    async def belongs_to_successor(self, head: int | None) -> bool:
         """Asks the kubelet whether the file that begins at this timestamp belongs to a later container.
 
         Its own status is ahead of the API server's. In back-off, even its previous log is the newest container's.
         """
-        seen = self._target.observed()  # a restart that is reported later may be later than the answers too
+        seen = self._target.observed()  # taken first, because a restart may happen after the kubelet has answered
         if head is None or seen.pod_is_gone or not is_near_a_restart(seen, head):
             return False
         pod = self._target.pod
@@ -206,7 +206,7 @@ class LogRequests:
             except ClusterError as error:
                 if error.status not in (400, 404):
                     raise
-        return is_successors(seen, attempt, head, heads)
+        return belongs_to_successor(seen, attempt, head, heads)
 
     async def _whose(self, stream: LogStream) -> Whose:
         timestamps = (await stream.peek(0)).timestamps

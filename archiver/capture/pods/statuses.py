@@ -78,7 +78,7 @@ def _attempt(status: Json, number: int, state: Json) -> Attempt | None:
     started_at = time_of(state, "startedAt")
     if number < 0 or not state.get("containerID"):
         return None
-    # A start that failed later may have run, and printed, as when the kubelet died while it waited for the runtime.
+    # Only a failed creation rules out a log. After any other failed start, the container may have run and printed.
     if started_at is None and (state.get("message") or "").startswith(_NO_PROCESS):
         return None
     reason = cut(state.get("reason") or "") or None

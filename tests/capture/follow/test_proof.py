@@ -130,7 +130,7 @@ CASES = [
     ("E2", end.of_lost_stream(replace(EXITED, clocks_disagree=True), CLEAN, True), "end_unseen"),
     ("E10", end.of_skipped_log(READ), "skipped"),
     ("I2", identity.of_last_file(replace(GONE, finished_at=at(21))), None),
-    ("I2", identity.of_last_file(replace(GONE, finished_at=at(21)), was_successors=True), "foreign_lines"),
+    ("I2", identity.of_last_file(replace(GONE, finished_at=at(21)), read_a_successor=True), "foreign_lines"),
     ("I2", identity.of_last_file(replace(GONE, finished_at=at(19), file_head=at(19.5))), None),
     (
         "I2",
