@@ -1,5 +1,6 @@
 """Volumes that fill up, clocks that jump, namespaces that go, and pods that come and go during a restart."""
 
+import io
 import os
 import re
 import shutil
@@ -37,8 +38,9 @@ def test_a_full_volume_can_be_read_restarted_and_emptied(cluster, process, volum
         finished(name, 4 << 20)
         run_of(archiver, name)
     if filled_by == "another program":
-        with (volume / "filler").open("wb") as filler:
-            os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(volume).free)
+        # The archiver is still writing, so the free space cannot be measured first.
+        with (volume / "filler").open("wb", buffering=0) as filler, pytest.raises(OSError, match="No space left"):
+            shutil.copyfileobj(io.BytesIO(bytes(2 * shutil.disk_usage(volume).total)), filler)
     for name in (f"more-{number}" for number in range(30)):
         finished(name, 2 << 20)
         eventually(lambda: not archiver.is_ready() or archiver.request(f"/{name}").json().get("finished_at"), 60)  # noqa: B023
