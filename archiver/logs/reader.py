@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 
-from archiver.db.queries.blocks import block_of_line, newest_timestamp_before, position_of_line, stretch_in_time
+from archiver.db.queries.blocks import block_of_line, newest_timestamp_before, stretch_in_time
 from archiver.logs import block
 from archiver.logs.block import NO_LINES, Lines, Passage
 from archiver.logs.fetcher import Fetcher, Hole, OnHole, refuse
@@ -283,7 +283,8 @@ def up_to_line(fetcher: Fetcher, log: Log, last: int) -> Log:
     """Returns the log as it was when it had so many whole lines."""
     if last >= log.lines:
         return log
-    stored = fetcher.block_at(log.id, position_of_line(fetcher.database, log.id, last + 1))
+    located = block_of_line(fetcher.database, log.id, last + 1)
+    stored = fetcher.again(log.id, located.span.position if located else 0, located)
     while stored.span.last_line <= last:  # sealing has joined blocks meanwhile
         stored = fetcher.block_at(log.id, stored.span.end)
     if isinstance(stored, Hole):  # a reader leaves out all of a line whose start is lost
@@ -296,8 +297,10 @@ def up_to_line(fetcher: Fetcher, log: Log, last: int) -> Log:
 def line_head(fetcher: Fetcher, log_id: int, number: int, end: int) -> bytearray | Hole:
     """The part of this line that lies before the position. Of an overlong line, it is only the start."""
     head = bytearray()
-    position = position_of_line(fetcher.database, log_id, number)
-    for part in fetcher.forward(log_id, position, end):
+    located = block_of_line(fetcher.database, log_id, number)
+    position = located.span.position if located else 0
+    while position < end:
+        part = fetcher.again(log_id, position, located)
         span = part.span
         if isinstance(part, Hole):
             return part

@@ -96,11 +96,6 @@ def block_of_line(database: Database, log_id: int, line: int) -> StoredBlock | N
     return stored_block(row, row.key) if row else None
 
 
-def position_of_line(database: Database, log_id: int, line: int) -> int:
-    found = block_of_line(database, log_id, line)
-    return found.span.position if found else 0
-
-
 def newest_timestamp_before(database: Database, log_id: int, position: int) -> int:
     """The newest timestamp in the blocks that end at the position or before it, or 0 if there are none."""
     query = sa.select(sa.func.max(blocks.c.max_stamp)).where(blocks.c.log_id == log_id, blocks.c.position < position)
