@@ -85,6 +85,7 @@ class Target:
             was_found_dead=attempt.reason == FOUND_DEAD,
             start_was_watched=self.start_was_watched,
             may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),
+            may_restart_at_once=following is not None or pod.may_restart_at_once(attempt),
             successor_since=(following.started_at or attempt.finished_at or 0) if following else pod.name_reused_at,
             pod_is_gone=pod.deleted_at is not None,
             lines=writer.lines,

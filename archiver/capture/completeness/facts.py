@@ -24,6 +24,7 @@ class Observed:
     was_found_dead: bool = False  # the runtime did not see the exit, but found it out when it started again
     start_was_watched: bool = False  # a watch reported the start as it happened, and not a list some time later
     may_have_restarted: bool = False
+    may_restart_at_once: bool = True  # its exit code allows a restart, and the status does not show it in back-off
     # since when a restart, or a new pod of the same name, answers requests for this log
     successor_since: int | None = None
     pod_is_gone: bool = False

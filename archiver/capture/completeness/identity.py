@@ -11,6 +11,8 @@ from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _LATE_TIMESTAMP = SECOND // 4  # a busy runtime gives a container's last lines a timestamp after its exit
+_EARLY_PRINT = 2 * SECOND  # a container may print so long before its reported start
+_SHORTEST_BACK_OFF = SECOND  # the least that a kubelet can be set to
 
 
 class Whose(Enum):
@@ -39,26 +41,47 @@ def whose(seen: Observed, first: int, last: int) -> Whose:
     return Whose.PROBABLY_OWN if first < started_at + ROUNDING + _LATE_TIMESTAMP else Whose.UNKNOWN
 
 
-def belongs_to_successor(seen: Observed, attempt: int, head: int, heads: Mapping[bool, int | None]) -> bool:
-    """I4: whether the file that begins at `head` is the newest container's, while this attempt is not the newest.
+def whose_by_the_kubelet(seen: Observed, attempt: int, head: int, heads: Mapping[bool, int | None]) -> Whose:
+    """I4: judges the file that begins at `head` by the logs that the kubelet serves now.
 
-    `heads` has the first timestamps of the logs that the kubelet serves now, by the value of `previous`. That of an
-    empty log is None, and one that is refused is left out.
+    `heads` has their first timestamps, by the value of `previous`. That of an empty log is None, and one that is
+    refused is left out.
     """
-    has_older_log = attempt == 0 and True in heads and (heads[True] or 0) < head
-    return heads.get(False) == head and (seen.successor_since is not None or has_older_log)
+    if False not in heads:
+        return Whose.UNKNOWN
+    if heads[False] != head:
+        return Whose.OWN
+    if seen.successor_since is not None:
+        return Whose.FOREIGN
+    if True not in heads:
+        return Whose.OWN if attempt == 0 else Whose.UNKNOWN
+    previous = heads[True]
+    if previous == head:  # in back-off, both logs are the newest container's
+        return Whose.UNKNOWN
+    if attempt == 0:
+        return Whose.FOREIGN if (previous or 0) < head else Whose.UNKNOWN
+    return Whose.OWN if previous and previous < (seen.started_at or 0) - _EARLY_PRINT else Whose.UNKNOWN
 
 
 def is_near_a_restart(seen: Observed, head: int) -> bool:
-    """Whether a file that begins then needs I4. A restart may print before its reported start."""
+    """Whether a file that begins then needs I4."""
     since = seen.successor_since
     if seen.finished_at is not None:
         return seen.may_have_successor and head >= seen.finished_at
-    return since is not None and head >= since - 2 * ROUNDING
+    return since is not None and head >= since - _EARLY_PRINT
+
+
+def times_allow_a_restart(seen: Observed, head: int, opened_at: int) -> bool:
+    """I5: whether a restart can have had a log by the time that this file began, and that it was opened."""
+    if not (seen.may_have_restarted and is_near_a_restart(seen, head)):
+        return False
+    after_exit = (seen.finished_at or 0) + (0 if seen.may_restart_at_once else _SHORTEST_BACK_OFF)
+    soonest = max(after_exit, (seen.successor_since or 0) - _EARLY_PRINT)
+    return head >= soonest and (seen.clocks_disagree or opened_at + ROUNDING >= soonest)
 
 
 def of_last_file(seen: Observed, read_a_successor: bool = False) -> Gap | None:
-    """I2: the last statuses, or I4, may show that a stream which was trusted had read a later container."""
+    """I2: the last statuses, I4 or I5 may show that a stream which was trusted had read a later container."""
     if not (seen.file_head and seen.last_timestamp and seen.may_have_restarted):
         return None
     writer = whose(seen, seen.file_head, seen.last_timestamp)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from archiver.capture.completeness import end, identity, middle, start
 from archiver.capture.completeness.facts import Ending, FileEnd, StalledRead, StreamEnd
+from archiver.capture.logapi.identity_check import IdentityCheck
 from archiver.capture.logapi.reader import FileReader, ending_of, stream_end, stream_end_after_status
 from archiver.capture.logapi.requests import FolderSizes, LogGoneError, LogRequests
 from archiver.capture.logapi.resume import ForeignLogError, Resumer
@@ -45,10 +46,18 @@ class Session:
     The rules of completeness judge the end of each file, and its border with the next.
     """
 
-    def __init__(self, target: Target, requests: LogRequests, max_size: int, witnesses: set[asyncio.Task[None]]):
+    def __init__(
+        self,
+        target: Target,
+        requests: LogRequests,
+        check: IdentityCheck,
+        max_size: int,
+        witnesses: set[asyncio.Task[None]],
+    ):
         self._target = target
         self._writer = target.writer
         self._requests = requests
+        self._check = check
         self._witnesses = witnesses
         self._watch = RotationWatch(target, requests, max_size)
         self.reached_the_logs_end = False  # the last file was read to its end, and the live one has stayed empty
@@ -108,7 +117,7 @@ class Session:
         backoff = Backoff(0.1, 2)
         while self._watch.later:
             try:
-                if await self._requests.is_own(self._watch.later[0].stream, _STATUS_DELAY):
+                if await self._check.accepts(self._watch.later[0].stream, _STATUS_DELAY):
                     return
                 self._watch.drop_next_file()
             except ClusterError as error:
@@ -258,7 +267,8 @@ class ApiFollower:
         self._writer = target.writer
         self._max_size = max_size
         self._requests = LogRequests(cluster, target, folders)
-        self._resumer = Resumer(target, self._requests, early)
+        self._check = IdentityCheck(target, self._requests)
+        self._resumer = Resumer(target, self._requests, self._check, early)
         self._witnesses: set[asyncio.Task[None]] = set()  # these keep silent streams open, to disprove a gap
         self._backoff = Backoff(0.05, 2)
         self._last: LogStream | None = None  # the last stream that ended, unless a request has failed since
@@ -294,7 +304,7 @@ class ApiFollower:
         """If the kubelet cannot be asked, the doubt stays."""
         for _ in range(_TRIES_TO_ASK):
             try:
-                return await self._requests.belongs_to_successor(self._writer.file_head)
+                return await self._check.doubts_last_file()
             except ClusterError as error:
                 await self._backoff.wait(error.retry_after)
         return True
@@ -311,7 +321,7 @@ class ApiFollower:
         except ClusterError as error:
             await self._wait_after(error)
             return False
-        session = Session(target, self._requests, self._max_size, self._witnesses)
+        session = Session(target, self._requests, self._check, self._max_size, self._witnesses)
         stream = await session.run(stream, is_new)
         grew = writer.size > size
         ending = ending_of(target, stream)

@@ -1,7 +1,7 @@
 """Makes the requests for one attempt's log.
 
 A request can name only the pod and the container, so it may be answered by a restarted container, or by a new pod with
-the same name. Each answer is therefore checked.
+the same name. `IdentityCheck` tells which.
 """
 
 import asyncio
@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from archiver.capture.completeness.facts import FolderSize
-from archiver.capture.completeness.identity import Whose, belongs_to_successor, is_near_a_restart, whose
 from archiver.capture.logapi.stream import LogApiParser, LogStream
 from archiver.capture.target import Target
 from archiver.errors import ClusterError
@@ -26,7 +25,6 @@ Sizes = dict[tuple[str, str], FolderSize]  # by a pod's UID and a container's na
 _REFUSAL_LIFE = 60  # seconds for which a node that gave no answer is not asked again
 _PROBE_TIMEOUT = 20
 _TIMESTAMP_BYTES = 37  # the longest timestamp, and one byte of text
-_FIRST_LINE_TIMEOUT = 1
 
 
 @dataclass
@@ -98,7 +96,7 @@ class LogGoneError(Exception):
 
 
 class LogRequests:
-    """Opens streams on one attempt's log, probes its live file, and checks whose lines an answer holds."""
+    """Opens streams on one attempt's log, and probes its live file."""
 
     def __init__(self, cluster: Cluster, target: Target, folders: FolderSizes) -> None:
         self._cluster = cluster
@@ -120,10 +118,8 @@ class LogRequests:
             "follow": follow or None,
             "sinceTime": format_time(since - since % SECOND) if since else None,
         }
-        previous = self._previous()
-        parser = LogApiParser(fragments_before)
-        reply = await self._request({**query, **limits}, narrow)
-        return LogStream(reply, parser, follow, bool(previous), self._target.pod.uid.encode())
+        previous = self.reads_the_previous_log()
+        return self._stream(await self._request({**query, **limits}, narrow), follow, previous, fragments_before)
 
     async def open_plain(self) -> Reply:
         return await self._request({}, narrow=False)
@@ -138,14 +134,17 @@ class LogRequests:
     async def _request(self, query: Query, narrow: bool) -> Reply:
         if (previous := self._previous()) is None:
             raise LogGoneError
-        which = {"container": self._target.writer.key.container, "previous": previous or None}
         try:
-            return await self._cluster.open(f"{self._target.pod.path}/log", {**which, **query}, narrow=narrow)
+            return await self._send(previous, query, narrow)
         except ClusterError as error:
             # A kubelet that does not know the pod yet says 404 too.
             if error.status in (400, 404) and not await self._target.feed.refresh():
                 raise LogGoneError from None
             raise
+
+    async def _send(self, previous: bool, query: Query, narrow: bool = False) -> Reply:
+        which = {"container": self._target.writer.key.container, "previous": previous or None}
+        return await self._cluster.open(f"{self._target.pod.path}/log", {**which, **query}, narrow=narrow)
 
     async def head(self) -> int | None:
         """The first timestamp of the live file, which tells one file from another.
@@ -163,54 +162,28 @@ class LogRequests:
         (uid, container, _) = self._target.writer.key
         return await self._folders.of(node, uid, container, stream.opened) if node else None
 
-    async def is_own(self, stream: LogStream, timeout: float) -> bool:
-        """Whether a new stream reads this attempt, and not a later container of the same name.
+    async def heads(self, *previous: bool) -> dict[bool, int | None]:
+        """The first timestamps of the container's newest log, or of its previous one, whichever attempts have them.
 
-        If the timestamps leave a doubt, the statuses get `timeout` seconds from the opening to catch up.
+        A log that the kubelet does not have is left out, and all are if it does not know the pod.
         """
-        target = self._target
-        await target.feed.refresh()
-        if not target.observed().may_have_successor:
-            return True
-        first = await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else _PROBE_TIMEOUT)
-        writer = await self._whose(stream)
-        # A quick restart looks just like this: text that was already there, and that began well after the start.
-        if writer is Whose.UNKNOWN and first and first.timestamps[0] < stream.opened_at:
-            timeout = target.timings.status_timeout_after_outage
-        if writer in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
-            left = stream.opened + timeout - time.monotonic()
-            await target.feed.until(lambda: target.observed().successor_since is not None or target.pod.is_over, left)
-        writer = await self._whose(stream)
-        is_likely = target.observed().successor_since is None or (stream.previous and self._previous() is True)
-        if writer is Whose.FOREIGN or not (writer is Whose.OWN or is_likely):
-            return False
-        return not await self.belongs_to_successor(next(iter((await stream.peek(0)).timestamps), None))
-
-    async def belongs_to_successor(self, head: int | None) -> bool:
-        """Asks the kubelet whether the file that begins at this timestamp belongs to a later container.
-
-        Its own status is ahead of the API server's. In back-off, even its previous log is the newest container's.
-        """
-        seen = self._target.observed()  # taken first, because a restart may happen after the kubelet has answered
-        if head is None or seen.pod_is_gone or not is_near_a_restart(seen, head):
-            return False
-        pod = self._target.pod
-        _, container, attempt = self._target.writer.key
-        heads: dict[bool, int | None] = {}
-        for previous in (False, True) if seen.successor_since is None else (False,):
-            query: Query = {"container": container, "previous": previous or None, "timestamps": True}
+        heads = {}
+        for which in previous:
             try:
-                reply = await self._cluster.open(f"{pod.path}/log", {**query, "limitBytes": _TIMESTAMP_BYTES})
-                stream = LogStream(reply, LogApiParser(None), False, previous, pod.uid.encode())
-                heads[previous] = await _first_of(stream)
+                reply = await self._send(which, {"timestamps": True, "limitBytes": _TIMESTAMP_BYTES})
+                heads[which] = await _first_of(self._stream(reply, False, which))
             except ClusterError as error:
-                if error.status not in (400, 404):
+                if error.status == 404:
+                    return {}
+                if error.status != 400:
                     raise
-        return belongs_to_successor(seen, attempt, head, heads)
+        return heads
 
-    async def _whose(self, stream: LogStream) -> Whose:
-        timestamps = (await stream.peek(0)).timestamps
-        return whose(self._target.observed(), timestamps[0], timestamps[-1]) if timestamps else Whose.UNKNOWN
+    def reads_the_previous_log(self) -> bool:
+        return self._previous() is True
+
+    def _stream(self, reply: Reply, follow: bool, previous: bool, fragments_before: int | None = None) -> LogStream:
+        return LogStream(reply, LogApiParser(fragments_before), follow, previous, self._target.pod.uid.encode())
 
     def _previous(self) -> bool | None:
         """The value of `previous` with which a request reads this attempt, or None if no request can."""

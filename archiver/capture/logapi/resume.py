@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from archiver.capture.completeness import identity, middle
+from archiver.capture.logapi.identity_check import IdentityCheck
 from archiver.capture.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.logapi.stream import LogStream
 from archiver.capture.target import Target
@@ -25,11 +26,12 @@ class ForeignLogError(ClusterError):
 class Resumer:
     """Opens a log's next stream. `open` also returns whether that stream is at the start of a file not read before."""
 
-    def __init__(self, target: Target, requests: LogRequests, early: LogStream | None) -> None:
+    def __init__(self, target: Target, requests: LogRequests, check: IdentityCheck, early: LogStream | None) -> None:
         self._early = early
         self._target = target
         self._writer = target.writer
         self._requests = requests
+        self._check = check
         self._missed = False
         self._is_first = True
 
@@ -70,7 +72,7 @@ class Resumer:
         with _closed_on_failure(stream):
             if is_first_open:
                 await self._let_others_open()
-            if not await self._requests.is_own(stream, timeout):
+            if not await self._check.accepts(stream, timeout):
                 raise ForeignLogError("The log's name has passed to another container.", 400)
         return stream
 

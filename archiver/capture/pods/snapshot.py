@@ -64,6 +64,12 @@ class PodSnapshot:
         """Whether the container may have run again since the last status seen."""
         return self.phase not in FINAL_PHASES and statuses.restarts(self.manifest, container)
 
+    def may_restart_at_once(self, attempt: Attempt) -> bool:
+        """Whether the container's newest attempt may be followed by another without a back-off."""
+        view = self.views.get(attempt.container)
+        backs_off = view is not None and view.backs_off
+        return not backs_off and statuses.restarts(self.manifest, attempt.container, attempt.exit_code)
+
 
 class PodFeed:
     """Gives the newest snapshot of one pod, and lets a follower wait for the next. Only the tracker publishes."""

@@ -23,6 +23,7 @@ class ContainerView:
     attempts: tuple[Attempt, ...]
     plain: int | None  # the attempt that a log request reads
     previous: int | None  # and the one that it reads with previous=true
+    backs_off: bool = False  # the kubelet is delaying the next attempt
 
 
 def time_of(item: Json, field: str) -> int | None:
@@ -71,7 +72,8 @@ def view_container(status: Json) -> ContainerView:
         earlier = None
     served = current or (None if (state.get("terminated") or {}).get("containerID") else earlier)
     attempts = tuple(attempt for attempt in (earlier, current) if attempt)
-    return ContainerView(attempts, served.number if served else None, earlier.number if earlier else None)
+    backs_off = (state.get("waiting") or {}).get("reason") == "CrashLoopBackOff"
+    return ContainerView(attempts, served.number if served else None, earlier.number if earlier else None, backs_off)
 
 
 def _attempt(status: Json, number: int, state: Json) -> Attempt | None:

@@ -25,6 +25,7 @@ from archiver.capture.completeness.facts import (
     StalledRead,
     StreamEnd,
 )
+from archiver.capture.completeness.identity import Whose
 from archiver.times import SECOND
 
 
@@ -163,6 +164,46 @@ def test_whole_or_which_gap(rule, gap, reason):
 def test_an_attempt_was_passed_over_only_if_its_file_could_not_have_been_missed(seen, is_the_first, passed_over):
     folder = FolderHistory(blind_before=seen, is_the_first=is_the_first)
     assert [number for number in range(6) if end.was_passed_over(folder, number)] == passed_over
+
+
+@pytest.mark.parametrize(
+    ("attempt", "restart_is_reported", "heads", "writer"),
+    [
+        (0, False, {}, Whose.UNKNOWN),
+        (0, False, {False: at(21.5)}, Whose.OWN),
+        (0, True, {False: at(23)}, Whose.OWN),
+        (0, True, {False: at(21.5)}, Whose.FOREIGN),
+        (0, False, {False: at(21.5), True: at(11)}, Whose.FOREIGN),
+        (0, False, {False: at(21.5), True: None}, Whose.FOREIGN),
+        (0, False, {False: at(21.5), True: at(21.5)}, Whose.UNKNOWN),
+        (1, False, {False: at(21.5), True: at(7)}, Whose.OWN),
+        (1, False, {False: at(21.5), True: at(9)}, Whose.UNKNOWN),
+        (1, False, {False: at(21.5), True: None}, Whose.UNKNOWN),
+        (1, False, {False: at(21.5)}, Whose.UNKNOWN),
+    ],
+)
+def test_what_the_kubelets_logs_tell_of_a_file_from_the_exits_second(attempt, restart_is_reported, heads, writer):
+    seen = replace(EXITED, successor_since=at(22) if restart_is_reported else None)
+    assert identity.whose_by_the_kubelet(seen, attempt, at(21.5), heads) is writer
+
+
+@pytest.mark.parametrize(
+    ("facts", "head", "opened_at", "allowed"),
+    [
+        ({}, 21.5, 22, True),
+        ({}, 20.9, 22, False),
+        ({}, 21.5, 19.9, False),
+        ({"clocks_disagree": True}, 21.5, 19.9, True),
+        ({"may_have_restarted": False}, 21.5, 22, False),
+        ({"may_restart_at_once": False}, 21.5, 22, False),
+        ({"may_restart_at_once": False}, 22.1, 23, True),
+        ({"successor_since": at(23)}, 21.5, 22, True),
+        ({"successor_since": at(24)}, 21.5, 25, False),
+    ],
+)
+def test_when_the_times_allow_a_restart(facts, head, opened_at, allowed):
+    seen = replace(EXITED, **{"may_have_restarted": True, **facts})
+    assert identity.times_allow_a_restart(seen, at(head), at(opened_at)) is allowed
 
 
 def test_only_a_second_clean_read_after_the_exit_with_nothing_new_confirms_the_end():

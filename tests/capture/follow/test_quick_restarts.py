@@ -1,9 +1,13 @@
 """A container that exits and is restarted within one second, so that no timestamp tells the two apart."""
 
+import asyncio
+import threading
+
 import pytest
 
 from archiver.errors import ClusterError
 from archiver.kube.client import Cluster
+from archiver.runtime.timings import Timings
 from archiver.times import SECOND
 from tests.support.archivers import LABELS
 from tests.support.waiting import eventually, until_the_next_second
@@ -46,9 +50,77 @@ def test_a_restart_that_prints_before_its_reported_start_is_told_apart(cluster, 
     assert_nothing_is_taken(serve())
 
 
-def assert_nothing_is_taken(archiver):
-    def first_log():
-        return next((log for pod in archiver.pods() for log in pod["logs"] if log["completeness"] != "capturing"), None)
+@pytest.fixture
+def requests_may_go(monkeypatch):
+    """No request for a log is sent until this is set."""
+    plain_open, allowed = Cluster.open, threading.Event()
 
-    log = eventually(first_log, 60)
+    async def held(self, path, *args, **options):
+        while path.endswith("/log") and not allowed.is_set():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        return await plain_open(self, path, *args, **options)
+
+    monkeypatch.setattr(Cluster, "open", held)
+    return allowed
+
+
+def crash(cluster, archiver, attempt):
+    """Returns a pod whose last status shows this attempt's failure but no back-off, and the time of that failure."""
+    pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
+    eventually(archiver.pods)
+    until_the_next_second()
+    for _ in range(attempt):
+        pod.start().exit(1)
+    (own := pod.start()).write(b"own\n")
+    own.exit(1, report=False)
+    pod.edit(lambda _: None)
+    pod.delays_statuses = True
+    return pod, own.ending.at
+
+
+@pytest.mark.parametrize("timings", [Timings(stream_silence_timeout=3)])
+@pytest.mark.parametrize("then", ["the statuses catch up", "the pod is deleted by force"])
+@pytest.mark.parametrize(("attempt", "restart_has_ended"), [(0, True), (1, False), (1, True)])
+def test_a_restart_that_the_kubelet_cannot_tell_apart_is_never_complete(
+    cluster, serve, requests_may_go, attempt, restart_has_ended, then
+):
+    pod, exited_at = crash(cluster, archiver := serve(), attempt)
+    (restart := pod.start()).write(b"restart\n", timestamp=exited_at // SECOND * SECOND + SECOND - 1)
+    if restart_has_ended:
+        restart.exit(1)
+    requests_may_go.set()
+    eventually(lambda: log_of(archiver, attempt).get("bytes"), 60)
+    if then == "the statuses catch up":
+        pod.delays_statuses = False
+        pod.report()
+    else:
+        pod.remove()
+    assert "foreign_lines" in [gap["reason"] for gap in ended_log_of(archiver, attempt)["gaps"]]
+
+
+@pytest.mark.parametrize("then", ["nothing", "it backs off", "it restarts"])
+@pytest.mark.parametrize("attempt", [0, 1])
+def test_an_attempt_that_printed_in_the_second_of_its_exit_is_complete(cluster, serve, requests_may_go, attempt, then):
+    pod, _ = crash(cluster, archiver := serve(), attempt)
+    requests_may_go.set()
+    eventually(lambda: log_of(archiver, attempt).get("bytes"), 60)
+    pod.delays_statuses = False
+    if then == "it backs off":
+        pod.report()
+    elif then == "it restarts":
+        pod.start().write(b"restart\n")
+    log = ended_log_of(archiver, attempt)
+    assert (log["bytes"], log["completeness"]) == (len(b"own\n"), "complete")
+
+
+def log_of(archiver, attempt):
+    return next((log for pod in archiver.pods() for log in pod["logs"] if log["attempt"] == attempt), {})
+
+
+def ended_log_of(archiver, attempt):
+    return eventually(lambda: (log := log_of(archiver, attempt)).get("completeness") != "capturing" and log, 60)
+
+
+def assert_nothing_is_taken(archiver):
+    log = ended_log_of(archiver, 0)
     assert (log["attempt"], log["bytes"], log["completeness"]) == (0, 0, "unverified")
