@@ -190,12 +190,14 @@ class Fetcher:
     def with_filter(self, block_filter: BlockFilter) -> "Fetcher":
         return Fetcher(self.database, self.storage, self.buffers, block_filter, self.cache)
 
-    def forward(self, log_id: int, start: int, end: int, at_once: int = LONGEST_STRETCH) -> Iterator[Block | Hole]:
-        """Yields blocks from the one that holds byte `start`.
+    def forward(
+        self, log_id: int, start: int, end: int, at_once: int = LONGEST_STRETCH, first: StoredBlock | None = None
+    ) -> Iterator[Block | Hole]:
+        """Yields blocks from the one that holds byte `start`, which is `first` if the caller has located it.
 
         Sealing joins blocks, so one may overlap the one before it.
         """
-        stream: BlockStream[None] = BlockStream(self, log_id, start, end)
+        stream: BlockStream[None] = BlockStream(self, log_id, start, end, first=first)
         while found := stream.next(at_once):
             yield found[0]
 
@@ -206,8 +208,8 @@ class Fetcher:
             yield from reversed(blocks)
             end = blocks[0].span.position
 
-    def block_at(self, log_id: int, position: int) -> Block | Hole:
-        return next(self.forward(log_id, position, position + 1))
+    def block_at(self, log_id: int, position: int, located: StoredBlock | None = None) -> Block | Hole:
+        return next(self.forward(log_id, position, position + 1, first=located))
 
     def ends_within_a_line(self, log_id: int, size: int) -> bool:
         found = self.block_at(log_id, size - 1)

@@ -284,7 +284,7 @@ def up_to_line(fetcher: Fetcher, log: Log, last: int) -> Log:
     if last >= log.lines:
         return log
     located = block_of_line(fetcher.database, log.id, last + 1)
-    stored = fetcher.again(log.id, located.span.position if located else 0, located)
+    stored = fetcher.block_at(log.id, located.span.position if located else 0, located)
     while stored.span.last_line <= last:  # sealing has joined blocks meanwhile
         stored = fetcher.block_at(log.id, stored.span.end)
     if isinstance(stored, Hole):  # a reader leaves out all of a line whose start is lost
@@ -299,8 +299,7 @@ def line_head(fetcher: Fetcher, log_id: int, number: int, end: int) -> bytearray
     head = bytearray()
     located = block_of_line(fetcher.database, log_id, number)
     position = located.span.position if located else 0
-    while position < end:
-        part = fetcher.again(log_id, position, located)
+    for part in fetcher.forward(log_id, position, end, first=located):
         span = part.span
         if isinstance(part, Hole):
             return part
