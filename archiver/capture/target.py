@@ -87,6 +87,7 @@ class Target:
             may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),
             may_restart_at_once=following is not None or pod.may_restart_at_once(attempt),
             successor_since=(following.started_at or attempt.finished_at or 0) if following else pod.name_reused_at,
+            restarted_twice=(attempt.container, attempt.number + 2) in pod.attempts,
             pod_is_gone=pod.deleted_at is not None,
             lines=writer.lines,
             file_head=writer.file_head,

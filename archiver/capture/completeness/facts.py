@@ -27,6 +27,7 @@ class Observed:
     may_restart_at_once: bool = True  # its exit code allows a restart, and the status does not show it in back-off
     # since when a restart, or a new pod of the same name, answers requests for this log
     successor_since: int | None = None
+    restarted_twice: bool = False  # so the previous log is a successor's too
     pod_is_gone: bool = False
 
     # From what is stored of the log so far.
@@ -92,6 +93,15 @@ class FolderSize:
     files: int
     size: int
     container_since: int
+
+
+@dataclass(frozen=True)
+class Heads:
+    """The first timestamps of the two logs that a kubelet serves of a container. An empty or removed log has None."""
+
+    newest: int | None
+    previous: int | None
+    has_previous: bool = True  # the kubelet knows of a container that has ended before the newest
 
 
 class Ending(Enum):

@@ -3,15 +3,15 @@
 A request names only the pod and the container, and the kubelet may be many seconds ahead of the statuses.
 """
 
-from collections.abc import Mapping
 from enum import Enum, auto
 
-from archiver.capture.completeness.facts import ROUNDING, Observed
+from archiver.capture.completeness.facts import ROUNDING, Heads, Observed
+from archiver.capture.completeness.middle import SHORTEST_FILE_LIFE
 from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
 _LATE_TIMESTAMP = SECOND // 4  # a busy runtime gives a container's last lines a timestamp after its exit
-_EARLY_PRINT = 2 * SECOND  # a container may print so long before its reported start
+_EARLY_PRINT = 2 * SECOND  # a container may print this long before its reported start
 _SHORTEST_BACK_OFF = SECOND  # the least that a kubelet can be set to
 
 
@@ -41,26 +41,23 @@ def whose(seen: Observed, first: int, last: int) -> Whose:
     return Whose.PROBABLY_OWN if first < started_at + ROUNDING + _LATE_TIMESTAMP else Whose.UNKNOWN
 
 
-def whose_by_the_kubelet(seen: Observed, attempt: int, head: int, heads: Mapping[bool, int | None]) -> Whose:
-    """I4: judges the file that begins at `head` by the logs that the kubelet serves now.
-
-    `heads` has their first timestamps, by the value of `previous`. That of an empty log is None, and one that is
-    refused is left out.
-    """
-    if False not in heads:
-        return Whose.UNKNOWN
-    if heads[False] != head:
-        return Whose.OWN
+def whose_by_the_kubelet(seen: Observed, attempt: int, head: int, heads: Heads) -> Whose:
+    """I4: judges the file that begins at `head` by the logs that the kubelet serves now."""
+    if seen.restarted_twice:
+        return Whose.FOREIGN if head in (heads.newest, heads.previous) else Whose.UNKNOWN
+    if heads.newest != head:
+        # The newest file is a later container's, unless it may have come from rotating this one.
+        is_too_soon_for_that = heads.newest is not None and 0 < heads.newest - head < SHORTEST_FILE_LIFE * SECOND
+        return Whose.OWN if heads.previous == head or is_too_soon_for_that else Whose.UNKNOWN
     if seen.successor_since is not None:
         return Whose.FOREIGN
-    if True not in heads:
+    if not heads.has_previous:
         return Whose.OWN if attempt == 0 else Whose.UNKNOWN
-    previous = heads[True]
-    if previous == head:  # in back-off, both logs are the newest container's
+    if (heads.previous or 0) >= head:  # in back-off, both logs are the newest container's
         return Whose.UNKNOWN
     if attempt == 0:
-        return Whose.FOREIGN if (previous or 0) < head else Whose.UNKNOWN
-    return Whose.OWN if previous and previous < (seen.started_at or 0) - _EARLY_PRINT else Whose.UNKNOWN
+        return Whose.FOREIGN
+    return Whose.OWN if heads.previous and heads.previous < (seen.started_at or 0) - _EARLY_PRINT else Whose.UNKNOWN
 
 
 def is_near_a_restart(seen: Observed, head: int) -> bool:
@@ -72,7 +69,7 @@ def is_near_a_restart(seen: Observed, head: int) -> bool:
 
 
 def times_allow_a_restart(seen: Observed, head: int, opened_at: int) -> bool:
-    """I5: whether a restart can have had a log by the time that this file began, and that it was opened."""
+    """I5: whether a restart can have had a log, both when this file began and when it was opened."""
     if not (seen.may_have_restarted and is_near_a_restart(seen, head)):
         return False
     after_exit = (seen.finished_at or 0) + (0 if seen.may_restart_at_once else _SHORTEST_BACK_OFF)

@@ -41,14 +41,13 @@ class IdentityCheck:
         target = self._target
         head = target.writer.file_head
         writer = await self._ask_the_kubelet(head)
-        if writer is Whose.UNKNOWN and self._times_allow_a_restart():
-            left = self._opened + target.timings.status_timeout_after_outage - time.monotonic()
-            await target.feed.until(lambda: self._statuses_are_final() or not self._times_allow_a_restart(), left)
-            await target.feed.refresh()
-            writer = await self._ask_the_kubelet(head)
-        return writer is Whose.FOREIGN or (
-            writer is Whose.UNKNOWN and self._statuses_are_final() and self._times_allow_a_restart()
-        )
+        if writer is not Whose.UNKNOWN or not self._times_allow_a_restart():
+            return writer is Whose.FOREIGN
+        left = self._opened + target.timings.status_timeout_after_outage - time.monotonic()
+        await target.feed.until(lambda: self._statuses_are_final() or not self._times_allow_a_restart(), left)
+        await target.feed.refresh()
+        is_in_doubt = self._statuses_are_final() and self._times_allow_a_restart()
+        return is_in_doubt and await self._ask_the_kubelet(head) is not Whose.OWN
 
     async def _seems_own(self, stream: LogStream, timeout: float) -> bool:
         target = self._target
@@ -76,9 +75,8 @@ class IdentityCheck:
         seen = self._target.observed()  # taken first, because a restart may happen after the kubelet has answered
         if head is None or head == self._own_head or not identity.is_near_a_restart(seen, head):
             return Whose.OWN
-        if seen.pod_is_gone:
+        if seen.pod_is_gone or (heads := await self._requests.heads()) is None:
             return Whose.UNKNOWN
-        heads = await self._requests.heads(*((False, True) if seen.successor_since is None else (False,)))
         writer = identity.whose_by_the_kubelet(seen, self._target.writer.key.attempt, head, heads)
         if writer is Whose.OWN:
             self._own_head = head

@@ -12,7 +12,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from archiver.capture.completeness.facts import FolderSize
+from archiver.capture.completeness.facts import FolderSize, Heads
 from archiver.capture.logapi.stream import LogApiParser, LogStream
 from archiver.capture.target import Target
 from archiver.errors import ClusterError
@@ -162,22 +162,22 @@ class LogRequests:
         (uid, container, _) = self._target.writer.key
         return await self._folders.of(node, uid, container, stream.opened) if node else None
 
-    async def heads(self, *previous: bool) -> dict[bool, int | None]:
-        """The first timestamps of the container's newest log, or of its previous one, whichever attempts have them.
-
-        A log that the kubelet does not have is left out, and all are if it does not know the pod.
-        """
-        heads = {}
-        for which in previous:
+    async def heads(self) -> Heads | None:
+        """What the kubelet serves of the container now, whichever attempts those are. None if it refuses."""
+        heads: list[int | None] = []
+        for previous in (False, True):
+            stream = None
             try:
-                reply = await self._send(which, {"timestamps": True, "limitBytes": _TIMESTAMP_BYTES})
-                heads[which] = await _first_of(self._stream(reply, False, which))
+                reply = await self._send(previous, {"timestamps": True, "limitBytes": _TIMESTAMP_BYTES})
+                heads.append(await _first_of(stream := self._stream(reply, False, previous)))
             except ClusterError as error:
-                if error.status == 404:
-                    return {}
-                if error.status != 400:
+                if error.status not in (400, 404):
                     raise
-        return heads
+                if error.status == 404 or not previous:
+                    return None
+                # An error inside a reply means that there was a previous container, and that it has been removed.
+                return Heads(heads[0], None, has_previous=stream is not None)
+        return Heads(heads[0], heads[1])
 
     def reads_the_previous_log(self) -> bool:
         return self._previous() is True

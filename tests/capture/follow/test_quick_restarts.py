@@ -71,7 +71,7 @@ def crash(cluster, archiver, attempt):
     until_the_next_second()
     for _ in range(attempt):
         pod.start().exit(1)
-    (own := pod.start()).write(b"own\n")
+    (own := pod.start(report=False)).write(b"own\n")
     own.exit(1, report=False)
     pod.edit(lambda _: None)
     pod.delays_statuses = True
@@ -79,8 +79,14 @@ def crash(cluster, archiver, attempt):
 
 
 @pytest.mark.parametrize("timings", [Timings(stream_silence_timeout=3)])
-@pytest.mark.parametrize("then", ["the statuses catch up", "the pod is deleted by force"])
-@pytest.mark.parametrize(("attempt", "restart_has_ended"), [(0, True), (1, False), (1, True)])
+@pytest.mark.parametrize(
+    ("attempt", "restart_has_ended", "then"),
+    [
+        *((*case, then) for case in [(0, True), (1, False), (1, True)] for then in ("catch up", "delete by force")),
+        (1, False, "rotate and catch up"),
+        (1, True, "restart again"),
+    ],
+)
 def test_a_restart_that_the_kubelet_cannot_tell_apart_is_never_complete(
     cluster, serve, requests_may_go, attempt, restart_has_ended, then
 ):
@@ -90,12 +96,23 @@ def test_a_restart_that_the_kubelet_cannot_tell_apart_is_never_complete(
         restart.exit(1)
     requests_may_go.set()
     eventually(lambda: log_of(archiver, attempt).get("bytes"), 60)
-    if then == "the statuses catch up":
-        pod.delays_statuses = False
-        pod.report()
-    else:
+    if then == "rotate and catch up":
+        restart.rotate()
+    if then == "delete by force":
         pod.remove()
+    else:
+        pod.delays_statuses = False
+        pod.start() if then == "restart again" else pod.report()
     assert "foreign_lines" in [gap["reason"] for gap in ended_log_of(archiver, attempt)["gaps"]]
+
+
+@pytest.mark.parametrize("timings", [Timings(log_refused_timeout=2)])
+def test_a_removed_first_attempt_does_not_make_its_restart_the_first(cluster, serve, requests_may_go):
+    pod, exited_at = crash(cluster, archiver := serve(), 0)
+    (restart := pod.start()).write(b"restart\n", timestamp=exited_at // SECOND * SECOND + SECOND - 1)
+    restart.exit(0)
+    requests_may_go.set()
+    assert_nothing_is_taken(archiver)
 
 
 @pytest.mark.parametrize("then", ["nothing", "it backs off", "it restarts"])
