@@ -73,6 +73,7 @@ class Target:
         pod = self.pod
         attempt = self.attempt
         following = self._next_attempt
+        second_restart = pod.attempts.get((attempt.container, attempt.number + 2))
         writer = self.writer
         is_from_the_future = (writer.last_timestamp or 0) > now() + CLOCK_TOLERANCE
         return Observed(
@@ -87,7 +88,7 @@ class Target:
             may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),
             may_restart_at_once=following is not None or pod.may_restart_at_once(attempt),
             successor_since=(following.started_at or attempt.finished_at or 0) if following else pod.name_reused_at,
-            restarted_twice=(attempt.container, attempt.number + 2) in pod.attempts,
+            second_restart_at=(second_restart.started_at or 0) if second_restart else None,
             pod_is_gone=pod.deleted_at is not None,
             lines=writer.lines,
             file_head=writer.file_head,

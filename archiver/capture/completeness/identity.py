@@ -19,7 +19,7 @@ class Whose(Enum):
     """Which container wrote some lines, as far as their timestamps tell."""
 
     OWN = auto()
-    PROBABLY_OWN = auto()  # unless a restart within a second is yet to be reported
+    PROBABLY_OWN = auto()  # unless a restart is yet to be reported
     UNKNOWN = auto()
     FOREIGN = auto()
 
@@ -31,24 +31,26 @@ def whose(seen: Observed, first: int, last: int) -> Whose:
     successor_since = seen.successor_since
     if first < started_at - ROUNDING:
         return Whose.FOREIGN
-    if first < (successor_since or 0) or first < (finished_at or 0) or not seen.may_have_successor:
+    if first < (successor_since or 0) - _EARLY_PRINT or first < (finished_at or 0) or not seen.may_have_successor:
         return Whose.OWN
     if finished_at is not None:
-        too_late = first >= finished_at + ROUNDING + _LATE_TIMESTAMP or last >= finished_at + 2 * ROUNDING
-        return Whose.FOREIGN if too_late else Whose.PROBABLY_OWN
+        if first >= finished_at + ROUNDING + _LATE_TIMESTAMP or last >= finished_at + 2 * ROUNDING:
+            return Whose.FOREIGN
+        return Whose.OWN if first < (successor_since or 0) else Whose.PROBABLY_OWN
     if successor_since is not None:
-        return Whose.FOREIGN
+        return Whose.OWN if first < successor_since else Whose.FOREIGN
     return Whose.PROBABLY_OWN if first < started_at + ROUNDING + _LATE_TIMESTAMP else Whose.UNKNOWN
 
 
 def whose_by_the_kubelet(seen: Observed, attempt: int, head: int, heads: Heads) -> Whose:
     """I4: judges the file that begins at `head` by the logs that the kubelet serves now."""
-    if seen.restarted_twice:
+    if seen.second_restart_at is not None:
         return Whose.FOREIGN if head in (heads.newest, heads.previous) else Whose.UNKNOWN
     if heads.newest != head:
-        # The newest file is a later container's, unless it may have come from rotating this one.
-        is_too_soon_for_that = heads.newest is not None and 0 < heads.newest - head < SHORTEST_FILE_LIFE * SECOND
-        return Whose.OWN if heads.previous == head or is_too_soon_for_that else Whose.UNKNOWN
+        # So soon after this file, the newest can come neither from a rotation nor from a second restart.
+        if heads.newest is not None and 0 < heads.newest - head < SHORTEST_FILE_LIFE * SECOND:
+            return Whose.OWN
+        return Whose.PROBABLY_OWN if heads.previous == head else Whose.UNKNOWN
     if seen.successor_since is not None:
         return Whose.FOREIGN
     if not heads.has_previous:
@@ -75,6 +77,11 @@ def times_allow_a_restart(seen: Observed, head: int, opened_at: int) -> bool:
     after_exit = (seen.finished_at or 0) + (0 if seen.may_restart_at_once else _SHORTEST_BACK_OFF)
     soonest = max(after_exit, (seen.successor_since or 0) - _EARLY_PRINT)
     return head >= soonest and (seen.clocks_disagree or opened_at + ROUNDING >= soonest)
+
+
+def was_opened_after_a_second_restart(seen: Observed, opened_at: int) -> bool:
+    """I5: whether the previous log may already have been the first restart's when it was opened."""
+    return seen.second_restart_at is not None and seen.second_restart_at <= opened_at + _EARLY_PRINT
 
 
 def of_last_file(seen: Observed, read_a_successor: bool = False) -> Gap | None:

@@ -3,6 +3,8 @@
 It is whole if no file can have filled and been rotated away before the first one read.
 """
 
+from dataclasses import replace
+
 from archiver.capture.completeness.facts import ROUNDING, FolderSize, Observed
 from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
@@ -14,6 +16,7 @@ _WATCHED_DELAY = 4 * SECOND
 
 def of_stream(seen: Observed, opened_at: int, first_timestamp: int | None) -> Gap | None:
     """S1 to S3: any one of them proves the start."""
+    seen = _without_false_silence(seen, opened_at, first_timestamp)
     if timestamped_in_time(seen, first_timestamp) or opened_in_time(seen, opened_at):
         return None
     return _late_start(seen, first_timestamp or opened_at)
@@ -53,6 +56,7 @@ def of_node_files(
     `max_files` is how many files the node is known to keep, at the least.
     """
     none_removed = files < max_files - 1 or (files == max_files - 1 and not live_is_full)
+    seen = _without_false_silence(seen, opened_at, first_timestamp)
     if none_removed or timestamped_in_time(seen, first_timestamp) or opened_in_time(seen, opened_at):
         return None
     return _late_start(seen, first_timestamp)
@@ -71,6 +75,13 @@ def never_rotated(seen: Observed, folder: FolderSize | None, max_size: int) -> b
 def of_unstamped_log(seen: Observed) -> Gap:
     """No rule can hold without timestamps. The gap has no end, because it covers the whole log."""
     return _late_start(seen, None)
+
+
+def _without_false_silence(seen: Observed, opened_at: int, first_timestamp: int | None) -> Observed:
+    """S7: a line from a time when an earlier stream was silent shows that that stream hung."""
+    if first_timestamp is not None and first_timestamp + _NO_TIME < (seen.empty_until or 0) < opened_at:
+        return replace(seen, empty_until=None)
+    return seen
 
 
 def _late_start(seen: Observed, until: int | None) -> Gap:

@@ -1,6 +1,7 @@
 """Gathers what the rules on identity need, to tell an attempt's lines from those of a later container."""
 
 import time
+from collections.abc import Callable
 
 from archiver.capture.completeness import identity
 from archiver.capture.completeness.identity import Whose
@@ -41,13 +42,21 @@ class IdentityCheck:
         target = self._target
         head = target.writer.file_head
         writer = await self._ask_the_kubelet(head)
-        if writer is not Whose.UNKNOWN or not self._times_allow_a_restart():
-            return writer is Whose.FOREIGN
-        left = self._opened + target.timings.status_timeout_after_outage - time.monotonic()
-        await target.feed.until(lambda: self._statuses_are_final() or not self._times_allow_a_restart(), left)
+        if writer is Whose.UNKNOWN and self._times_allow_a_restart():
+            await self._wait_for_statuses(lambda: self._statuses_are_final() or not self._times_allow_a_restart())
+            if not (self._statuses_are_final() and self._times_allow_a_restart()):
+                return False
+            if (writer := await self._ask_the_kubelet(head)) is Whose.UNKNOWN:
+                return True
+        if writer is Whose.PROBABLY_OWN and self._times_allow_a_restart():
+            await self._wait_for_statuses(lambda: target.observed().second_restart_at is not None or target.pod.is_over)
+            return identity.was_opened_after_a_second_restart(target.observed(), self._opened_at)
+        return writer is Whose.FOREIGN
+
+    async def _wait_for_statuses(self, condition: Callable[[], bool]) -> None:
+        target = self._target
+        await target.feed.until(condition, self._opened + target.timings.status_timeout_after_outage - time.monotonic())
         await target.feed.refresh()
-        is_in_doubt = self._statuses_are_final() and self._times_allow_a_restart()
-        return is_in_doubt and await self._ask_the_kubelet(head) is not Whose.OWN
 
     async def _seems_own(self, stream: LogStream, timeout: float) -> bool:
         target = self._target

@@ -19,7 +19,7 @@ from archiver.capture.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.anchor import DISORDER
 from archiver.logs.block import BLOCK_SIZE, Lines, join
-from archiver.times import SECOND, now
+from archiver.times import now
 
 logger = logging.getLogger(__name__)
 
@@ -189,7 +189,7 @@ class FileReader:
             if watch.stage is Stage.ROTATED:
                 self._note_text_after_rotation(lines)
         elif unwritten and (noting or stream.ended):
-            await self._note_empty(now() - SECOND if stream.follows else stream.opened_at)
+            await self._note_empty(stream.open_until)
         watch.note_progress(self._stored_size + self._held_size)
 
     def _note_text_after_rotation(self, lines: Lines) -> None:

@@ -253,6 +253,14 @@ class LogStream:
         arrived = self._reply.end_arrived
         return self.meter.on_arrival(arrived) if arrived and self.ended_at and self.follows else None
 
+    @property
+    def open_until(self) -> int:
+        """The last time at which the stream could have brought a new line. Its end may be read long after that."""
+        if not self.follows:
+            return self.opened_at
+        known_open = now() - int((time.monotonic() - self.meter.known_open) * SECOND)
+        return max(known_open, arrival.at - SECOND) if (arrival := self.arrival) else known_open
+
     def fault(self) -> ClusterError:
         """Why the stream has not ended cleanly. An error inside a reply of status 200 counts as a refusal."""
         if self.error:

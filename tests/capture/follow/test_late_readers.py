@@ -123,6 +123,25 @@ def test_a_paused_watcher_proves_the_end_on_a_real_cluster(testbed, namespace, p
     assert "complete" in {completeness for _, completeness, _ in results}  # a busy kubelet may notice an exit too late
 
 
+def test_a_stream_that_was_cut_long_before_it_is_read_does_not_show_the_log_empty_until_then(cluster, archiver):
+    pod = cluster.create_pod("p", labels=LABELS)
+    eventually(archiver.pods)
+    pod.delays_statuses = True
+    attempt = pod.start()
+    eventually(lambda: cluster.open_follows(pod))  # opened on the Event, and left unread
+    cluster.faults.cut(clean=True, watches=False)
+    eventually(lambda: not cluster.open_follows(pod))
+    attempt.write(b"lost\n")
+    attempt.rotate()
+    until_later(5)
+    pod.delays_statuses = False
+    pod.report()
+    eventually(lambda: cluster.open_follows(pod))
+    attempt.write(b"kept\n")
+    attempt.exit()
+    assert archiver.result("p") == (b"kept\n", "unverified", LATE)
+
+
 def test_a_read_that_is_cut_before_its_first_byte_is_no_empty_log(cluster, serve):
     attempt = cluster.create_pod("p", labels=LABELS).start()
     attempt.write(b"only\n")

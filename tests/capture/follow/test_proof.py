@@ -61,6 +61,10 @@ CASES = [
     ("S5", start.of_node_files(NEW, at(99), at(50), 4, 5, live_is_full=False), None),
     ("S5", start.of_node_files(NEW, at(99), at(50), 4, 5, live_is_full=True), "late_start"),
     ("S5", start.of_node_files(NEW, at(99), at(50), 5, 5, live_is_full=False), "late_start"),
+    ("S7", start.of_stream(replace(NEW, empty_until=at(50)), at(52), at(30)), "late_start"),
+    ("S7", start.of_stream(replace(NEW, empty_until=at(50)), at(49), at(30)), None),
+    ("S7", start.of_stream(replace(NEW, empty_until=at(50)), at(52), at(11)), None),
+    ("S7", start.of_node_files(replace(NEW, empty_until=at(50)), at(52), at(30), 5, 5, False), "late_start"),
     ("M1", middle.of_resumed_file(READ, [at(5), at(11)]), None),
     ("M1", middle.of_resumed_file(READ, [at(30)]), "rotated"),
     ("M2", middle.of_resumed_line(READ, True, None), None),
@@ -140,6 +144,12 @@ CASES = [
         "foreign_lines",
     ),
     ("I2", identity.of_last_file(replace(GONE, successor_since=at(10.5))), "foreign_lines"),
+    # The restart's first line has a timestamp before its reported start.
+    (
+        "I2",
+        identity.of_last_file(replace(GONE, finished_at=at(17), file_head=at(18.9), successor_since=at(19))),
+        "foreign_lines",
+    ),
 ]
 
 
@@ -172,8 +182,8 @@ def test_an_attempt_was_passed_over_only_if_its_file_could_not_have_been_missed(
     [
         (0, False, Heads(at(21.5), None, has_previous=False), Whose.OWN),
         (0, True, Heads(at(23), at(23)), Whose.OWN),
-        (0, True, Heads(None, at(21.5)), Whose.OWN),
-        (0, True, Heads(at(30), at(21.5)), Whose.OWN),
+        (0, True, Heads(None, at(21.5)), Whose.PROBABLY_OWN),
+        (0, True, Heads(at(30), at(21.5)), Whose.PROBABLY_OWN),
         (0, True, Heads(at(30), at(11)), Whose.UNKNOWN),  # the restart's file may have been rotated
         (0, True, Heads(None, None), Whose.UNKNOWN),
         (0, True, Heads(at(21.5), at(21.5)), Whose.FOREIGN),

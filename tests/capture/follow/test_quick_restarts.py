@@ -115,6 +115,24 @@ def test_a_removed_first_attempt_does_not_make_its_restart_the_first(cluster, se
     assert_nothing_is_taken(archiver)
 
 
+@pytest.mark.parametrize("timings", [Timings()])
+def test_the_previous_log_is_the_restarts_once_a_second_restart_has_begun(cluster, serve, requests_may_go):
+    pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
+    eventually((archiver := serve()).pods)
+    until_the_next_second()
+    (first := pod.start(report=False)).write(b"first\n")
+    first.exit(1, report=False)
+    (restart := pod.start()).write(b"restart\n", timestamp=first.ending.at // SECOND * SECOND + SECOND - 1)
+    pod.delays_statuses = True
+    restart.exit(1)
+    pod.start()
+    requests_may_go.set()
+    eventually(lambda: log_of(archiver, 0).get("bytes"), 60)
+    pod.delays_statuses = False
+    pod.report()
+    assert "foreign_lines" in [gap["reason"] for gap in ended_log_of(archiver, 0)["gaps"]]
+
+
 @pytest.mark.parametrize("then", ["nothing", "it backs off", "it restarts"])
 @pytest.mark.parametrize("attempt", [0, 1])
 def test_an_attempt_that_printed_in_the_second_of_its_exit_is_complete(cluster, serve, requests_may_go, attempt, then):
