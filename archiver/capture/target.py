@@ -73,7 +73,6 @@ class Target:
         pod = self.pod
         attempt = self.attempt
         following = self._next_attempt
-        second_restart = pod.attempts.get((attempt.container, attempt.number + 2))
         writer = self.writer
         is_from_the_future = (writer.last_timestamp or 0) > now() + CLOCK_TOLERANCE
         return Observed(
@@ -88,7 +87,7 @@ class Target:
             may_have_restarted=following is not None or pod.may_have_restarted(attempt.container),
             may_restart_at_once=following is not None or pod.may_restart_at_once(attempt),
             successor_since=(following.started_at or attempt.finished_at or 0) if following else pod.name_reused_at,
-            second_restart_at=(second_restart.started_at or 0) if second_restart else None,
+            second_restart_at=self._second_restart_at,
             pod_is_gone=pod.deleted_at is not None,
             lines=writer.lines,
             file_head=writer.file_head,
@@ -96,6 +95,15 @@ class Target:
             empty_until=writer.empty_until,
             has_gaps=bool(writer.gaps),
         )
+
+    @property
+    def _second_restart_at(self) -> int | None:
+        """When the attempt after the next began, or the soonest that it can have."""
+        _, container, number = self.writer.key
+        if (second := self.pod.attempts.get((container, number + 2))) is None:
+            return None
+        first = self._next_attempt or self.attempt
+        return second.started_at or first.finished_at or first.started_at or 0
 
     @property
     def _next_attempt(self) -> Attempt | None:

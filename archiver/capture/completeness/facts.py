@@ -27,7 +27,7 @@ class Observed:
     may_restart_at_once: bool = True  # its exit code allows a restart, and the status does not show it in back-off
     # since when a restart, or a new pod of the same name, answers requests for this log
     successor_since: int | None = None
-    second_restart_at: int | None = None  # from then on, the previous log is a successor's too; 0 if it has no time
+    second_restart_at: int | None = None  # from then on, the previous log is a successor's too
     pod_is_gone: bool = False
 
     # From what is stored of the log so far.

@@ -16,7 +16,7 @@ _SHORTEST_BACK_OFF = SECOND  # the least that a kubelet can be set to
 
 
 class Whose(Enum):
-    """Which container wrote some lines, as far as their timestamps tell."""
+    """Which container wrote some lines, as far as a rule can tell."""
 
     OWN = auto()
     PROBABLY_OWN = auto()  # unless a restart is yet to be reported
@@ -47,7 +47,7 @@ def whose_by_the_kubelet(seen: Observed, attempt: int, head: int, heads: Heads) 
     if seen.second_restart_at is not None:
         return Whose.FOREIGN if head in (heads.newest, heads.previous) else Whose.UNKNOWN
     if heads.newest != head:
-        # So soon after this file, the newest can come neither from a rotation nor from a second restart.
+        # So soon after this file, the newest comes neither from a rotation nor from a restart after a back-off.
         if heads.newest is not None and 0 < heads.newest - head < SHORTEST_FILE_LIFE * SECOND:
             return Whose.OWN
         return Whose.PROBABLY_OWN if heads.previous == head else Whose.UNKNOWN

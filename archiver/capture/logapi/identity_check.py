@@ -43,19 +43,21 @@ class IdentityCheck:
         head = target.writer.file_head
         writer = await self._ask_the_kubelet(head)
         if writer is Whose.UNKNOWN and self._times_allow_a_restart():
-            await self._wait_for_statuses(lambda: self._statuses_are_final() or not self._times_allow_a_restart())
+            await self._wait_for_statuses(self._statuses_are_final)
             if not (self._statuses_are_final() and self._times_allow_a_restart()):
                 return False
             if (writer := await self._ask_the_kubelet(head)) is Whose.UNKNOWN:
                 return True
         if writer is Whose.PROBABLY_OWN and self._times_allow_a_restart():
             await self._wait_for_statuses(lambda: target.observed().second_restart_at is not None or target.pod.is_over)
-            return identity.was_opened_after_a_second_restart(target.observed(), self._opened_at)
+            was_late = identity.was_opened_after_a_second_restart(target.observed(), self._opened_at)
+            return was_late and self._times_allow_a_restart()
         return writer is Whose.FOREIGN
 
     async def _wait_for_statuses(self, condition: Callable[[], bool]) -> None:
         target = self._target
-        await target.feed.until(condition, self._opened + target.timings.status_timeout_after_outage - time.monotonic())
+        left = self._opened + target.timings.status_timeout_after_outage - time.monotonic()
+        await target.feed.until(lambda: condition() or not self._times_allow_a_restart(), left)
         await target.feed.refresh()
 
     async def _seems_own(self, stream: LogStream, timeout: float) -> bool:

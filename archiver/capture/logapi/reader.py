@@ -19,7 +19,7 @@ from archiver.capture.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.anchor import DISORDER
 from archiver.logs.block import BLOCK_SIZE, Lines, join
-from archiver.times import now
+from archiver.times import SECOND, now
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,6 @@ _TICK = 0.1
 _POLL_EVERY = 128 << 10  # bytes; this finds nodes that rotate sooner than the setting says
 _MOST_HELD = 32 << 20
 _BUFFERS = 16 << 20  # the most bytes that can be in flight between the kubelet and here
-_FIRST_MINUTE = 60
 
 
 def ending_of(target: Target, stream: LogStream) -> Ending:
@@ -86,6 +85,7 @@ class FileReader:
         self._held_size = self._unpolled = 0
         self._heard = self._silence = self._silence_since_rotation = 0.0
         self._newest = self._newest_unheld = 0 if is_new else self._writer.last_timestamp or 0
+        self._probed_empty_at = stream.opened_at  # when the kubelet last answered, if the log was still empty
         self._has_blind_gap = False
         self._is_only_file: bool | None = None  # None until the kubelet has been asked
         self._size_since_rotation = 0
@@ -157,12 +157,25 @@ class FileReader:
         """
         return 0 if ending_of(self._target, self._stream) is Ending.FAILED else self._stream.ended_at or now()
 
+    @property
+    def _silent_until(self) -> int:
+        """The last time at which the stream could have brought a new line. Its end may be read long after that."""
+        stream = self._stream
+        meter = stream.meter
+        if not stream.follows:
+            return stream.opened_at
+        if arrival := stream.arrival:
+            return arrival.at - SECOND
+        was_attended = self._target.loop_lag.steady_since(meter.known_open)
+        last_open = meter.waited_until - 1 if was_attended else meter.known_open
+        return now() - int((time.monotonic() - last_open) * SECOND)
+
     async def _receive(self) -> None:
         stream = self._stream
         watch = self._watch
         unwritten = self._head is None and self._writer.anchor is None
         # A restarted archiver must know for how long the log was empty. Most logs begin within a minute.
-        noting = unwritten and time.monotonic() - stream.opened < _FIRST_MINUTE
+        noting = unwritten and time.monotonic() - stream.opened < self._timings.empty_log_noting
         longest = self._timings.stream_silence_timeout
         timeout = _TICK if self._careful or watch.is_polling else min(1, longest) if noting else longest
         if timeout == longest and self._head is not None and self._target.may_collect and stream.collect():
@@ -189,7 +202,7 @@ class FileReader:
             if watch.stage is Stage.ROTATED:
                 self._note_text_after_rotation(lines)
         elif unwritten and (noting or stream.ended):
-            await self._note_empty(stream.open_until)
+            await self._note_empty(self._silent_until)
         watch.note_progress(self._stored_size + self._held_size)
 
     def _note_text_after_rotation(self, lines: Lines) -> None:
@@ -293,10 +306,14 @@ class FileReader:
         if await self._stream.peek(min(2, self._timings.stream_silence_timeout)) or self._stream.ended:
             return False
         if timestamp is None and self._writer.anchor is None:
+            self._probed_empty_at = asked_at
             await self._note_empty(asked_at)
         # The pieces of a long line have timestamps of their own, so the same timestamp leads to only one reconnection.
         in_step = self._writer.last_timestamp, self._requests.last_doubted
         if timestamp in in_step if timestamp else self._is_new or self._watch.stage is Stage.ROTATED:
             return self._target.exited
         self._requests.last_doubted = timestamp
+        # A dead stream's silence has proved nothing.
+        if self._writer.anchor is None and (self._writer.empty_until or 0) > self._probed_empty_at:
+            self._writer.note_empty(self._probed_empty_at)
         return True

@@ -173,6 +173,7 @@ class PaceMeter:
         self.heard = time.monotonic()  # when text last arrived
         # the stream was open until at least this time; later text may have waited in a buffer
         self.known_open = self.heard
+        self.waited_until = self.heard  # when the last read that had to wait returned
         self.written = self.heard  # when the last line was written, if that was after the opening
         self.is_drained = False  # the last read took all that the buffers on the way had
         self._timestamp_heard = 0.0  # when the line whose lag is known was read
@@ -196,6 +197,7 @@ class PaceMeter:
         self._unattended = at - self.heard - self._waited
         if at - since >= _PAUSE:
             self.known_open = since
+            self.waited_until = at
 
     def received(self, size: int, lines: Lines, has_collected: bool = False) -> None:
         self._total += size
@@ -253,14 +255,6 @@ class LogStream:
         arrived = self._reply.end_arrived
         return self.meter.on_arrival(arrived) if arrived and self.ended_at and self.follows else None
 
-    @property
-    def open_until(self) -> int:
-        """The last time at which the stream could have brought a new line. Its end may be read long after that."""
-        if not self.follows:
-            return self.opened_at
-        known_open = now() - int((time.monotonic() - self.meter.known_open) * SECOND)
-        return max(known_open, arrival.at - SECOND) if (arrival := self.arrival) else known_open
-
     def fault(self) -> ClusterError:
         """Why the stream has not ended cleanly. An error inside a reply of status 200 counts as a refusal."""
         if self.error:
@@ -316,6 +310,7 @@ class LogStream:
                     return lines
                 continue
             except ClusterError as error:
+                self.meter.waited(asked)
                 self.failure = error
                 self.ended_at = now()
                 break
