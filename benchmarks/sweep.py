@@ -1,8 +1,12 @@
 """A run of 20,000 pods and 200,000 Events: the memory of each job and route, and times beside smaller runs."""
 
 import contextlib
+import io
 import multiprocessing
+import re
+import tarfile
 import time
+from collections import Counter
 from statistics import median
 
 import psutil
@@ -19,7 +23,7 @@ from archiver.recovery.pairing import pair
 from archiver.recovery.rebuild import rebuild
 from benchmarks import meters
 from benchmarks.meters import MB
-from benchmarks.sweeps import EVENTS, failed_pod, store_sweep, trial
+from benchmarks.sweeps import EVENTS, failed_pod, lines_in_sweep, store_sweep, trial
 
 _HUGE, _LARGE, _SMALL = 20_000, 2000, 200
 _TRIES = 7
@@ -66,12 +70,23 @@ def _routes(figures, archive):
         times = (1000 * median(took for took, _ in tries) for tries in (huge, small))
         figures.ratio(f"{name} of 20,000 pods", "of 200", *times, "ms", 3)
         figures.value(f"{name} of 20,000 pods, the first time", 1000 * huge[0][0], "ms")
-    for name, path in (("the merged log", "logs"), ("the bundle", "bundle")):
+    for name, path, text_of in (("the merged log", "logs", _merged_text), ("the bundle", "bundle", _bundled_text)):
         api.kill()  # each peak is that of a new process
         api = archive.start("api")
         idle = meters.memory(api)
-        figures.value(f"20,000 pods: {name}", timed(_HUGE, path)[0], "s")
+        took, reply = timed(_HUGE, path)
+        assert Counter(text_of(reply.content).splitlines()) == lines_in_sweep(_HUGE)
+        figures.value(f"20,000 pods: {name}", took, "s")
         peak(name)
+
+
+def _merged_text(reply):
+    return re.sub(rb"(?m)^\[[^]]*\] ", b"", reply)
+
+
+def _bundled_text(reply):
+    with tarfile.open(fileobj=io.BytesIO(reply)) as bundle:
+        return b"".join(bundle.extractfile(file).read() for file in bundle if file.name.endswith(".log"))
 
 
 def _job(figures, name, work, url, location):

@@ -1,5 +1,6 @@
 """An ended sweep of any size, in which one pod has failed. It is stored without a cluster."""
 
+from collections import Counter
 from dataclasses import replace
 
 from archiver.controllers.seal import Sealer
@@ -12,6 +13,7 @@ from tests.support.controllers import due_logs
 from tests.support.records import START, append_of, event_record, lines_of, new_writer, pod_record
 
 EVENTS = 10  # of each pod
+_LINES = 20  # of each log
 _AT_ONCE = 200
 _ERROR = b'Traceback (most recent call last):\n  File "t.py", line 1, in <module>\nValueError: bad batch\n'
 
@@ -29,7 +31,12 @@ def trial(name, number, **fields):
     return pod_record(f"{name}-{number}", name, "worker", number, owners=(owner,), manifest=manifest, **fields)
 
 
-def store_sweep(database, storage, name, size, lines=20):
+def lines_in_sweep(size):
+    """How often each line stands in all the logs of such a sweep."""
+    return Counter((b"".join(training_lines(_LINES)) * size + _ERROR).splitlines())
+
+
+def store_sweep(database, storage, name, size, lines=_LINES):
     """A last pod keeps the run open until all the others are there."""
     text, last = b"".join(training_lines(lines)), trial(name, size - 1, created_at=START)
     write_batch(database, "w", Batch([last]))
