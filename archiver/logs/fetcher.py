@@ -209,19 +209,13 @@ class Fetcher:
             end = blocks[0].span.position
 
     def block_at(self, log_id: int, position: int, located: StoredBlock | None = None) -> Block | Hole:
-        return next(self.forward(log_id, position, position + 1, first=located))
+        """If the block that the caller has `located` holds the position, that saves a query."""
+        holds_it = located and located.span.position <= position < located.span.end
+        return next(self.forward(log_id, position, position + 1, first=located if holds_it else None))
 
     def ends_within_a_line(self, log_id: int, size: int) -> bool:
         found = self.block_at(log_id, size - 1)
         return isinstance(found, Block) and block.decode_text(found)[size - 1 - found.span.position] != ord("\n")
-
-    def again(self, log_id: int, position: int, known: StoredBlock | None) -> Block | Hole:
-        """Like `block_at`, but first tries the block's `known` location, which saves a query."""
-        if known and 0 <= position - known.span.position < known.span.size:
-            stop_if_abandoned()
-            if isinstance(found := self._cached([known])[0], Block):  # or else its object may have been replaced since
-                return self._filtered(log_id, found)
-        return self.block_at(log_id, position)
 
     def locate(self, log_id: int, start: int, end: int, most: int) -> list[StoredBlock]:
         return covering(self.database, log_id, start, end, most)

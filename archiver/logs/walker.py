@@ -184,7 +184,7 @@ class _Walk:
         return found
 
     def _block_again(self) -> Block | Hole:
-        return self._fetcher.again(self._log_id, self.position, self._last_sealed)
+        return self._fetcher.block_at(self._log_id, self.position, self._last_sealed)
 
     def _end_of(self, part: Block | Hole) -> int:
         return min(self.end, part.span.end)

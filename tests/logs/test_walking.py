@@ -138,4 +138,4 @@ def test_a_block_that_has_moved_is_found_again(database, folder_storage):
         Sealer(database, folder_storage, Timings()).seal(due)
     fetcher, log_id = Fetcher(database, folder_storage), entry(database, "moved").id
     (row,) = fetcher.locate(log_id, 0, 1, 1)
-    assert block.decode_text(fetcher.again(log_id, 1, replace(row, key="gone"))) == b"a\n"
+    assert block.decode_text(fetcher.block_at(log_id, 1, replace(row, key="gone"))) == b"a\n"
