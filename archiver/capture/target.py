@@ -93,6 +93,7 @@ class Target:
             file_head=writer.file_head,
             last_timestamp=writer.last_timestamp,
             empty_until=writer.empty_until,
+            opened_empty_at=writer.opened_empty_at,
             has_gaps=bool(writer.gaps),
         )
 

@@ -88,11 +88,12 @@ def of_last_file(seen: Observed, read_a_successor: bool = False) -> Gap | None:
     """I2: the last statuses, I4 or I5 may show that a stream which was trusted had read a later container."""
     if not (seen.file_head and seen.last_timestamp and seen.may_have_restarted):
         return None
-    writer = whose(seen, seen.file_head, seen.last_timestamp)
+    verdict = whose(seen, seen.file_head, seen.last_timestamp)
+    # This is stricter than I1, where a mistake would cost the attempt's lines. Here it costs only a warning.
     exited_by = seen.finished_at and seen.finished_at + ROUNDING + _LATE_TIMESTAMP
-    outlives_the_exit = writer is Whose.PROBABLY_OWN and exited_by and seen.last_timestamp >= exited_by
-    is_foreign = writer is Whose.FOREIGN or read_a_successor or outlives_the_exit
-    if is_foreign or (writer is Whose.UNKNOWN and not seen.has_gaps):
+    outlives_the_exit = verdict is Whose.PROBABLY_OWN and exited_by and seen.last_timestamp >= exited_by
+    is_foreign = verdict is Whose.FOREIGN or read_a_successor or outlives_the_exit
+    if is_foreign or (verdict is Whose.UNKNOWN and not seen.has_gaps):
         return Gap(seen.lines, seen.file_head, seen.last_timestamp, GapReason.FOREIGN_LINES)
     return None
 

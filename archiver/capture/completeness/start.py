@@ -78,10 +78,14 @@ def of_unstamped_log(seen: Observed) -> Gap:
 
 
 def _without_false_silence(seen: Observed, opened_at: int, first_timestamp: int | None) -> Observed:
-    """S7: a line from a time when an earlier stream was silent shows that that stream hung."""
-    if first_timestamp is not None and first_timestamp + _NO_TIME < (seen.empty_until or 0) < opened_at:
-        return replace(seen, empty_until=None)
-    return seen
+    """S7: if a line is older than the stream that brings it, the silent stream before may have hung.
+
+    Then only the opening of that stream shows the file empty. So soon after the start, a hang can have hidden nothing.
+    """
+    if first_timestamp is None or not (seen.started_at or 0) + _WATCHED_DELAY < first_timestamp < opened_at:
+        return seen
+    opened_before_the_line = (seen.opened_empty_at or 0) <= first_timestamp
+    return replace(seen, empty_until=seen.opened_empty_at if opened_before_the_line else None)
 
 
 def _late_start(seen: Observed, until: int | None) -> Gap:

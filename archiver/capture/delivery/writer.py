@@ -58,6 +58,7 @@ class LogWriter:
         self.file_head = cursor.file_head
         self.file_size = cursor.file_size
         self.empty_until = cursor.empty_until
+        self.opened_empty_at: int | None = None
         self.unwatched = cursor.unwatched
         self._cursor = cursor
         self._open_line = cursor.open_line
@@ -116,8 +117,10 @@ class LogWriter:
             self.file_head = file_head
             self.file_size = size_on_node(seeker.skipped_size, seeker.skipped_lines)
 
-    def note_empty(self, at: int) -> None:
-        self.empty_until = at
+    def note_empty(self, opened_at: int, until: int) -> None:
+        """Notes that a stream found the log empty, and had no line until then."""
+        self.opened_empty_at = opened_at
+        self.empty_until = max(opened_at, until)
         self.touch()
 
     def add_retractable_gap(self, gap: Gap) -> bool:

@@ -5,13 +5,12 @@ from collections.abc import Callable
 
 from archiver.capture.completeness import identity
 from archiver.capture.completeness.identity import Whose
-from archiver.capture.logapi.requests import LogRequests
+from archiver.capture.logapi.requests import READ_TIMEOUT, LogRequests
 from archiver.capture.logapi.stream import LogStream
 from archiver.capture.target import Target
 from archiver.times import now
 
 _FIRST_LINE_TIMEOUT = 1
-_PLAIN_READ_TIMEOUT = 20
 
 
 class IdentityCheck:
@@ -41,18 +40,18 @@ class IdentityCheck:
         """Whether the last file may be a restart's. If the kubelet cannot tell, the statuses get time to show one."""
         target = self._target
         head = target.writer.file_head
-        writer = await self._ask_the_kubelet(head)
-        if writer is Whose.UNKNOWN and self._times_allow_a_restart():
-            await self._wait_for_statuses(self._statuses_are_final)
-            if not (self._statuses_are_final() and self._times_allow_a_restart()):
+        verdict = await self._ask_the_kubelet(head)
+        if verdict is Whose.UNKNOWN and self._times_allow_a_restart():
+            await self._wait_for_statuses(self._has_successor_or_is_over)
+            if not (self._has_successor_or_is_over() and self._times_allow_a_restart()):
                 return False
-            if (writer := await self._ask_the_kubelet(head)) is Whose.UNKNOWN:
+            if (verdict := await self._ask_the_kubelet(head)) is Whose.UNKNOWN:
                 return True
-        if writer is Whose.PROBABLY_OWN and self._times_allow_a_restart():
+        if verdict is Whose.PROBABLY_OWN and self._times_allow_a_restart():
             await self._wait_for_statuses(lambda: target.observed().second_restart_at is not None or target.pod.is_over)
             was_late = identity.was_opened_after_a_second_restart(target.observed(), self._opened_at)
             return was_late and self._times_allow_a_restart()
-        return writer is Whose.FOREIGN
+        return verdict is Whose.FOREIGN
 
     async def _wait_for_statuses(self, condition: Callable[[], bool]) -> None:
         target = self._target
@@ -62,17 +61,17 @@ class IdentityCheck:
 
     async def _seems_own(self, stream: LogStream, timeout: float) -> bool:
         target = self._target
-        first = await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else _PLAIN_READ_TIMEOUT)
-        writer = await self._whose(stream)
+        first = await stream.peek(_FIRST_LINE_TIMEOUT if stream.follows else READ_TIMEOUT)
+        verdict = await self._whose(stream)
         # A quick restart looks just like this: text that was already there, and that began well after the start.
-        if writer is Whose.UNKNOWN and first and first.timestamps[0] < stream.opened_at:
+        if verdict is Whose.UNKNOWN and first and first.timestamps[0] < stream.opened_at:
             timeout = target.timings.status_timeout_after_outage
-        if writer in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
-            await target.feed.until(self._statuses_are_final, stream.opened + timeout - time.monotonic())
-        writer = await self._whose(stream)
+        if verdict in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
+            await target.feed.until(self._has_successor_or_is_over, stream.opened + timeout - time.monotonic())
+        verdict = await self._whose(stream)
         is_still_previous = stream.previous and self._requests.reads_the_previous_log()
         is_likely = target.observed().successor_since is None or is_still_previous
-        if writer is Whose.FOREIGN or not (writer is Whose.OWN or is_likely):
+        if verdict is Whose.FOREIGN or not (verdict is Whose.OWN or is_likely):
             return False
         return await self._ask_the_kubelet(next(iter((await stream.peek(0)).timestamps), None)) is not Whose.FOREIGN
 
@@ -88,13 +87,13 @@ class IdentityCheck:
             return Whose.OWN
         if seen.pod_is_gone or (heads := await self._requests.heads()) is None:
             return Whose.UNKNOWN
-        writer = identity.whose_by_the_kubelet(seen, self._target.writer.key.attempt, head, heads)
-        if writer is Whose.OWN:
+        verdict = identity.whose_by_the_kubelet(seen, self._target.writer.key.attempt, head, heads)
+        if verdict is Whose.OWN:
             self._own_head = head
-        return writer
+        return verdict
 
-    def _statuses_are_final(self) -> bool:
-        """Whether the statuses have shown a successor, or never will."""
+    def _has_successor_or_is_over(self) -> bool:
+        """Whether there is no point in waiting for another status."""
         return self._target.observed().successor_since is not None or self._target.pod.is_over
 
     def _times_allow_a_restart(self) -> bool:

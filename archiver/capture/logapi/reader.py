@@ -85,7 +85,6 @@ class FileReader:
         self._held_size = self._unpolled = 0
         self._heard = self._silence = self._silence_since_rotation = 0.0
         self._newest = self._newest_unheld = 0 if is_new else self._writer.last_timestamp or 0
-        self._probed_empty_at = stream.opened_at  # when the kubelet last answered, if the log was still empty
         self._has_blind_gap = False
         self._is_only_file: bool | None = None  # None until the kubelet has been asked
         self._size_since_rotation = 0
@@ -118,6 +117,7 @@ class FileReader:
                 self._prove_full_file()
                 return crossing
             if self._silence >= self._timings.stream_silence_timeout and await self._hangs():
+                self._withdraw_silence()
                 return None
 
     async def store(self, lines: Lines) -> None:
@@ -175,9 +175,9 @@ class FileReader:
         watch = self._watch
         unwritten = self._head is None and self._writer.anchor is None
         # A restarted archiver must know for how long the log was empty. Most logs begin within a minute.
-        noting = unwritten and time.monotonic() - stream.opened < self._timings.empty_log_noting
+        is_awaited = unwritten and time.monotonic() - stream.opened < self._timings.first_line_timeout
         longest = self._timings.stream_silence_timeout
-        timeout = _TICK if self._careful or watch.is_polling else min(1, longest) if noting else longest
+        timeout = _TICK if self._careful or watch.is_polling else min(1, longest) if is_awaited else longest
         if timeout == longest and self._head is not None and self._target.may_collect and stream.collect():
             self._target.call_when_due(stream.hurry)
         else:
@@ -201,7 +201,7 @@ class FileReader:
             self._unpolled += size
             if watch.stage is Stage.ROTATED:
                 self._note_text_after_rotation(lines)
-        elif unwritten and (noting or stream.ended):
+        elif unwritten and (is_awaited or stream.ended):
             await self._note_empty(self._silent_until)
         watch.note_progress(self._stored_size + self._held_size)
 
@@ -284,11 +284,17 @@ class FileReader:
             self._writer.add_gap(gap := middle.of_full_file(self._target.observed(), watch.polls, bool(watch.later)))
             self._has_blind_gap = gap is not None
 
-    async def _note_empty(self, at: int) -> None:
+    async def _note_empty(self, until: int) -> None:
         if self._target.observed().clocks_disagree:  # this time would be compared with the node's timestamps
             return
         if start.opened_in_time(self._target.observed(), self._stream.opened_at) or await self._never_rotated():
-            self._writer.note_empty(max(at, self._stream.opened_at))
+            self._writer.note_empty(self._stream.opened_at, until)
+
+    def _withdraw_silence(self) -> None:
+        """A stream that hangs may have done so from its opening, and the probes since may have read a later file."""
+        opened_at = self._stream.opened_at
+        if self._writer.opened_empty_at == opened_at:
+            self._writer.note_empty(opened_at, until=opened_at)
 
     async def _hangs(self) -> bool:
         """Whether the silent stream has died.
@@ -306,14 +312,10 @@ class FileReader:
         if await self._stream.peek(min(2, self._timings.stream_silence_timeout)) or self._stream.ended:
             return False
         if timestamp is None and self._writer.anchor is None:
-            self._probed_empty_at = asked_at
             await self._note_empty(asked_at)
         # The pieces of a long line have timestamps of their own, so the same timestamp leads to only one reconnection.
         in_step = self._writer.last_timestamp, self._requests.last_doubted
         if timestamp in in_step if timestamp else self._is_new or self._watch.stage is Stage.ROTATED:
             return self._target.exited
         self._requests.last_doubted = timestamp
-        # A dead stream's silence has proved nothing.
-        if self._writer.anchor is None and (self._writer.empty_until or 0) > self._probed_empty_at:
-            self._writer.note_empty(self._probed_empty_at)
         return True

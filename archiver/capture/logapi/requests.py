@@ -23,7 +23,7 @@ from archiver.times import SECOND, format_time, parse_time
 
 Sizes = dict[tuple[str, str], FolderSize]  # by a pod's UID and a container's name
 _REFUSAL_LIFE = 60  # seconds for which a node that gave no answer is not asked again
-_PROBE_TIMEOUT = 20
+READ_TIMEOUT = 20  # seconds in which a request that does not follow must bring text, or end
 _TIMESTAMP_BYTES = 37  # the longest timestamp, and one byte of text
 
 
@@ -127,7 +127,7 @@ class LogRequests:
     async def lacks_timestamps(self) -> bool:
         """Whether the log begins with a line that has no timestamp."""
         with contextlib.suppress(ClusterError), contextlib.closing(await self.open(False)) as stream:
-            await stream.peek(_PROBE_TIMEOUT)
+            await stream.peek(READ_TIMEOUT)
             return stream.parser.began_unstamped
         return False
 
@@ -202,8 +202,8 @@ async def _first_of(stream: LogStream) -> int | None:
     """The first timestamp of a short read, which it closes."""
     with contextlib.closing(stream):
         # What follows a short line is cut off anywhere, so it may look like an error.
-        if lines := await stream.read(_PROBE_TIMEOUT):
-            await stream.read(_PROBE_TIMEOUT)  # to its end, so that the connection can be used again
+        if lines := await stream.read(READ_TIMEOUT):
+            await stream.read(READ_TIMEOUT)  # to its end, so that the connection can be used again
             return lines.timestamps[0]
     if not stream.clean:
         raise stream.fault()

@@ -142,7 +142,7 @@ def test_a_stream_that_was_cut_long_before_it_is_read_does_not_show_the_log_empt
     assert archiver.result("p") == (b"kept\n", "unverified", LATE)
 
 
-@pytest.mark.parametrize("timings", [Timings(empty_log_noting=0)])
+@pytest.mark.parametrize("timings", [Timings(first_line_timeout=0)])
 @pytest.mark.parametrize("then", ["it exits", "its stream is cut", "its stream breaks"])
 def test_a_log_that_has_long_been_empty_keeps_its_start(cluster, archiver, then):
     attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
@@ -151,6 +151,8 @@ def test_a_log_that_has_long_been_empty_keeps_its_start(cluster, archiver, then)
     text = b"" if then == "it exits" else b"only\n"
     if text:
         cluster.faults.cut(clean=then == "its stream is cut", watches=False)
+        eventually(lambda: cluster.open_follows(pod))
+        until_later(0.5)
         attempt.write(text)
     attempt.exit()
     archiver.assert_whole(text)
@@ -168,6 +170,42 @@ def test_the_silence_of_a_stream_that_hangs_does_not_prove_the_start(cluster, ar
     archiver.has(b"kept\n")
     attempt.exit()
     assert archiver.result("p") == (b"kept\n", "unverified", LATE)
+
+
+@pytest.mark.parametrize("timings", [Timings(stream_silence_timeout=2)])
+def test_probes_that_find_a_later_file_empty_do_not_prove_the_start(cluster, archiver):
+    attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
+    eventually(lambda: cluster.open_follows(pod))
+    cluster.faults.hang(watches=False)
+    attempt.write(b"lost\n")
+    attempt.rotate()
+    eventually(lambda: sum("tailLines=1" in path for path in cluster.requests) > 1, 60)
+    attempt.exit()
+    assert archiver.result("p") == (b"", "unverified", LATE)
+
+
+def test_a_stream_that_hangs_and_breaks_just_after_a_rotation_does_not_prove_the_start(cluster, archiver):
+    attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
+    eventually(lambda: cluster.open_follows(pod))
+    cluster.faults.hang(watches=False)
+    attempt.write(b"lost\n")
+    until_later(5.5)
+    attempt.rotate()
+    attempt.write(b"kept\n")
+    cluster.faults.cut(watches=False)
+    archiver.has(b"kept\n")
+    attempt.exit()
+    assert archiver.result("p") == (b"kept\n", "unverified", LATE)
+
+
+def test_a_log_that_is_polled_while_it_is_empty_keeps_its_start(cluster, archiver):
+    cluster.faults.inotify_exhausted = True
+    attempt = cluster.create_pod("p", labels=LABELS).start()
+    until_later(5.5)
+    attempt.write(b"only\n")
+    archiver.has(b"only\n")
+    attempt.exit()
+    archiver.assert_whole(b"only\n")
 
 
 def test_a_read_that_is_cut_before_its_first_byte_is_no_empty_log(cluster, serve):

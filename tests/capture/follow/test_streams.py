@@ -207,7 +207,7 @@ def test_a_log_gets_a_gap_if_its_pod_ends_and_leaves_while_the_reconnect_is_thro
 @pytest.mark.timings(kubelet_unavailable_timeout=0.3, stream_silence_timeout=0.5)
 @pytest.mark.parametrize("node", ["refuses", "leaves the stream open", "never answers"])
 def test_the_log_of_a_pod_that_stays_terminating_on_a_dead_node_is_closed(cluster, begun, archiver, node, monkeypatch):
-    monkeypatch.setattr("archiver.capture.logapi.requests._PROBE_TIMEOUT", 0.2)
+    monkeypatch.setattr("archiver.capture.logapi.requests.READ_TIMEOUT", 0.2)
     pod, _ = begun()
     cluster.faults.kubelet_down = node != "never answers"
     with cluster.faults.paused_logs():
