@@ -32,6 +32,14 @@ def test_the_migrations_build_exactly_the_tables(database):
         assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
 
 
+def test_postgresql_does_not_compress_blocks_a_second_time(postgres_url):
+    query = "SELECT attstorage FROM pg_attribute WHERE attrelid = 'blocks'::regclass AND attname = 'data'"
+    with contextlib.closing(Database(postgres_url)) as database:
+        schema.migrate(database)
+        with database.reading() as connection:
+            assert connection.scalar(sa.text(query)) == "e"  # external
+
+
 def test_several_processes_may_migrate_at_once(database_url):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda _: command("migrate", "--database", database_url), range(3)))
