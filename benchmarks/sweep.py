@@ -3,10 +3,9 @@
 import contextlib
 import io
 import multiprocessing
-import re
 import tarfile
 import time
-from collections import Counter
+from collections import defaultdict
 from statistics import median
 
 import psutil
@@ -23,7 +22,7 @@ from archiver.recovery.pairing import pair
 from archiver.recovery.rebuild import rebuild
 from benchmarks import meters
 from benchmarks.meters import MB
-from benchmarks.sweeps import EVENTS, failed_pod, lines_in_sweep, store_sweep, trial
+from benchmarks.sweeps import EVENTS, failed_pod, logs_of_sweep, store_sweep, trial
 
 _HUGE, _LARGE, _SMALL = 20_000, 2000, 200
 _TRIES = 7
@@ -70,23 +69,31 @@ def _routes(figures, archive):
         times = (1000 * median(took for took, _ in tries) for tries in (huge, small))
         figures.ratio(f"{name} of 20,000 pods", "of 200", *times, "ms", 3)
         figures.value(f"{name} of 20,000 pods, the first time", 1000 * huge[0][0], "ms")
-    for name, path, text_of in (("the merged log", "logs", _merged_text), ("the bundle", "bundle", _bundled_text)):
+    for name, path, logs_in in (("the merged log", "logs", _merged_logs), ("the bundle", "bundle", _bundled_logs)):
         api.kill()  # each peak is that of a new process
         api = archive.start("api")
         idle = meters.memory(api)
         took, reply = timed(_HUGE, path)
-        assert Counter(text_of(reply.content).splitlines()) == lines_in_sweep(_HUGE)
+        assert logs_in(reply.content) == logs_of_sweep(f"e{_HUGE}", _HUGE)
         figures.value(f"20,000 pods: {name}", took, "s")
         peak(name)
 
 
-def _merged_text(reply):
-    return re.sub(rb"(?m)^\[[^]]*\] ", b"", reply)
+def _merged_logs(reply):
+    texts = defaultdict(bytes)
+    for line in reply.splitlines(keepends=True):
+        pod, _, text = line.removeprefix(b"[").partition(b"/main] ")
+        texts[pod.decode()] += text
+    return texts
 
 
-def _bundled_text(reply):
+def _bundled_logs(reply):
     with tarfile.open(fileobj=io.BytesIO(reply)) as bundle:
-        return b"".join(bundle.extractfile(file).read() for file in bundle if file.name.endswith(".log"))
+        texts = defaultdict(bytes)
+        for file in bundle:
+            if file.name.endswith(".log"):
+                texts[file.name.split("/")[-2].partition("_")[0]] += bundle.extractfile(file).read()
+        return texts
 
 
 def _job(figures, name, work, url, location):

@@ -1,6 +1,5 @@
 """An ended sweep of any size, in which one pod has failed. It is stored without a cluster."""
 
-from collections import Counter
 from dataclasses import replace
 
 from archiver.controllers.seal import Sealer
@@ -31,14 +30,15 @@ def trial(name, number, **fields):
     return pod_record(f"{name}-{number}", name, "worker", number, owners=(owner,), manifest=manifest, **fields)
 
 
-def lines_in_sweep(size):
-    """How often each line stands in all the logs of such a sweep."""
-    return Counter((b"".join(training_lines(_LINES)) * size + _ERROR).splitlines())
+def logs_of_sweep(name, size, lines=_LINES):
+    """Each pod's text by its name. The first line names the pod, so that no log can pass for another."""
+    text, pods = b"".join(training_lines(lines - 1)), (f"{name}-{number}" for number in range(size))
+    return {pod: f"trial {pod}\n".encode() + text + _ERROR * (pod == failed_pod(name, size)) for pod in pods}
 
 
 def store_sweep(database, storage, name, size, lines=_LINES):
     """A last pod keeps the run open until all the others are there."""
-    text, last = b"".join(training_lines(lines)), trial(name, size - 1, created_at=START)
+    texts, last = logs_of_sweep(name, size, lines), trial(name, size - 1, created_at=START)
     write_batch(database, "w", Batch([last]))
     for first in range(0, size, _AT_ONCE):
         batch = Batch()
@@ -50,9 +50,7 @@ def store_sweep(database, storage, name, size, lines=_LINES):
             batch.pods.append(replace(pod, phase=phase, finished_at=end, deleted_at=end, attempts=(attempt,)))
             moments = (began + n * SECOND for n in range(EVENTS))
             batch.events += (event_record(pod.uid, "Pulled", first_at=at, last_at=at) for at in moments)
-            batch.appends.append(
-                append_of(new_writer(pod.uid), lines_of(text + _ERROR * has_failed, began), close=True)
-            )
+            batch.appends.append(append_of(new_writer(pod.uid), lines_of(texts[pod.name], began), close=True))
         assert write_batch(database, "w", batch) == []
     sealer = Sealer(database, storage, Timings())
     for due in due_logs(database):
