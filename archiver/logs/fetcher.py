@@ -210,8 +210,11 @@ class Fetcher:
 
     def block_at(self, log_id: int, position: int, located: StoredBlock | None = None) -> Block | Hole:
         """If the block that the caller has `located` holds the position, that saves a query."""
-        holds_it = located and located.span.position <= position < located.span.end
-        return next(self.forward(log_id, position, position + 1, first=located if holds_it else None))
+        if located and located.span.position <= position < located.span.end:
+            found = next(self.forward(log_id, position, position + 1, first=located))
+            if isinstance(found, Block):  # or else a trim may have split it since, and kept this part
+                return found
+        return next(self.forward(log_id, position, position + 1))
 
     def ends_within_a_line(self, log_id: int, size: int) -> bool:
         found = self.block_at(log_id, size - 1)
@@ -310,7 +313,7 @@ class BlockStream(Generic[T]):
         keeps_text: bool = False,
         first: StoredBlock | None = None,
     ) -> None:
-        """`first` is the block that begins at `start`, if the caller has located it."""
+        """`first` is the block that holds `start`, if the caller has located it."""
         self._first = first
         self._fetcher = fetcher
         self._log_id = log_id

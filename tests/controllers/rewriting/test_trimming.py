@@ -11,7 +11,8 @@ from archiver.db.ingest.context import Context
 from archiver.db.queries.pods import LogFilter, logs_of_run
 from archiver.db.scope import Scope
 from archiver.db.tables import logs, objects
-from archiver.logs.fetcher import Fetcher
+from archiver.logs import block
+from archiver.logs.fetcher import Fetcher, readable
 from archiver.logs.search import Question, search
 from archiver.logs.windows import Windows
 from archiver.settings import Settings
@@ -42,6 +43,20 @@ def collect_garbage(archive):
     with archive.database.writing() as connection:
         connection.execute(objects.update().where(objects.c.expires_at.is_not(None)), {"expires_at": 0})
     Remover(archive.database, archive.storage).collect_garbage()
+
+
+def test_a_reader_that_located_a_block_before_the_trim_gets_the_part_that_is_kept(archive):
+    growing = GrowingLog(archive, 0, context=LIMITED)
+    growing.add(text := numbers(1, 1000, 10), longest=30_000)
+    growing.close()
+    archive.seal()
+    fetcher, log_id = Fetcher(archive.database, archive.storage), log_of(archive).id
+    (located,) = fetcher.locate(log_id, 100, 101, 1)
+    trim_all(archive)
+    collect_garbage(archive)
+    kept = block.decode_text(readable(fetcher.block_at(log_id, 100, located)))
+    assert 100 < len(kept) < located.span.size
+    assert text.startswith(kept)
 
 
 @pytest.mark.parametrize("seed", range(8))
