@@ -40,7 +40,7 @@ class LogApiTimings:
     # A log stream has no heartbeat. After this much silence, the kubelet is asked whether there is more.
     stream_silence_timeout: float = 45
     # Until a stream has its first line, but for this long at most, it is stored each second that the log is empty.
-    first_line_timeout: float = _MINUTE
+    empty_log_note_period: float = _MINUTE
     # If a stream is silent for this long while the next file answers, it is taken to be at the end of its own file.
     old_file_silence_timeout: float = 5
     # For this long after a rotation, the runtime may still write an unfinished line to the old file. 0 means never.

@@ -38,6 +38,7 @@ def opened_in_time(seen: Observed, opened_at: int) -> bool:
 
 def unwatched_time(seen: Observed, opened_at: int, first_timestamp: int | None) -> int:
     """For how long the container may have written before the first line that was read. S4 needs it later."""
+    seen = _without_false_silence(seen, opened_at, first_timestamp)
     return max(0, min(opened_at, first_timestamp or opened_at) - seen.unknown_since - ROUNDING)
 
 
@@ -84,7 +85,8 @@ def _without_false_silence(seen: Observed, opened_at: int, first_timestamp: int 
     """
     if first_timestamp is None or not (seen.started_at or 0) + _WATCHED_DELAY < first_timestamp < opened_at:
         return seen
-    opened_before_the_line = (seen.opened_empty_at or 0) <= first_timestamp
+    # The node's clock may be a little slow.
+    opened_before_the_line = (seen.opened_empty_at or 0) < min(opened_at, first_timestamp + _NO_TIME)
     return replace(seen, empty_until=seen.opened_empty_at if opened_before_the_line else None)
 
 

@@ -42,8 +42,8 @@ class IdentityCheck:
         head = target.writer.file_head
         verdict = await self._ask_the_kubelet(head)
         if verdict is Whose.UNKNOWN and self._times_allow_a_restart():
-            await self._wait_for_statuses(self._has_successor_or_is_over)
-            if not (self._has_successor_or_is_over() and self._times_allow_a_restart()):
+            await self._wait_for_statuses(self._statuses_have_decided)
+            if not (self._statuses_have_decided() and self._times_allow_a_restart()):
                 return False
             if (verdict := await self._ask_the_kubelet(head)) is Whose.UNKNOWN:
                 return True
@@ -67,7 +67,7 @@ class IdentityCheck:
         if verdict is Whose.UNKNOWN and first and first.timestamps[0] < stream.opened_at:
             timeout = target.timings.status_timeout_after_outage
         if verdict in (Whose.PROBABLY_OWN, Whose.UNKNOWN):
-            await target.feed.until(self._has_successor_or_is_over, stream.opened + timeout - time.monotonic())
+            await target.feed.until(self._statuses_have_decided, stream.opened + timeout - time.monotonic())
         verdict = await self._whose(stream)
         is_still_previous = stream.previous and self._requests.reads_the_previous_log()
         is_likely = target.observed().successor_since is None or is_still_previous
@@ -92,8 +92,8 @@ class IdentityCheck:
             self._own_head = head
         return verdict
 
-    def _has_successor_or_is_over(self) -> bool:
-        """Whether there is no point in waiting for another status."""
+    def _statuses_have_decided(self) -> bool:
+        """Whether they have shown a successor, or never will because the pod is over."""
         return self._target.observed().successor_since is not None or self._target.pod.is_over
 
     def _times_allow_a_restart(self) -> bool:

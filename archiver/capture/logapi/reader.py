@@ -175,7 +175,7 @@ class FileReader:
         watch = self._watch
         unwritten = self._head is None and self._writer.anchor is None
         # A restarted archiver must know for how long the log was empty. Most logs begin within a minute.
-        is_awaited = unwritten and time.monotonic() - stream.opened < self._timings.first_line_timeout
+        is_awaited = unwritten and time.monotonic() - stream.opened < self._timings.empty_log_note_period
         longest = self._timings.stream_silence_timeout
         timeout = _TICK if self._careful or watch.is_polling else min(1, longest) if is_awaited else longest
         if timeout == longest and self._head is not None and self._target.may_collect and stream.collect():

@@ -142,7 +142,7 @@ def test_a_stream_that_was_cut_long_before_it_is_read_does_not_show_the_log_empt
     assert archiver.result("p") == (b"kept\n", "unverified", LATE)
 
 
-@pytest.mark.parametrize("timings", [Timings(first_line_timeout=0)])
+@pytest.mark.parametrize("timings", [Timings(empty_log_note_period=0)])
 @pytest.mark.parametrize("then", ["it exits", "its stream is cut", "its stream breaks"])
 def test_a_log_that_has_long_been_empty_keeps_its_start(cluster, archiver, then):
     attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()

@@ -66,6 +66,8 @@ CASES = [
     ("S7", start.of_stream(replace(NEW, empty_until=at(50), opened_empty_at=at(11)), at(52), at(51)), "late_start"),
     ("S7", start.of_stream(replace(NEW, empty_until=at(50), opened_empty_at=at(49)), at(52), at(51)), None),
     ("S7", start.of_stream(replace(NEW, empty_until=at(50), opened_empty_at=at(49)), at(49), at(30)), "late_start"),
+    ("S7", start.of_stream(replace(NEW, empty_until=at(50), opened_empty_at=at(50)), at(51), at(49.7)), None),
+    ("S7", start.of_stream(replace(NEW, empty_until=at(52), opened_empty_at=at(50)), at(50), at(49.7)), "late_start"),
     ("S7", start.of_stream(replace(NEW, empty_until=at(13)), at(52), at(14)), None),
     ("S7", start.of_stream(replace(NEW, empty_until=at(50)), at(52), at(11)), None),
     ("S7", start.of_node_files(replace(NEW, empty_until=at(50)), at(52), at(30), 5, 5, False), "late_start"),
