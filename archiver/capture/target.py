@@ -94,6 +94,7 @@ class Target:
             last_timestamp=writer.last_timestamp,
             empty_until=writer.empty_until,
             opened_empty_at=writer.opened_empty_at,
+            empty_was_read=writer.empty_was_read,
             has_gaps=bool(writer.gaps),
         )
 

@@ -39,7 +39,7 @@ class LogApiTimings:
 
     # A log stream has no heartbeat. After this much silence, the kubelet is asked whether there is more.
     stream_silence_timeout: float = 45
-    # Until a stream has its first line, but for this long at most, it is stored each second that the log is empty.
+    # While a log is empty, that fact is stored each second, for at most this long after its stream's opening.
     empty_log_note_period: float = _MINUTE
     # If a stream is silent for this long while the next file answers, it is taken to be at the end of its own file.
     old_file_silence_timeout: float = 5

@@ -36,6 +36,7 @@ class Observed:
     last_timestamp: int | None = None
     empty_until: int | None = None  # the last moment at which the log was seen to be empty
     opened_empty_at: int | None = None  # when this process last opened a stream that found it empty
+    empty_was_read: bool = False  # the kubelet said that this stream had reached the file's end
     has_gaps: bool = False
 
     @property

@@ -59,6 +59,7 @@ class LogWriter:
         self.file_size = cursor.file_size
         self.empty_until = cursor.empty_until
         self.opened_empty_at: int | None = None
+        self.empty_was_read = False
         self.unwatched = cursor.unwatched
         self._cursor = cursor
         self._open_line = cursor.open_line
@@ -117,8 +118,9 @@ class LogWriter:
             self.file_head = file_head
             self.file_size = size_on_node(seeker.skipped_size, seeker.skipped_lines)
 
-    def note_empty(self, opened_at: int, until: int) -> None:
-        """Notes that a stream found the log empty, and had no line until then."""
+    def note_empty(self, opened_at: int, until: int, was_read: bool = False) -> None:
+        """Notes that a stream had no line until then. With `was_read`, it is known to have reached the file's end."""
+        self.empty_was_read = was_read
         self.opened_empty_at = opened_at
         self.empty_until = max(opened_at, until)
         self.touch()

@@ -33,8 +33,6 @@ _MOST_KEPT = 32 << 20  # bytes of one reply's end
 _READ_RATE = 1 << 20  # bytes a second; a long log is fetched less often
 _TRIES_AFTER_EXIT = 10
 _TRIES_TO_ASK = 5
-# the kubelet sends this after the whole file, so the log can still be polled
-_NO_INOTIFY = b"failed to create fsnotify watcher"
 _POLL_INTERVAL = 1
 _AT_ONCE = 1  # seconds; the kubelet needs far less to end a follow of a container that has exited
 _WITNESS_TIMEOUT = 10
@@ -325,7 +323,7 @@ class ApiFollower:
         stream = await session.run(stream, is_new)
         grew = writer.size > size
         ending = ending_of(target, stream)
-        if stream.error and not (grew or stream.error.startswith(_NO_INOTIFY) or ending is Ending.OWN_FILES_GONE):
+        if stream.error and not (grew or stream.lacks_inotify or ending is Ending.OWN_FILES_GONE):
             await self._wait_after(stream.fault())
             return False
         is_confirmed = end.is_confirmed(exited, ending, grew, self._last_ended_after_exit())

@@ -288,7 +288,7 @@ class FileReader:
         if self._target.observed().clocks_disagree:  # this time would be compared with the node's timestamps
             return
         if start.opened_in_time(self._target.observed(), self._stream.opened_at) or await self._never_rotated():
-            self._writer.note_empty(self._stream.opened_at, until)
+            self._writer.note_empty(self._stream.opened_at, until, was_read=self._stream.lacks_inotify)
 
     def _withdraw_silence(self) -> None:
         """A stream that hangs may have done so from its opening, and the probes since may have read a later file."""

@@ -250,6 +250,11 @@ class LogStream:
         return self.ended_at is not None and self.failure is None and self.error is None
 
     @property
+    def lacks_inotify(self) -> bool:
+        """Whether the kubelet cannot follow. It says so after the whole file, so the log can still be polled."""
+        return (self.error or b"").startswith(b"failed to create fsnotify watcher")
+
+    @property
     def arrival(self) -> Arrival | None:
         """When and how the end of a follow arrived. A plain read begins after the exit, so its end says nothing."""
         arrived = self._reply.end_arrived

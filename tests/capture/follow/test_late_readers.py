@@ -184,7 +184,8 @@ def test_probes_that_find_a_later_file_empty_do_not_prove_the_start(cluster, arc
     assert archiver.result("p") == (b"", "unverified", LATE)
 
 
-def test_a_stream_that_hangs_and_breaks_just_after_a_rotation_does_not_prove_the_start(cluster, archiver):
+@pytest.mark.parametrize("later_cuts", [0, 1])
+def test_a_stream_that_hangs_and_breaks_just_after_a_rotation_does_not_prove_the_start(cluster, archiver, later_cuts):
     attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
     eventually(lambda: cluster.open_follows(pod))
     cluster.faults.hang(watches=False)
@@ -192,6 +193,7 @@ def test_a_stream_that_hangs_and_breaks_just_after_a_rotation_does_not_prove_the
     until_later(5.5)
     attempt.rotate()
     attempt.write(b"kept\n")
+    cluster.faults.cuts_after = [0] * later_cuts
     cluster.faults.cut(watches=False)
     archiver.has(b"kept\n")
     attempt.exit()
@@ -202,7 +204,7 @@ def test_a_log_that_is_polled_while_it_is_empty_keeps_its_start(cluster, archive
     cluster.faults.inotify_exhausted = True
     attempt = cluster.create_pod("p", labels=LABELS).start()
     until_later(5.5)
-    attempt.write(b"only\n")
+    attempt.write(b"only\n", timestamp=now() - SECOND)  # by a slow clock, so it seems older than the last poll
     archiver.has(b"only\n")
     attempt.exit()
     archiver.assert_whole(b"only\n")
