@@ -14,6 +14,7 @@ import socket
 import stat
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import uvloop
 
@@ -126,12 +127,22 @@ def first_of(failures: BaseException) -> BaseException:
     return first_of(ours.exceptions[0]) if ours else failures
 
 
+def _report_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """uvloop leaves a failed future behind when a TLS handshake is abandoned. That is no fault, so it is not logged."""
+    future = context.get("future")
+    is_left_behind = future is not None and not isinstance(future, asyncio.Task)
+    if not (is_left_behind and isinstance(context.get("exception"), OSError)):
+        loop.default_exception_handler(context)
+
+
 def run_until_signalled(serve: Callable[[], Awaitable[None]], stop: Callable[[], None]) -> None:
     """Runs `serve`, and calls `stop` at SIGTERM or SIGINT."""
 
     async def run() -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(_report_unhandled)
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop)
+            loop.add_signal_handler(number, stop)
         await serve()
 
     allow_many_files()
