@@ -93,8 +93,7 @@ class Target:
             file_head=writer.file_head,
             last_timestamp=writer.last_timestamp,
             empty_until=writer.empty_until,
-            opened_empty_at=writer.opened_empty_at,
-            empty_was_read=writer.empty_was_read,
+            found_empty_at=writer.found_empty_at,
             has_gaps=bool(writer.gaps),
         )
 

@@ -35,8 +35,7 @@ class Observed:
     file_head: int | None = None  # the first timestamp of the file that is being read
     last_timestamp: int | None = None
     empty_until: int | None = None  # the last moment at which the log was seen to be empty
-    opened_empty_at: int | None = None  # when this process last opened a stream that found it empty
-    empty_was_read: bool = False  # the kubelet said that this stream had reached the file's end
+    found_empty_at: int | None = None  # the same, without counting the time for which a stream has been silent
     has_gaps: bool = False
 
     @property

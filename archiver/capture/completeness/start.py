@@ -81,15 +81,12 @@ def of_unstamped_log(seen: Observed) -> Gap:
 def _without_false_silence(seen: Observed, opened_at: int, first_timestamp: int | None) -> Observed:
     """S7: if a line is older than the stream that brings it, the silent stream before may have hung.
 
-    Then only the opening of that stream shows the file empty. A line from the first seconds is exempt, because no file
-    can have filled by then. So is one after a read to the file's end, since that did not hang.
+    A line from the first seconds is exempt, because no file can have filled by then.
     """
-    if seen.empty_was_read:
-        return seen
     if first_timestamp is None or not (seen.started_at or 0) + _WATCHED_DELAY < first_timestamp < opened_at:
         return seen
-    opened_before_the_line = (seen.opened_empty_at or 0) <= first_timestamp
-    return replace(seen, empty_until=seen.opened_empty_at if opened_before_the_line else None)
+    is_before_the_line = (seen.found_empty_at or 0) <= first_timestamp
+    return replace(seen, empty_until=seen.found_empty_at if is_before_the_line else None)
 
 
 def _late_start(seen: Observed, until: int | None) -> Gap:

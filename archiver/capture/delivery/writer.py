@@ -58,8 +58,7 @@ class LogWriter:
         self.file_head = cursor.file_head
         self.file_size = cursor.file_size
         self.empty_until = cursor.empty_until
-        self.opened_empty_at: int | None = None
-        self.empty_was_read = False
+        self.found_empty_at: int | None = None  # this is not stored
         self.unwatched = cursor.unwatched
         self._cursor = cursor
         self._open_line = cursor.open_line
@@ -118,11 +117,8 @@ class LogWriter:
             self.file_head = file_head
             self.file_size = size_on_node(seeker.skipped_size, seeker.skipped_lines)
 
-    def note_empty(self, opened_at: int, until: int, was_read: bool = False) -> None:
-        """Notes that a stream had no line until then. With `was_read`, it is known to have reached the file's end."""
-        self.empty_was_read = was_read
-        self.opened_empty_at = opened_at
-        self.empty_until = max(opened_at, until)
+    def note_empty(self, at: int) -> None:
+        self.empty_until = at
         self.touch()
 
     def add_retractable_gap(self, gap: Gap) -> bool:

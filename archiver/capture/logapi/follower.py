@@ -323,7 +323,7 @@ class ApiFollower:
         stream = await session.run(stream, is_new)
         grew = writer.size > size
         ending = ending_of(target, stream)
-        if stream.error and not (grew or stream.lacks_inotify or ending is Ending.OWN_FILES_GONE):
+        if stream.error and not (grew or stream.kubelet_lacks_inotify or ending is Ending.OWN_FILES_GONE):
             await self._wait_after(stream.fault())
             return False
         is_confirmed = end.is_confirmed(exited, ending, grew, self._last_ended_after_exit())

@@ -250,7 +250,7 @@ class LogStream:
         return self.ended_at is not None and self.failure is None and self.error is None
 
     @property
-    def lacks_inotify(self) -> bool:
+    def kubelet_lacks_inotify(self) -> bool:
         """Whether the kubelet cannot follow. It says so after the whole file, so the log can still be polled."""
         return (self.error or b"").startswith(b"failed to create fsnotify watcher")
 

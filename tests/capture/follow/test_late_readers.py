@@ -200,6 +200,20 @@ def test_a_stream_that_hangs_and_breaks_just_after_a_rotation_does_not_prove_the
     assert archiver.result("p") == (b"kept\n", "unverified", LATE)
 
 
+def test_streams_that_are_cut_before_their_first_byte_do_not_show_the_log_empty(cluster, archiver):
+    cluster.faults.cuts_after = [0] * 1000
+    attempt = cluster.create_pod("p", labels=LABELS).start()
+    attempt.write(b"lost\n")
+    until_later(5.5)
+    with cluster.faults.down():
+        attempt.rotate()
+        attempt.write(b"kept\n")
+        cluster.faults.cuts_after = []
+    archiver.has(b"kept\n")
+    attempt.exit()
+    assert archiver.result("p") == (b"kept\n", "unverified", LATE)
+
+
 def test_a_log_that_is_polled_while_it_is_empty_keeps_its_start(cluster, archiver):
     cluster.faults.inotify_exhausted = True
     attempt = cluster.create_pod("p", labels=LABELS).start()
