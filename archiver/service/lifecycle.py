@@ -131,7 +131,7 @@ def _report_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) 
     """uvloop leaves a failed future behind when a TLS handshake is abandoned. That is no fault, so it is not logged."""
     future = context.get("future")
     is_left_behind = future is not None and not isinstance(future, asyncio.Task)
-    if not (is_left_behind and isinstance(context.get("exception"), OSError)):
+    if not (is_left_behind and isinstance(context.get("exception"), ConnectionError)):
         loop.default_exception_handler(context)
 
 
