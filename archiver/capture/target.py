@@ -93,7 +93,7 @@ class Target:
             file_head=writer.file_head,
             last_timestamp=writer.last_timestamp,
             empty_until=writer.empty_until,
-            found_empty_at=writer.found_empty_at,
+            polled_empty_at=writer.polled_empty_at,
             has_gaps=bool(writer.gaps),
         )
 

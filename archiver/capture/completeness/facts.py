@@ -35,7 +35,7 @@ class Observed:
     file_head: int | None = None  # the first timestamp of the file that is being read
     last_timestamp: int | None = None
     empty_until: int | None = None  # the last moment at which the log was seen to be empty
-    found_empty_at: int | None = None  # the same, without counting the time for which a stream has been silent
+    polled_empty_at: int | None = None  # when this process last polled the log, and found it empty
     has_gaps: bool = False
 
     @property

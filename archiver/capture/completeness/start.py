@@ -81,12 +81,15 @@ def of_unstamped_log(seen: Observed) -> Gap:
 def _without_false_silence(seen: Observed, opened_at: int, first_timestamp: int | None) -> Observed:
     """S7: if a line is older than the stream that brings it, the silent stream before may have hung.
 
-    A line from the first seconds is exempt, because no file can have filled by then.
+    Then only a poll shows that the file was empty. A line from the first seconds is exempt, because no file can have
+    filled by then.
     """
-    if first_timestamp is None or not (seen.started_at or 0) + _WATCHED_DELAY < first_timestamp < opened_at:
+    if first_timestamp is None or first_timestamp >= opened_at:
         return seen
-    is_before_the_line = (seen.found_empty_at or 0) <= first_timestamp
-    return replace(seen, empty_until=seen.found_empty_at if is_before_the_line else None)
+    if -_NO_TIME <= first_timestamp - (seen.started_at or 0) <= _WATCHED_DELAY:
+        return seen
+    follows_the_poll = (seen.polled_empty_at or 0) <= first_timestamp + _NO_TIME  # the node's clock may be slow
+    return replace(seen, empty_until=seen.polled_empty_at if follows_the_poll else None)
 
 
 def _late_start(seen: Observed, until: int | None) -> Gap:

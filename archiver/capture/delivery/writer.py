@@ -58,7 +58,7 @@ class LogWriter:
         self.file_head = cursor.file_head
         self.file_size = cursor.file_size
         self.empty_until = cursor.empty_until
-        self.found_empty_at: int | None = None  # this is not stored
+        self.polled_empty_at: int | None = None  # this is not stored
         self.unwatched = cursor.unwatched
         self._cursor = cursor
         self._open_line = cursor.open_line

@@ -15,7 +15,6 @@ from archiver.capture.delivery.writer import weight
 from archiver.capture.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.logapi.rotation import Crossing, RotationWatch, Stage, find_crossing
 from archiver.capture.logapi.stream import LogStream
-from archiver.capture.pods.statuses import CLOCK_TOLERANCE
 from archiver.capture.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.anchor import DISORDER
@@ -289,17 +288,14 @@ class FileReader:
         stream = self._stream
         if self._target.observed().clocks_disagree:  # this time would be compared with the node's timestamps
             return
-        if not (start.opened_in_time(self._target.observed(), stream.opened_at) or await self._never_rotated()):
-            return
-        self._writer.note_empty(max(until, stream.opened_at))
-        if stream.kubelet_lacks_inotify:  # a slow clock may date the first line before this poll
-            self._writer.found_empty_at = stream.opened_at - CLOCK_TOLERANCE
-        elif not stream.ended:  # one that ends at once may have been cut before the text that was there
-            self._writer.found_empty_at = stream.opened_at
+        if start.opened_in_time(self._target.observed(), stream.opened_at) or await self._never_rotated():
+            self._writer.note_empty(max(until, stream.opened_at))
+            if stream.kubelet_lacks_inotify:
+                self._writer.polled_empty_at = stream.opened_at
 
     def _withdraw_silence(self) -> None:
         """A stream that hangs may have done so from its opening, and the probes since may have read a later file."""
-        if self._writer.found_empty_at == self._stream.opened_at:
+        if self._writer.anchor is None and (self._writer.empty_until or 0) > self._stream.opened_at:
             self._writer.note_empty(self._stream.opened_at)
 
     async def _hangs(self) -> bool:

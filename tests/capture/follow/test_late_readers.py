@@ -200,6 +200,24 @@ def test_a_stream_that_hangs_and_breaks_just_after_a_rotation_does_not_prove_the
     assert archiver.result("p") == (b"kept\n", "unverified", LATE)
 
 
+def test_a_second_stream_that_hangs_does_not_vouch_for_the_first(cluster, archiver):
+    with cluster.faults.paused_logs(follows_only=True):
+        attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
+        attempt.write(b"lost\n")
+        eventually(lambda: cluster.open_follows(pod))
+        until_later(5.5)
+        cluster.faults.cut(watches=False)
+        eventually(lambda: cluster.open_follows(pod))
+        until_later(2)
+        attempt.rotate()
+        attempt.write(b"kept\n")
+        cluster.faults.hang(watches=False)
+    cluster.faults.cut(watches=False)
+    archiver.has(b"kept\n")
+    attempt.exit()
+    assert archiver.result("p") == (b"kept\n", "unverified", LATE)
+
+
 def test_streams_that_are_cut_before_their_first_byte_do_not_show_the_log_empty(cluster, archiver):
     cluster.faults.cuts_after = [0] * 1000
     attempt = cluster.create_pod("p", labels=LABELS).start()
