@@ -128,7 +128,10 @@ def first_of(failures: BaseException) -> BaseException:
 
 
 def _report_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """uvloop leaves a failed future behind when a TLS handshake is abandoned. That is no fault, so it is not logged."""
+    """Logs what no code has handled, except a lost connection in a future that is not a task.
+
+    uvloop leaves such a future behind when a TLS handshake is abandoned, and that is no fault.
+    """
     future = context.get("future")
     is_left_behind = future is not None and not isinstance(future, asyncio.Task)
     if not (is_left_behind and isinstance(context.get("exception"), ConnectionError)):

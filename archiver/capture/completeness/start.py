@@ -6,6 +6,7 @@ It is whole if no file can have filled and been rotated away before the first on
 from dataclasses import replace
 
 from archiver.capture.completeness.facts import ROUNDING, FolderSize, Observed
+from archiver.capture.completeness.middle import SHORTEST_FILE_LIFE
 from archiver.model.log import Gap, GapReason
 from archiver.times import SECOND
 
@@ -82,11 +83,11 @@ def _without_false_silence(seen: Observed, opened_at: int, first_timestamp: int 
     """S7: if a line is older than the stream that brings it, the silent stream before may have hung.
 
     Then only a poll shows that the file was empty. A line from the first seconds is exempt, because no file can have
-    filled by then.
+    been rotated by then.
     """
     if first_timestamp is None or first_timestamp >= opened_at:
         return seen
-    if -_NO_TIME <= first_timestamp - (seen.started_at or 0) <= _WATCHED_DELAY:
+    if -_NO_TIME <= first_timestamp - (seen.started_at or 0) <= SHORTEST_FILE_LIFE * SECOND:
         return seen
     follows_the_poll = (seen.polled_empty_at or 0) <= first_timestamp + _NO_TIME  # the node's clock may be slow
     return replace(seen, empty_until=seen.polled_empty_at if follows_the_poll else None)
