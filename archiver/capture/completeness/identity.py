@@ -34,12 +34,18 @@ def whose(seen: Observed, first: int, last: int) -> Whose:
     if first < (successor_since or 0) - _EARLY_PRINT or first < (finished_at or 0) or not seen.may_have_successor:
         return Whose.OWN
     if finished_at is not None:
-        if first >= finished_at + ROUNDING + _LATE_TIMESTAMP or last >= finished_at + 2 * ROUNDING:
+        if _outlives_the_exit(seen, first) or last >= finished_at + 2 * ROUNDING:
             return Whose.FOREIGN
-        return Whose.OWN if first < (successor_since or 0) else Whose.PROBABLY_OWN
+        if first < (successor_since or 0):
+            return Whose.OWN
+        return Whose.FOREIGN if successor_since is not None and _outlives_the_exit(seen, last) else Whose.PROBABLY_OWN
     if successor_since is not None:
         return Whose.OWN if first < successor_since else Whose.FOREIGN
     return Whose.PROBABLY_OWN if first < started_at + ROUNDING + _LATE_TIMESTAMP else Whose.UNKNOWN
+
+
+def _outlives_the_exit(seen: Observed, timestamp: int) -> bool:
+    return seen.finished_at is not None and timestamp >= seen.finished_at + ROUNDING + _LATE_TIMESTAMP
 
 
 def whose_by_the_kubelet(seen: Observed, attempt: int, head: int, heads: Heads) -> Whose:
@@ -89,9 +95,8 @@ def of_last_file(seen: Observed, read_a_successor: bool = False) -> Gap | None:
     if not (seen.file_head and seen.last_timestamp and seen.may_have_restarted):
         return None
     verdict = whose(seen, seen.file_head, seen.last_timestamp)
-    # This is stricter than I1, where a mistake would cost the attempt's lines. Here it costs only a warning.
-    exited_by = seen.finished_at and seen.finished_at + ROUNDING + _LATE_TIMESTAMP
-    outlives_the_exit = verdict is Whose.PROBABLY_OWN and exited_by and seen.last_timestamp >= exited_by
+    # Unlike I1, this needs no reported restart. A mistake there would cost the lines, and here only a warning.
+    outlives_the_exit = verdict is Whose.PROBABLY_OWN and _outlives_the_exit(seen, seen.last_timestamp)
     is_foreign = verdict is Whose.FOREIGN or read_a_successor or outlives_the_exit
     if is_foreign or (verdict is Whose.UNKNOWN and not seen.has_gaps):
         return Gap(seen.lines, seen.file_head, seen.last_timestamp, GapReason.FOREIGN_LINES)
