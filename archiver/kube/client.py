@@ -82,6 +82,7 @@ class TimedResponse(aiohttp.ClientResponse):
     """
 
     end_arrived: float | None = None  # a monotonic time
+    end_received: float | None = None  # when this process took that byte from the kernel
     _transport: asyncio.Transport | None = None
     _wakes_at = 1
 
@@ -98,6 +99,7 @@ class TimedResponse(aiohttp.ClientResponse):
             self._transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
 
     def _note_end(self) -> None:
+        self.end_received = time.monotonic()
         if "Transfer-Encoding" in self.headers:  # without chunks the end is a close, for which the kernel keeps no time
             self.end_arrived = last_arrival(self._transport)
         self.wake_at(1)
@@ -129,6 +131,11 @@ class Reply:
     def end_arrived(self) -> float | None:
         """The monotonic time at which the body's end reached this machine, if it has and the kernel says so."""
         return self._response.end_arrived if isinstance(self._response, TimedResponse) else None
+
+    @property
+    def end_received(self) -> float | None:
+        """The monotonic time at which this process received the body's end, which may be long before it is read."""
+        return self._response.end_received if isinstance(self._response, TimedResponse) else None
 
     def wake_at(self, size: int) -> None:
         """Only Linux is known to wake a reader as soon as the size is lowered again."""

@@ -329,7 +329,9 @@ class LogStream:
                 self._gathers_until = time.monotonic() + _GATHERING * (len(data) in _SMALL_READS)
             self._is_collecting = False
             if not data or self.error is not None:
-                self.ended_at = now()
+                # A stream may be left unread for seconds, so a cut could otherwise seem to come after the exit.
+                received = self._reply.end_received or time.monotonic()
+                self.ended_at = now() - int((time.monotonic() - received) * SECOND)
             if lines:
                 return lines
         return NO_LINES

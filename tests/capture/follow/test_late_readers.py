@@ -142,6 +142,25 @@ def test_a_stream_that_was_cut_long_before_it_is_read_does_not_show_the_log_empt
     assert archiver.result("p") == (b"kept\n", "unverified", LATE)
 
 
+def test_a_cut_that_is_read_after_the_exit_is_no_end(cluster, archiver, monkeypatch):
+    monkeypatch.setattr("archiver.kube.client.last_arrival", lambda _: None)  # as when the end is received at once
+    pod = cluster.create_pod("p", labels=LABELS)
+    eventually(archiver.pods)
+    pod.delays_statuses = True
+    (attempt := pod.start()).write(b"first\n")
+    eventually(lambda: cluster.open_follows(pod))  # opened on the Event, and left unread
+    until_later(0.2)
+    cluster.faults.cut(clean=True, watches=False)
+    until_later(2)
+    attempt.write(b"unseen\n")
+    attempt.exit()
+    until_later(1)
+    pod.delays_statuses = False
+    pod.report()
+    pod.remove()
+    assert archiver.result("p") == (b"first\n", "unverified", [(1, "end_unseen")])
+
+
 @pytest.mark.parametrize("timings", [Timings(empty_log_note_period=0)])
 @pytest.mark.parametrize("then", ["it exits", "its stream is cut", "its stream breaks"])
 def test_a_log_that_has_long_been_empty_keeps_its_start(cluster, archiver, then):
