@@ -152,7 +152,7 @@ class StreamEnd:
 
     @property
     def earliest_at(self) -> int:
-        """When the end reached this machine, or failing that when it was read."""
+        """When the end reached this machine, or failing that when this process received it."""
         return self.arrival.at if self.arrival else self.at or 0
 
 

@@ -36,12 +36,16 @@ def whose(seen: Observed, first: int, last: int) -> Whose:
     if finished_at is not None:
         if _outlives_the_exit(seen, first) or last >= finished_at + 2 * ROUNDING:
             return Whose.FOREIGN
-        if first < (successor_since or 0):
-            return Whose.OWN
-        return Whose.FOREIGN if successor_since is not None and _outlives_the_exit(seen, last) else Whose.PROBABLY_OWN
+        return Whose.OWN if first < (successor_since or 0) else Whose.PROBABLY_OWN
     if successor_since is not None:
         return Whose.OWN if first < successor_since else Whose.FOREIGN
     return Whose.PROBABLY_OWN if first < started_at + ROUNDING + _LATE_TIMESTAMP else Whose.UNKNOWN
+
+
+def looks_like_the_restart(seen: Observed, first: int, last: int) -> bool:
+    """I1: such lines are taken only if the kubelet shows them to be the attempt's own."""
+    is_in_doubt = seen.successor_since is not None and whose(seen, first, last) is Whose.PROBABLY_OWN
+    return is_in_doubt and _outlives_the_exit(seen, last)
 
 
 def _outlives_the_exit(seen: Observed, timestamp: int) -> bool:
@@ -95,7 +99,7 @@ def of_last_file(seen: Observed, read_a_successor: bool = False) -> Gap | None:
     if not (seen.file_head and seen.last_timestamp and seen.may_have_restarted):
         return None
     verdict = whose(seen, seen.file_head, seen.last_timestamp)
-    # Unlike I1, this needs no reported restart. A mistake there would cost the lines, and here only a warning.
+    # I1 also needs a reported restart, because its mistake costs the lines. Here one costs only a warning.
     outlives_the_exit = verdict is Whose.PROBABLY_OWN and _outlives_the_exit(seen, seen.last_timestamp)
     is_foreign = verdict is Whose.FOREIGN or read_a_successor or outlives_the_exit
     if is_foreign or (verdict is Whose.UNKNOWN and not seen.has_gaps):

@@ -73,7 +73,11 @@ class IdentityCheck:
         is_likely = target.observed().successor_since is None or is_still_previous
         if verdict is Whose.FOREIGN or not (verdict is Whose.OWN or is_likely):
             return False
-        return await self._ask_the_kubelet(next(iter((await stream.peek(0)).timestamps), None)) is not Whose.FOREIGN
+        timestamps = (await stream.peek(0)).timestamps
+        verdict = await self._ask_the_kubelet(next(iter(timestamps), None))
+        if timestamps and identity.looks_like_the_restart(target.observed(), timestamps[0], timestamps[-1]):
+            return verdict is Whose.OWN
+        return verdict is not Whose.FOREIGN
 
     async def _whose(self, stream: LogStream) -> Whose:
         if timestamps := (await stream.peek(0)).timestamps:

@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
+from unittest.mock import AsyncMock
 
 import pytest
 
+from archiver.capture.logapi.requests import LogRequests
 from archiver.errors import ClusterError
 from archiver.kube.client import Cluster
 from archiver.runtime.timings import Timings
@@ -48,6 +50,32 @@ def test_a_restart_that_prints_before_its_reported_start_is_told_apart(cluster, 
     pod.delays_statuses = True
     second.exit(1)
     assert_nothing_is_taken(serve())
+
+
+@pytest.mark.parametrize("writer", ["the restart", "the attempt"])
+def test_a_previous_log_that_outlives_the_exit_is_taken_only_on_the_kubelets_word(cluster, serve, monkeypatch, writer):
+    pod = cluster.create_pod("p", labels=LABELS, restart_policy="OnFailure")
+    until_the_next_second()
+    first = pod.start()
+    second_of_exit = first.started_at // SECOND * SECOND
+
+    def write_late(attempt):
+        attempt.write(b"one\n", timestamp=second_of_exit + SECOND - 1)
+        attempt.write(b"two\n", timestamp=second_of_exit + SECOND * 3 // 2)
+
+    if writer == "the attempt":
+        write_late(first)
+    first.exit(1)
+    restart = pod.start()
+    if writer == "the attempt":
+        restart.write(b"restart\n", timestamp=second_of_exit + 2 * SECOND)
+        assert ended_log_of(serve(), 0)["bytes"] == len(b"one\ntwo\n")
+    else:
+        write_late(restart)
+        pod.delays_statuses = True
+        restart.exit(1)  # in back-off, the previous log is this one too
+        monkeypatch.setattr(LogRequests, "heads", AsyncMock(return_value=None))  # as once its container is removed
+        assert_nothing_is_taken(serve())
 
 
 @pytest.fixture
