@@ -1,5 +1,7 @@
 """The rules for a log's middle. Each read must continue where the last stopped, and each file where the last ended."""
 
+from itertools import pairwise
+
 from archiver.capture.completeness import end
 from archiver.capture.completeness.facts import Border, Ending, FileEnd, Observed, Polls, StalledRead, StreamEnd
 from archiver.model.log import Gap, GapReason
@@ -60,6 +62,12 @@ def of_border(seen: Observed, border: Border, next_head: int) -> Gap | None:
 def of_full_file(seen: Observed, polls: Polls, later_file_known: bool) -> Gap | None:
     """M7: a file that is large enough to be rotated needs a poll to tell whether it has been."""
     return seen.gap(GapReason.END_UNSEEN, None) if polls is Polls.BLIND and not later_file_known else None
+
+
+def first_pause(timestamps: list[int]) -> int | None:
+    """M7: the index of the first line that follows a pause in which a whole file can have come and gone."""
+    pauses = (later - earlier for earlier, later in pairwise(timestamps))
+    return next((index for index, pause in enumerate(pauses, 1) if pause >= SHORTEST_FILE_LIFE * SECOND), None)
 
 
 def of_node_border(seen: Observed, found_previous_file: bool, next_head: int | None) -> Gap | None:

@@ -8,9 +8,10 @@ import logging
 import re
 import time
 from collections import deque
+from collections.abc import Iterator
 
 from archiver.capture.completeness import middle, start
-from archiver.capture.completeness.facts import Ending, Polls, StreamEnd
+from archiver.capture.completeness.facts import Border, Ending, Polls, StreamEnd
 from archiver.capture.delivery.writer import weight
 from archiver.capture.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.logapi.rotation import Crossing, RotationWatch, Stage, find_crossing
@@ -122,7 +123,7 @@ class FileReader:
 
     async def store(self, lines: Lines) -> None:
         writer = self._writer
-        for piece in lines.pieces(BLOCK_SIZE):
+        for piece in self._pieces(lines):
             if self._is_new:
                 if writer.anchor is None:
                     await self._prove_start(piece.timestamps[0])
@@ -131,6 +132,8 @@ class FileReader:
                 writer.begin_file()
                 self._is_new = False
             self._prove_full_file()
+            if self._has_blind_gap and self._stream.follows:
+                writer.add_gap(middle.of_border(self._target.observed(), Border.UNWATCHED, piece.timestamps[0]))
             writer.add(piece, self._stream.parser.zone_width)
             self._newest = max(self._newest, piece.timestamps[-1])
             if writer.unwatched and writer.file_size >= self._watch.max_size:
@@ -139,6 +142,13 @@ class FileReader:
                 )
                 writer.unwatched = 0
             await self._target.room()
+
+    def _pieces(self, lines: Lines) -> Iterator[Lines]:
+        """Without polls, the stream may pass over a file unseen. That leaves a pause, so a piece ends at each pause."""
+        while self._watch.polls is Polls.BLIND and (index := middle.first_pause(lines.timestamps)):
+            yield from lines.before(offset := lines.offset(index)).pieces(BLOCK_SIZE)
+            lines = lines.after(offset)
+        yield from lines.pieces(BLOCK_SIZE)
 
     @property
     def _careful(self) -> bool:

@@ -6,6 +6,7 @@ from itertools import takewhile
 import pytest
 
 from archiver.capture.logapi.requests import LogRequests
+from archiver.times import SECOND, now
 from tests.capture.conftest import MAX_SIZE
 from tests.support.archivers import LABELS, numbers
 from tests.support.waiting import eventually
@@ -168,6 +169,23 @@ def test_a_full_file_whose_pod_goes_before_the_last_poll_is_not_called_complete(
     attempt.exit()
     pod.remove()
     assert archiver.result()[1] == "unverified"
+
+
+def test_a_pause_after_the_last_poll_gets_a_gap_since_a_file_may_lie_in_it(cluster, begun, archiver):
+    pod, attempt = begun()
+    pod.remove(keep_files=True)
+    eventually(lambda: archiver.pods()[0]["deleted_at"])
+    attempt.write(filling(1))
+    archiver.has(filling(1))
+    with cluster.faults.paused_logs():
+        attempt.write(b"before\n")
+        attempt.rotate()
+        attempt.write(b"after\n", timestamp=now() + 3 * SECOND)
+    archiver.has(b"after\n")
+    attempt.exit()
+    text, completeness, gaps = archiver.result()
+    assert (text, completeness) == (b"first\n" + filling(1) + b"before\nafter\n", "unverified")
+    assert (text.count(b"\n") - 1, "rotated") in gaps
 
 
 def test_nodes_that_rotate_sooner_than_the_setting_says_double_nothing(cluster, serve, caplog):
