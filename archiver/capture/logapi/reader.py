@@ -145,7 +145,8 @@ class FileReader:
 
     def _pieces(self, lines: Lines) -> Iterator[Lines]:
         """Without polls, the stream may pass over a file unseen. That leaves a pause, so a piece ends at each pause."""
-        while self._watch.polls is Polls.BLIND and (index := middle.first_pause(lines.timestamps)):
+        is_blind = self._careful and self._watch.polls is Polls.BLIND
+        while is_blind and (index := middle.first_pause(lines.timestamps)):
             yield from lines.before(offset := lines.offset(index)).pieces(BLOCK_SIZE)
             lines = lines.after(offset)
         yield from lines.pieces(BLOCK_SIZE)

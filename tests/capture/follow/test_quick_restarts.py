@@ -69,7 +69,8 @@ def test_a_previous_log_that_outlives_the_exit_is_taken_only_on_the_kubelets_wor
     restart = pod.start()
     if writer == "the attempt":
         restart.write(b"restart\n", timestamp=second_of_exit + 2 * SECOND)
-        assert ended_log_of(serve(), 0)["bytes"] == len(b"one\ntwo\n")
+        log = ended_log_of(serve(), 0)
+        assert (log["bytes"], log["completeness"]) == (len(b"one\ntwo\n"), "unverified")
     else:
         write_late(restart)
         pod.delays_statuses = True
