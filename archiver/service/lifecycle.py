@@ -128,13 +128,15 @@ def first_of(failures: BaseException) -> BaseException:
 
 
 def _report_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """Logs what no code has handled, except a lost connection in a future that is not a task.
+    """Logs what no code has handled, except two things that uvloop reports when a TLS connection is lost.
 
-    uvloop leaves such a future behind when a TLS handshake is abandoned, and that is no fault.
+    It leaves the failed future of an abandoned handshake behind, and it may write to a transport that has been closed.
+    Whoever made the request learns of the lost connection anyway.
     """
-    future = context.get("future")
-    is_left_behind = future is not None and not isinstance(future, asyncio.Task)
-    if not (is_left_behind and isinstance(context.get("exception"), ConnectionError)):
+    error, future, transport = (context.get(name) for name in ("exception", "future", "transport"))
+    is_left_behind = isinstance(error, ConnectionError) and future is not None and not isinstance(future, asyncio.Task)
+    wrote_too_late = isinstance(error, RuntimeError) and transport is not None and "the handler is closed" in str(error)
+    if not (is_left_behind or wrote_too_late):
         loop.default_exception_handler(context)
 
 
