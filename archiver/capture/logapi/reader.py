@@ -15,7 +15,7 @@ from archiver.capture.completeness.facts import Border, Ending, Polls, StreamEnd
 from archiver.capture.delivery.writer import weight
 from archiver.capture.logapi.requests import LogGoneError, LogRequests
 from archiver.capture.logapi.rotation import Crossing, RotationWatch, Stage, find_crossing
-from archiver.capture.logapi.stream import LogStream
+from archiver.capture.logapi.stream import LogStream, wall_time
 from archiver.capture.target import Target
 from archiver.errors import ClusterError
 from archiver.logs.anchor import DISORDER
@@ -179,16 +179,16 @@ class FileReader:
             return arrival.at - SECOND
         was_attended = self._target.loop_lag.steady_since(meter.known_open)
         last_open = meter.waited_until - 1 if was_attended else meter.known_open
-        return now() - int((time.monotonic() - last_open) * SECOND)
+        return wall_time(last_open)
 
     async def _receive(self) -> None:
         stream = self._stream
         watch = self._watch
         unwritten = self._head is None and self._writer.anchor is None
         # A restarted archiver must know for how long the log was empty. Most logs begin within a minute.
-        is_awaited = unwritten and time.monotonic() - stream.opened < self._timings.empty_log_note_period
+        is_young = unwritten and time.monotonic() - stream.opened < self._timings.empty_log_note_period
         longest = self._timings.stream_silence_timeout
-        timeout = _TICK if self._careful or watch.is_polling else min(1, longest) if is_awaited else longest
+        timeout = _TICK if self._careful or watch.is_polling else min(1, longest) if is_young else longest
         if timeout == longest and self._head is not None and self._target.may_collect and stream.collect():
             self._target.call_when_due(stream.hurry)
         else:
@@ -212,7 +212,7 @@ class FileReader:
             self._unpolled += size
             if watch.stage is Stage.ROTATED:
                 self._note_text_after_rotation(lines)
-        elif unwritten and (is_awaited or stream.ended):
+        elif unwritten and (is_young or stream.ended):
             await self._note_empty(self._silent_until)
         watch.note_progress(self._stored_size + self._held_size)
 

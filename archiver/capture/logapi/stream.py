@@ -42,6 +42,11 @@ _COLLECTED = 16 << 10  # so much wakes a stream whose lines collect, so a flood 
 _WAKING = 0.25  # seconds; what has collected is read this soon after it is asked for
 
 
+def wall_time(monotonic: float) -> int:
+    """The timestamp of a moment on the monotonic clock."""
+    return now() - int((time.monotonic() - monotonic) * SECOND)
+
+
 class LogApiParser:
     """Takes one stream's bytes in any pieces, and returns whole or partial lines with their timestamps."""
 
@@ -188,7 +193,7 @@ class PaceMeter:
         """The stream's pace at the moment when its end reached this machine, however much later that was read."""
         lag = self._lag - max(0, self._timestamp_heard - arrived)
         pace = Pace(lag, max(0, arrived - self.heard), 0, self._burst, self._total)
-        return Arrival(now() - int((time.monotonic() - arrived) * SECOND), pace)
+        return Arrival(wall_time(arrived), pace)
 
     def waited(self, since: float) -> None:
         """Counts the time that one read has waited, whatever its result."""
@@ -330,8 +335,7 @@ class LogStream:
             self._is_collecting = False
             if not data or self.error is not None:
                 # A stream may be left unread for seconds, so a cut could otherwise seem to come after the exit.
-                received = self._reply.end_received or time.monotonic()
-                self.ended_at = now() - int((time.monotonic() - received) * SECOND)
+                self.ended_at = wall_time(self._reply.end_received or time.monotonic())
             if lines:
                 return lines
         return NO_LINES

@@ -177,12 +177,17 @@ def test_a_log_that_has_long_been_empty_keeps_its_start(cluster, archiver, then)
     archiver.assert_whole(text)
 
 
-@pytest.mark.parametrize("timings", [Timings(stream_silence_timeout=6)])
-def test_the_silence_of_a_stream_that_hangs_does_not_prove_the_start(cluster, archiver):
+def writes_while_its_stream_hangs(cluster):
     attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
     eventually(lambda: cluster.open_follows(pod))
     cluster.faults.hang(watches=False)
     attempt.write(b"lost\n")
+    return attempt
+
+
+@pytest.mark.parametrize("timings", [Timings(stream_silence_timeout=6)])
+def test_the_silence_of_a_stream_that_hangs_does_not_prove_the_start(cluster, archiver):
+    attempt = writes_while_its_stream_hangs(cluster)
     until_later(5)
     attempt.rotate()
     attempt.write(b"kept\n")
@@ -193,10 +198,7 @@ def test_the_silence_of_a_stream_that_hangs_does_not_prove_the_start(cluster, ar
 
 @pytest.mark.parametrize("timings", [Timings(stream_silence_timeout=2)])
 def test_probes_that_find_a_later_file_empty_do_not_prove_the_start(cluster, archiver):
-    attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
-    eventually(lambda: cluster.open_follows(pod))
-    cluster.faults.hang(watches=False)
-    attempt.write(b"lost\n")
+    attempt = writes_while_its_stream_hangs(cluster)
     attempt.rotate()
     eventually(lambda: sum("tailLines=1" in path for path in cluster.requests) > 1, 60)
     attempt.exit()
@@ -205,10 +207,7 @@ def test_probes_that_find_a_later_file_empty_do_not_prove_the_start(cluster, arc
 
 @pytest.mark.parametrize("later_cuts", [0, 1])
 def test_a_stream_that_hangs_and_breaks_just_after_a_rotation_does_not_prove_the_start(cluster, archiver, later_cuts):
-    attempt = (pod := cluster.create_pod("p", labels=LABELS)).start()
-    eventually(lambda: cluster.open_follows(pod))
-    cluster.faults.hang(watches=False)
-    attempt.write(b"lost\n")
+    attempt = writes_while_its_stream_hangs(cluster)
     until_later(5.5)
     attempt.rotate()
     attempt.write(b"kept\n")
